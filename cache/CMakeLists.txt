@@ -1,0 +1,1 @@
+# Hashing, the memory caches and the disk store.

@@ -1,0 +1,36 @@
+/* What is known about each dtype. */
+#pragma once
+
+#include "lazytensor.h"
+
+enum { DTYPE_COUNT = LT_COMPLEX128 + 1 };
+
+/* Bits, so that a set of kinds is a mask. */
+typedef enum DtypeKind {
+  KIND_BOOL = 1,
+  KIND_UNSIGNED = 2,
+  KIND_SIGNED = 4,
+  KIND_FLOAT = 8,
+  KIND_COMPLEX = 16,
+  KIND_INTEGER = KIND_UNSIGNED | KIND_SIGNED,
+} DtypeKind;
+
+typedef struct DtypeInfo {
+  const char *name;
+  uint8_t bytes;
+  DtypeKind kind;
+} DtypeInfo;
+
+extern const DtypeInfo dtype_table[DTYPE_COUNT];
+
+static inline const char *dtype_name(lt_dtype dtype) {
+  return dtype_table[dtype].name;
+}
+
+static inline int64_t dtype_bytes(lt_dtype dtype) {
+  return dtype_table[dtype].bytes;
+}
+
+static inline bool dtype_is(lt_dtype dtype, unsigned kinds) {
+  return dtype_table[dtype].kind & kinds;
+}

@@ -1,0 +1,34 @@
+/* The Level Zero extension by which a CPU driver offers what core SPIR-V cannot say.
+ *
+ * A module for such a device may import the functions below. <T> is a vector type, spelt like
+ * v16f32, v8i64 or v16i8; `p` points to its element type, in any address space n, which is spelt
+ * as a last suffix: lt_cpu_load_first_v16f32_p1. `count` is an i64 from 0 to any size; only the
+ * first `count` lanes touch memory, and the other lanes read as zero.
+ *
+ *   <T>  lt_cpu_load_first_<T>_p<n>(p, count)
+ *   void lt_cpu_store_first_<T>_p<n>(p, <T> value, count)
+ *   <T>  lt_cpu_gather_<T>_p<n>(p, <i64 vector> indices, count)
+ *   void lt_cpu_scatter_<T>_p<n>(p, <i64 vector> indices, <T> value, count)   in lane order
+ *   void lt_cpu_store_stream_<T>_p<n>(p, <T> value)   bypasses the caches where p is aligned
+ *   void lt_cpu_prefetch_p<n>(i8 *p)                  any address is allowed
+ */
+#pragma once
+
+#include <level_zero/ze_api.h>
+
+/* Listed by zeDriverGetExtensionProperties. */
+#define CPU_EXTENSION_NAME "ZE_lazytensor_cpu"
+
+#define CPU_EXTENSION_STRUCTURE_TYPE ((ze_structure_type_t)0x4c540001)
+
+/* Chained to ze_device_properties_t. A device that is not a CPU leaves it untouched. */
+typedef struct CpuExtensionProperties {
+  ze_structure_type_t stype;
+  void *pNext;
+  uint32_t vector_bytes;
+  uint32_t vector_registers;
+  uint32_t has_mask_registers; /* then partial loads and stores cost no more than whole ones */
+  uint64_t cache_bytes[3];     /* the data caches, from the first level */
+  uint64_t private_bytes;      /* how much private and local memory one work-group may use */
+  char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
+} CpuExtensionProperties;

@@ -1,0 +1,20 @@
+/* The calling thread's last status and message. Setting one never allocates. */
+#pragma once
+
+#include "lazytensor.h"
+
+#include <stdarg.h>
+
+enum { ERROR_MESSAGE_CAPACITY = 512 };
+
+/* Both return `status`. The arguments may include error_message(). */
+lt_status error_set(lt_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+lt_status error_set_list(lt_status status, const char *format, va_list arguments);
+
+/* Puts "<context>: " before the current message, and returns the current status. */
+lt_status error_prefix(const char *context);
+
+lt_status error_status(void);
+const char *error_message(void);
+void error_clear(void);

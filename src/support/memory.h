@@ -1,0 +1,16 @@
+/* The one host allocator. Tests make its Nth call fail. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each returns NULL on failure, with the thread's error set to LT_ERROR_MEMORY. */
+void *memory_allocate(size_t bytes);
+void *memory_allocate_zeroed(size_t count, size_t size);
+void *memory_resize(void *block, size_t count, size_t size);
+char *memory_copy_string(const char *string);
+void memory_free(void *block);
+
+/* Makes the allocation that follows `count` more successes fail; -1 disarms. Returns what was
+ * left of the previous count, so -1 tells a test that its failure was reached. */
+int64_t memory_fail_after(int64_t count);

@@ -1,0 +1,17 @@
+/* Check tests that register themselves, so that none can be written and then left out. */
+#pragma once
+
+#include <check.h>
+
+void harness_register(const char *file, const TTest *test, int rows);
+
+/* A test that runs once for each `_i` from 0 to rows - 1. */
+#define TEST_EACH(name, rows)                                                                      \
+  static void name##_body(int _i);                                                                 \
+  __attribute__((constructor)) static void name##_register(void) {                                 \
+    static const TTest test = {#name, name##_body, __FILE__, __LINE__};                            \
+    harness_register(__FILE__, &test, (int)(rows));                                                \
+  }                                                                                                \
+  static void name##_body(int _i CK_ATTRIBUTE_UNUSED)
+
+#define TEST(name) TEST_EACH(name, 1)

@@ -1,4 +1,4 @@
-/* The Level Zero extension by which a CPU driver offers what core SPIR-V cannot say.
+/* The Level Zero extension by which the bundled driver offers what the core API cannot say.
  *
  * A module for such a device may import the functions below. <T> is a vector type, spelt like
  * v16f32, v8i64 or v16i8; `p` points to its element type, in any address space n, which is spelt
@@ -32,3 +32,32 @@ typedef struct CpuExtensionProperties {
   uint64_t private_bytes;      /* how much private and local memory one work-group may use */
   char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
 } CpuExtensionProperties;
+
+/* A build flag. The build log of a module that builds then holds its assembly. */
+#define CPU_EXTENSION_ASSEMBLY_FLAG "-lt-assembly"
+
+/* The names below are for zeDriverGetExtensionFunctionAddress, and act on the whole process. */
+
+/* Sets how many threads run a kernel, the caller included, from the next launch on. 0 means as many
+ * as the affinity mask and the cgroup quota allow. Returns the count then in force, which devices
+ * also report as numEUsPerSubslice. */
+#define CPU_EXTENSION_SET_THREADS "zeLazytensorSetThreadCount"
+typedef uint32_t (*CpuExtensionSetThreads)(uint32_t count);
+enum { CPU_EXTENSION_MAX_THREADS = 256 };
+
+/* Makes zeDeviceGet list the devices of a kind, such as "strict", that is hidden unless asked for.
+ * They come after those already listed. Their ze_device_properties_t names begin with the kind. */
+#define CPU_EXTENSION_ENABLE_DEVICES "zeLazytensorEnableDevices"
+typedef ze_result_t (*CpuExtensionEnableDevices)(const char *kind);
+
+/* Why the calling thread's last call failed, or "": for one, what a strict device caught. */
+#define CPU_EXTENSION_LAST_ERROR "zeLazytensorGetLastError"
+typedef const char *(*CpuExtensionLastError)(void);
+
+/* For tests: a strict device is lost once it has run `commands` more commands. Contexts that used
+ * it stay lost; new ones work. */
+#define CPU_EXTENSION_LOSE_DEVICE "zeLazytensorLoseDevice"
+typedef ze_result_t (*CpuExtensionLoseDevice)(ze_device_handle_t device, uint64_t commands);
+
+/* For tests: an environment variable, read once, that limits the CPU to "avx2" or "sse". */
+#define CPU_EXTENSION_FEATURES_VARIABLE "LT_CPU_FEATURES"

@@ -1,2 +1,25 @@
 # The descriptions of dtypes, primitives and layouts, which lowering/ shares with the library.
-add_library(lt_graph_types STATIC graph/dtype.c graph/prim.c graph/layout.c)
+set(graph_types graph/dtype.c graph/prim.c graph/layout.c)
+add_library(lt_graph_types STATIC ${graph_types})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     api/*.c executor/*.c graph/*.c metrics/*.c ops/*.c runtime/*.c)
+list(REMOVE_ITEM sources ${graph_types})
+add_library(lt_objects OBJECT ${sources})
+target_link_libraries(lt_objects PUBLIC lt_lowering lt_cache lt_graph_types lt_support)
+target_compile_definitions(lt_objects PRIVATE LT_VERSION="${PROJECT_VERSION}")
+# Ops call each other directly, not through the dynamic linker.
+target_compile_options(lt_objects PRIVATE -fno-semantic-interposition)
+
+# The whole library with its internals in reach, for tests.
+add_library(lt_internal STATIC)
+target_link_libraries(lt_internal PUBLIC lt_objects)
+
+# It is never unmapped, as threads that used it run its code when they exit.
+add_library(lazytensor SHARED)
+target_link_libraries(lazytensor PRIVATE lt_objects)
+set_target_properties(lazytensor PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(lazytensor PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  "LINKER:-z,nodelete,--build-id,-Bsymbolic-functions")

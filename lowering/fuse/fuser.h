@@ -1,0 +1,52 @@
+/* What the passes of the fuser share. They run in the order in which they are declared. */
+#pragma once
+
+#include "graph/layout.h"
+#include "lowering/fuse/fuse.h"
+
+typedef struct Group Group;
+
+typedef struct NodeState {
+  int64_t size;
+  int32_t consumers;
+  int32_t updater;  /* the last update or scatter that has it as its base, or NONE */
+  int32_t position; /* in Fuser.order */
+  int32_t check;    /* the flag of a PRIM_CHECK_INDEX */
+
+  bool is_root;        /* it is loaded by its consumers, not computed again inside each */
+  Fusion *statement;   /* what computes a root, if anything needs it */
+  int32_t last_reader; /* the last root whose statement needs its buffer, or NONE */
+
+  Group *producer;
+  Group *latest_reader;
+  bool is_read_from_memory;
+} NodeState;
+
+typedef struct Fuser {
+  Arena *arena;
+  const Graph *graph;
+  NodeState *states;
+  int32_t *order;
+  FusedGraph result;
+} Fuser;
+
+static inline bool prim_writes_into_base(Prim prim) {
+  return prim == PRIM_UPDATE || prim == PRIM_SCATTER;
+}
+
+/* Orders the nodes so that an update comes after the readers of what it overwrites. */
+void fuser_order_nodes(Fuser *fuser);
+
+void fuser_choose_roots(Fuser *fuser);
+
+/* Gives each root a statement: a fusion of it and of every node between it and other roots. */
+void fuser_inline_statements(Fuser *fuser);
+
+/* Merges statements that can share a loop nest, and lists the steps. */
+void fuser_group_statements(Fuser *fuser);
+
+/* If `later` can run in the loop nest of `earlier`, and spares it some memory traffic, adds it. */
+bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later);
+
+/* The axis of a reduction so short that it is better written out term by term, or NONE. */
+int fuser_unrolled_axis(const Fuser *fuser, int32_t reduction);

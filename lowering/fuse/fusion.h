@@ -1,0 +1,123 @@
+/* A fusion: one loop nest's worth of work, with its extents and strides, for no device yet.
+ *
+ * Its axes are outer, whose positions are independent, or inner, which are reduced, scanned or
+ * sorted along. A row is all the positions that share their outer indices. Every address is an
+ * affine function of the position, so no kernel divides to find an element. */
+#pragma once
+
+#include "graph/graph.h"
+#include "support/arena.h"
+
+enum { NONE = -1 };
+
+typedef struct Access {
+  int32_t buffer; /* a graph node or a temporary; NONE for an iota, which is the address itself */
+  lt_dtype dtype;
+  int64_t offset;
+  int64_t strides[LT_MAX_RANK]; /* in elements; 0 past the fusion's rank */
+} Access;
+
+/* One value for each position. Most primitives mean what they do in a graph. PRIM_INPUT loads
+ * `access`; PRIM_GATHER does so further on by its one operand; PRIM_CHECK_INDEX flags its fault
+ * there. Reductions, contractions, scans and sorts run along all the inner axes. */
+typedef struct Expr {
+  uint8_t prim, dtype;
+  uint8_t operand_count;
+  uint8_t depth; /* how many reductions lie beneath it, one upon another, itself included */
+  int16_t operands[PRIM_MAX_OPERANDS];
+  int16_t access;
+  uint64_t attribute;
+  int32_t node; /* where in the graph it came from */
+} Expr;
+
+/* It is made once for each row if its access does not move along the inner axes. */
+typedef struct Store {
+  int16_t access, value;
+  int16_t offsets; /* a scatter's, else NONE */
+  int16_t combine;
+} Store;
+
+typedef enum FusionKind {
+  FUSION_MAP,      /* no inner axis */
+  FUSION_REDUCE,   /* any number of reductions, which may use each other's results */
+  FUSION_CONTRACT, /* one contraction, and stores for each row that use it */
+  FUSION_SCAN,     /* one store, of a scan along the one inner axis */
+  FUSION_SORT,     /* one store, of a sort or argsort along the one inner axis */
+  FUSION_SCATTER,  /* one store; positions of one row may collide, and go in row-major order */
+} FusionKind;
+
+/* A store may overwrite what a load with an equal access reads. So a schedule makes the stores of
+ * a position only after every load of it. */
+typedef struct Fusion {
+  FusionKind kind;
+  int rank;
+  uint32_t inner; /* a bit for each inner axis */
+  int64_t extents[LT_MAX_RANK];
+  Expr *exprs; /* operands come first */
+  Access *accesses;
+  Store *stores;
+  int expr_count, access_count, store_count;
+} Fusion;
+
+/* Longer rows are passed over only once, so that a schedule is free to split them. This many
+ * floats fill half of a 1 MB second-level cache. */
+enum { FUSION_LONGEST_REVISITED_ROW = 1 << 17 };
+
+static inline bool axis_in(uint32_t axes, int axis) {
+  return axes >> axis & 1;
+}
+
+static inline uint32_t fusion_all_axes(const Fusion *fusion) {
+  return (1u << fusion->rank) - 1;
+}
+
+static inline uint32_t fusion_outer_axes(const Fusion *fusion) {
+  return fusion_all_axes(fusion) & ~fusion->inner;
+}
+
+static inline bool expr_reduces(const Expr *expr) {
+  return expr->prim == PRIM_REDUCE || expr->prim == PRIM_CONTRACT;
+}
+
+static inline bool expr_loads(const Expr *expr) {
+  return expr->prim == PRIM_INPUT || expr->prim == PRIM_GATHER;
+}
+
+bool access_equal(const Access *a, const Access *b);
+
+/* The axes along which the access moves. */
+uint32_t access_axes(const Access *access);
+
+/* The product of the extents of these axes. */
+int64_t fusion_size(const Fusion *fusion, uint32_t axes);
+
+/* An access that is row-major over these axes, and does not move along the others. */
+Access fusion_dense_access(const Fusion *fusion, uint32_t axes, int32_t buffer, lt_dtype dtype);
+
+/* Of one position, in simple instructions. */
+int64_t fusion_cost(const Fusion *fusion);
+
+bool fusion_stores_per_row(const Fusion *fusion, const Store *store);
+
+/* Whether some row must be passed over again after one of its reductions is known. */
+bool fusion_revisits_rows(const Fusion *fusion);
+
+/* These two return the index of an equal entry if there is one. */
+int16_t fusion_add_access(Arena *arena, Fusion *fusion, const Access *access);
+int16_t fusion_add_expr(Arena *arena, Fusion *fusion, Expr expr);
+
+int16_t fusion_add_load(Arena *arena, Fusion *fusion, const Access *access);
+void fusion_add_store(Arena *arena, Fusion *fusion, const Access *access, int16_t value);
+
+/* A copy that can grow, and that holds only what the stores need, in the order of their need. */
+Fusion fusion_compact(Arena *arena, const Fusion *fusion);
+
+/* Puts a new outer axis before `axis`, along which nothing moves. The rank must have room. */
+void fusion_insert_axis(Fusion *fusion, int axis, int64_t extent);
+
+/* Makes `axis` two axes, the second of extent `factor`. Positions past the last whole multiple of
+ * it are left out. The rank must have room. */
+void fusion_split_axis(Fusion *fusion, int axis, int64_t factor);
+
+/* Drops extents of 1, and joins the neighbours that every access walks as one axis. */
+void fusion_coalesce(Fusion *fusion);

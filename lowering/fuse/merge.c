@@ -1,0 +1,144 @@
+/* Puts two fusions into one loop nest.
+ *
+ * Both walk their results in row-major order. So they can share a nest if splitting axes gives them
+ * the same extents, and if whatever one loads from the other is made at that very position. */
+#include "lowering/fuse/fuser.h"
+
+#include <string.h>
+
+enum {
+  /* Compile time grows faster than a kernel's size, and a GPU takes only 256 arguments. */
+  MOST_EXPRS = 320,
+  MOST_COST = 1200,
+  MOST_ARGUMENTS = 200,
+  /* Hardware prefetchers follow a few dozen streams. */
+  MOST_STREAMS = 24,
+  /* A contraction's tile leaves few registers for what comes after it. */
+  MOST_EPILOGUE_EXPRS = 48,
+};
+
+static int count_streams(const Fusion *fusion) {
+  int streams = fusion->store_count;
+  for (int i = 0; i < fusion->expr_count; i++)
+    streams += expr_loads(&fusion->exprs[i]);
+  return streams;
+}
+
+static int count_arguments(const Fusion *fusion) {
+  int arguments = count_streams(fusion) * (1 + fusion->rank / 2);
+  for (int i = 0; i < fusion->expr_count; i++)
+    arguments += fusion->exprs[i].prim == PRIM_SCALAR || fusion->exprs[i].prim == PRIM_IOTA;
+  return arguments;
+}
+
+static bool fit_one_kernel(const Fusion *a, const Fusion *b) {
+  int most_exprs = a->kind == FUSION_CONTRACT ? MOST_EPILOGUE_EXPRS : MOST_EXPRS;
+  return a->expr_count + b->expr_count <= most_exprs &&
+         fusion_cost(a) + fusion_cost(b) <= MOST_COST &&
+         count_streams(a) + count_streams(b) <= MOST_STREAMS &&
+         count_arguments(a) + count_arguments(b) <= MOST_ARGUMENTS;
+}
+
+static Fusion with_own_accesses(Arena *arena, const Fusion *fusion) {
+  Fusion copy = *fusion;
+  copy.access_count = 0;
+  for (int i = 0; i < fusion->access_count; i++)
+    ARENA_PUSH(arena, copy.accesses, copy.access_count, fusion->accesses[i]);
+  return copy;
+}
+
+static bool split_to_match(Fusion *longer, int axis, int64_t extent) {
+  if (longer->extents[axis] % extent != 0 || longer->rank == LT_MAX_RANK) return false;
+  fusion_split_axis(longer, axis, longer->extents[axis] / extent);
+  return true;
+}
+
+/* Gives both the same extents. If `per_row`, `b` spans only the outer axes of `a`. */
+static bool align(Fusion *a, Fusion *b, bool per_row) {
+  for (int axis = 0; axis < a->rank; axis++) {
+    if (per_row && axis_in(a->inner, axis)) {
+      if (b->rank == LT_MAX_RANK) return false;
+      fusion_insert_axis(b, axis, a->extents[axis]);
+    } else if (a->extents[axis] < b->extents[axis]) {
+      if (!split_to_match(b, axis, a->extents[axis])) return false;
+    } else if (a->extents[axis] > b->extents[axis]) {
+      /* More axes would cut a contraction's rows into shorter runs. */
+      if (a->kind == FUSION_CONTRACT || !split_to_match(a, axis, b->extents[axis])) return false;
+    }
+  }
+  return !a->inner || !b->inner || a->inner == b->inner;
+}
+
+static const Store *find_store(const Fusion *fusion, int32_t buffer) {
+  for (int i = 0; i < fusion->store_count; i++)
+    if (fusion->accesses[fusion->stores[i].access].buffer == buffer) return &fusion->stores[i];
+  return NULL;
+}
+
+static bool also_loads(const Fusion *fusion, const Access *access) {
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->prim == PRIM_INPUT && access_equal(&fusion->accesses[expr->access], access))
+      return true;
+  return false;
+}
+
+static bool may_share_loops(const Fusion *a, const Fusion *b, bool per_row) {
+  bool may_revisit = fusion_size(a, a->inner) <= FUSION_LONGEST_REVISITED_ROW;
+  bool saves_traffic = false;
+  for (const Expr *expr = b->exprs; expr < b->exprs + b->expr_count; expr++) {
+    if (!expr_loads(expr)) continue;
+    const Access *access = &b->accesses[expr->access];
+    const Store *store = find_store(a, access->buffer);
+    if (!store) {
+      saves_traffic |= !per_row && access_axes(access) && also_loads(a, access);
+      continue;
+    }
+    if (expr->prim == PRIM_GATHER || !access_equal(access, &a->accesses[store->access]))
+      return false;
+    if (!per_row && a->exprs[store->value].depth > 0 && !may_revisit) return false;
+    saves_traffic = true;
+  }
+  return saves_traffic;
+}
+
+static void append(Arena *arena, Fusion *a, const Fusion *b) {
+  int16_t *copies = arena_allocate(arena, b->expr_count, sizeof *copies);
+  for (int index = 0; index < b->expr_count; index++) {
+    Expr expr = b->exprs[index];
+    const Store *store = expr_loads(&expr) ? find_store(a, b->accesses[expr.access].buffer) : NULL;
+    if (store) {
+      copies[index] = store->value;
+      continue;
+    }
+    for (int i = 0; i < expr.operand_count; i++)
+      expr.operands[i] = copies[expr.operands[i]];
+    if (expr.access != NONE) expr.access = fusion_add_access(arena, a, &b->accesses[expr.access]);
+    copies[index] = fusion_add_expr(arena, a, expr);
+  }
+  for (const Store *store = b->stores; store < b->stores + b->store_count; store++)
+    fusion_add_store(arena, a, &b->accesses[store->access], copies[store->value]);
+  if (b->inner) {
+    a->kind = b->kind;
+    a->inner = b->inner;
+  }
+}
+
+bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later) {
+  if (earlier->kind > FUSION_CONTRACT || later->kind > FUSION_REDUCE) return false;
+  int64_t size = fusion_size(later, fusion_all_axes(later));
+  bool per_row = earlier->inner && later->kind == FUSION_MAP &&
+                 size == fusion_size(earlier, fusion_outer_axes(earlier));
+  bool per_position =
+      earlier->kind != FUSION_CONTRACT && size == fusion_size(earlier, fusion_all_axes(earlier));
+  if (!(per_row || per_position) || !fit_one_kernel(earlier, later)) return false;
+
+  Fusion a = *earlier, b = *later;
+  if (memcmp(a.extents, b.extents, sizeof a.extents) != 0) {
+    a = with_own_accesses(arena, earlier);
+    b = with_own_accesses(arena, later);
+  }
+  if (!align(&a, &b, per_row) || !may_share_loops(&a, &b, per_row)) return false;
+  append(arena, &a, &b);
+  *earlier = a;
+  return true;
+}

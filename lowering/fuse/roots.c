@@ -1,0 +1,128 @@
+/* Chooses the roots: the nodes that are computed once, and not again inside each consumer.
+ *
+ * A root is not always stored. If all its readers are later merged with it, it stays in a register.
+ * So the choice errs towards roots. */
+#include "lowering/fuse/fuser.h"
+
+#include "support/integers.h"
+
+enum {
+  /* Bounds a statement's size, and so the depth of the recursion that builds it. */
+  HEAVIEST_TREE = 40,
+  /* Work that costs no more than storing its result and loading it again. */
+  TRIVIAL_COST = 2,
+  /* Rows at least this long hide the cost of a value that is computed once for each. */
+  HOISTED_EXTENT = 8,
+  LONGEST_UNROLLED_REDUCTION = 4,
+};
+
+/* What a consumer would take on by inlining a node. */
+typedef struct Tree {
+  int32_t weight, cost, loads;
+  int64_t footprint; /* the elements of the largest array that it reads */
+} Tree;
+
+static bool prim_needs_own_loops(Prim prim) {
+  return prim >= PRIM_UPDATE;
+}
+
+static Tree load_tree(const Fuser *fuser, int32_t index) {
+  int32_t arguments = 1 + fuser->graph->nodes[index].rank / 2;
+  return (Tree){.weight = arguments, .loads = 1, .footprint = fuser->states[index].size};
+}
+
+static void make_root(Fuser *fuser, Tree *trees, int32_t index) {
+  fuser->states[index].is_root = true;
+  trees[index] = load_tree(fuser, index);
+}
+
+int fuser_unrolled_axis(const Fuser *fuser, int32_t reduction) {
+  const GraphNode *node = &fuser->graph->nodes[reduction];
+  if (node->prim != PRIM_REDUCE || __builtin_popcount(node->axes) != 1) return NONE;
+  int axis = __builtin_ctz(node->axes);
+  int64_t extent = fuser->graph->nodes[node->operands[0]].shape[axis];
+  return extent <= LONGEST_UNROLLED_REDUCTION ? axis : NONE;
+}
+
+/* Whether inlining below this view would compute each element many times. */
+static bool view_repeats_work(const Fuser *fuser, int32_t index) {
+  const GraphNode *view = &fuser->graph->nodes[index];
+  if (fuser->states[index].size <= fuser->states[view->operands[0]].size) return false;
+  int last = view->rank - 1;
+  while (view->shape[last] == 1)
+    last--;
+  return view->strides[last] != 0 || view->shape[last] < HOISTED_EXTENT;
+}
+
+/* A contraction reads each operand many times, and can do so only through views and casts. */
+static void root_contraction_operand(Fuser *fuser, Tree *trees, int32_t index) {
+  const GraphNode *nodes = fuser->graph->nodes;
+  while (!fuser->states[index].is_root &&
+         (nodes[index].prim == PRIM_VIEW || nodes[index].prim == PRIM_CAST))
+    index = nodes[index].operands[0];
+  make_root(fuser, trees, index);
+}
+
+static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
+  const GraphNode *node = &fuser->graph->nodes[index];
+  int32_t first = node->operands[0];
+  if (node->prim == PRIM_GATHER || prim_writes_into_base(node->prim)) {
+    make_root(fuser, trees, first);
+  } else if (node->prim == PRIM_CONTRACT) {
+    root_contraction_operand(fuser, trees, first);
+    root_contraction_operand(fuser, trees, node->operands[1]);
+  } else if (node->prim == PRIM_VIEW && view_repeats_work(fuser, index)) {
+    if (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1)
+      make_root(fuser, trees, first);
+  }
+}
+
+static Tree grow_tree(const Fuser *fuser, const Tree *trees, int32_t index) {
+  const GraphNode *node = &fuser->graph->nodes[index];
+  Tree tree = {.weight = 1, .cost = prim_table[node->prim].cost, .footprint = 1};
+  for (int i = 0; i < prim_table[node->prim].operand_count; i++) {
+    if (i > 0 && node->operands[i] == node->operands[i - 1]) continue;
+    const Tree *operand = &trees[node->operands[i]];
+    tree.weight += operand->weight;
+    tree.cost += operand->cost;
+    tree.loads += operand->loads;
+    tree.footprint = max_i64(tree.footprint, operand->footprint);
+  }
+  if (node->prim == PRIM_GATHER) tree.footprint = fuser->states[index].size;
+  if (fuser_unrolled_axis(fuser, index) != NONE) {
+    tree.weight *= 2; /* its terms share most of their arguments */
+    tree.cost *= LONGEST_UNROLLED_REDUCTION;
+  }
+  return tree;
+}
+
+static bool must_be_root(const Fuser *fuser, int32_t index, const Tree *tree) {
+  const GraphNode *node = &fuser->graph->nodes[index];
+  const NodeState *state = &fuser->states[index];
+  /* Storing what is made from broadcasts would take more memory than the inputs do. */
+  bool expands = tree->footprint < state->size;
+  if (node->is_output || node->prim == PRIM_INPUT || tree->weight > HEAVIEST_TREE) return true;
+  if (prim_needs_own_loops(node->prim))
+    return !expands || tree->loads == 0 || fuser_unrolled_axis(fuser, index) == NONE;
+  if (node->prim == PRIM_VIEW || state->consumers == 1 || expands) return false;
+  return tree->cost > TRIVIAL_COST || tree->loads > 1;
+}
+
+/* A view may be far larger than what it shows, so the cut that it calls for goes below it. */
+static void root_below_view(Fuser *fuser, Tree *trees, int32_t index) {
+  int32_t operand = fuser->graph->nodes[index].operands[0];
+  const Tree *below = &trees[operand];
+  bool is_shared = fuser->states[index].consumers > 1 && below->cost > TRIVIAL_COST &&
+                   below->footprint >= fuser->states[index].size;
+  if (is_shared || below->weight >= HEAVIEST_TREE) make_root(fuser, trees, operand);
+}
+
+void fuser_choose_roots(Fuser *fuser) {
+  Tree *trees = arena_allocate(fuser->arena, fuser->graph->count, sizeof *trees);
+  for (int32_t index = 0; index < fuser->graph->count; index++) {
+    root_operands(fuser, trees, index);
+    if (fuser->graph->nodes[index].prim == PRIM_VIEW) root_below_view(fuser, trees, index);
+    trees[index] = grow_tree(fuser, trees, index);
+    if (must_be_root(fuser, index, &trees[index])) make_root(fuser, trees, index);
+  }
+}

@@ -1,0 +1,4 @@
+# The benchmarks written in C. bench_machine is built for this CPU alone, to find its limits.
+add_executable(bench_machine machine.c)
+target_compile_options(bench_machine PRIVATE -O2 -march=native -ffp-contract=fast)
+target_link_libraries(bench_machine PRIVATE Threads::Threads)

@@ -1,0 +1,146 @@
+"""lazytensor and its peers behind one interface. Each engine imports only its own library."""
+
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from workloads import Array, Namespace
+
+FUNCTIONS = ["cumulative_sum", "exp", "max", "mean", "sort", "sqrt", "sum", "take", "tanh"]
+
+
+def namespace(module: Any, **replacements: Callable[..., Array]) -> Namespace:
+    kept = {name: getattr(module, name) for name in FUNCTIONS if name not in replacements}
+    return SimpleNamespace(**kept, **replacements)
+
+
+def numpy_conv2d(x: Array, weight: Array, stride: int, padding: int) -> Array:
+    x = np.pad(x, [(0, 0), (0, 0), (padding, padding), (padding, padding)])
+    view: Any = np.lib.stride_tricks.sliding_window_view
+    windows = view(x, weight.shape[2:], axis=(2, 3))[:, :, ::stride, ::stride]
+    batch, _, height, width = windows.shape[:4]
+    columns = windows.transpose(0, 1, 4, 5, 2, 3).reshape(batch, -1, height * width)
+    return (weight.reshape(len(weight), -1) @ columns).reshape(batch, -1, height, width)
+
+
+class Engine:
+    """As it stands, this is NumPy."""
+
+    def __init__(self) -> None:
+        self.version = np.__version__
+        self.xp = namespace(np, conv2d=numpy_conv2d)
+
+    def to_device(self, array: Array) -> Array:
+        return array
+
+    def to_host(self, array: Array) -> Array:
+        return np.asarray(array)
+
+    def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        """A function of the inputs that returns when the results are complete."""
+        return partial(workload, self.xp)
+
+
+class Torch(Engine):
+    def __init__(self, compiled: bool) -> None:
+        import torch
+
+        self.torch, self.compiled, self.version = torch, compiled, str(torch.__version__)
+        self.xp = namespace(
+            torch,
+            max=torch.amax,
+            sort=lambda x, axis: torch.sort(x, dim=axis).values,
+            cumulative_sum=lambda x, axis: torch.cumsum(x, axis),
+            take=lambda x, indices, axis: torch.index_select(x, axis, indices),
+            conv2d=torch.nn.functional.conv2d,
+        )
+        if compiled:
+            from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+            if not pick_vec_isa():
+                raise RuntimeError("Inductor would not vectorise, so the comparison is unfair")
+
+    def to_device(self, array: Array) -> Array:
+        return self.torch.tensor(array)
+
+    def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        if not self.compiled:
+            return super().prepare(workload)
+        self.torch.compiler.reset()
+        xp = self.xp
+        compiled: Callable[..., Array] = self.torch.compile(
+            lambda *inputs: workload(xp, *inputs), dynamic=False, fullgraph=True
+        )
+        return compiled
+
+
+class Xla(Engine):
+    def __init__(self) -> None:
+        import jax
+
+        def conv2d(x: Array, weight: Array, stride: int, padding: int) -> Array:
+            return jax.lax.conv_general_dilated(x, weight, [stride] * 2, [(padding, padding)] * 2)
+
+        self.jax, self.version = jax, jax.__version__
+        self.xp = namespace(jax.numpy, conv2d=conv2d)
+
+    def to_device(self, array: Array) -> Array:
+        return self.jax.numpy.array(array).block_until_ready()
+
+    def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        jitted = self.jax.jit(super().prepare(workload))
+
+        def call(*inputs: Array) -> Array:
+            results = jitted(*inputs)
+            (results[0] if type(results) is tuple else results).block_until_ready()
+            return results
+
+        return call
+
+
+class Lazytensor(Engine):
+    def __init__(self, replayed: bool) -> None:
+        import lazytensor
+
+        self.lt, self.replayed, self.version = lazytensor, replayed, lazytensor.__version__
+        self.xp = namespace(lazytensor, conv2d=lazytensor.nn.conv2d)
+
+    def to_device(self, array: Array) -> Array:
+        tensor = self.lt.asarray(array, copy=True)
+        self.lt.eval(tensor)
+        self.lt.wait()
+        return tensor
+
+    def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        function = super().prepare(workload)
+        if self.replayed:
+            function = self.lt.compile(function)
+        start, wait = self.lt.eval, self.lt.wait
+
+        def call(*inputs: Array) -> Array:
+            results = function(*inputs)
+            start(*as_tuple(results))
+            wait()
+            return results
+
+        return call
+
+
+def as_tuple(results: Array) -> tuple[Array, ...]:
+    return results if type(results) is tuple else (results,)
+
+
+OURS: dict[str, Callable[[], Engine]] = {
+    "lt": partial(Lazytensor, replayed=False),
+    "replay": partial(Lazytensor, replayed=True),
+    "replay-1": partial(Lazytensor, replayed=True),  # on one thread
+}
+PEERS: dict[str, Callable[[], Engine]] = {
+    "numpy": Engine,
+    "eager": partial(Torch, compiled=False),
+    "inductor": partial(Torch, compiled=True),
+    "xla": Xla,
+}
+ENGINES = OURS | PEERS

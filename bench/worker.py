@@ -1,0 +1,155 @@
+"""A process that holds one engine, and times rows on it when asked."""
+
+import multiprocessing
+import os
+import re
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from engines import ENGINES, as_tuple
+from rows import Row, find_row
+from workloads import Array
+
+# The largest error allowed, as a fraction of the largest value of the float64 result.
+TOLERANCE = 2e-4
+# Calls are timed in batches at least this long, so that reading the clock does not count.
+SHORTEST_BATCH_SECONDS = 2e-4
+
+
+class WorkerError(Exception):
+    pass
+
+
+def environment(threads: int) -> dict[str, str]:
+    """The same threads for all, no preset BLAS kernel, and no page faults from malloc."""
+    variables = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
+    for name in ("OMP", "MKL", "OPENBLAS", "LT"):
+        variables[f"{name}_NUM_THREADS"] = str(threads)
+    for name in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
+        variables[name] = str(2**32)
+    return variables | {"JAX_PLATFORMS": "cpu", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+
+
+def status_megabytes(field: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+
+def wait_until_idle() -> None:
+    """Thread pools spin for a while after their work, which would slow the next engine."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.001:
+            return
+
+
+def check(actual: Array, expected: Array) -> None:
+    if actual.shape != expected.shape or actual.dtype != np.float32:
+        raise ValueError(f"wrong result: {actual.dtype}{actual.shape}, not {expected.shape}")
+    error = np.max(np.abs(actual - expected)) / np.max(np.abs(expected))
+    if not error <= TOLERANCE:
+        raise ValueError(f"wrong result: relative error {error:.2g}")
+
+
+def save_problem(row: Row, folder: Path) -> tuple[int, int]:
+    """Writes the inputs and the float64 results. Returns the bytes that a run reads and writes."""
+    inputs = row.inputs()
+    doubles = [x.astype(np.float64) if x.dtype == np.float32 else x for x in inputs]
+    expected = as_tuple((row.reference or row.function)(ENGINES["numpy"]().xp, *doubles))
+    np.savez(folder / "inputs.npz", *inputs)
+    np.savez(folder / "expected.npz", *(np.asarray(x, np.float32) for x in expected))
+    return sum(x.nbytes for x in inputs), sum(4 * x.size for x in expected)
+
+
+class Runner:
+    """What a worker can be asked to do."""
+
+    def __init__(self, engine: str) -> None:
+        self.engine = ENGINES[engine]()
+
+    def version(self) -> str:
+        return self.engine.version
+
+    def first_call(self, name: str, scale: float, seed: int | None, folder: Path) -> Any:
+        """Runs a row once and checks it. Returns the time, and how far resident memory rose."""
+        self.folder = folder
+        arrays = list(np.load(folder / "inputs.npz").values())
+        self.inputs = [self.engine.to_device(array) for array in arrays]
+        self.call = self.engine.prepare(find_row(name, scale, seed).function)
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        resident = status_megabytes("VmRSS")
+        began = time.perf_counter()
+        results = self.call(*self.inputs)
+        seconds = time.perf_counter() - began
+        megabytes = status_megabytes("VmHWM") - resident
+        self.check(results)
+        return {"ms": seconds * 1e3, "megabytes": megabytes}
+
+    def check(self, results: Array = None) -> None:
+        results = as_tuple(self.call(*self.inputs) if results is None else results)
+        expected = np.load(self.folder / "expected.npz").values()
+        for actual, reference in zip(results, expected, strict=True):
+            check(self.engine.to_host(actual), reference)
+
+    def sample(self, seconds: float) -> list[float]:
+        """The milliseconds of calls made for about this long, after a warm-up."""
+        once = min(self.time_batch(1) for _ in range(2))
+        calls = max(1, round(SHORTEST_BATCH_SECONDS / once))
+        samples: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while not samples or time.perf_counter() < deadline:
+            samples.append(self.time_batch(calls) * 1e3)
+        return samples
+
+    def time_batch(self, calls: int) -> float:
+        call, inputs = self.call, self.inputs
+        began = time.perf_counter()
+        for _ in range(calls):
+            call(*inputs)
+        return (time.perf_counter() - began) / calls
+
+
+def serve(connection: Connection, engine: str, threads: int) -> None:
+    # XLA sizes its pool by the affinity alone.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    runner = None
+    while request := connection.recv():
+        try:
+            runner = runner or Runner(engine)
+            reply = getattr(runner, request[0])(*request[1:])
+        except Exception as error:
+            reply = WorkerError(f"{type(error).__name__}: {error}")
+        wait_until_idle()
+        connection.send(reply)
+
+
+class Worker:
+    def __init__(self, engine: str, threads: int, **variables: str) -> None:
+        threads = 1 if engine.endswith("-1") else threads
+        context = multiprocessing.get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(theirs, engine, threads))
+        with mock.patch.dict(os.environ, environment(threads) | variables, clear=True):
+            self.process.start()
+        theirs.close()
+
+    def ask(self, *request: Any) -> Any:
+        try:
+            self.connection.send(request)
+            reply = self.connection.recv()
+        except (EOFError, OSError):
+            self.process.join()
+            raise WorkerError(f"the process ended with {self.process.exitcode}") from None
+        if isinstance(reply, WorkerError):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        if self.process.is_alive():
+            self.connection.send(None)
+        self.process.join()

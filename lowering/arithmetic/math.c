@@ -1,0 +1,233 @@
+/* The hot float32 functions as inline, branch-free code; the rest call OpenCL.std.
+ * tools/fit_math.py derives the polynomials, and docs/accuracy.md has the errors. */
+#include "lowering/arithmetic/internal.h"
+#include "support/integers.h"
+
+#include <float.h>
+#include <math.h>
+
+/* From the constant term up. */
+static const float expm1_terms[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836625881F,
+                                    0.00138706458F};
+static const float log1p_terms[] = {-0.499999881F, 0.333333254F,  -0.250016093F,
+                                    0.200020134F,  -0.166084304F, 0.141805962F,
+                                    -0.132475004F, 0.129147291F,  -0.0762317032F};
+static const float sin_terms[] = {-0.166666538F, 0.00833210628F, -0.000195078464F};
+static const float cos_terms[] = {-0.5F, 0.0416666456F, -0.00138873036F, 2.44312014e-05F};
+static const float erf_terms[] = {0.128379151F,   -0.376125067F,  0.112819605F,
+                                  -0.0267720427F, 0.00500137592F, -0.000603366003F};
+static const float log2_erfc_terms[] = {-2.21139812F,   -3.506073F,   -1.19236553F,
+                                        -0.0679721311F, 0.016833717F, -0.00343345129F,
+                                        0.00041761357F};
+static const float exp2_terms[] = {0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F,
+                                   0.00132694072F};
+static const float scaled_erfc_terms[] = {0.276978403F,  -0.185527653F, -0.664128602F, 1.31240773F,
+                                          -0.867153108F, -0.256813765F, 0.551403046F,  0.155014172F,
+                                          -0.319601953F, -0.152394176F, 0.060106501F};
+
+#define POLYNOMIAL(b, x, terms) polynomial(b, x, terms, COUNT_OF(terms))
+
+enum { MANTISSA_BITS = 23, EXPONENT_BIAS = 127, SQRT_HALF_BITS = 0x3f3504f3 };
+
+/* Adding this rounds a small float to an integer, and leaves that in the low bits of the sum. */
+static const double ROUNDER = 0x1.8p23;
+
+static Value polynomial(LoopBuilder *b, Value x, const float *terms, size_t count) {
+  Value sum = loop_float(terms[count - 1]);
+  for (size_t i = count - 1; i-- > 0;)
+    sum = loop_fma(b, sum, x, loop_float(terms[i]));
+  return sum;
+}
+
+/* These keep a NaN. */
+static Value at_most(LoopBuilder *b, Value x, double limit) {
+  return loop_min(b, loop_float(limit), x);
+}
+
+static Value at_least(LoopBuilder *b, Value x, double limit) {
+  return loop_max(b, loop_float(limit), x);
+}
+
+/* The float whose exponent field is the low bits of `biased`. */
+static Value power_of_two(LoopBuilder *b, Value biased) {
+  return loop_bitcast(b, loop_shift_left(b, biased, loop_int(MANTISSA_BITS)), TYPE_F32);
+}
+
+/* x = n * step + rest, for the nearest integer n. */
+typedef struct Reduced {
+  Value rest;
+  Value low_bits; /* those of n + bias */
+} Reduced;
+
+/* The step is taken as a sum of `parts` floats, each of which adds 24 bits to its precision. */
+static Reduced reduce(LoopBuilder *b, Value x, long double step, int parts, int bias) {
+  Value rounder = loop_float(ROUNDER + bias);
+  Value sum = loop_fma(b, x, loop_float((double)(1 / step)), rounder);
+  Value n = loop_sub(b, sum, rounder);
+  for (int i = 0; i < parts; i++) {
+    float part = (float)step;
+    x = loop_fma(b, n, loop_float(-part), x);
+    step -= part;
+  }
+  return (Reduced){x, loop_bitcast(b, sum, TYPE_U32)};
+}
+
+/* ---- Exponentials. */
+
+/* exp(r) - 1, for |r| <= ln(2) / 2. */
+static Value small_expm1(LoopBuilder *b, Value r) {
+  return loop_fma(b, loop_mul(b, r, r), POLYNOMIAL(b, r, expm1_terms), r);
+}
+
+/* x * 2^n, from the low bits of n + 2 * EXPONENT_BIAS. It takes two factors, so that the result can
+ * overflow, or be subnormal. */
+static Value scale_widely(LoopBuilder *b, Value x, Value low_bits) {
+  Value half = loop_shift_right(b, low_bits, loop_int(1));
+  x = loop_mul(b, x, power_of_two(b, half));
+  return loop_mul(b, x, power_of_two(b, loop_sub(b, low_bits, half)));
+}
+
+static Value emit_exp(LoopBuilder *b, Value x) {
+  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -110), M_LN2l, 2, 2 * EXPONENT_BIAS);
+  Value r = split.rest, one = loop_float(1);
+  Value near_one = loop_fma(b, loop_fma(b, POLYNOMIAL(b, r, expm1_terms), r, one), r, one);
+  return scale_widely(b, near_one, split.low_bits);
+}
+
+/* It works on half of the result, because 2^n itself may be too large. */
+static Value emit_expm1(LoopBuilder *b, Value x) {
+  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -20), M_LN2l, 2, EXPONENT_BIAS - 1);
+  Value scale = power_of_two(b, split.low_bits);
+  Value half = loop_fma(b, scale, small_expm1(b, split.rest), loop_sub(b, scale, loop_float(0.5)));
+  Value is_tiny = loop_less(b, float_abs(b, x), loop_float(0x1p-25));
+  return loop_select(b, is_tiny, x, loop_add(b, half, half));
+}
+
+/* e / (e + 2), where e = exp(2|x|) - 1. Past 10 that is 1. */
+static Value emit_tanh(LoopBuilder *b, Value x) {
+  Value a = at_most(b, float_abs(b, x), 10);
+  Reduced split = reduce(b, loop_add(b, a, a), M_LN2l, 1, EXPONENT_BIAS);
+  Value scale = power_of_two(b, split.low_bits);
+  Value e = loop_fma(b, scale, small_expm1(b, split.rest), loop_sub(b, scale, loop_float(1)));
+  return float_copy_sign(b, loop_div(b, e, loop_add(b, e, loop_float(2))), x);
+}
+
+/* ---- The error function. */
+
+/* Near zero a polynomial; further out 1 - 2^p, where p is a polynomial. Past 4 that is 1. */
+static Value emit_erf(LoopBuilder *b, Value x) {
+  Value a = at_most(b, float_abs(b, x), 4), border = loop_float(0.875), one = loop_float(1);
+  Value near = loop_fma(b, a, POLYNOMIAL(b, loop_mul(b, a, a), erf_terms), a);
+  Value p = POLYNOMIAL(b, loop_sub(b, a, border), log2_erfc_terms);
+  Reduced split = reduce(b, p, 1, 1, EXPONENT_BIAS);
+  Value near_one = loop_fma(b, POLYNOMIAL(b, split.rest, exp2_terms), split.rest, one);
+  Value far = loop_fma(b, loop_negate(b, near_one), power_of_two(b, split.low_bits), one);
+  return float_copy_sign(b, loop_select(b, loop_greater(b, a, border), far, near), x);
+}
+
+/* exp(-a^2) * (1 + p) / (1 + 2a), where a = |x| and p is a polynomial in a / (a + 2). */
+static Value emit_erfc(LoopBuilder *b, Value x) {
+  Value a = at_most(b, float_abs(b, x), 10.1), one = loop_float(1), two = loop_float(2);
+  Value centred = loop_sub(b, loop_div(b, a, loop_add(b, a, two)), loop_float(0.5));
+  Value p = POLYNOMIAL(b, centred, scaled_erfc_terms);
+  Value minus_a = loop_negate(b, a), exponent = loop_mul(b, minus_a, a);
+  Value lost = loop_fma(b, minus_a, a, loop_negate(b, exponent));
+  Reduced split = reduce(b, exponent, M_LN2l, 2, 2 * EXPONENT_BIAS);
+  Value q = small_expm1(b, loop_add(b, split.rest, lost));
+  Value product = loop_add(b, loop_add(b, loop_fma(b, p, q, p), q), one);
+  Value tail = scale_widely(b, loop_div(b, product, loop_fma(b, a, two, one)), split.low_bits);
+  return loop_select(b, loop_less(b, x, loop_float(0)), loop_sub(b, two, tail), tail);
+}
+
+/* ---- Logarithms. */
+
+/* x = 2^exponent * exp(rest), for a positive and finite x. */
+typedef struct Logarithm {
+  Value exponent, rest;
+} Logarithm;
+
+static Logarithm split_logarithm(LoopBuilder *b, Value x) {
+  Value is_subnormal = loop_less(b, x, loop_float(FLT_MIN)), shift = loop_int(MANTISSA_BITS);
+  x = loop_select(b, is_subnormal, loop_mul(b, x, loop_float(0x1p23)), x);
+  Value bits = loop_bitcast(b, x, TYPE_I32);
+  Value exponent = loop_shift_right(b, loop_sub(b, bits, loop_int(SQRT_HALF_BITS)), shift);
+  Value near_one =
+      loop_bitcast(b, loop_sub(b, bits, loop_shift_left(b, exponent, shift)), TYPE_F32);
+  Value f = loop_sub(b, near_one, loop_float(1));
+  exponent = loop_select(b, is_subnormal, loop_sub(b, exponent, shift), exponent);
+  return (Logarithm){loop_convert(b, exponent, TYPE_F32),
+                     loop_fma(b, loop_mul(b, f, f), POLYNOMIAL(b, f, log1p_terms), f)};
+}
+
+/* `logarithm` where x is positive and finite, and what IEEE 754 asks for elsewhere. */
+static Value with_log_limits(LoopBuilder *b, Value x, Value logarithm) {
+  Value zero = loop_float(0);
+  logarithm = loop_select(b, loop_less(b, x, loop_float(INFINITY)), logarithm, x);
+  logarithm = loop_select(b, loop_less(b, x, zero), loop_float(NAN), logarithm);
+  return loop_select(b, loop_equal(b, x, zero), loop_float(-INFINITY), logarithm);
+}
+
+static Value emit_log(LoopBuilder *b, Value x) {
+  Logarithm split = split_logarithm(b, x);
+  return with_log_limits(b, x, loop_fma(b, split.exponent, loop_float(M_LN2), split.rest));
+}
+
+static Value emit_log2(LoopBuilder *b, Value x) {
+  Logarithm split = split_logarithm(b, x);
+  return with_log_limits(b, x, loop_fma(b, split.rest, loop_float(M_LOG2E), split.exponent));
+}
+
+/* The logarithm of the rounded sum, corrected to first order for what the rounding lost. */
+static Value emit_log1p(LoopBuilder *b, Value x) {
+  Value sum = loop_add(b, x, loop_float(1));
+  Value lost = loop_sub(b, x, loop_sub(b, sum, loop_float(1)));
+  Logarithm split = split_logarithm(b, sum);
+  Value rest = loop_add(b, split.rest, loop_div(b, lost, sum));
+  Value result = with_log_limits(b, sum, loop_fma(b, split.exponent, loop_float(M_LN2), rest));
+  return loop_select(b, loop_equal(b, x, loop_float(0)), x, result);
+}
+
+/* ---- Sine and cosine. */
+
+/* Up to here, three floats hold enough of pi / 2 for the reduction. */
+static const double LARGEST_FAST_ANGLE = 0x1p15;
+
+static Value emit_sin_or_cos(LoopBuilder *b, MathFunction function, Value x) {
+  Value a = float_abs(b, x);
+  Reduced split = reduce(b, a, M_PI_2l, 3, function == MATH_COS);
+  Value r = split.rest, z = loop_mul(b, r, r);
+  Value sine = loop_fma(b, loop_mul(b, r, z), POLYNOMIAL(b, z, sin_terms), r);
+  Value cosine = loop_fma(b, z, POLYNOMIAL(b, z, cos_terms), loop_float(1));
+  Value is_even = loop_equal(b, loop_and(b, split.low_bits, loop_int(1)), loop_int(0));
+  Value bits = loop_bitcast(b, loop_select(b, is_even, sine, cosine), TYPE_U32);
+  Value sign = loop_shift_left(b, split.low_bits, loop_int(30));
+  if (function == MATH_SIN) sign = loop_xor(b, sign, loop_bitcast(b, x, TYPE_U32));
+  bits = loop_xor(b, bits, loop_and(b, sign, loop_int(0x80000000)));
+  Value fast = loop_bitcast(b, bits, TYPE_F32);
+
+  Variable result = loop_variable(b, fast);
+  Value is_huge = loop_greater(b, a, loop_float(LARGEST_FAST_ANGLE));
+  loop_if(b, loop_any(b, is_huge));
+  Value slow = loop_call1(b, math_function_names[function], x);
+  loop_set(b, result, loop_select(b, is_huge, slow, fast)); /* no lane depends on its neighbours */
+  loop_end(b);
+  return loop_get(b, result);
+}
+
+static Value emit_sin(LoopBuilder *b, Value x) {
+  return emit_sin_or_cos(b, MATH_SIN, x);
+}
+
+static Value emit_cos(LoopBuilder *b, Value x) {
+  return emit_sin_or_cos(b, MATH_COS, x);
+}
+
+Value math_apply(LoopBuilder *b, MathFunction function, Value x) {
+  static Value (*const inlined[MATH_FUNCTION_COUNT])(LoopBuilder *, Value) = {
+      [MATH_EXP] = emit_exp,   [MATH_EXPM1] = emit_expm1, [MATH_TANH] = emit_tanh,
+      [MATH_ERF] = emit_erf,   [MATH_ERFC] = emit_erfc,   [MATH_LOG] = emit_log,
+      [MATH_LOG2] = emit_log2, [MATH_LOG1P] = emit_log1p, [MATH_SIN] = emit_sin,
+      [MATH_COS] = emit_cos};
+  if (x.type == TYPE_F32 && inlined[function]) return inlined[function](b, x);
+  return loop_call1(b, math_function_names[function], x);
+}

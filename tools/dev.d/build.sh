@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Configures and builds the CMake presets.
+
+# usage: build_in FOLDER PRESET [CMAKE_OPTION...]
+build_in() {
+  local folder=build/$1 preset=$2
+  shift 2
+  say "building $folder"
+  cmake --preset "$preset" -B "$folder" --log-level=WARNING "$@" >/dev/null
+  # Off a terminal, Ninja prints a line for each file.
+  if [[ -t 1 ]]; then
+    cmake --build "$folder"
+  else
+    cmake --build "$folder" | sed '/^\[[0-9]*\/[0-9]*\]/d'
+  fi
+}
+
+# usage: build PRESET
+build() {
+  install_debian build test
+  build_in "$1" "$1"
+}
+
+# usage: prepare_python LIST...
+prepare_python() {
+  build release
+  install_python "$@"
+}

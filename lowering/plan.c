@@ -1,5 +1,39 @@
-/* Makes a plan from a graph. */
+/* Makes a plan from a graph: fuses, schedules, and assigns buffers. */
 #include "lowering/plan.h"
+
+#include "lowering/buffers.h"
+#include "lowering/cpu/cpu.h"
+#include "support/error.h"
+
+static void make_plan(void *context) {
+  Planner *planner = context;
+  Plan *plan = planner->plan;
+  FusedGraph fused = fuse_graph(planner->arena, planner->graph);
+  plan->checks = arena_copy(&plan->arena, fused.checks, fused.check_count, sizeof *plan->checks);
+  plan->check_count = fused.check_count;
+
+  buffers_declare(planner, &fused);
+  for (int32_t step = 0; step < fused.step_count; step++)
+    cpu_schedule(planner, &fused.steps[step].fusion);
+  buffers_assign_slots(planner);
+}
+
+/* Either arena can run out, so the work runs under both. */
+static void make_plan_under_its_arena(void *context) {
+  Planner *planner = context;
+  if (arena_run(&planner->plan->arena, make_plan, planner) != LT_OK)
+    arena_fail(planner->arena, error_status(), "%s", error_message());
+}
+
+lt_status plan_make(const Graph *graph, const Target *target, Plan *plan) {
+  Arena scratch = {0};
+  *plan = (Plan){0};
+  Planner planner = {&scratch, graph, target, plan};
+  lt_status status = arena_run(&scratch, make_plan_under_its_arena, &planner);
+  arena_free(&scratch);
+  if (status != LT_OK) plan_free(plan);
+  return status;
+}
 
 void plan_free(Plan *plan) {
   arena_free(&plan->arena);

@@ -26,9 +26,13 @@ typedef struct Expr {
   uint8_t depth; /* how many reductions lie beneath it, one upon another, itself included */
   int16_t operands[PRIM_MAX_OPERANDS];
   int16_t access;
-  uint64_t attribute;
   int32_t node; /* where in the graph it came from */
+  uint64_t attribute;
 } Expr;
+
+/* The attribute of a product that others use too. They must all see it rounded alike, so it is not
+ * fused into a sum. */
+enum { PRODUCT_IS_SHARED = 1 };
 
 /* It is made once for each row if its access does not move along the inner axes. */
 typedef struct Store {

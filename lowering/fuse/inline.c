@@ -28,11 +28,13 @@ static int16_t add_expr(Walk *walk, Expr expr) {
 
 static Expr expr_like(const Walk *walk, int32_t index) {
   const GraphNode *node = node_at(walk, index);
-  bool has_attribute = node->prim == PRIM_CONSTANT || node->prim == PRIM_MATH ||
-                       node->prim == PRIM_MATH2 || node->prim == PRIM_REDUCE ||
-                       node->prim == PRIM_SCAN;
-  return (Expr){node->prim, node->dtype, .access = NONE,
-                .attribute = has_attribute ? node->attribute : 0, .node = index};
+  Expr expr = {node->prim, node->dtype, .access = NONE, .node = index};
+  if (node->prim == PRIM_CONSTANT || node->prim == PRIM_MATH || node->prim == PRIM_MATH2 ||
+      node->prim == PRIM_REDUCE || node->prim == PRIM_SCAN)
+    expr.attribute = node->attribute;
+  if (node->prim == PRIM_MULTIPLY && walk->fuser->states[index].consumers > 1)
+    expr.attribute = PRODUCT_IS_SHARED;
+  return expr;
 }
 
 static Access access_to(const Walk *walk, int32_t buffer, const Access *at) {

@@ -60,7 +60,7 @@ static void root_contraction_operand(Fuser *fuser, Tree *trees, int32_t index) {
   while (!fuser->states[index].is_root &&
          (nodes[index].prim == PRIM_VIEW || nodes[index].prim == PRIM_CAST))
     index = nodes[index].operands[0];
-  make_root(fuser, trees, index);
+  if (prim_table[nodes[index].prim].operand_count > 0) make_root(fuser, trees, index);
 }
 
 static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {

@@ -1,0 +1,103 @@
+/* The loop nest that the general CPU schedules share. */
+#include "lowering/cpu/nest.h"
+
+Range nest_block(const Body *body, NestParameter block, Value extent) {
+  LoopBuilder *b = body->b;
+  Value begin = loop_mul(b, loop_group_id(b, block), body->parameters[block]);
+  return (Range){begin, loop_min(b, loop_add(b, begin, body->parameters[block]), extent)};
+}
+
+uint32_t nest_rest_axes(const Fusion *fusion, const NestVariant *variant) {
+  uint32_t axes = fusion_outer_axes(fusion) & ~(1u << variant->vector_axis);
+  return variant->row_axis == NONE ? axes : axes & ~(1u << variant->row_axis);
+}
+
+static void hoist_stored_values(const Body *body, Point *point) {
+  for (int i = 0; i < body->fusion->store_count; i++) {
+    const Store *store = &body->fusion->stores[i];
+    body_hoist(body, point, (int16_t[]){store->value, store->offsets}, 2);
+  }
+}
+
+Point nest_open_rest(const Body *body, const NestVariant *variant) {
+  Point origin = body_origin(body);
+  hoist_stored_values(body, &origin);
+  uint32_t axes = nest_rest_axes(body->fusion, variant);
+  if (!axes) {
+    loop_if(body->b, loop_bool(true));
+    return origin;
+  }
+  Range rest = nest_block(body, NEST_REST_BLOCK, body_size(body, axes));
+  Value flat = loop_for(body->b, rest.begin, rest.end, loop_int(1));
+  Point point = body_at_flat(body, &origin, axes, flat);
+  hoist_stored_values(body, &point);
+  return point;
+}
+
+Point nest_open_rows(const Body *body, const NestVariant *variant) {
+  Point rest = nest_open_rest(body, variant);
+  if (variant->row_axis == NONE) return rest;
+  Range rows = nest_block(body, NEST_ROW_BLOCK, body->extents[variant->row_axis]);
+  Value index = loop_for(body->b, rows.begin, rows.end, loop_int(1));
+  Point row = body_at(body, &rest, variant->row_axis, index);
+  hoist_stored_values(body, &row);
+  return row;
+}
+
+void nest_close_rows(const Body *body, const NestVariant *variant) {
+  if (variant->row_axis != NONE) loop_end(body->b);
+  loop_end(body->b);
+}
+
+Point nest_open_axes(const Body *body, const Point *parent, uint32_t axes, const int16_t *exprs,
+                     int count) {
+  Point point = *parent;
+  for (int axis = 0; axis < body->fusion->rank; axis++) {
+    if (!axis_in(axes, axis)) continue;
+    Value index = loop_for(body->b, loop_int(0), body->extents[axis], loop_int(1));
+    point = body_at(body, &point, axis, index);
+    body_hoist(body, &point, exprs, count);
+  }
+  return point;
+}
+
+void nest_close_axes(const Body *body, uint32_t axes) {
+  for (int i = 0; i < __builtin_popcount(axes); i++)
+    loop_end(body->b);
+}
+
+Value range_whole_end(LoopBuilder *b, Range range, int step) {
+  Value length = loop_sub(b, range.end, range.begin);
+  return loop_add(b, range.begin, loop_and(b, length, loop_int(-step)));
+}
+
+Sweep sweep_over(const Body *body, const NestVariant *variant, const Point *parent, Range range) {
+  return (Sweep){body, variant, parent, range, SWEEP_NEW};
+}
+
+bool sweep_next(Sweep *sweep) {
+  LoopBuilder *b = sweep->body->b;
+  int lanes = sweep->variant->lanes;
+  Range *range = &sweep->range;
+  if (sweep->stage != SWEEP_NEW) loop_end(b);
+  if (sweep->stage == SWEEP_TAIL) return false;
+
+  Value index, count = {0};
+  if (sweep->stage == SWEEP_WHOLE_VECTORS) {
+    sweep->stage = SWEEP_TAIL;
+    loop_if(b, loop_less(b, range->begin, range->end));
+    index = range->begin;
+  } else if (lanes == 1 || sweep->variant->masks_every_vector) {
+    sweep->stage = SWEEP_TAIL;
+    index = loop_for(b, range->begin, range->end, loop_int(lanes));
+  } else {
+    sweep->stage = SWEEP_WHOLE_VECTORS;
+    Value whole_end = range_whole_end(b, *range, lanes);
+    index = loop_for(b, range->begin, whole_end, loop_int(lanes));
+    range->begin = whole_end;
+  }
+  if (sweep->stage == SWEEP_TAIL) count = loop_sub(b, range->end, index);
+  sweep->point =
+      body_along(sweep->body, sweep->parent, sweep->variant->vector_axis, index, lanes, count);
+  return true;
+}

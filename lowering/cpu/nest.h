@@ -1,0 +1,72 @@
+/* The loop nest that the general CPU schedules share.
+ *
+ * A task takes a block of the vector axis (if that is outer), a block of the row axis, and a range
+ * of the other outer axes taken as one. Those are the three dimensions of its group id. */
+#pragma once
+
+#include "lowering/schedule/body.h"
+
+typedef struct NestVariant {
+  int32_t vector_axis, lanes;
+  int32_t row_axis;           /* the outer axis that gets the next loop out, or NONE */
+  int32_t unroll;             /* how many vectors each trip along an inner axis takes */
+  int32_t masks_every_vector; /* one copy of the body serves both the whole vectors and the tail */
+} NestVariant;
+
+typedef enum NestParameter {
+  NEST_VECTOR_BLOCK,
+  NEST_ROW_BLOCK,
+  NEST_REST_BLOCK,
+  NEST_INNER_CHUNK, /* how many rows the columns schedule takes in one sweep */
+  NEST_PARAMETER_COUNT
+} NestParameter;
+
+/* The most columns of one task. Their totals stay in the first-level cache. */
+enum { NEST_WIDEST_COLUMNS = 1024 };
+
+extern const Schedule cpu_elementwise, cpu_transpose, cpu_rows, cpu_columns;
+
+typedef struct Range {
+  Value begin, end;
+} Range;
+
+/* This task's share of `extent`, along one dimension of the group id. */
+Range nest_block(const Body *body, NestParameter block, Value extent);
+
+/* The outer axes that are neither the vector axis nor the row axis. */
+uint32_t nest_rest_axes(const Fusion *fusion, const NestVariant *variant);
+
+/* Opens the loop over those axes, and hoists what it can. loop_end closes it. */
+Point nest_open_rest(const Body *body, const NestVariant *variant);
+
+/* Opens that loop and the one over the row axis. */
+Point nest_open_rows(const Body *body, const NestVariant *variant);
+void nest_close_rows(const Body *body, const NestVariant *variant);
+
+/* Opens a loop over the whole of each of these axes, and hoists `exprs` in each. */
+Point nest_open_axes(const Body *body, const Point *parent, uint32_t axes, const int16_t *exprs,
+                     int count);
+void nest_close_axes(const Body *body, uint32_t axes);
+
+/* Walks a range of the vector axis. The C loop's body runs once for each copy that is emitted:
+ *
+ *   for (Sweep sweep = sweep_over(body, variant, &row, range); sweep_next(&sweep);)
+ *     body_emit_stores(body, &sweep.point, false);
+ */
+typedef struct Sweep {
+  const Body *body;
+  const NestVariant *variant;
+  const Point *parent;
+  Range range;
+  enum { SWEEP_NEW, SWEEP_WHOLE_VECTORS, SWEEP_TAIL } stage;
+  Point point;
+} Sweep;
+
+Sweep sweep_over(const Body *body, const NestVariant *variant, const Point *parent, Range range);
+bool sweep_next(Sweep *sweep);
+
+/* Where the last whole run of `step` positions in the range ends. `step` is a power of two. */
+Value range_whole_end(LoopBuilder *b, Range range, int step);
+
+/* Whether the transposing schedule would read this load in tiles. */
+bool nest_load_is_transposed(const Fusion *fusion, const Expr *expr, int vector_axis, int row_axis);

@@ -1,0 +1,10 @@
+/* Patterns that move values between the lanes of vectors. */
+#pragma once
+
+#include "lowering/arithmetic/arithmetic.h"
+
+/* Transposes a square in registers: as many vectors as each has lanes. */
+void shuffle_transpose(LoopBuilder *b, Value *vectors);
+
+/* Each lane combined with all before it. */
+Value shuffle_scan(LoopBuilder *b, Prim combiner, lt_dtype dtype, Value vector);

@@ -1,0 +1,87 @@
+/* Emits the loads and stores of a point, in the cheapest form that its stride allows. */
+#include "lowering/schedule/body.h"
+
+Value body_stride(const Body *body, int access, int axis) {
+  int64_t stride = body->fusion->accesses[access].strides[axis];
+  return stride >= STRIDE_ARGUMENT ? body->strides[stride - STRIDE_ARGUMENT] : loop_int(stride);
+}
+
+Value body_offset(const Body *body, const Point *point, int access) {
+  Value offset = loop_int(0);
+  for (int axis = 0; axis < body->fusion->rank; axis++)
+    if (axis_in(point->known, axis))
+      offset = loop_add(body->b, offset,
+                        loop_mul(body->b, point->index[axis], body_stride(body, access, axis)));
+  return offset;
+}
+
+/* Where the lanes of a point lie: at pointer[lane * stride + scattered[lane]]. */
+typedef struct Lanes {
+  Value pointer, stride;
+  Value scattered; /* may be no value */
+} Lanes;
+
+static Lanes locate(const Body *body, const Point *point, int access, Value extra) {
+  Lanes lanes = {.stride = loop_int(0)};
+  Value offset = body_offset(body, point, access);
+  if (value_exists(extra) && extra.lanes == 1) offset = loop_add(body->b, offset, extra);
+  if (value_exists(extra) && extra.lanes > 1) lanes.scattered = extra;
+  if (point->lanes > 1) lanes.stride = body_stride(body, access, point->vector_axis);
+  lanes.pointer = loop_advance(body->b, body->bases[access], offset);
+  return lanes;
+}
+
+static bool steps_by(const Lanes *lanes, int64_t stride) {
+  return !value_exists(lanes->scattered) && loop_is_int(lanes->stride, stride);
+}
+
+static Value lane_offsets(LoopBuilder *b, const Point *point, const Lanes *lanes) {
+  if (loop_is_int(lanes->stride, 0)) return lanes->scattered;
+  Value offsets = loop_mul(b, loop_ramp(b, TYPE_I64, point->lanes), lanes->stride);
+  return value_exists(lanes->scattered) ? loop_add(b, offsets, lanes->scattered) : offsets;
+}
+
+static Value pick_lanes(LoopBuilder *b, Value x, Value y, int first, int step) {
+  int picks[LOOP_MAX_LANES];
+  for (int lane = 0; lane < x.lanes; lane++)
+    picks[lane] = first + lane * step;
+  return loop_shuffle(b, x, y, picks, x.lanes);
+}
+
+static Value load_alternate(LoopBuilder *b, const Point *point, Value pointer) {
+  Value lanes = loop_int(point->lanes);
+  Value count = value_exists(point->count) ? loop_min(b, point->count, lanes) : lanes;
+  Value span = loop_max(b, loop_sub(b, loop_add(b, count, count), loop_int(1)), loop_int(0));
+  Value beyond = loop_max(b, loop_sub(b, span, lanes), loop_int(0));
+  return pick_lanes(b, loop_load_first(b, pointer, loop_int(0), point->lanes, span),
+                    loop_load_first(b, pointer, lanes, point->lanes, beyond), 0, 2);
+}
+
+static Value load_stored(LoopBuilder *b, const Point *point, const Lanes *lanes) {
+  if (steps_by(lanes, 0)) return loop_load(b, lanes->pointer, loop_int(0), 1);
+  if (steps_by(lanes, 1))
+    return loop_load_first(b, lanes->pointer, loop_int(0), point->lanes, point->count);
+  if (steps_by(lanes, 2)) return load_alternate(b, point, lanes->pointer);
+  if (steps_by(lanes, -1) && !value_exists(point->count)) {
+    Value reversed = loop_load(b, lanes->pointer, loop_int(1 - point->lanes), point->lanes);
+    return pick_lanes(b, reversed, reversed, point->lanes - 1, -1);
+  }
+  return loop_gather(b, lanes->pointer, lane_offsets(b, point, lanes), point->count);
+}
+
+Value body_load(const Body *body, const Point *point, int access, Value extra) {
+  Lanes lanes = locate(body, point, access, extra);
+  return arithmetic_decode(body->b, body->fusion->accesses[access].dtype,
+                           load_stored(body->b, point, &lanes));
+}
+
+void body_store(const Body *body, const Point *point, int access, Value extra, Value value) {
+  LoopBuilder *b = body->b;
+  Lanes lanes = locate(body, point, access, extra);
+  Value stored = arithmetic_encode(b, body->fusion->accesses[access].dtype, value);
+  stored = loop_splat(b, stored, point->lanes);
+  if (point->lanes == 1 || steps_by(&lanes, 1))
+    loop_store_first(b, lanes.pointer, loop_int(0), stored, point->count);
+  else
+    loop_scatter(b, lanes.pointer, lane_offsets(b, point, &lanes), stored, point->count);
+}

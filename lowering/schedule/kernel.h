@@ -1,0 +1,19 @@
+/* A kernel: a fusion with its extents, offsets, scalars and most strides taken out.
+ *
+ * Its arguments are, in order: a pointer for each access, or an iota's offset; each scalar; each
+ * extent; the strides that are not compiled in; the schedule's parameters. */
+#pragma once
+
+#include "lowering/schedule/planner.h"
+
+/* In a kernel's accesses, STRIDE_ARGUMENT + k stands for stride argument k. */
+enum { LOWEST_LITERAL_STRIDE = -1, HIGHEST_LITERAL_STRIDE = 2, STRIDE_ARGUMENT = 1 << 16 };
+
+struct Kernel {
+  const Schedule *schedule;
+  const void *variant;
+  Fusion fusion;
+  int stride_count, parameter_count;
+  char *key; /* the variant and the fusion's arrays lie inside it */
+  size_t key_bytes;
+};

@@ -1,0 +1,84 @@
+"""Checks and packs plain arguments for C, where ctypes alone would wrap or truncate them."""
+
+from __future__ import annotations
+
+import os
+from array import array
+from collections.abc import Iterable, Sequence
+from operator import index
+from typing import Any, TypeAlias
+
+from ._library import Handle
+from ._op_signatures import ENUMS
+
+Integers: TypeAlias = int | Sequence[int]
+
+INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+_AXIS_NONE = INT64_MIN
+
+
+def integer(value: int) -> int:
+    value = index(value)
+    if not INT64_MIN <= value <= INT64_MAX:
+        raise OverflowError(f"{value} does not fit in int64")
+    return value
+
+
+def real_number(value: float) -> float:
+    return array("d", (value,))[0]
+
+
+def optional_axis(axis: int | None) -> int:
+    return _AXIS_NONE if axis is None else max(integer(axis), _AXIS_NONE + 1)
+
+
+def as_tuple(values: Any) -> tuple[Any, ...]:
+    """The items of a sequence, or the one value that is not a sequence."""
+    if isinstance(values, tuple):
+        return values
+    if isinstance(values, Iterable) and getattr(values, "ndim", 1) != 0:
+        return tuple(values)
+    return (values,)
+
+
+def integers(values: Integers | None) -> tuple[bytes | None, int]:
+    """The pointer and the count of a list of int64. None gives NULL."""
+    if values is None:
+        return None, 0
+    packed = array("q", (values,) if type(values) is int else as_tuple(values))
+    return packed.tobytes(), len(packed)
+
+
+def extents(shape: Integers) -> tuple[bytes | None, int]:
+    try:
+        return integers(as_tuple(shape))
+    except OverflowError:
+        raise ValueError(f"the shape {shape} is too large") from None
+
+
+class HandleArray:
+    """A C array of lt_tensor pointers, which keeps the tensors alive."""
+
+    __slots__ = ("_as_parameter_", "_handles")
+
+    def __init__(self, handles: Sequence[Handle]) -> None:
+        self._handles = handles
+        self._as_parameter_ = b"".join(handles)
+
+
+def choice(name: str, value: str, options: Sequence[str]) -> int:
+    """The position of a value among the options of the parameter `name`."""
+    if value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
+    return options.index(value)
+
+
+def enum(name: str, value: str, c_enum: str) -> int:
+    return choice(name, value, ENUMS[c_enum])
+
+
+def string(text: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"embedded null character in {text!r}")
+    return encoded

@@ -1,0 +1,24 @@
+"""Starts and waits for recorded work."""
+
+from __future__ import annotations
+
+from ._arguments import HandleArray
+from ._library import c, check
+from ._read import wait_for
+from ._tree import tensors_in
+
+
+def eval(*tensors: object) -> None:
+    """Starts computing these tensors, together. They may be in nested lists, tuples and dicts."""
+    handles = [tensor._handle for tensor in tensors_in(tensors)]
+    check(c.lt_eval(HandleArray(handles), len(handles)))
+
+
+def sync() -> None:
+    """Ends a step: starts every live pending tensor that this thread made or last wrote to."""
+    check(c.lt_sync())
+
+
+def wait() -> None:
+    """Waits until all that was started is done, and raises any error of that work."""
+    wait_for(None)

@@ -1,0 +1,64 @@
+"""Reads what a tensor is, and waits for and reads its values."""
+
+from __future__ import annotations
+
+import ctypes
+from math import prod
+from typing import Any
+
+from ._dtype import BY_CODE, DType, bfloat16
+from ._elements import unpack
+from ._library import Handle, c, check
+
+# Python handles signals, and so Ctrl-C, only between calls into C.
+_WAIT_SLICE_NANOSECONDS = 50_000_000
+
+
+def dtype_of(handle: Handle) -> DType:
+    return BY_CODE[c.lt_tensor_dtype(handle)]
+
+
+def shape_of(handle: Handle) -> tuple[int, ...]:
+    rank = c.lt_tensor_rank(handle)
+    return tuple((ctypes.c_int64 * rank).from_address(c.lt_tensor_shape(handle))) if rank else ()
+
+
+def wait_for(handle: Handle | None) -> None:
+    """Waits for one tensor, or for all that was started."""
+    is_done = ctypes.c_bool()
+    while not is_done:
+        check(c.lt_wait_for(handle, _WAIT_SLICE_NANOSECONDS, ctypes.byref(is_done)))
+
+
+def read_bytes(handle: Handle) -> bytes:
+    wait_for(handle)
+    size = c.lt_tensor_size(handle) * dtype_of(handle).itemsize
+    buffer = ctypes.create_string_buffer(size)
+    check(c.lt_to_host(handle, buffer, size))
+    return buffer.raw
+
+
+def read_numbers(handle: Handle) -> list[Any]:
+    return unpack(read_bytes(handle), dtype_of(handle))
+
+
+def read_nested(handle: Handle) -> Any:
+    items, shape = read_numbers(handle), shape_of(handle)
+    for axis in reversed(range(len(shape))):
+        width = shape[axis]
+        items = [items[row * width : (row + 1) * width] for row in range(prod(shape[:axis]))]
+    return items[0]
+
+
+def read_numpy(handle: Handle) -> Any:
+    import numpy
+
+    wait_for(handle)
+    dtype = dtype_of(handle)
+    result = numpy.empty(shape_of(handle), "uint16" if dtype is bfloat16 else dtype.name)
+    check(c.lt_to_host(handle, result.ctypes.data, result.nbytes))
+    if dtype is bfloat16:  # NumPy has none, and float32 holds each exactly.
+        result = result.astype(numpy.uint32)
+        result <<= 16
+        return result.view(numpy.float32)
+    return result

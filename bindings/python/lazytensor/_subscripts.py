@@ -1,0 +1,71 @@
+"""Packs what stands between square brackets as an array of lt_subscript."""
+
+from __future__ import annotations
+
+import struct
+from operator import index
+from typing import Any
+
+from ._arguments import INT64_MAX, INT64_MIN
+from ._convert import convert, handle_of
+from ._dtype import BOOL, SIGNED, UNSIGNED, int64
+from ._library import Handle, HandleOwner, c
+from ._read import dtype_of
+
+_SLICE, _INTEGER, _TENSOR, _NEW_AXIS, _ELLIPSIS = range(5)
+_pack = struct.Struct("iqqqP").pack  # kind, start, stop, step, tensor
+
+
+class Subscripts:
+    """A C array of lt_subscript, which keeps its tensors alive."""
+
+    __slots__ = ("_as_parameter_", "_handles", "count")
+
+    def __init__(self, key: object) -> None:
+        items = key if isinstance(key, tuple) else (key,)
+        self._handles: list[Handle] = []
+        self._as_parameter_ = b"".join(map(self._pack_item, items))
+        self.count = len(items)
+
+    def _pack_item(self, item: Any) -> bytes:
+        if type(item) is slice:
+            return _pack_slice(item)
+        if item is None or item is Ellipsis:
+            return _pack(_NEW_AXIS if item is None else _ELLIPSIS, 0, 0, 0, 0)
+        if type(item) is int or _is_integer(item):
+            return _pack(_INTEGER, _saturate(item), 0, 0, 0)
+        handle = _index_tensor(item)
+        self._handles.append(handle)
+        return _pack(_TENSOR, 0, 0, 0, handle.value)
+
+
+def _is_integer(item: object) -> bool:
+    return (
+        hasattr(item, "__index__") and not isinstance(item, bool) and not hasattr(item, "__len__")
+    )
+
+
+def _saturate(value: Any) -> int:
+    number = index(value)
+    return number if -INT64_MAX <= number <= INT64_MAX else INT64_MAX if number > 0 else -INT64_MAX
+
+
+def _pack_slice(item: slice) -> bytes:
+    step = 1 if item.step is None else _saturate(item.step)
+    first, last = (0, INT64_MAX) if step > 0 else (INT64_MAX, INT64_MIN)
+    start = first if item.start is None else _saturate(item.start)
+    stop = last if item.stop is None else _saturate(item.stop)
+    return _pack(_SLICE, start, stop, step, 0)
+
+
+def _index_tensor(item: object) -> Handle:
+    try:
+        handle = handle_of(item)
+    except TypeError:
+        raise IndexError(f"cannot index with {type(item).__name__!r}") from None
+    dtype = dtype_of(handle)
+    if dtype._kind in (BOOL, SIGNED, UNSIGNED):
+        return handle
+    if not isinstance(item, HandleOwner) and c.lt_tensor_size(handle) == 0:
+        return convert(item, int64, None)
+    raise IndexError(f"an index must be an integer or a bool, not {dtype.name}")

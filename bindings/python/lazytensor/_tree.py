@@ -1,0 +1,83 @@
+"""Takes nested lists, tuples and dicts of tensors apart, and puts them together again."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from types import EllipsisType, NoneType
+from typing import Any
+
+from ._convert import is_numpy_scalar
+from ._device import Device
+from ._dtype import DType
+from ._tensor import Tensor
+
+_EXACT_CONSTANTS = frozenset({NoneType, EllipsisType, bool, int, str, bytes, range, DType, Device})
+_MAPPINGS = (dict, OrderedDict)
+
+
+def constant_key(value: Any) -> object:
+    """What tells an immutable value from all others, even 1 from 1.0. None for any other value."""
+    kind = type(value)
+    if kind in _EXACT_CONSTANTS:
+        return kind, value
+    if kind is float:
+        return value.hex()
+    if kind is complex or is_numpy_scalar(value):
+        return kind, repr(value)
+    return None
+
+
+def _is_sequence(value: object) -> bool:
+    kind = type(value)
+    return kind is tuple or kind is list or (isinstance(value, tuple) and hasattr(kind, "_make"))
+
+
+def flatten(tree: Any, structure: list[object], tensors: list[Tensor], others: list[Any]) -> None:
+    """Appends a comparable description of a container, its tensors, and its other objects."""
+    if type(tree) in _MAPPINGS:
+        flatten(tuple(tree), structure, tensors, others)
+        items = tree.values()
+    else:
+        items = tree
+    structure += type(tree), len(items)
+    for item in items:
+        kind = type(item)
+        if kind is Tensor:
+            structure.append(Tensor)
+            tensors.append(item)
+        elif kind is tuple or kind is list or kind in _MAPPINGS:
+            flatten(item, structure, tensors, others)
+        elif (key := constant_key(item)) is not None:
+            structure.append(key)
+        elif _is_sequence(item):
+            flatten(item, structure, tensors, others)
+        else:
+            structure.append(id(item))
+            others.append(item)
+
+
+def map_leaves(function: Callable[[Any], object], tree: Any) -> Any:
+    """A tree of new containers, with the function's result for each leaf."""
+    kind = type(tree)
+    if kind in _MAPPINGS:
+        return kind(zip(tree, [map_leaves(function, item) for item in tree.values()], strict=True))
+    if _is_sequence(tree):
+        return getattr(kind, "_make", kind)([map_leaves(function, item) for item in tree])
+    return function(tree)
+
+
+def replace_tensors(tree: Any, tensors: Iterator[Tensor]) -> Any:
+    return map_leaves(lambda leaf: next(tensors) if type(leaf) is Tensor else leaf, tree)
+
+
+def tensors_in(tree: tuple[object, ...]) -> list[Tensor]:
+    """The tensors of a tree that holds nothing else but constants."""
+    tensors: list[Tensor] = []
+    others: list[object] = []
+    flatten(tree, [], tensors, others)
+    if others:
+        raise TypeError(
+            f"expected tensors in lists, tuples and dicts, not {type(others[0]).__name__!r}"
+        )
+    return tensors

@@ -105,7 +105,7 @@ class Lazytensor(Engine):
         import lazytensor
 
         self.lt, self.replayed, self.version = lazytensor, replayed, lazytensor.__version__
-        self.xp = namespace(lazytensor, conv2d=lazytensor.nn.conv2d)
+        self.xp = namespace(lazytensor, conv2d=lazytensor.nn.conv)
 
     def to_device(self, array: Array) -> Array:
         tensor = self.lt.asarray(array, copy=True)

@@ -4,9 +4,11 @@ import multiprocessing
 import os
 import re
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from unittest import mock
 
 import numpy as np
@@ -18,6 +20,8 @@ from workloads import Array
 TOLERANCE = 2e-4
 # Calls are timed in batches at least this long, so that reading the clock does not count.
 SHORTEST_BATCH_SECONDS = 2e-4
+
+Reply = TypeVar("Reply")
 
 
 class WorkerError(Exception):
@@ -31,6 +35,7 @@ def environment(threads: int) -> dict[str, str]:
         variables[f"{name}_NUM_THREADS"] = str(threads)
     for name in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
         variables[name] = str(2**32)
+    variables["MALLOC_ARENA_MAX"] = "1"  # the arenas of other threads ignore both thresholds
     return variables | {"JAX_PLATFORMS": "cpu", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 
@@ -126,6 +131,14 @@ def serve(connection: Connection, engine: str, threads: int) -> None:
             reply = WorkerError(f"{type(error).__name__}: {error}")
         wait_until_idle()
         connection.send(reply)
+
+
+def in_new_process(function: Callable[[], Reply], threads: int, **variables: str) -> Reply:
+    with (
+        mock.patch.dict(os.environ, environment(threads) | variables, clear=True),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor,
+    ):
+        return executor.submit(function).result()
 
 
 class Worker:

@@ -28,10 +28,6 @@ run_suites() {
   ctest --test-dir "build/$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
-run_pytest() {
-  python -m pytest -q --numprocesses "$(nproc)" --dist worksteal --durations 5 "$@"
-}
-
 test_release() {
   build release
   use_scratch release
@@ -59,6 +55,6 @@ test_asan() {
 test_python() {
   prepare_python test
   use_scratch python
-  run_pytest
+  python -m pytest -q --numprocesses "$(nproc)" --dist worksteal --durations 5
   validate_modules
 }

@@ -1,0 +1,170 @@
+"""How many kernels a program needs, and how much memory, with its values checked against NumPy."""
+
+import math
+
+import lazytensor as lt
+import numpy as np
+import pytest
+
+
+def chain(xp, x):
+    for step in range(5):
+        x = xp.tanh(x * (1 + step) + 0.5) - 0.25
+    return x
+
+
+def small_step(xp, x, y):
+    for _ in range(50):
+        x = x * 0.99 + y
+    return x
+
+
+def gelu(xp, x):
+    return 0.5 * x * (1 + xp.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+
+
+def adam(xp, p, g, m, v):
+    m = 0.9 * m + 0.1 * g
+    v = 0.999 * v * v + 0.001 * g * g
+    return p - 0.01 * m / (xp.sqrt(v) + 1e-8), m, v
+
+
+def softmax(xp, x, axis=-1):
+    e = xp.exp(x - xp.max(x, axis=axis, keepdims=True))
+    return e / xp.sum(e, axis=axis, keepdims=True)
+
+
+def layernorm(xp, x, weight, bias):
+    centered = x - xp.mean(x, axis=-1, keepdims=True)
+    variance = xp.mean(centered * centered, axis=-1, keepdims=True)
+    return centered / xp.sqrt(variance + 1e-5) * weight + bias
+
+
+def residual_and_norm(xp, x, update, weight, bias):
+    x = x + update
+    return x, layernorm(xp, x, weight, bias)
+
+
+def group_norm(xp, x, weight):
+    groups = xp.reshape(x, (2, 3, -1))
+    centered = groups - xp.mean(groups, axis=-1, keepdims=True)
+    return xp.reshape(centered, x.shape) * weight[:, None]
+
+
+def nbody(xp, x, y, z, mass):
+    dx, dy, dz = x - x[:, None], y - y[:, None], z - z[:, None]
+    squared = dx * dx + dy * dy + dz * dz + 0.01
+    pull = mass / (squared * xp.sqrt(squared))
+    return xp.sum(dx * pull, axis=1), xp.sum(dy * pull, axis=1), xp.sum(dz * pull, axis=1)
+
+
+def nbody_of_vectors(xp, position):
+    apart = position[None, :, :] - position[:, None, :]
+    squared = xp.sum(apart * apart, axis=-1, keepdims=True) + 0.01
+    return xp.sum(apart / squared, axis=1)
+
+
+def stencil(xp, u):
+    return 0.2 * (u[1:-1, 1:-1] + u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+
+
+def dense(xp, x, weight, bias):
+    return gelu(xp, x @ weight + bias)
+
+
+def siblings(xp, x):
+    return xp.sum(x, axis=0), xp.max(x, axis=0), xp.sum(x * x, axis=0)
+
+
+ONE_KERNEL = {
+    "twenty_elementwise_ops": (chain, [(1000,)]),
+    "small_step": (small_step, [(16,)] * 2),
+    "gelu": (gelu, [(1000,)]),
+    "adam": (adam, [(1000,)] * 4),
+    "softmax": (softmax, [(33, 70)]),
+    "softmax_of_columns": (lambda xp, x: softmax(xp, x, 0), [(33, 70)]),
+    "layernorm": (layernorm, [(3, 11, 70), (70,), (70,)]),
+    "residual_and_norm": (residual_and_norm, [(33, 70), (33, 70), (70,), (70,)]),
+    "group_norm": (group_norm, [(2, 6, 35), (6,)]),
+    "nbody": (nbody, [(100,)] * 4),
+    "nbody_of_vectors": (nbody_of_vectors, [(100, 3)]),
+    "stencil": (stencil, [(40, 50)]),
+    "transpose_add": (lambda xp, a, b: a + b.T, [(40, 50), (50, 40)]),
+    "sum_of_flattened_broadcast": (
+        lambda xp, a, b: xp.sum(xp.reshape(a * b, (-1,))),
+        [(9, 1), (7,)],
+    ),
+    "sibling_reductions": (siblings, [(33, 70)]),
+    "matmul_with_epilogue": (dense, [(2, 5, 24), (24, 40), (40,)]),
+}
+
+
+def run(function, shapes, counters):
+    """Checks the results, and leaves the counters at what computing them took."""
+    generator = np.random.default_rng(0)
+    arrays = [generator.standard_normal(shape, np.float32) for shape in shapes]
+    tensors = [lt.asarray(array) for array in arrays]
+    counters.reset()
+    results, expected = function(lt, *tensors), function(np, *map(np.float64, arrays))
+    if not isinstance(results, tuple):
+        results, expected = (results,), (expected,)
+    assert counters("KernelLaunches") == 0
+    lt.eval(*results)
+    for result, reference in zip(results, expected, strict=True):
+        scale = np.abs(reference).max()
+        np.testing.assert_allclose(np.asarray(result), reference, rtol=1e-4, atol=2e-5 * scale)
+
+
+@pytest.mark.parametrize("name", ONE_KERNEL)
+def test_is_one_kernel(name, counters):
+    run(*ONE_KERNEL[name], counters)
+    assert counters("KernelLaunches") == 1
+
+
+def test_a_long_sum_is_two_stages(counters):
+    run(lambda xp, x: xp.sum(x * x), [(1 << 22,)], counters)
+    assert counters("KernelLaunches") == 2
+
+
+def test_an_iterated_stencil_stores_each_step_once(counters):
+    run(lambda xp, u: stencil(xp, stencil(xp, stencil(xp, u))), [(40, 50)], counters)
+    assert counters("KernelLaunches") == 3
+
+
+def test_pairwise_sums_never_store_the_pairs(counters):
+    run(nbody, [(2000,)] * 4, counters)
+    assert counters("AllocatedBytes") < 100 * 2000
+
+
+def test_a_value_too_large_for_one_kernel_is_cut_and_stays_right(counters):
+    def squares(xp, x):
+        for _ in range(400):
+            x = xp.sin(x * x + x) * 0.25
+        return x + 1
+
+    run(squares, [(100,)], counters)
+    assert 1 < counters("KernelLaunches") < 40
+
+
+@pytest.mark.parametrize("source", [slice(5, 6), slice(3, 4)], ids=["another_row", "the_same_row"])
+def test_writing_a_row_from_the_same_tensor_allocates_a_row_at_most(source, counters):
+    expected = np.arange(256 * 1024, dtype=np.float32).reshape(256, 1024)
+    x = lt.asarray(expected, copy=True)
+    counters.reset()
+    old = x[3] * 2
+    x[3:4] = x[source] + 1
+    total = old + x[3]
+    lt.eval(x, total)
+    assert counters("AllocatedBytes") <= 4 * 4096
+
+    expected_total = expected[3] * 2 + (expected[source][0] + 1)
+    expected[3:4] = expected[source] + 1
+    np.testing.assert_array_equal(np.asarray(x), expected)
+    np.testing.assert_array_equal(np.asarray(total), expected_total)
+
+
+def test_a_shared_product_is_rounded_alike_for_all_its_users():
+    x = lt.full((2, 200_000), float(np.finfo(np.float32).min)) + lt.asarray(np.float32([0]))
+    lt.eval(x)
+    result = softmax(lt, x * 0.3)
+    np.testing.assert_allclose(np.asarray(result), 1 / 200_000, rtol=1e-5)

@@ -1,0 +1,101 @@
+"""Each loop schedule, on sizes that cross its vectors, blocks, tasks and stages."""
+
+import lazytensor as lt
+import numpy as np
+import pytest
+
+
+def draw(shape, dtype=np.float32):
+    generator = np.random.default_rng(len(shape))
+    if np.issubdtype(dtype, np.integer):
+        limits = np.iinfo(dtype)
+        return generator.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+    return generator.standard_normal(shape).astype(dtype)
+
+
+def assert_close(tensor, expected):
+    scale = max(np.abs(expected).max(), 1)
+    np.testing.assert_allclose(np.asarray(tensor), expected, rtol=1e-4, atol=1e-5 * scale)
+
+
+REDUCTIONS = [
+    ((1_000_003,), 0),
+    ((3, 300_001), 1),
+    ((300_001, 3), 0),
+    ((300_001, 3), 1),
+    ((1501, 2100), 0),
+    ((2100, 1501), 1),
+    ((7, 900, 67), 1),
+    ((9, 13, 45, 45), (0, 2, 3)),
+    ((70, 13, 45, 5), (0, 2)),
+    ((400, 5, 500), (0, 2)),
+]
+
+
+@pytest.mark.parametrize(("shape", "axis"), REDUCTIONS, ids=str)
+def test_reductions_beside_an_elementwise_result(shape, axis):
+    x = draw(shape)
+    doubled = lt.asarray(x) * 2
+    total, largest = lt.sum(doubled, axis=axis) + 1, lt.max(doubled, axis=axis)
+    lt.eval(doubled, total, largest)
+    np.testing.assert_array_equal(np.asarray(doubled), x * 2)
+    np.testing.assert_array_equal(np.asarray(largest), (x * 2).max(axis))
+    assert_close(total, (x * 2).sum(axis, np.float64) + 1)
+
+
+@pytest.mark.parametrize(("shape", "axis"), REDUCTIONS, ids=str)
+def test_rows_that_are_passed_over_again(shape, axis):
+    x = draw(shape)
+    tensor = lt.asarray(x)
+    e = lt.exp(tensor - lt.max(tensor, axis=axis, keepdims=True))
+    expected = np.exp(np.float64(x) - x.max(axis, keepdims=True))
+    np.testing.assert_allclose(
+        np.asarray(e / lt.sum(e, axis=axis, keepdims=True)),
+        expected / expected.sum(axis, keepdims=True),
+        rtol=1e-4,
+    )
+
+
+@pytest.mark.parametrize(("shape", "axis"), [row for row in REDUCTIONS if type(row[1]) is int])
+def test_scans(shape, axis):
+    x = draw(shape, np.int16)
+    result = lt.cumulative_sum(lt.asarray(x), axis=axis)
+    np.testing.assert_array_equal(np.asarray(result), x.cumsum(axis, np.int64))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(5, 17), (16, 16), (131, 300), (3, 47, 4, 150)], ids=str)
+def test_transposes(shape, dtype):
+    a, b = draw(shape, dtype), draw(shape[::-1], dtype)
+    result = lt.asarray(a) + lt.permute_dims(lt.asarray(b), tuple(reversed(range(len(shape)))))
+    np.testing.assert_array_equal(np.asarray(result), a + b.T)
+
+
+@pytest.mark.parametrize("step", [-2, -1, 2, 3])
+@pytest.mark.parametrize("length", [1, 15, 16, 17, 33, 100_001])
+def test_steps_along_the_vector_axis(length, step):
+    x = draw((length * abs(step) - abs(step) + 1,))
+    np.testing.assert_array_equal(np.asarray(lt.asarray(x)[::step] + 1), x[::step] + 1)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint32, np.int64, np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(300, 3), (5, 129), (2, 8193), (1, 150_001)], ids=str)
+def test_sorts_are_stable_with_nan_last(shape, dtype):
+    x = draw(shape, dtype)
+    x[:, ::3] = x[:, :1]
+    if np.issubdtype(dtype, np.floating):
+        x.flat[1::7], x.flat[2::11], x.flat[4::13], x.flat[5::17] = -np.nan, 0.0, -0.0, np.inf
+    np.testing.assert_array_equal(np.asarray(lt.sort(lt.asarray(x))), np.sort(x))
+    order = lt.argsort(lt.asarray(x.T.copy()), axis=0)
+    np.testing.assert_array_equal(np.asarray(order), np.argsort(x.T, axis=0, kind="stable"))
+
+
+def test_results_do_not_depend_on_the_number_of_threads(run_python):
+    script = """
+        import hashlib, numpy as np, lazytensor as lt
+        x = lt.asarray(np.random.default_rng(0).standard_normal((1500, 1100), np.float32))
+        for y in lt.sum(x), lt.sum(x, axis=0), lt.nn.softmax(x), x @ x.T, lt.cumulative_sum(x, axis=0):
+            print(hashlib.sha256(np.asarray(y).tobytes()).hexdigest())
+    """
+    outputs = {run_python(script, LT_NUM_THREADS=threads).stdout for threads in "125"}
+    assert len(outputs) == 1

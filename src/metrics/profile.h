@@ -16,6 +16,9 @@ void profile_span(const char *category, const char *name, const char *detail, in
 /* The same for a launch, which also counts in the table. `ops` may be NULL. */
 void profile_kernel(const char *name, const char *ops, int64_t start);
 
+/* Whether the trace has events, and not from a parent process. */
+bool profile_began_here(void);
+
 void profile_write_trace(Text *text);
 void profile_write_table(Text *text);
 void profile_clear(void);

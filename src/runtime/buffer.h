@@ -3,6 +3,7 @@
  * A buffer may be released while work that uses it is in flight. */
 #pragma once
 
+#include "metrics/report.h"
 #include "runtime/device.h"
 
 #include <stdatomic.h>
@@ -46,3 +47,7 @@ static inline bool buffer_is_shared(const Buffer *buffer) {
 
 /* Until the work that was started on it is done. */
 lt_status buffer_wait(Buffer *buffer);
+
+/* The device's live, cached and peak bytes. Foreign memory is not counted. */
+MemoryFigures buffer_figures(lt_device *device);
+void buffer_reset_peak(lt_device *device);

@@ -45,7 +45,7 @@ static inline int64_t settings_number(Setting setting) {
   return number == SETTING_UNREAD ? settings_read_number(setting) : number;
 }
 
-/* Copies the text, and returns whether there is any. */
+/* Copies the text. Returns false if it is empty, or turns the setting off. */
 bool settings_text(Setting setting, char text[SETTING_CAPACITY]);
 
 /* Fails, naming the variable, while one holds a senseless value. Choosing a device calls it. */

@@ -1,0 +1,56 @@
+/* Buffers, from a device's pool or around foreign memory. */
+#include "runtime/device_state.h"
+#include "support/memory.h"
+
+Buffer *buffer_allocate(lt_device *device, int64_t bytes) {
+  return pool_take(device, &device->memory, bytes, false);
+}
+
+Buffer *buffer_allocate_idle(lt_device *device, int64_t bytes) {
+  return pool_take(device, &device->memory, bytes, true);
+}
+
+Buffer *buffer_wrap(lt_device *device, void *address, int64_t bytes, bool is_read_only,
+                    void (*deleter)(void *context), void *context) {
+  Block *block = memory_allocate(sizeof *block);
+  if (!block) return NULL;
+  *block = (Block){{1, device, address, bytes, .is_foreign = true, .is_read_only = is_read_only},
+                   .deleter = deleter,
+                   .deleter_context = context};
+  return &block->buffer;
+}
+
+static void give_back(Deferred *deferred) {
+  Block *block = (Block *)((char *)deferred - offsetof(Block, deferred));
+  if (block->deleter) block->deleter(block->deleter_context);
+  memory_free(block);
+}
+
+void buffer_destroy(Buffer *buffer) {
+  Block *block = (Block *)buffer;
+  if (block->pool) {
+    pool_put_back(block);
+  } else {
+    block->deferred = (Deferred){give_back, buffer->last_use};
+    queue_defer(buffer->device, &block->deferred);
+  }
+}
+
+lt_status buffer_wait(Buffer *buffer) {
+  return queue_wait(buffer->device, buffer->last_use);
+}
+
+MemoryFigures buffer_figures(lt_device *device) {
+  Pool *pool = &device->memory;
+  lock_acquire(&pool->lock);
+  MemoryFigures figures = {device->name, pool->live, pool->cached, pool->peak};
+  lock_release(&pool->lock);
+  return figures;
+}
+
+void buffer_reset_peak(lt_device *device) {
+  Pool *pool = &device->memory;
+  lock_acquire(&pool->lock);
+  pool->peak = pool->live;
+  lock_release(&pool->lock);
+}

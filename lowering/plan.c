@@ -3,6 +3,7 @@
 
 #include "lowering/buffers.h"
 #include "lowering/cpu/cpu.h"
+#include "lowering/gpu/gpu.h"
 #include "support/error.h"
 
 static void make_plan(void *context) {
@@ -13,8 +14,10 @@ static void make_plan(void *context) {
   plan->check_count = fused.check_count;
 
   buffers_declare(planner, &fused);
+  void (*schedule)(Planner *, const Fusion *) =
+      planner->target->kind == TARGET_GPU ? gpu_schedule : cpu_schedule;
   for (int32_t step = 0; step < fused.step_count; step++)
-    cpu_schedule(planner, &fused.steps[step].fusion);
+    schedule(planner, &fused.steps[step].fusion);
   buffers_assign_slots(planner);
 }
 

@@ -1,0 +1,106 @@
+/* Schedules a contraction: as a tiled product if both sides are wide enough, else as a reduction.
+ */
+#include "lowering/gpu/gpu.h"
+#include "lowering/gpu/matmul.h"
+#include "support/integers.h"
+
+enum {
+  /* With less, most of a tile would be padding. */
+  NARROWEST_SIDE = 8,
+  SHALLOWEST_DEPTH = 4,
+  /* A shallower share is not worth a second launch. */
+  SHALLOWEST_SPLIT = 256,
+  /* A longer sum loses accuracy. */
+  DEEPEST_SUM = 1 << 15,
+  /* Devices with sub-groups this wide give an item the 128 registers that 8x8 sums need. */
+  SUBGROUP_FOR_LARGE_TILES = 32,
+};
+
+static int find_contraction(const Fusion *fusion) {
+  int index = 0;
+  while (fusion->exprs[index].prim != PRIM_CONTRACT)
+    index++;
+  return index;
+}
+
+static bool is_dense_in_depth(const Fusion *fusion, int expr) {
+  while (fusion->exprs[expr].prim == PRIM_CAST)
+    expr = fusion->exprs[expr].operands[0];
+  if (!expr_loads(&fusion->exprs[expr])) return false;
+  const Access *access = &fusion->accesses[fusion->exprs[expr].access];
+  bool is_dense = false;
+  for (int axis = 0; axis < fusion->rank; axis++) {
+    if (access->strides[axis] != 1) continue;
+    if (!axis_in(fusion->inner, axis)) return false; /* a window is dense both ways */
+    is_dense = true;
+  }
+  return is_dense;
+}
+
+static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
+  uint32_t outer = fusion_outer_axes(fusion), axes[2];
+  int64_t largest_count = max_i64(fusion_size(fusion, outer), fusion_size(fusion, fusion->inner));
+  MatmulVariant variant = {gpu_is_small(largest_count), find_contraction(fusion), .vectors = 1};
+  const int16_t *operands = fusion->exprs[variant.contraction].operands;
+  for (int i = 0; i < 2; i++)
+    axes[i] = gpu_expr_axes(arena, fusion, operands[i]) & outer;
+  bool swaps = (axes[0] & ~axes[1]) > (axes[1] & ~axes[0]); /* the columns have the last axis */
+  for (int i = 0; i < 2; i++)
+    variant.sides[i ^ swaps] =
+        (MatmulSide){operands[i], axes[i] & ~axes[!i], is_dense_in_depth(fusion, operands[i])};
+  return variant;
+}
+
+static int64_t count_tiles(const Fusion *fusion, const MatmulVariant *variant) {
+  int64_t tiles = fusion_size(fusion, fusion_outer_axes(fusion));
+  for (int i = 0; i < 2; i++) {
+    int64_t side = fusion_size(fusion, variant->sides[i].axes);
+    tiles = tiles / side * divide_up(side, matmul_tile_side(variant));
+  }
+  return tiles;
+}
+
+static int64_t narrower_side(const Fusion *fusion, const MatmulVariant *variant) {
+  return min_i64(fusion_size(fusion, variant->sides[0].axes),
+                 fusion_size(fusion, variant->sides[1].axes));
+}
+
+static MatmulVariant choose_variant(Planner *planner, const Fusion *fusion) {
+  MatmulVariant variant = find_sides(planner->arena, fusion), large = variant;
+  large.vectors = 2;
+  bool has_registers = planner->target->subgroup_size >= SUBGROUP_FOR_LARGE_TILES &&
+                       dtype_bytes(fusion->exprs[variant.contraction].dtype) <= 4;
+  bool fills_device = narrower_side(fusion, &large) >= matmul_tile_side(&large) &&
+                      count_tiles(fusion, &large) >= planner->target->compute_units;
+  return has_registers && fills_device ? large : variant;
+}
+
+static bool suits_tiles(const Target *target, const Fusion *fusion, const MatmulVariant *variant) {
+  lt_dtype dtype = fusion->exprs[variant->contraction].dtype;
+  return dtype != LT_BOOL && gpu_group_size(target) == GPU_GROUP_SIZE &&
+         2 * matmul_panel_elements(variant) * dtype_bytes(dtype) <= target->local_bytes &&
+         narrower_side(fusion, variant) >= NARROWEST_SIDE &&
+         fusion_size(fusion, fusion->inner) >= SHALLOWEST_DEPTH;
+}
+
+static void launch_tiles(Planner *planner, Fusion *fusion) {
+  MatmulVariant variant = choose_variant(planner, fusion);
+  uint32_t literal_axes = gpu_last_axis(fusion->inner) | gpu_last_axis(variant.sides[0].axes) |
+                          gpu_last_axis(variant.sides[1].axes);
+  gpu_launch(planner, fusion, (LaunchShape){&gpu_matmul, &variant, sizeof variant, literal_axes},
+             count_tiles(fusion, &variant));
+}
+
+void gpu_schedule_contract(Planner *planner, Fusion *fusion) {
+  MatmulVariant variant = choose_variant(planner, fusion);
+  if (!suits_tiles(planner->target, fusion, &variant)) {
+    gpu_schedule_reduce(planner, fusion);
+    return;
+  }
+  int64_t depth = fusion_size(fusion, fusion->inner);
+  int64_t parts = min_i64(2 * planner->target->compute_units / count_tiles(fusion, &variant),
+                          depth / SHALLOWEST_SPLIT);
+  if (!gpu_launch_split(planner, fusion, max_i64(parts, divide_up(depth, DEEPEST_SUM)),
+                        launch_tiles))
+    launch_tiles(planner, fusion);
+}

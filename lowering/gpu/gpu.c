@@ -1,0 +1,11 @@
+/* Picks the GPU schedule for each kind of fusion. */
+#include "lowering/gpu/gpu.h"
+
+void gpu_schedule(Planner *planner, const Fusion *fusion) {
+  static void (*const schedules[])(Planner *, Fusion *) = {
+      [FUSION_MAP] = gpu_schedule_map,           [FUSION_REDUCE] = gpu_schedule_reduce,
+      [FUSION_CONTRACT] = gpu_schedule_contract, [FUSION_SCAN] = gpu_schedule_scan,
+      [FUSION_SORT] = gpu_schedule_sort,         [FUSION_SCATTER] = gpu_schedule_scatter};
+  Fusion copy = fusion_compact(planner->arena, fusion);
+  schedules[fusion->kind](planner, &copy);
+}

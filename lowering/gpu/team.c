@@ -1,0 +1,97 @@
+/* Forms teams, and combines their members' values in local memory. */
+#include "lowering/gpu/team.h"
+
+#include "support/integers.h"
+
+/* A barrier costs as much as several loads from local memory, so the tree is wide. */
+enum { TREE_RADIX = 8 };
+
+TeamShape team_choose(const Target *target, Fusion *fusion, int64_t positions) {
+  int densest = gpu_densest_axis(fusion, fusion_all_axes(fusion));
+  TeamShape shape = {.is_across = densest != NONE && !axis_in(fusion->inner, densest)};
+  gpu_move_axis_last(fusion, densest);
+  shape.literal_axes = gpu_last_axis(fusion_all_axes(fusion));
+
+  int64_t rows = fusion_size(fusion, fusion_outer_axes(fusion));
+  int64_t length = fusion_size(fusion, fusion->inner);
+  int log2_group = gpu_log2_up(gpu_group_size(target));
+  int64_t wanted = gpu_log2_up(divide_up(length, positions));
+  if (shape.is_across) {
+    wanted = min_i64(wanted, log2_group - gpu_log2_up(min_i64(rows, GPU_COALESCED_ITEMS)));
+  } else {
+    /* Enough neighbours to use the whole of each 32-byte sector that they read. */
+    wanted = max_i64(wanted, gpu_log2_up(min_i64(length, GPU_COALESCED_ITEMS / 4)));
+  }
+  shape.log2_size = (int)clamp_i64(wanted, 0, log2_group);
+  shape.rows_per_task = gpu_group_size(target) >> shape.log2_size;
+  return shape;
+}
+
+Team team_join(const Grid *grid, bool is_across, Value log2_size) {
+  LoopBuilder *b = grid->b;
+  Value one = grid_index(grid, loop_int(1));
+  Value log2_count = loop_sub(b, loop_int(gpu_log2_up(grid->group_size)), log2_size);
+  Team team = {loop_shift_left(b, one, log2_size), loop_shift_left(b, one, log2_count)};
+  Value low = loop_and(b, grid->item, loop_sub(b, is_across ? team.count : team.size, one));
+  Value high = loop_shift_right(b, grid->item, is_across ? log2_count : log2_size);
+  team.number = is_across ? low : high;
+  team.member = is_across ? high : low;
+  team.spacing = is_across ? team.count : one;
+  return team;
+}
+
+TeamRow team_for_rows(const Grid *grid, const Team *team, Value rows) {
+  LoopBuilder *b = grid->b;
+  Value task = grid_for_tasks(grid, loop_div_up(b, rows, team->count));
+  Value index = loop_fma(b, task, team->count, team->number);
+  return (TeamRow){loop_min(b, index, loop_sub(b, rows, loop_int(1))), loop_less(b, index, rows)};
+}
+
+static Value place_of(const Grid *grid, const Team *team, Value member) {
+  return loop_fma(grid->b, loop_sub(grid->b, member, team->member), team->spacing, grid->item);
+}
+
+Value team_combine(const Grid *grid, const Team *team, Shared shared, Prim combiner, Value value) {
+  LoopBuilder *b = grid->b;
+  Variable total = loop_variable(b, value), width = loop_variable(b, team->size);
+  loop_repeat(b);
+  Value wide = loop_get(b, width), narrow = loop_div_up(b, wide, loop_int(TREE_RADIX));
+  loop_if(b, loop_less(b, team->member, wide));
+  shared_store(b, shared, grid->item, loop_get(b, total));
+  loop_end(b);
+  loop_barrier(b);
+  loop_break_if(b, loop_equal(b, wide, loop_int(1)));
+  loop_if(b, loop_less(b, team->member, narrow));
+  Value other = loop_for(b, loop_add(b, team->member, narrow), wide, narrow);
+  Value term = shared_load(b, shared, place_of(grid, team, other));
+  loop_set(b, total, arithmetic_combine(b, combiner, shared.dtype, loop_get(b, total), term));
+  loop_end(b);
+  loop_end(b);
+  loop_set(b, width, narrow);
+  loop_end(b);
+  Value result = shared_load(b, shared, place_of(grid, team, loop_int(0)));
+  loop_global_barrier(b);
+  return result;
+}
+
+/* Each round doubles how far back a member's value reaches. */
+TeamScan team_scan(const Grid *grid, const Team *team, Shared shared, Prim combiner, Value value) {
+  LoopBuilder *b = grid->b;
+  Variable running = loop_variable(b, value),
+           reach = loop_variable(b, grid_index(grid, loop_int(1)));
+  loop_repeat(b);
+  shared_store(b, shared, grid->item, loop_get(b, running));
+  loop_barrier(b);
+  Value distance = loop_get(b, reach);
+  loop_break_if(b, loop_equal(b, distance, team->size));
+  loop_if(b, loop_greater_equal(b, team->member, distance));
+  Value before = shared_load(b, shared, place_of(grid, team, loop_sub(b, team->member, distance)));
+  loop_set(b, running, arithmetic_combine(b, combiner, shared.dtype, before, loop_get(b, running)));
+  loop_end(b);
+  loop_barrier(b);
+  loop_set(b, reach, loop_add(b, distance, distance));
+  loop_end(b);
+  Value total = shared_load(b, shared, place_of(grid, team, loop_sub(b, team->size, loop_int(1))));
+  loop_barrier(b);
+  return (TeamScan){loop_get(b, running), total};
+}

@@ -20,24 +20,45 @@ Buffer *buffer_wrap(lt_device *device, void *address, int64_t bytes, bool is_rea
   return &block->buffer;
 }
 
-static void give_back(Deferred *deferred) {
-  Block *block = (Block *)((char *)deferred - offsetof(Block, deferred));
-  if (block->deleter) block->deleter(block->deleter_context);
-  memory_free(block);
+/* Foreign blocks that their device is done with. */
+static Lock lock;
+static Deferred *_Atomic finished;
+
+static void note_finished(Deferred *deferred) {
+  lock_acquire(&lock);
+  deferred->next = finished;
+  finished = deferred;
+  lock_release(&lock);
+}
+
+void buffer_run_deleters(void) {
+  if (!atomic_load_explicit(&finished, memory_order_relaxed)) return;
+  lock_acquire(&lock);
+  Deferred *deferred = atomic_exchange(&finished, NULL);
+  lock_release(&lock);
+  while (deferred) {
+    Block *block = block_of(deferred);
+    deferred = deferred->next;
+    if (block->deleter) block->deleter(block->deleter_context);
+    memory_free(block);
+  }
 }
 
 void buffer_destroy(Buffer *buffer) {
   Block *block = (Block *)buffer;
   if (block->pool) {
     pool_put_back(block);
-  } else {
-    block->deferred = (Deferred){give_back, buffer->last_use};
-    queue_defer(buffer->device, &block->deferred);
+    return;
   }
+  block->deferred = (Deferred){note_finished, buffer->last_use};
+  queue_defer(buffer->device, &block->deferred);
+  buffer_run_deleters();
 }
 
 lt_status buffer_wait(Buffer *buffer) {
-  return queue_wait(buffer->device, buffer->last_use);
+  lt_status status = queue_wait(buffer->device, buffer->last_use);
+  buffer_run_deleters();
+  return status;
 }
 
 MemoryFigures buffer_figures(lt_device *device) {

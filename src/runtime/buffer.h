@@ -23,10 +23,14 @@ Buffer *buffer_allocate(lt_device *device, int64_t bytes);
 /* The same, with no work in flight on it: on a host device, `address` can be written at once. */
 Buffer *buffer_allocate_idle(lt_device *device, int64_t bytes);
 
-/* Wraps memory that the device can reach. `deleter`, if not NULL, runs on some thread, with no
- * lock held, after the last release and the last work on it. On failure it does not run. */
+/* Wraps memory that the device can reach. `deleter`, if not NULL, runs on some thread after the
+ * last release and the last work on it. On failure it does not run. */
 Buffer *buffer_wrap(lt_device *device, void *address, int64_t bytes, bool is_read_only,
                     void (*deleter)(void *context), void *context);
+
+/* Runs the deleters that are due, and is cheap if there are none. Hold no lock. The only others to
+ * run them are the release of a foreign buffer, buffer_wait and launch_wait_all. */
+void buffer_run_deleters(void);
 
 void buffer_destroy(Buffer *buffer);
 
@@ -45,7 +49,7 @@ static inline bool buffer_is_shared(const Buffer *buffer) {
   return atomic_load_explicit(&buffer->references, memory_order_acquire) > 1;
 }
 
-/* Until the work that was started on it is done. */
+/* Until the work that was started on it is done. Hold no lock. */
 lt_status buffer_wait(Buffer *buffer);
 
 /* The device's live, cached and peak bytes. Foreign memory is not counted. */

@@ -72,20 +72,28 @@ static lt_status prepare_slots(lt_device *device, const PlanRun *run) {
   return LT_OK;
 }
 
-static lt_status time_launch(lt_device *device, const PlanRun *run, int32_t index) {
+static lt_status profile_launch(lt_device *device, const PlanRun *run, int32_t index,
+                                int64_t start) {
   if (queue_finish_locked(device) != LT_OK) return error_status();
-  int64_t start = clock_now();
-  if (append_launch(device, run, index) || queue_finish_locked(device)) return error_status();
   profile_kernel(run->executables[index]->name, run->ops ? run->ops[index] : NULL, start);
   return LT_OK;
 }
 
-lt_status launch_plan(lt_device *device, const PlanRun *run) {
+lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) {
   bool is_profiled = profile_enabled();
+  *has_started = false;
   if (queue_begin(device, true) != LT_OK) return error_status();
   lt_status status = prepare_slots(device, run);
-  for (int32_t i = 0; i < run->plan->launch_count && status == LT_OK; i++)
-    status = is_profiled ? time_launch(device, run, i) : append_launch(device, run, i);
+  if (status == LT_OK && is_profiled) status = queue_finish_locked(device);
+  for (int32_t i = 0; i < run->plan->launch_count && status == LT_OK; i++) {
+    int64_t start = is_profiled ? clock_now() : 0;
+    status = append_launch(device, run, i);
+    /* Stopping half-way would ruin the tensors that are updated in place. */
+    if (status != LT_OK && i > 0 && device->health == DEVICE_WELL)
+      status = append_launch(device, run, i);
+    *has_started |= status == LT_OK;
+    if (status == LT_OK && is_profiled) status = profile_launch(device, run, i, start);
+  }
   if (status == LT_OK) counter_add(&launches, run->plan->launch_count);
   return queue_end(device, status);
 }
@@ -104,6 +112,7 @@ lt_status launch_wait_all(int64_t timeout, bool *is_done) {
     status = queue_wait_until(device, ticket, deadline);
     all_done &= queue_is_done(device, ticket);
   }
+  buffer_run_deleters();
   if (is_done) *is_done = all_done;
   return status;
 }

@@ -13,11 +13,12 @@ typedef struct PlanRun {
 } PlanRun;
 
 /* Zeroes the fault slot and starts every launch. Nothing in `run` need outlive the call. It counts
- * KernelLaunches and records ExecuteTime. After a failure, some launches may have been started. */
-lt_status launch_plan(lt_device *device, const PlanRun *run);
+ * KernelLaunches and records ExecuteTime. After a failure, `has_started` says whether any
+ * buffer may have been written, which takes a lost device or a call that fails twice. */
+lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started);
 
 #define LAUNCH_FOREVER INT64_MAX
 
 /* Waits for what has been started on every device, for about `timeout` nanoseconds at most.
- * `is_done`, if not NULL, says whether it all finished. */
+ * `is_done`, if not NULL, says whether it all finished. Hold no lock. */
 lt_status launch_wait_all(int64_t timeout, bool *is_done);

@@ -60,7 +60,7 @@ static void uncache(Pool *pool, const Block *block) {
 }
 
 static void free_block(Deferred *deferred) {
-  Block *block = (Block *)((char *)deferred - offsetof(Block, deferred));
+  Block *block = block_of(deferred);
   const lt_device *device = block->buffer.device;
   const LevelZero *api = device_api_for_freeing(device);
   if (api) api->MemFree(device->context, block->buffer.address);

@@ -24,6 +24,10 @@ typedef struct Block {
   void *deleter_context;
 } Block;
 
+static inline Block *block_of(Deferred *deferred) {
+  return (Block *)((char *)deferred - offsetof(Block, deferred));
+}
+
 typedef struct BlockList {
   Block *newest, *oldest;
 } BlockList;

@@ -178,22 +178,29 @@ lt_status queue_begin(lt_device *device, bool is_timed) {
   return LT_OK;
 }
 
-/* A batch that fails is left open. The next batch takes it over, or a waiter ends it. */
+/* A batch that fails, or fails to be signalled, is left open: the next batch takes it over, or a
+ * waiter ends it. */
 lt_status queue_end(lt_device *device, lt_status status) {
   Queue *queue = &device->queue;
-  if (status == LT_OK) status = signal_batch(device);
-  if (status == LT_OK)
-    status = poll_events(device);
-  else
+  if (status != LT_OK || signal_batch(device) != LT_OK) {
     queue->is_timed[queue->begun % QUEUE_DEPTH] = false;
+  } else if (!queue->unreported && poll_events(device) != LT_OK) {
+    queue->unreported = error_status();
+    snprintf(queue->unreported_message, sizeof queue->unreported_message, "%s", error_message());
+  }
   release_and_collect(device);
-  return status;
+  return status != LT_OK ? status : device_check_health(device);
 }
 
 static lt_status wait_for_event(lt_device *device, int64_t ticket, int64_t nanoseconds) {
   Queue *queue = &device->queue;
   lock_acquire(&queue->lock);
-  lt_status status = ticket > queue->signalled ? signal_batch(device) : LT_OK;
+  lt_status status = queue->unreported;
+  queue->unreported = LT_OK;
+  if (status != LT_OK)
+    error_set(status, "%s", queue->unreported_message);
+  else if (ticket > queue->signalled)
+    status = signal_batch(device);
   lock_release(&queue->lock);
   if (status != LT_OK || queue_is_done(device, ticket)) return status;
   ze_result_t result = LEVEL_ZERO_CALL(device->driver->api, EventHostSynchronize,

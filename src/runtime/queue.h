@@ -5,6 +5,7 @@
 #pragma once
 
 #include "runtime/device.h"
+#include "support/error.h"
 #include "support/lock.h"
 
 #include <level_zero/ze_api.h>
@@ -31,6 +32,8 @@ typedef struct Queue {
   _Atomic int64_t begun, completed;
   int64_t signalled;
   Deferred *deferred;
+  lt_status unreported; /* a failure of earlier work that was seen in passing, for the next wait */
+  char unreported_message[ERROR_MESSAGE_CAPACITY];
 } Queue;
 
 /* After a failure to open, still close. */
@@ -44,7 +47,7 @@ lt_status queue_begin(lt_device *device, bool is_timed);
 /* Call it before appending each command to the list. */
 lt_status queue_order(lt_device *device);
 
-/* Ends the batch and drops the lock. Returns `status`, or if that is LT_OK, its own. */
+/* Ends the batch and drops the lock. Returns `status`, or else fails only for a lost device. */
 lt_status queue_end(lt_device *device, lt_status status);
 
 int64_t queue_latest(const lt_device *device);

@@ -14,6 +14,11 @@
 /* Enough to fill a PCIe link. The host works on one piece while the device copies another. */
 enum { PIECE_BYTES = 4 << 20 };
 
+/* Unlike buffer_wait, it runs no deleter, so the caller may hold a lock. */
+static lt_status wait_for(const Buffer *buffer) {
+  return queue_wait(buffer->device, buffer->last_use);
+}
+
 static lt_status start_copy(Buffer *to, int64_t to_offset, Buffer *from, int64_t from_offset,
                             int64_t bytes) {
   lt_device *device = to->device;
@@ -44,7 +49,7 @@ static lt_status download(Buffer *buffer, int64_t offset, char *data, int64_t by
     if (start < bytes &&
         !(arriving = start_download(buffer, offset + start, min_i64(PIECE_BYTES, bytes - start))))
       status = error_status();
-    if (previous && status == LT_OK && (status = buffer_wait(previous)) == LT_OK)
+    if (previous && status == LT_OK && (status = wait_for(previous)) == LT_OK)
       memcpy(data + start - PIECE_BYTES, previous->address, (size_t)previous->bytes);
     buffer_release(previous);
   }
@@ -54,7 +59,7 @@ static lt_status download(Buffer *buffer, int64_t offset, char *data, int64_t by
 
 static lt_status read_buffer(Buffer *buffer, int64_t offset, char *data, int64_t bytes) {
   if (!device_is_host(buffer->device)) return download(buffer, offset, data, bytes);
-  if (buffer_wait(buffer) != LT_OK) return error_status();
+  if (wait_for(buffer) != LT_OK) return error_status();
   if (bytes) memmove(data, buffer->address + offset, (size_t)bytes);
   return LT_OK;
 }

@@ -1,0 +1,3 @@
+lt_add_suite(cache lt_cache)
+# The tests stand between the store and the disk, to fill it or to die in the middle of a write.
+target_link_options(test_cache PRIVATE LINKER:--wrap=write)

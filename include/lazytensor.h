@@ -362,9 +362,1097 @@ typedef enum lt_graph_format { LT_GRAPH_TEXT = 0, LT_GRAPH_DOT = 1 } lt_graph_fo
 LT_API lt_status lt_graph_describe(lt_tensor *const *tensors, size_t count, lt_graph_format format,
                                    char *buffer, size_t capacity, size_t *length);
 
-/* Ops. */
+/* Questions about dtypes and shapes. */
+
+/* The dtype to which these tensors and dtypes promote together. */
+LT_API lt_status lt_result_type(lt_tensor *const *tensors, size_t tensor_count,
+                                const lt_dtype *dtypes, size_t dtype_count, lt_dtype *result);
+
+/* Whether `from` and `to` promote to `to`. */
+LT_API lt_status lt_can_cast(lt_dtype from, lt_dtype to, bool *result);
+
+/* `shape` needs room for the larger of the two ranks, and may be `a` or `b`. */
+LT_API lt_status lt_broadcast_shapes(const int64_t *a, size_t a_rank, const int64_t *b,
+                                     size_t b_rank, int64_t *shape, size_t *rank);
+
+typedef struct lt_float_info {
+  size_t size;    /* of this struct; the caller sets it */
+  lt_dtype dtype; /* for a complex dtype, all fields describe its parts */
+  int32_t bits;
+  double eps, max, min, smallest_normal;
+} lt_float_info;
+
+typedef struct lt_integer_info {
+  size_t size; /* of this struct; the caller sets it */
+  lt_dtype dtype;
+  int32_t bits;
+  int64_t min;
+  uint64_t max;
+} lt_integer_info;
+
+LT_API lt_status lt_finfo(lt_dtype dtype, lt_float_info *info);
+LT_API lt_status lt_iinfo(lt_dtype dtype, lt_integer_info *info);
+
+/* Random numbers. A random op is a pure function of its `key`, a 0-d integer tensor. Given NULL, it
+ * draws the next key of a stream that the process shares. The stream's state is a seed, at first 0,
+ * and the number of keys drawn since. */
+
+LT_API void lt_random_seed(uint64_t seed);
+LT_API void lt_random_get_state(uint64_t *seed, uint64_t *draws); /* either may be NULL */
+LT_API void lt_random_set_state(uint64_t seed, uint64_t draws);
+
+/* Ops.
+ *
+ * Operands broadcast as in NumPy, and promote as in the Array API and then PyTorch. A negative axis
+ * or index counts from the end. A list of `axes` that is NULL means all axes; any other pointer
+ * with a count of 0 means none. LT_DTYPE_DEFAULT lets the op choose its dtype.
+ *
+ * lt_<op>_out is the op followed by lt_copy_from_and_resize to `out`. lt_<op>_inplace writes to its
+ * first argument in the same way, but fails if the shape would change. An op with several results
+ * sets all of them or none. `results_count` must be the number that it gives. */
+
+/* Where an op says so, an axis that stands for the flattened tensor. */
+#define LT_AXIS_NONE INT64_MIN
+
+typedef enum lt_subscript_kind {
+  LT_SUBSCRIPT_SLICE = 0,    /* start:stop:step, as for lt_slice */
+  LT_SUBSCRIPT_INTEGER = 1,  /* `start` */
+  LT_SUBSCRIPT_TENSOR = 2,   /* `tensor`, of integers or a bool mask */
+  LT_SUBSCRIPT_NEW_AXIS = 3, /* None */
+  LT_SUBSCRIPT_ELLIPSIS = 4  /* ... */
+} lt_subscript_kind;
+
+/* One of the items between the brackets of NumPy's x[a, b, c]. */
+typedef struct lt_subscript {
+  lt_subscript_kind kind;
+  int64_t start, stop, step;
+  lt_tensor *tensor;
+} lt_subscript;
 
 /* BEGIN GENERATED OPS */
+/* Generated from src/ops/ops.toml by tools/generate_ops.py. */
+/* clang-format off */
+
+typedef enum lt_combine {
+  LT_COMBINE_ADD = 0,
+  LT_COMBINE_MULTIPLY = 1,
+  LT_COMBINE_MAXIMUM = 2,
+  LT_COMBINE_MINIMUM = 3
+} lt_combine;
+
+typedef enum lt_interpolation {
+  LT_INTERPOLATION_NEAREST = 0,
+  LT_INTERPOLATION_NEAREST_EXACT = 1,
+  LT_INTERPOLATION_LINEAR = 2
+} lt_interpolation;
+
+typedef enum lt_loss_reduction {
+  LT_LOSS_REDUCTION_NONE = 0,
+  LT_LOSS_REDUCTION_MEAN = 1,
+  LT_LOSS_REDUCTION_SUM = 2
+} lt_loss_reduction;
+
+typedef enum lt_pad_mode {
+  LT_PAD_MODE_CONSTANT = 0,
+  LT_PAD_MODE_REFLECT = 1,
+  LT_PAD_MODE_REPLICATE = 2,
+  LT_PAD_MODE_CIRCULAR = 3
+} lt_pad_mode;
+
+/* ---- Creation ---- */
+
+/* A tensor of unspecified values; float32 by default. */
+LT_API lt_tensor *lt_empty(const int64_t *shape, size_t rank, lt_dtype dtype, lt_device *device);
+
+/* A tensor of zeros; float32 by default. */
+LT_API lt_tensor *lt_zeros(const int64_t *shape, size_t rank, lt_dtype dtype, lt_device *device);
+
+/* A tensor of ones; float32 by default. */
+LT_API lt_tensor *lt_ones(const int64_t *shape, size_t rank, lt_dtype dtype, lt_device *device);
+
+/* `value`, broadcast to `shape`. It gives the default dtype. */
+LT_API lt_tensor *lt_full(const int64_t *shape, size_t rank, lt_tensor *value, lt_dtype dtype,
+                          lt_device *device);
+
+/* Unspecified values in the shape of `x`, which gives the default dtype and device. */
+LT_API lt_tensor *lt_empty_like(lt_tensor *x, lt_dtype dtype, lt_device *device);
+
+/* Zeros in the shape of `x`, which gives the default dtype and device. */
+LT_API lt_tensor *lt_zeros_like(lt_tensor *x, lt_dtype dtype, lt_device *device);
+
+/* Ones in the shape of `x`, which gives the default dtype and device. */
+LT_API lt_tensor *lt_ones_like(lt_tensor *x, lt_dtype dtype, lt_device *device);
+
+/* `value` in the shape of `x`, which gives the default dtype and device. */
+LT_API lt_tensor *lt_full_like(lt_tensor *x, lt_tensor *value, lt_dtype dtype, lt_device *device);
+
+/* start, start + step, ... up to but without `stop`; int64 by default. Takes integer, float,
+ * complex. */
+LT_API lt_tensor *lt_arange(int64_t start, int64_t stop, int64_t step, lt_dtype dtype,
+                            lt_device *device);
+
+/* As arange, for bounds that are not integers; float32 by default. Takes integer, float,
+ * complex. */
+LT_API lt_tensor *lt_arange_f64(double start, double stop, double step, lt_dtype dtype,
+                                lt_device *device);
+
+/* `count` evenly spaced values between two 0-d tensors; float32 or complex64 by default. */
+LT_API lt_tensor *lt_linspace(lt_tensor *start, lt_tensor *stop, int64_t count, bool endpoint,
+                              lt_dtype dtype, lt_device *device);
+
+/* A matrix with ones on diagonal `k`; float32 by default. */
+LT_API lt_tensor *lt_eye(int64_t rows, int64_t columns, int64_t k, lt_dtype dtype,
+                         lt_device *device);
+
+/* `x` with zeros above diagonal `k` of its last two axes. */
+LT_API lt_tensor *lt_tril(lt_tensor *x, int64_t k);
+LT_API lt_status lt_tril_out(lt_tensor *x, int64_t k, lt_tensor *out);
+LT_API lt_status lt_tril_inplace(lt_tensor *x, int64_t k);
+
+/* `x` with zeros below diagonal `k` of its last two axes. */
+LT_API lt_tensor *lt_triu(lt_tensor *x, int64_t k);
+LT_API lt_status lt_triu_out(lt_tensor *x, int64_t k, lt_tensor *out);
+LT_API lt_status lt_triu_inplace(lt_tensor *x, int64_t k);
+
+/* One coordinate grid for each vector. `cartesian` swaps the first two axes ("xy"). */
+LT_API lt_status lt_meshgrid(lt_tensor *const *tensors, size_t count, bool cartesian,
+                             lt_tensor **results, size_t results_count);
+
+/* ---- Copies and conversions ---- */
+
+/* The value of `x` in row-major storage of its own. */
+LT_API lt_tensor *lt_copy(lt_tensor *x);
+
+/* A copy in another dtype. Complex to real drops the imaginary part; floats truncate. */
+LT_API lt_tensor *lt_astype(lt_tensor *x, lt_dtype dtype);
+
+/* A copy with the same bits, in another integer or float dtype of the same size. Takes integer,
+ * float. */
+LT_API lt_tensor *lt_bitcast(lt_tensor *x, lt_dtype dtype);
+
+/* Writes `values` into `x`, broadcast to its shape and converted as by astype. */
+LT_API lt_status lt_assign(lt_tensor *x, lt_tensor *values);
+
+/* ---- Arithmetic ---- */
+
+/* a + b. For bool, a or b. */
+LT_API lt_tensor *lt_add(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_add_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_add_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a - b. Takes integer, float, complex. */
+LT_API lt_tensor *lt_subtract(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_subtract_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_subtract_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a * b. For bool, a and b. */
+LT_API lt_tensor *lt_multiply(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_multiply_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_multiply_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a / b. Integers give float32. */
+LT_API lt_tensor *lt_divide(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_divide_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_divide_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a / b, rounded down. An integer divided by zero is 0. Takes integer, float. */
+LT_API lt_tensor *lt_floor_divide(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_floor_divide_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_floor_divide_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a / b, rounded towards zero. An integer divided by zero is 0. Takes integer, float. */
+LT_API lt_tensor *lt_trunc_divide(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_trunc_divide_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_trunc_divide_inplace(lt_tensor *a, lt_tensor *b);
+
+/* What floor_divide leaves: it has the sign of b. Takes integer, float. */
+LT_API lt_tensor *lt_remainder(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_remainder_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_remainder_inplace(lt_tensor *a, lt_tensor *b);
+
+/* What trunc_divide leaves: it has the sign of a. Takes integer, float. */
+LT_API lt_tensor *lt_fmod(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_fmod_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_fmod_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a to the power b. A negative integer exponent gives 0, unless a is 1 or -1. Takes integer, float,
+ * complex. */
+LT_API lt_tensor *lt_pow(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_pow_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_pow_inplace(lt_tensor *a, lt_tensor *b);
+
+/* The larger of a and b. A NaN wins. Takes bool, integer, float. */
+LT_API lt_tensor *lt_maximum(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_maximum_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_maximum_inplace(lt_tensor *a, lt_tensor *b);
+
+/* The smaller of a and b. A NaN wins. Takes bool, integer, float. */
+LT_API lt_tensor *lt_minimum(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_minimum_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_minimum_inplace(lt_tensor *a, lt_tensor *b);
+
+/* `x` held between the bounds. It keeps its dtype, unless a bound is of a higher kind. Takes bool,
+ * integer, float. May be NULL: `low`, `high`. */
+LT_API lt_tensor *lt_clip(lt_tensor *x, lt_tensor *low, lt_tensor *high);
+LT_API lt_status lt_clip_out(lt_tensor *x, lt_tensor *low, lt_tensor *high, lt_tensor *out);
+LT_API lt_status lt_clip_inplace(lt_tensor *x, lt_tensor *low, lt_tensor *high);
+
+/* +x, a copy. Takes integer, float, complex. */
+LT_API lt_tensor *lt_positive(lt_tensor *x);
+LT_API lt_status lt_positive_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_positive_inplace(lt_tensor *x);
+
+/* -x. Takes integer, float, complex. */
+LT_API lt_tensor *lt_negative(lt_tensor *x);
+LT_API lt_status lt_negative_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_negative_inplace(lt_tensor *x);
+
+/* The magnitude, which is real. */
+LT_API lt_tensor *lt_abs(lt_tensor *x);
+LT_API lt_status lt_abs_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_abs_inplace(lt_tensor *x);
+
+/* x / abs(x), or 0 for 0. */
+LT_API lt_tensor *lt_sign(lt_tensor *x);
+LT_API lt_status lt_sign_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_sign_inplace(lt_tensor *x);
+
+/* x * x. Takes integer, float, complex. */
+LT_API lt_tensor *lt_square(lt_tensor *x);
+LT_API lt_status lt_square_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_square_inplace(lt_tensor *x);
+
+/* 1 / x. Integers give float32. */
+LT_API lt_tensor *lt_reciprocal(lt_tensor *x);
+LT_API lt_status lt_reciprocal_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_reciprocal_inplace(lt_tensor *x);
+
+/* ---- Rounding ---- */
+
+/* The nearest whole number at or below x. Takes bool, integer, float. */
+LT_API lt_tensor *lt_floor(lt_tensor *x);
+LT_API lt_status lt_floor_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_floor_inplace(lt_tensor *x);
+
+/* The nearest whole number at or above x. Takes bool, integer, float. */
+LT_API lt_tensor *lt_ceil(lt_tensor *x);
+LT_API lt_status lt_ceil_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_ceil_inplace(lt_tensor *x);
+
+/* The nearest whole number towards zero. Takes bool, integer, float. */
+LT_API lt_tensor *lt_trunc(lt_tensor *x);
+LT_API lt_status lt_trunc_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_trunc_inplace(lt_tensor *x);
+
+/* The nearest whole number. Halves go to the even one. */
+LT_API lt_tensor *lt_round(lt_tensor *x);
+LT_API lt_status lt_round_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_round_inplace(lt_tensor *x);
+
+/* ---- Elementary functions, which give float32 for integers ---- */
+
+/* The square root. */
+LT_API lt_tensor *lt_sqrt(lt_tensor *x);
+LT_API lt_status lt_sqrt_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_sqrt_inplace(lt_tensor *x);
+
+/* 1 / sqrt(x). */
+LT_API lt_tensor *lt_rsqrt(lt_tensor *x);
+LT_API lt_status lt_rsqrt_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_rsqrt_inplace(lt_tensor *x);
+
+/* e to the power x. */
+LT_API lt_tensor *lt_exp(lt_tensor *x);
+LT_API lt_status lt_exp_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_exp_inplace(lt_tensor *x);
+
+/* exp(x) - 1, accurate near 0. */
+LT_API lt_tensor *lt_expm1(lt_tensor *x);
+LT_API lt_status lt_expm1_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_expm1_inplace(lt_tensor *x);
+
+/* The natural logarithm. */
+LT_API lt_tensor *lt_log(lt_tensor *x);
+LT_API lt_status lt_log_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_log_inplace(lt_tensor *x);
+
+/* log(1 + x), accurate near 0. */
+LT_API lt_tensor *lt_log1p(lt_tensor *x);
+LT_API lt_status lt_log1p_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_log1p_inplace(lt_tensor *x);
+
+/* The logarithm to base 2. */
+LT_API lt_tensor *lt_log2(lt_tensor *x);
+LT_API lt_status lt_log2_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_log2_inplace(lt_tensor *x);
+
+/* The logarithm to base 10. */
+LT_API lt_tensor *lt_log10(lt_tensor *x);
+LT_API lt_status lt_log10_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_log10_inplace(lt_tensor *x);
+
+/* The sine. */
+LT_API lt_tensor *lt_sin(lt_tensor *x);
+LT_API lt_status lt_sin_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_sin_inplace(lt_tensor *x);
+
+/* The cosine. */
+LT_API lt_tensor *lt_cos(lt_tensor *x);
+LT_API lt_status lt_cos_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_cos_inplace(lt_tensor *x);
+
+/* The tangent. */
+LT_API lt_tensor *lt_tan(lt_tensor *x);
+LT_API lt_status lt_tan_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_tan_inplace(lt_tensor *x);
+
+/* The inverse sine. */
+LT_API lt_tensor *lt_asin(lt_tensor *x);
+LT_API lt_status lt_asin_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_asin_inplace(lt_tensor *x);
+
+/* The inverse cosine. */
+LT_API lt_tensor *lt_acos(lt_tensor *x);
+LT_API lt_status lt_acos_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_acos_inplace(lt_tensor *x);
+
+/* The inverse tangent. */
+LT_API lt_tensor *lt_atan(lt_tensor *x);
+LT_API lt_status lt_atan_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_atan_inplace(lt_tensor *x);
+
+/* The hyperbolic sine. */
+LT_API lt_tensor *lt_sinh(lt_tensor *x);
+LT_API lt_status lt_sinh_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_sinh_inplace(lt_tensor *x);
+
+/* The hyperbolic cosine. */
+LT_API lt_tensor *lt_cosh(lt_tensor *x);
+LT_API lt_status lt_cosh_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_cosh_inplace(lt_tensor *x);
+
+/* The hyperbolic tangent. */
+LT_API lt_tensor *lt_tanh(lt_tensor *x);
+LT_API lt_status lt_tanh_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_tanh_inplace(lt_tensor *x);
+
+/* The inverse hyperbolic sine. */
+LT_API lt_tensor *lt_asinh(lt_tensor *x);
+LT_API lt_status lt_asinh_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_asinh_inplace(lt_tensor *x);
+
+/* The inverse hyperbolic cosine. */
+LT_API lt_tensor *lt_acosh(lt_tensor *x);
+LT_API lt_status lt_acosh_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_acosh_inplace(lt_tensor *x);
+
+/* The inverse hyperbolic tangent. */
+LT_API lt_tensor *lt_atanh(lt_tensor *x);
+LT_API lt_status lt_atanh_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_atanh_inplace(lt_tensor *x);
+
+/* ---- Functions of real numbers, which give float32 for integers ---- */
+
+/* The error function. Takes bool, integer, float. */
+LT_API lt_tensor *lt_erf(lt_tensor *x);
+LT_API lt_status lt_erf_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_erf_inplace(lt_tensor *x);
+
+/* 1 - erf(x), accurate for large x. Takes bool, integer, float. */
+LT_API lt_tensor *lt_erfc(lt_tensor *x);
+LT_API lt_status lt_erfc_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_erfc_inplace(lt_tensor *x);
+
+/* The logarithm of the magnitude of the gamma function. Takes bool, integer, float. */
+LT_API lt_tensor *lt_lgamma(lt_tensor *x);
+LT_API lt_status lt_lgamma_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_lgamma_inplace(lt_tensor *x);
+
+/* The angle of the point (b, a). Takes bool, integer, float. */
+LT_API lt_tensor *lt_atan2(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_atan2_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_atan2_inplace(lt_tensor *a, lt_tensor *b);
+
+/* sqrt(a * a + b * b), without overflow. Takes bool, integer, float. */
+LT_API lt_tensor *lt_hypot(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_hypot_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_hypot_inplace(lt_tensor *a, lt_tensor *b);
+
+/* log(exp(a) + exp(b)), without overflow. Takes bool, integer, float. */
+LT_API lt_tensor *lt_logaddexp(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_logaddexp_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_logaddexp_inplace(lt_tensor *a, lt_tensor *b);
+
+/* The magnitude of a with the sign of b. Takes bool, integer, float. */
+LT_API lt_tensor *lt_copysign(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_copysign_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_copysign_inplace(lt_tensor *a, lt_tensor *b);
+
+/* The next value after a in the direction of b. Takes bool, integer, float. */
+LT_API lt_tensor *lt_nextafter(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_nextafter_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_nextafter_inplace(lt_tensor *a, lt_tensor *b);
+
+/* ---- Complex numbers ---- */
+
+/* A view of the real part. */
+LT_API lt_tensor *lt_real(lt_tensor *x);
+
+/* A view of the imaginary part. Takes complex. */
+LT_API lt_tensor *lt_imag(lt_tensor *x);
+
+/* The complex conjugate, a copy. */
+LT_API lt_tensor *lt_conj(lt_tensor *x);
+LT_API lt_status lt_conj_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_conj_inplace(lt_tensor *x);
+
+/* The complex number with these parts. Takes bool, integer, float. */
+LT_API lt_tensor *lt_complex(lt_tensor *real, lt_tensor *imag);
+LT_API lt_status lt_complex_out(lt_tensor *real, lt_tensor *imag, lt_tensor *out);
+
+/* ---- Comparisons and logic ---- */
+
+/* a == b. */
+LT_API lt_tensor *lt_equal(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_equal_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_equal_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a != b. */
+LT_API lt_tensor *lt_not_equal(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_not_equal_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_not_equal_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a < b. Takes bool, integer, float. */
+LT_API lt_tensor *lt_less(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_less_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_less_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a <= b. Takes bool, integer, float. */
+LT_API lt_tensor *lt_less_equal(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_less_equal_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_less_equal_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a > b. Takes bool, integer, float. */
+LT_API lt_tensor *lt_greater(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_greater_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_greater_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a >= b. Takes bool, integer, float. */
+LT_API lt_tensor *lt_greater_equal(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_greater_equal_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_greater_equal_inplace(lt_tensor *a, lt_tensor *b);
+
+/* Whether neither is zero. */
+LT_API lt_tensor *lt_logical_and(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_logical_and_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_logical_and_inplace(lt_tensor *a, lt_tensor *b);
+
+/* Whether either is not zero. */
+LT_API lt_tensor *lt_logical_or(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_logical_or_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_logical_or_inplace(lt_tensor *a, lt_tensor *b);
+
+/* Whether exactly one is not zero. */
+LT_API lt_tensor *lt_logical_xor(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_logical_xor_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_logical_xor_inplace(lt_tensor *a, lt_tensor *b);
+
+/* Whether x is zero. */
+LT_API lt_tensor *lt_logical_not(lt_tensor *x);
+LT_API lt_status lt_logical_not_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_logical_not_inplace(lt_tensor *x);
+
+/* a where the condition is not zero, and b elsewhere. */
+LT_API lt_tensor *lt_where(lt_tensor *condition, lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_where_out(lt_tensor *condition, lt_tensor *a, lt_tensor *b, lt_tensor *out);
+
+/* ---- Classes of number ---- */
+
+/* Whether x, or either of its parts, is NaN. */
+LT_API lt_tensor *lt_isnan(lt_tensor *x);
+LT_API lt_status lt_isnan_out(lt_tensor *x, lt_tensor *out);
+
+/* Whether x, or either of its parts, is infinite. */
+LT_API lt_tensor *lt_isinf(lt_tensor *x);
+LT_API lt_status lt_isinf_out(lt_tensor *x, lt_tensor *out);
+
+/* Whether x is neither infinite nor NaN. */
+LT_API lt_tensor *lt_isfinite(lt_tensor *x);
+LT_API lt_status lt_isfinite_out(lt_tensor *x, lt_tensor *out);
+
+/* Whether the sign bit is set. Takes bool, integer, float. */
+LT_API lt_tensor *lt_signbit(lt_tensor *x);
+LT_API lt_status lt_signbit_out(lt_tensor *x, lt_tensor *out);
+
+/* ---- Bits ---- */
+
+/* a & b. Takes bool, integer. */
+LT_API lt_tensor *lt_bitwise_and(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_bitwise_and_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_bitwise_and_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a | b. Takes bool, integer. */
+LT_API lt_tensor *lt_bitwise_or(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_bitwise_or_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_bitwise_or_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a ^ b. Takes bool, integer. */
+LT_API lt_tensor *lt_bitwise_xor(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_bitwise_xor_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_bitwise_xor_inplace(lt_tensor *a, lt_tensor *b);
+
+/* ~x. Takes bool, integer. */
+LT_API lt_tensor *lt_bitwise_invert(lt_tensor *x);
+LT_API lt_status lt_bitwise_invert_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_bitwise_invert_inplace(lt_tensor *x);
+
+/* a << b. A count that is negative or past the width shifts everything out. Takes integer. */
+LT_API lt_tensor *lt_bitwise_left_shift(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_bitwise_left_shift_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_bitwise_left_shift_inplace(lt_tensor *a, lt_tensor *b);
+
+/* a >> b, which keeps the sign of a. Takes integer. */
+LT_API lt_tensor *lt_bitwise_right_shift(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_bitwise_right_shift_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_bitwise_right_shift_inplace(lt_tensor *a, lt_tensor *b);
+
+/* ---- Reductions ---- */
+
+/* The sum. By default bool and signed integers give int64, and unsigned ones uint64. */
+LT_API lt_tensor *lt_sum(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                         lt_dtype dtype);
+LT_API lt_status lt_sum_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            lt_dtype dtype, lt_tensor *out);
+
+/* The product, in the same dtype as the sum. */
+LT_API lt_tensor *lt_prod(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                          lt_dtype dtype);
+LT_API lt_status lt_prod_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                             lt_dtype dtype, lt_tensor *out);
+
+/* The mean. Integers give float32. */
+LT_API lt_tensor *lt_mean(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_mean_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                             lt_tensor *out);
+
+/* The sum of squared distances from the mean, divided by their count less `correction`. */
+LT_API lt_tensor *lt_var(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                         double correction);
+LT_API lt_status lt_var_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            double correction, lt_tensor *out);
+
+/* The square root of var. */
+LT_API lt_tensor *lt_std(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                         double correction);
+LT_API lt_status lt_std_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            double correction, lt_tensor *out);
+
+/* The largest element. A NaN wins, and no elements is an error. Takes bool, integer, float. */
+LT_API lt_tensor *lt_max(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_max_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            lt_tensor *out);
+
+/* The smallest element. A NaN wins, and no elements is an error. Takes bool, integer, float. */
+LT_API lt_tensor *lt_min(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_min_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            lt_tensor *out);
+
+/* Where the first largest element or NaN is, in row-major order of the reduced axes. Takes bool,
+ * integer, float. */
+LT_API lt_tensor *lt_argmax(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_argmax_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                               lt_tensor *out);
+
+/* Where the first smallest element or NaN is, in row-major order of the reduced axes. Takes bool,
+ * integer, float. */
+LT_API lt_tensor *lt_argmin(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_argmin_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                               lt_tensor *out);
+
+/* Whether no element is zero. */
+LT_API lt_tensor *lt_all(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_all_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            lt_tensor *out);
+
+/* Whether some element is not zero. */
+LT_API lt_tensor *lt_any(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_any_out(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                            lt_tensor *out);
+
+/* How many elements are not zero. */
+LT_API lt_tensor *lt_count_nonzero(lt_tensor *x, const int64_t *axes, size_t axes_count,
+                                   bool keepdims);
+LT_API lt_status lt_count_nonzero_out(lt_tensor *x, const int64_t *axes, size_t axes_count,
+                                      bool keepdims, lt_tensor *out);
+
+/* log(sum(exp(x))), without overflow. Takes bool, integer, float. */
+LT_API lt_tensor *lt_logsumexp(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims);
+LT_API lt_status lt_logsumexp_out(lt_tensor *x, const int64_t *axes, size_t axes_count,
+                                  bool keepdims, lt_tensor *out);
+
+/* ---- Running totals, for which LT_AXIS_NONE flattens, and differences ---- */
+
+/* The running sum, in the same dtype as sum. `include_initial` puts a 0 first. */
+LT_API lt_tensor *lt_cumulative_sum(lt_tensor *x, int64_t axis, bool include_initial,
+                                    lt_dtype dtype);
+LT_API lt_status lt_cumulative_sum_out(lt_tensor *x, int64_t axis, bool include_initial,
+                                       lt_dtype dtype, lt_tensor *out);
+
+/* The running product, in the same dtype as sum. `include_initial` puts a 1 first. */
+LT_API lt_tensor *lt_cumulative_prod(lt_tensor *x, int64_t axis, bool include_initial,
+                                     lt_dtype dtype);
+LT_API lt_status lt_cumulative_prod_out(lt_tensor *x, int64_t axis, bool include_initial,
+                                        lt_dtype dtype, lt_tensor *out);
+
+/* The running maximum. Takes bool, integer, float. */
+LT_API lt_tensor *lt_cumulative_max(lt_tensor *x, int64_t axis);
+LT_API lt_status lt_cumulative_max_out(lt_tensor *x, int64_t axis, lt_tensor *out);
+
+/* The running minimum. Takes bool, integer, float. */
+LT_API lt_tensor *lt_cumulative_min(lt_tensor *x, int64_t axis);
+LT_API lt_status lt_cumulative_min_out(lt_tensor *x, int64_t axis, lt_tensor *out);
+
+/* The differences between neighbours, taken `order` times, of x between the two ends. May be NULL:
+ * `prepend`, `append`. */
+LT_API lt_tensor *lt_diff(lt_tensor *x, int64_t axis, int64_t order, lt_tensor *prepend,
+                          lt_tensor *append);
+LT_API lt_status lt_diff_out(lt_tensor *x, int64_t axis, int64_t order, lt_tensor *prepend,
+                             lt_tensor *append, lt_tensor *out);
+
+/* ---- Views, which share storage with their argument ---- */
+
+/* The same elements in another shape, where one extent may be -1. A copy if no view fits. */
+LT_API lt_tensor *lt_reshape(lt_tensor *x, const int64_t *shape, size_t rank);
+
+/* As reshape, but an error if no view fits. */
+LT_API lt_tensor *lt_view(lt_tensor *x, const int64_t *shape, size_t rank);
+
+/* Axis i of the result is axis axes[i] of `x`. */
+LT_API lt_tensor *lt_permute_dims(lt_tensor *x, const int64_t *axes, size_t axes_count);
+
+/* `x` with two axes exchanged. */
+LT_API lt_tensor *lt_swapaxes(lt_tensor *x, int64_t first, int64_t second);
+
+/* `x` with its last two axes exchanged. */
+LT_API lt_tensor *lt_matrix_transpose(lt_tensor *x);
+
+/* `x` with some axes in new places, and the others in their order. */
+LT_API lt_tensor *lt_moveaxis(lt_tensor *x, const int64_t *source, size_t source_count,
+                              const int64_t *destination, size_t destination_count);
+
+/* `x` repeated along new leading axes and axes of extent 1. It cannot be written. */
+LT_API lt_tensor *lt_broadcast_to(lt_tensor *x, const int64_t *shape, size_t rank);
+
+/* Each tensor, broadcast to the shape that they have in common. */
+LT_API lt_status lt_broadcast_arrays(lt_tensor *const *tensors, size_t count, lt_tensor **results,
+                                     size_t results_count);
+
+/* `x` with new axes of extent 1, at these places in the result. */
+LT_API lt_tensor *lt_expand_dims(lt_tensor *x, const int64_t *axes, size_t axes_count);
+
+/* `x` without these axes of extent 1. NULL takes all such axes. */
+LT_API lt_tensor *lt_squeeze(lt_tensor *x, const int64_t *axes, size_t axes_count);
+
+/* `x` reversed along the axes. */
+LT_API lt_tensor *lt_flip(lt_tensor *x, const int64_t *axes, size_t axes_count);
+
+/* Python's start:stop:step along an axis. INT64_MIN and INT64_MAX lie past the two ends. */
+LT_API lt_tensor *lt_slice(lt_tensor *x, int64_t axis, int64_t start, int64_t stop, int64_t step);
+
+/* One position along an axis, which is dropped. */
+LT_API lt_tensor *lt_select(lt_tensor *x, int64_t axis, int64_t index);
+
+/* What select gives at each position along an axis. */
+LT_API lt_status lt_unstack(lt_tensor *x, int64_t axis, lt_tensor **results, size_t results_count);
+
+/* The elements where the index on axis `second` is that on `first` plus `offset`, last. */
+LT_API lt_tensor *lt_diagonal(lt_tensor *x, int64_t offset, int64_t first, int64_t second);
+
+/* The windows of `size` elements, `step` apart along an axis. Each lies on a new last axis. */
+LT_API lt_tensor *lt_unfold(lt_tensor *x, int64_t axis, int64_t size, int64_t step);
+
+/* Any view of the storage of `x`. Strides and offset count elements from its start. */
+LT_API lt_tensor *lt_as_strided(lt_tensor *x, const int64_t *shape, size_t rank,
+                                const int64_t *strides, size_t strides_count, int64_t offset);
+
+/* ---- Joining and repeating ---- */
+
+/* The tensors joined along an axis. LT_AXIS_NONE flattens them first. */
+LT_API lt_tensor *lt_concat(lt_tensor *const *tensors, size_t count, int64_t axis);
+LT_API lt_status lt_concat_out(lt_tensor *const *tensors, size_t count, int64_t axis,
+                               lt_tensor *out);
+
+/* The tensors joined along a new axis. */
+LT_API lt_tensor *lt_stack(lt_tensor *const *tensors, size_t count, int64_t axis);
+LT_API lt_status lt_stack_out(lt_tensor *const *tensors, size_t count, int64_t axis,
+                              lt_tensor *out);
+
+/* `x` rotated along the axes, by one shift for each or for all. NULL rotates it flattened. */
+LT_API lt_tensor *lt_roll(lt_tensor *x, const int64_t *shifts, size_t shifts_count,
+                          const int64_t *axes, size_t axes_count);
+LT_API lt_status lt_roll_out(lt_tensor *x, const int64_t *shifts, size_t shifts_count,
+                             const int64_t *axes, size_t axes_count, lt_tensor *out);
+
+/* Copies of the whole of `x`, side by side along each axis. */
+LT_API lt_tensor *lt_tile(lt_tensor *x, const int64_t *repetitions, size_t repetitions_count);
+LT_API lt_status lt_tile_out(lt_tensor *x, const int64_t *repetitions, size_t repetitions_count,
+                             lt_tensor *out);
+
+/* Each position, `repeats` times. LT_AXIS_NONE flattens. Syncs unless `repeats` is a scalar. */
+LT_API lt_tensor *lt_repeat(lt_tensor *x, lt_tensor *repeats, int64_t axis);
+LT_API lt_status lt_repeat_out(lt_tensor *x, lt_tensor *repeats, int64_t axis, lt_tensor *out);
+
+/* `x` grown by a (before, after) pair of widths for each of its last axes, in their order. A
+ * negative width cuts. The constant is `value`, or 0. May be NULL: `value`. */
+LT_API lt_tensor *lt_pad(lt_tensor *x, const int64_t *widths, size_t widths_count, lt_pad_mode mode,
+                         lt_tensor *value);
+LT_API lt_status lt_pad_out(lt_tensor *x, const int64_t *widths, size_t widths_count,
+                            lt_pad_mode mode, lt_tensor *value, lt_tensor *out);
+
+/* ---- Indexing ---- */
+
+/* NumPy's x[subscripts]: a view, or a copy if one is a tensor. A mask syncs. */
+LT_API lt_tensor *lt_index(lt_tensor *x, const lt_subscript *subscripts, size_t count);
+
+/* NumPy's x[subscripts] = values. Of two writes to one element, the later stays. */
+LT_API lt_status lt_index_assign(lt_tensor *x, const lt_subscript *subscripts, size_t count,
+                                 lt_tensor *values);
+
+/* A copy of `x` with `values` written at the subscripts, or added if `accumulate`. */
+LT_API lt_tensor *lt_index_put(lt_tensor *x, const lt_subscript *subscripts, size_t count,
+                               lt_tensor *values, bool accumulate);
+LT_API lt_status lt_index_put_out(lt_tensor *x, const lt_subscript *subscripts, size_t count,
+                                  lt_tensor *values, bool accumulate, lt_tensor *out);
+LT_API lt_status lt_index_put_inplace(lt_tensor *x, const lt_subscript *subscripts, size_t count,
+                                      lt_tensor *values, bool accumulate);
+
+/* The positions `indices`, whose axes replace `axis`. LT_AXIS_NONE flattens `x` first. */
+LT_API lt_tensor *lt_take(lt_tensor *x, lt_tensor *indices, int64_t axis);
+LT_API lt_status lt_take_out(lt_tensor *x, lt_tensor *indices, int64_t axis, lt_tensor *out);
+
+/* `x` at `indices` along one axis. The other axes of the two broadcast. */
+LT_API lt_tensor *lt_take_along_axis(lt_tensor *x, lt_tensor *indices, int64_t axis);
+LT_API lt_status lt_take_along_axis_out(lt_tensor *x, lt_tensor *indices, int64_t axis,
+                                        lt_tensor *out);
+
+/* `x` at `indices` along one axis, in the shape of `indices`, as in PyTorch. */
+LT_API lt_tensor *lt_gather(lt_tensor *x, lt_tensor *indices, int64_t axis);
+LT_API lt_status lt_gather_out(lt_tensor *x, lt_tensor *indices, int64_t axis, lt_tensor *out);
+
+/* A copy of `x` with `values` written where gather would read. The last write stays. */
+LT_API lt_tensor *lt_scatter(lt_tensor *x, lt_tensor *indices, lt_tensor *values, int64_t axis);
+LT_API lt_status lt_scatter_out(lt_tensor *x, lt_tensor *indices, lt_tensor *values, int64_t axis,
+                                lt_tensor *out);
+LT_API lt_status lt_scatter_inplace(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
+                                    int64_t axis);
+
+/* As scatter, but each value is added. */
+LT_API lt_tensor *lt_scatter_add(lt_tensor *x, lt_tensor *indices, lt_tensor *values, int64_t axis);
+LT_API lt_status lt_scatter_add_out(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
+                                    int64_t axis, lt_tensor *out);
+LT_API lt_status lt_scatter_add_inplace(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
+                                        int64_t axis);
+
+/* As scatter, but each value is combined with the element. Takes bool, integer, float. */
+LT_API lt_tensor *lt_scatter_reduce(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
+                                    int64_t axis, lt_combine combine);
+LT_API lt_status lt_scatter_reduce_out(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
+                                       int64_t axis, lt_combine combine, lt_tensor *out);
+LT_API lt_status lt_scatter_reduce_inplace(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
+                                           int64_t axis, lt_combine combine);
+
+/* ---- Sorting and searching ---- */
+
+/* `x` sorted along an axis. NaN is the largest. Takes bool, integer, float. */
+LT_API lt_tensor *lt_sort(lt_tensor *x, int64_t axis, bool descending);
+LT_API lt_status lt_sort_out(lt_tensor *x, int64_t axis, bool descending, lt_tensor *out);
+
+/* The positions that sort `x`. Equal elements keep their order. Takes bool, integer, float. */
+LT_API lt_tensor *lt_argsort(lt_tensor *x, int64_t axis, bool descending);
+LT_API lt_status lt_argsort_out(lt_tensor *x, int64_t axis, bool descending, lt_tensor *out);
+
+/* The k largest or smallest elements along an axis, the most extreme first. Takes bool, integer,
+ * float. */
+LT_API lt_status lt_topk(lt_tensor *x, int64_t k, int64_t axis, bool largest, lt_tensor **values,
+                         lt_tensor **indices);
+
+/* The first (or last) place for each value in a sorted vector, or in its row of a batch. Takes
+ * bool, integer, float. May be NULL: `sorter`. */
+LT_API lt_tensor *lt_searchsorted(lt_tensor *sorted, lt_tensor *values, bool right,
+                                  lt_tensor *sorter);
+LT_API lt_status lt_searchsorted_out(lt_tensor *sorted, lt_tensor *values, bool right,
+                                     lt_tensor *sorter, lt_tensor *out);
+
+/* Whether each element equals one of the candidates; or none, if `invert`. */
+LT_API lt_tensor *lt_isin(lt_tensor *x, lt_tensor *candidates, bool invert);
+LT_API lt_status lt_isin_out(lt_tensor *x, lt_tensor *candidates, bool invert, lt_tensor *out);
+
+/* ---- Ops whose shape depends on the data, which sync ---- */
+
+/* The positions of the elements that are not zero, as int64 [rank, count]. */
+LT_API lt_tensor *lt_nonzero(lt_tensor *x);
+
+/* The distinct elements, ascending. Each NaN is distinct. */
+LT_API lt_tensor *lt_unique_values(lt_tensor *x);
+
+/* The distinct elements, and how often each occurs. */
+LT_API lt_status lt_unique_counts(lt_tensor *x, lt_tensor **values, lt_tensor **counts);
+
+/* The distinct elements, and which of them each element of `x` is. */
+LT_API lt_status lt_unique_inverse(lt_tensor *x, lt_tensor **values, lt_tensor **inverse);
+
+/* Both of those, and where each first occurs in `x` flattened. */
+LT_API lt_status lt_unique_all(lt_tensor *x, lt_tensor **values, lt_tensor **indices,
+                               lt_tensor **inverse, lt_tensor **counts);
+
+/* ---- Products ---- */
+
+/* The matrix product. Leading axes broadcast, and a vector is a row or a column. */
+LT_API lt_tensor *lt_matmul(lt_tensor *a, lt_tensor *b);
+LT_API lt_status lt_matmul_out(lt_tensor *a, lt_tensor *b, lt_tensor *out);
+LT_API lt_status lt_matmul_inplace(lt_tensor *a, lt_tensor *b);
+
+/* The sum of conj(a) * b along an axis of their broadcast shape. */
+LT_API lt_tensor *lt_vecdot(lt_tensor *a, lt_tensor *b, int64_t axis);
+LT_API lt_status lt_vecdot_out(lt_tensor *a, lt_tensor *b, int64_t axis, lt_tensor *out);
+
+/* The sum of products over pairs of axes. The other axes of a come first, then those of b. */
+LT_API lt_tensor *lt_tensordot(lt_tensor *a, lt_tensor *b, const int64_t *a_axes,
+                               size_t a_axes_count, const int64_t *b_axes, size_t b_axes_count);
+LT_API lt_status lt_tensordot_out(lt_tensor *a, lt_tensor *b, const int64_t *a_axes,
+                                  size_t a_axes_count, const int64_t *b_axes, size_t b_axes_count,
+                                  lt_tensor *out);
+
+/* A sum of products in Einstein's notation, as in NumPy: "...ij,...jk->...ik". */
+LT_API lt_tensor *lt_einsum(const char *equation, lt_tensor *const *tensors, size_t count);
+LT_API lt_status lt_einsum_out(const char *equation, lt_tensor *const *tensors, size_t count,
+                               lt_tensor *out);
+
+/* x @ weight.T + bias. May be NULL: `bias`. */
+LT_API lt_tensor *lt_linear(lt_tensor *x, lt_tensor *weight, lt_tensor *bias);
+LT_API lt_status lt_linear_out(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, lt_tensor *out);
+
+/* ---- Activations ---- */
+
+/* maximum(x, 0). Takes integer, float. */
+LT_API lt_tensor *lt_relu(lt_tensor *x);
+LT_API lt_status lt_relu_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_relu_inplace(lt_tensor *x);
+
+/* x above 0, and slope * x elsewhere. Takes float. */
+LT_API lt_tensor *lt_leaky_relu(lt_tensor *x, double slope);
+LT_API lt_status lt_leaky_relu_out(lt_tensor *x, double slope, lt_tensor *out);
+LT_API lt_status lt_leaky_relu_inplace(lt_tensor *x, double slope);
+
+/* x above 0, and alpha * expm1(x) elsewhere. Takes float. */
+LT_API lt_tensor *lt_elu(lt_tensor *x, double alpha);
+LT_API lt_status lt_elu_out(lt_tensor *x, double alpha, lt_tensor *out);
+LT_API lt_status lt_elu_inplace(lt_tensor *x, double alpha);
+
+/* x times the normal distribution function of x, or its tanh approximation. Takes float. */
+LT_API lt_tensor *lt_gelu(lt_tensor *x, bool approximate);
+LT_API lt_status lt_gelu_out(lt_tensor *x, bool approximate, lt_tensor *out);
+LT_API lt_status lt_gelu_inplace(lt_tensor *x, bool approximate);
+
+/* 1 / (1 + exp(-x)). Integers give float32. Takes bool, integer, float. */
+LT_API lt_tensor *lt_sigmoid(lt_tensor *x);
+LT_API lt_status lt_sigmoid_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_sigmoid_inplace(lt_tensor *x);
+
+/* log(sigmoid(x)), without overflow. Takes float. */
+LT_API lt_tensor *lt_log_sigmoid(lt_tensor *x);
+LT_API lt_status lt_log_sigmoid_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_log_sigmoid_inplace(lt_tensor *x);
+
+/* x * sigmoid(x). Takes float. */
+LT_API lt_tensor *lt_silu(lt_tensor *x);
+LT_API lt_status lt_silu_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_silu_inplace(lt_tensor *x);
+
+/* log1p(exp(beta * x)) / beta, or x where beta * x is above the threshold. Takes float. */
+LT_API lt_tensor *lt_softplus(lt_tensor *x, double beta, double threshold);
+LT_API lt_status lt_softplus_out(lt_tensor *x, double beta, double threshold, lt_tensor *out);
+LT_API lt_status lt_softplus_inplace(lt_tensor *x, double beta, double threshold);
+
+/* x * tanh(softplus(x)). Takes float. */
+LT_API lt_tensor *lt_mish(lt_tensor *x);
+LT_API lt_status lt_mish_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_mish_inplace(lt_tensor *x);
+
+/* clip(x + 3, 0, 6) / 6. Takes float. */
+LT_API lt_tensor *lt_hardsigmoid(lt_tensor *x);
+LT_API lt_status lt_hardsigmoid_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_hardsigmoid_inplace(lt_tensor *x);
+
+/* x * hardsigmoid(x). Takes float. */
+LT_API lt_tensor *lt_hardswish(lt_tensor *x);
+LT_API lt_status lt_hardswish_out(lt_tensor *x, lt_tensor *out);
+LT_API lt_status lt_hardswish_inplace(lt_tensor *x);
+
+/* ---- Normalisation ---- */
+
+/* exp(x) divided by its sum along an axis, without overflow. Takes float. */
+LT_API lt_tensor *lt_softmax(lt_tensor *x, int64_t axis);
+LT_API lt_status lt_softmax_out(lt_tensor *x, int64_t axis, lt_tensor *out);
+
+/* log(softmax(x)), without overflow. Takes float. */
+LT_API lt_tensor *lt_log_softmax(lt_tensor *x, int64_t axis);
+LT_API lt_status lt_log_softmax_out(lt_tensor *x, int64_t axis, lt_tensor *out);
+
+/* (x - mean) / sqrt(var + eps) * weight + bias, over `axis` and all later axes. Takes float. May be
+ * NULL: `weight`, `bias`. */
+LT_API lt_tensor *lt_layer_norm(lt_tensor *x, int64_t axis, lt_tensor *weight, lt_tensor *bias,
+                                double eps);
+LT_API lt_status lt_layer_norm_out(lt_tensor *x, int64_t axis, lt_tensor *weight, lt_tensor *bias,
+                                   double eps, lt_tensor *out);
+
+/* x / sqrt(mean(x * x) + eps) * weight, over `axis` and all later axes. Takes float. May be NULL:
+ * `weight`. */
+LT_API lt_tensor *lt_rms_norm(lt_tensor *x, int64_t axis, lt_tensor *weight, double eps);
+LT_API lt_status lt_rms_norm_out(lt_tensor *x, int64_t axis, lt_tensor *weight, double eps,
+                                 lt_tensor *out);
+
+/* Normalises [N, C, ...] over each group of channels. Weight and bias are [C]. Takes float. May be
+ * NULL: `weight`, `bias`. */
+LT_API lt_tensor *lt_group_norm(lt_tensor *x, int64_t groups, lt_tensor *weight, lt_tensor *bias,
+                                double eps);
+LT_API lt_status lt_group_norm_out(lt_tensor *x, int64_t groups, lt_tensor *weight, lt_tensor *bias,
+                                   double eps, lt_tensor *out);
+
+/* Normalises each channel of [N, C, ...], by the batch's statistics if none are given. Takes float.
+ * May be NULL: `mean`, `variance`, `weight`, `bias`. */
+LT_API lt_tensor *lt_batch_norm(lt_tensor *x, lt_tensor *mean, lt_tensor *variance,
+                                lt_tensor *weight, lt_tensor *bias, double eps);
+LT_API lt_status lt_batch_norm_out(lt_tensor *x, lt_tensor *mean, lt_tensor *variance,
+                                   lt_tensor *weight, lt_tensor *bias, double eps, lt_tensor *out);
+
+/* ---- Convolution, pooling and resizing ---- */
+
+/* The cross-correlation of [N, C, ...] with [O, C / groups, ...], over 1 to 3 axes. N may be
+ * absent. Each list has one value for each axis, one for all, or none for the default. Takes
+ * integer, float, complex. May be NULL: `bias`. */
+LT_API lt_tensor *lt_conv(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, const int64_t *stride,
+                          size_t stride_count, const int64_t *padding, size_t padding_count,
+                          const int64_t *dilation, size_t dilation_count, int64_t groups);
+LT_API lt_status lt_conv_out(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
+                             const int64_t *stride, size_t stride_count, const int64_t *padding,
+                             size_t padding_count, const int64_t *dilation, size_t dilation_count,
+                             int64_t groups, lt_tensor *out);
+
+/* The transpose of conv. The weight is [C, O / groups, ...]. Takes integer, float, complex. May be
+ * NULL: `bias`. */
+LT_API lt_tensor *lt_conv_transpose(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
+                                    const int64_t *stride, size_t stride_count,
+                                    const int64_t *padding, size_t padding_count,
+                                    const int64_t *output_padding, size_t output_padding_count,
+                                    const int64_t *dilation, size_t dilation_count, int64_t groups);
+LT_API lt_status lt_conv_transpose_out(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
+                                       const int64_t *stride, size_t stride_count,
+                                       const int64_t *padding, size_t padding_count,
+                                       const int64_t *output_padding, size_t output_padding_count,
+                                       const int64_t *dilation, size_t dilation_count,
+                                       int64_t groups, lt_tensor *out);
+
+/* The maximum of each window over the last 1 to 3 axes, one for each extent of `window`. The
+ * default stride is the window. Takes integer, float. */
+LT_API lt_tensor *lt_max_pool(lt_tensor *x, const int64_t *window, size_t window_count,
+                              const int64_t *stride, size_t stride_count, const int64_t *padding,
+                              size_t padding_count, const int64_t *dilation, size_t dilation_count,
+                              bool ceil_mode);
+LT_API lt_status lt_max_pool_out(lt_tensor *x, const int64_t *window, size_t window_count,
+                                 const int64_t *stride, size_t stride_count, const int64_t *padding,
+                                 size_t padding_count, const int64_t *dilation,
+                                 size_t dilation_count, bool ceil_mode, lt_tensor *out);
+
+/* Where max_pool finds each maximum, in row-major order of the pooled axes. Takes integer,
+ * float. */
+LT_API lt_tensor *lt_argmax_pool(lt_tensor *x, const int64_t *window, size_t window_count,
+                                 const int64_t *stride, size_t stride_count, const int64_t *padding,
+                                 size_t padding_count, const int64_t *dilation,
+                                 size_t dilation_count, bool ceil_mode);
+LT_API lt_status lt_argmax_pool_out(lt_tensor *x, const int64_t *window, size_t window_count,
+                                    const int64_t *stride, size_t stride_count,
+                                    const int64_t *padding, size_t padding_count,
+                                    const int64_t *dilation, size_t dilation_count, bool ceil_mode,
+                                    lt_tensor *out);
+
+/* The mean of each window, laid out as in max_pool. Takes float. */
+LT_API lt_tensor *lt_avg_pool(lt_tensor *x, const int64_t *window, size_t window_count,
+                              const int64_t *stride, size_t stride_count, const int64_t *padding,
+                              size_t padding_count, bool ceil_mode, bool count_padding);
+LT_API lt_status lt_avg_pool_out(lt_tensor *x, const int64_t *window, size_t window_count,
+                                 const int64_t *stride, size_t stride_count, const int64_t *padding,
+                                 size_t padding_count, bool ceil_mode, bool count_padding,
+                                 lt_tensor *out);
+
+/* The means of windows that divide the last axes into `size` parts. Takes float. */
+LT_API lt_tensor *lt_adaptive_avg_pool(lt_tensor *x, const int64_t *size, size_t size_count);
+LT_API lt_status lt_adaptive_avg_pool_out(lt_tensor *x, const int64_t *size, size_t size_count,
+                                          lt_tensor *out);
+
+/* `x` with its last axes resized to `size`, as in PyTorch; linear needs floats. `scales`, if given,
+ * replace the ratios of new extents to old. Takes integer, float. */
+LT_API lt_tensor *lt_interpolate(lt_tensor *x, const int64_t *size, size_t size_count,
+                                 const double *scales, size_t scales_count, lt_interpolation mode,
+                                 bool align_corners);
+LT_API lt_status lt_interpolate_out(lt_tensor *x, const int64_t *size, size_t size_count,
+                                    const double *scales, size_t scales_count,
+                                    lt_interpolation mode, bool align_corners, lt_tensor *out);
+
+/* ---- Layers and losses ---- */
+
+/* The rows of a matrix at `indices`. */
+LT_API lt_tensor *lt_embedding(lt_tensor *weight, lt_tensor *indices);
+LT_API lt_status lt_embedding_out(lt_tensor *weight, lt_tensor *indices, lt_tensor *out);
+
+/* softmax(query @ key.T * scale + mask) @ value, on [..., heads, length, features]. A bool mask
+ * says what may be seen, and a row that sees nothing is 0. Keys and values may have fewer heads. A
+ * scale of NaN means 1 / sqrt(features). Takes float. May be NULL: `mask`. */
+LT_API lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key,
+                                                  lt_tensor *value, lt_tensor *mask, bool causal,
+                                                  double scale);
+LT_API lt_status lt_scaled_dot_product_attention_out(lt_tensor *query, lt_tensor *key,
+                                                     lt_tensor *value, lt_tensor *mask, bool causal,
+                                                     double scale, lt_tensor *out);
+
+/* The loss of logits [C] or [N, C, ...] against class indices, or against probabilities of the same
+ * shape. `weight` is [C]. Takes float. May be NULL: `weight`. */
+LT_API lt_tensor *lt_cross_entropy(lt_tensor *logits, lt_tensor *target, lt_tensor *weight,
+                                   int64_t ignore_index, double label_smoothing,
+                                   lt_loss_reduction reduction);
+LT_API lt_status lt_cross_entropy_out(lt_tensor *logits, lt_tensor *target, lt_tensor *weight,
+                                      int64_t ignore_index, double label_smoothing,
+                                      lt_loss_reduction reduction, lt_tensor *out);
+
+/* ---- Random numbers ---- */
+
+/* Uniform in [low, high); float32 by default. Takes float. May be NULL: `key`. */
+LT_API lt_tensor *lt_random_uniform(const int64_t *shape, size_t rank, double low, double high,
+                                    lt_dtype dtype, lt_device *device, lt_tensor *key);
+
+/* Normally distributed; float32 by default. Takes float. May be NULL: `key`. */
+LT_API lt_tensor *lt_random_normal(const int64_t *shape, size_t rank, double mean, double std,
+                                   lt_dtype dtype, lt_device *device, lt_tensor *key);
+
+/* Uniform integers in [low, high); int64 by default. Takes bool, integer, float. May be NULL:
+ * `key`. */
+LT_API lt_tensor *lt_random_integers(const int64_t *shape, size_t rank, int64_t low, int64_t high,
+                                     lt_dtype dtype, lt_device *device, lt_tensor *key);
+
+/* For each element, true with that probability. Takes float. May be NULL: `key`. */
+LT_API lt_tensor *lt_random_bernoulli(lt_tensor *probability, lt_tensor *key);
+
+/* 0 to count - 1 in a random order; int64 by default. Takes integer, float. May be NULL: `key`. */
+LT_API lt_tensor *lt_random_permutation(int64_t count, lt_dtype dtype, lt_device *device,
+                                        lt_tensor *key);
+
+/* Each element is 0 with probability p, and is otherwise divided by 1 - p. Takes float. May be
+ * NULL: `key`. */
+LT_API lt_tensor *lt_dropout(lt_tensor *x, double p, lt_tensor *key);
+LT_API lt_status lt_dropout_out(lt_tensor *x, double p, lt_tensor *key, lt_tensor *out);
+LT_API lt_status lt_dropout_inplace(lt_tensor *x, double p, lt_tensor *key);
+
+/* clang-format on */
 /* END GENERATED OPS */
 
 #ifdef __cplusplus

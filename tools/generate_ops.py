@@ -61,10 +61,7 @@ def header(table: Table) -> Iterator[str]:
 def wrappers(table: Table) -> Iterator[str]:
     yield f"/* The _out and _inplace wrappers. {NOTICE} */"
     yield '/* clang-format off */\n#include "ops/variant.h"'
-    lowered = "".join(path.read_text() for path in (ROOT / "src/ops").glob("*.c"))
     for op in table.ops:
-        if f"TRACK_OP({op.name}," not in lowered and f"TRACK_OP({op.name})" not in lowered:
-            continue
         arguments = [parameter.name for parameter in op.functional().parameters]
         for variant in op.variants:
             destination = "out" if variant == "out" else arguments[0]

@@ -572,7 +572,7 @@ DOCS: dict[str, str] = {
     'roll': '`x` rotated along the axes, by one shift for each or for all. NULL rotates it flattened.',
     'tile': 'Copies of the whole of `x`, side by side along each axis.',
     'repeat': 'Each position, `repeats` times. LT_AXIS_NONE flattens. Syncs unless `repeats` is a scalar.',
-    'pad': '`x` grown by a (before, after) pair of widths for each of its last axes. Negative ones cut.',
+    'pad': '`x` grown by a (before, after) pair of widths for each of its last axes, in their order. A negative width cuts. The constant is `value`, or 0.',
     'index': "NumPy's x[subscripts]: a view, or a copy if one is a tensor. A mask syncs.",
     'index_assign': "NumPy's x[subscripts] = values. Of two writes to one element, the later stays.",
     'index_put': 'A copy of `x` with `values` written at the subscripts, or added if `accumulate`.',

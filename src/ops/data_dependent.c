@@ -1,0 +1,89 @@
+/* Ops whose shape depends on the data. Each syncs once, to read a count, and stays on the device.
+ */
+#include "ops/padding.h"
+#include "ops/selection.h"
+#include "ops/view.h"
+
+lt_tensor *lt_nonzero(lt_tensor *x) {
+  TRACK_OP(nonzero, x);
+  if (!check_min_rank(x, 1)) return NULL;
+  lt_tensor *rest = selection_find_nonzero(x), *coordinates[LT_MAX_RANK];
+  for (int axis = x->layout.rank - 1; axis > 0; axis--) {
+    lt_tensor *extent = given_int(x->layout.shape[axis]);
+    coordinates[axis] = lt_remainder(rest, extent);
+    rest = lt_floor_divide(rest, extent);
+  }
+  coordinates[0] = rest;
+  return op_return(lt_stack(coordinates, x->layout.rank, 0));
+}
+
+/* Complex numbers are ordered by their real parts, and then by their imaginary ones. */
+static lt_tensor *sorting_order(lt_tensor *x) {
+  if (!x || !dtype_is(x->dtype, KIND_COMPLEX)) return lt_argsort(x, 0, false);
+  lt_tensor *by_imaginary = lt_argsort(lt_imag(x), 0, false);
+  return lt_take(by_imaginary, lt_argsort(lt_take(lt_real(x), by_imaginary, 0), 0, false), 0);
+}
+
+typedef struct Unique {
+  lt_tensor *values, *indices, *inverse, *counts;
+} Unique;
+
+/* What the op does not return is never computed. */
+static Unique find_unique(lt_tensor *x) {
+  lt_tensor *flat = view_flatten(converted(x, x->dtype)), *order = sorting_order(flat);
+  lt_tensor *sorted = lt_take(flat, order, 0),
+            *previous = lt_roll(sorted, (int64_t[]){1}, 1, NULL, 0);
+  lt_tensor *starts_run =
+      lt_logical_or(lt_equal(positions(x->size, 0), literal(0)), lt_not_equal(sorted, previous));
+  lt_tensor *starts = selection_find_nonzero(starts_run);
+  lt_tensor *runs = lt_subtract(lt_cumulative_sum(starts_run, 0, false, LT_INT64), literal(1));
+  lt_tensor *inverse = lt_scatter(record_empty(LT_INT64, &x->size, 1), order, runs, 0);
+  lt_tensor *bounds = padding_fill(starts, (int64_t[]){0, 1}, 1, given_int(x->size));
+  return (Unique){.values = lt_take(sorted, starts, 0),
+                  .indices = lt_take(order, starts, 0),
+                  .inverse = record_reshape(inverse, x->layout.shape, x->layout.rank),
+                  .counts = lt_diff(bounds, 0, 1, NULL, NULL)};
+}
+
+lt_tensor *lt_unique_values(lt_tensor *x) {
+  TRACK_OP(unique_values, x);
+  return op_return(find_unique(x).values);
+}
+
+lt_status lt_unique_counts(lt_tensor *x, lt_tensor **values, lt_tensor **counts) {
+  TRACK_OP_STATUS(unique_counts, x);
+  if (!check_results(values, 1, 1) || !check_results(counts, 1, 1)) return error_status();
+  Unique unique = find_unique(x);
+  lt_tensor *results[] = {unique.values, unique.counts};
+  lt_status status = op_return_many(results, 2);
+  *values = results[0];
+  *counts = results[1];
+  return status;
+}
+
+lt_status lt_unique_inverse(lt_tensor *x, lt_tensor **values, lt_tensor **inverse) {
+  TRACK_OP_STATUS(unique_inverse, x);
+  if (!check_results(values, 1, 1) || !check_results(inverse, 1, 1)) return error_status();
+  Unique unique = find_unique(x);
+  lt_tensor *results[] = {unique.values, unique.inverse};
+  lt_status status = op_return_many(results, 2);
+  *values = results[0];
+  *inverse = results[1];
+  return status;
+}
+
+lt_status lt_unique_all(lt_tensor *x, lt_tensor **values, lt_tensor **indices, lt_tensor **inverse,
+                        lt_tensor **counts) {
+  TRACK_OP_STATUS(unique_all, x);
+  if (!check_results(values, 1, 1) || !check_results(indices, 1, 1) ||
+      !check_results(inverse, 1, 1) || !check_results(counts, 1, 1))
+    return error_status();
+  Unique unique = find_unique(x);
+  lt_tensor *results[] = {unique.values, unique.indices, unique.inverse, unique.counts};
+  lt_status status = op_return_many(results, 4);
+  *values = results[0];
+  *indices = results[1];
+  *inverse = results[2];
+  *counts = results[3];
+  return status;
+}

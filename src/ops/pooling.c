@@ -1,0 +1,104 @@
+/* Pooling, as reductions of windowed views. */
+#include "ops/padding.h"
+#include "ops/reduction.h"
+#include "ops/view.h"
+#include "ops/window.h"
+
+typedef struct Pool {
+  Window window;
+  int64_t widths[2 * WINDOW_MAX_RANK];
+  const int64_t *shape; /* of the pooled axes */
+} Pool;
+
+static bool read_pool(Pool *pool, const lt_tensor *x, WindowList size, WindowList stride,
+                      WindowList padding, WindowList dilation, bool ceil_mode) {
+  const Window *window = &pool->window;
+  if (!window_read(size, stride.count ? stride : size, padding, dilation, &pool->window) ||
+      !window_widths(window, x, ceil_mode, pool->widths))
+    return false;
+  pool->shape = x->layout.shape + x->layout.rank - window->rank;
+  for (int i = 0; i < window->rank; i++)
+    if (!REQUIRE(pool->shape[i] > 0 && window->padding[i] <= window_span(window, i) / 2,
+                 LT_ERROR_ARGUMENT, "a window over %s would hold only padding", SHAPE_OF(x)))
+      return false;
+  return true;
+}
+
+static lt_tensor *windows_of(const Pool *pool, lt_tensor *x, lt_tensor *fill) {
+  return window_view(&pool->window, padding_fill(x, pool->widths, pool->window.rank, fill));
+}
+
+/* The windows of a real `x`, padded with what never wins a maximum. */
+static lt_tensor *windows_for_maximum(const Pool *pool, lt_tensor *x) {
+  if (!check_kind(x->dtype, KINDS_REAL)) return NULL;
+  lt_tensor *lowest = dtype_is(x->dtype, KIND_FLOAT)
+                          ? literal(-INFINITY)
+                          : given_int(promote_integer_range(x->dtype).min);
+  return windows_of(pool, widened(x, x->dtype), lowest);
+}
+
+static lt_tensor *window_sums(const Pool *pool, lt_tensor *x) {
+  if (!x) return NULL;
+  return reduction_sum(windows_of(pool, x, literal(0)),
+                       axes_range(x->layout.rank, pool->window.rank), false);
+}
+
+lt_tensor *lt_max_pool(lt_tensor *x, const int64_t *window, size_t window_count,
+                       const int64_t *stride, size_t stride_count, const int64_t *padding,
+                       size_t padding_count, const int64_t *dilation, size_t dilation_count,
+                       bool ceil_mode) {
+  TRACK_OP(max_pool, x);
+  Pool pool;
+  if (!read_pool(&pool, x, (WindowList){window, window_count}, (WindowList){stride, stride_count},
+                 (WindowList){padding, padding_count}, (WindowList){dilation, dilation_count},
+                 ceil_mode))
+    return NULL;
+  unsigned places = axes_range(x->layout.rank, pool.window.rank);
+  lt_tensor *maxima = reduction_extreme(PRIM_MAXIMUM, windows_for_maximum(&pool, x), places, false);
+  return op_return(converted(maxima, x->dtype));
+}
+
+lt_tensor *lt_argmax_pool(lt_tensor *x, const int64_t *window, size_t window_count,
+                          const int64_t *stride, size_t stride_count, const int64_t *padding,
+                          size_t padding_count, const int64_t *dilation, size_t dilation_count,
+                          bool ceil_mode) {
+  TRACK_OP(argmax_pool, x);
+  Pool pool;
+  if (!read_pool(&pool, x, (WindowList){window, window_count}, (WindowList){stride, stride_count},
+                 (WindowList){padding, padding_count}, (WindowList){dilation, dilation_count},
+                 ceil_mode))
+    return NULL;
+  Layout plane = layout_dense(pool.shape, pool.window.rank);
+  lt_tensor *labels = windows_of(&pool, record_iota(&plane), given_int(INT64_MAX));
+  return op_return(reduction_locate(PRIM_MAXIMUM, windows_for_maximum(&pool, x), labels,
+                                    axes_range(x->layout.rank, pool.window.rank), false));
+}
+
+/* How many places of each window count. Those that `ceil_mode` adds never do. */
+static lt_tensor *window_counts(Pool pool, bool count_padding, lt_dtype dtype) {
+  int64_t counted[WINDOW_MAX_RANK], full = 1;
+  bool are_all_full = true;
+  for (int i = 0; i < pool.window.rank; i++) {
+    int64_t padding = count_padding ? pool.window.padding[i] : 0;
+    counted[i] = pool.shape[i] + 2 * padding;
+    pool.widths[2 * i] -= padding;
+    pool.widths[2 * i + 1] -= padding;
+    are_all_full &= pool.widths[2 * i + 1] == 0;
+    if (!check_product(full, pool.window.size[i], &full)) return NULL;
+  }
+  if (are_all_full) return given_int(full);
+  return window_sums(&pool, lt_ones(counted, pool.window.rank, dtype, NULL));
+}
+
+lt_tensor *lt_avg_pool(lt_tensor *x, const int64_t *window, size_t window_count,
+                       const int64_t *stride, size_t stride_count, const int64_t *padding,
+                       size_t padding_count, bool ceil_mode, bool count_padding) {
+  TRACK_OP(avg_pool, x);
+  Pool pool;
+  if (!read_pool(&pool, x, (WindowList){window, window_count}, (WindowList){stride, stride_count},
+                 (WindowList){padding, padding_count}, (WindowList){0}, ceil_mode))
+    return NULL;
+  lt_tensor *sums = window_sums(&pool, widened_float(x));
+  lt_tensor *counts = window_counts(pool, count_padding, promote_for_compute(x->dtype));
+  return op_return(converted(lt_divide(sums, counts), x->dtype));
+}

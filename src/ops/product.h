@@ -1,0 +1,12 @@
+/* Sums of products, on which matrix products, einsum and convolution are built. */
+#pragma once
+
+#include "ops/formula.h"
+
+/* `x` in the dtype in which a result of `dtype` is summed. Do this before it is broadcast. */
+static inline lt_tensor *product_operand(lt_tensor *x, lt_dtype dtype) {
+  return widened(converted(x, dtype), dtype == LT_BOOL ? LT_INT64 : dtype);
+}
+
+/* The sum of a * b over the last `count` of `rank` axes, to which both broadcast. */
+lt_tensor *product_contract(lt_tensor *a, lt_tensor *b, int rank, int count);

@@ -1,0 +1,184 @@
+/* Reductions. */
+#include "ops/reduction.h"
+
+#include "ops/view.h"
+
+static lt_tensor *finish_axes(lt_tensor *kept, unsigned axes, bool keep_axes) {
+  return keep_axes ? kept : view_drop_axes(kept, axes);
+}
+
+lt_tensor *reduction_sum(lt_tensor *x, unsigned axes, bool keep_axes) {
+  if (!x) return NULL;
+  if (dtype_is(x->dtype, KIND_COMPLEX))
+    return record_as_complex(record_reduce(PRIM_ADD, record_as_real(x), axes, keep_axes));
+  return record_reduce(combine_for(PRIM_ADD, x->dtype), x, axes, keep_axes);
+}
+
+lt_tensor *reduction_mean(lt_tensor *x, unsigned axes, bool keep_axes) {
+  return x ? lt_divide(reduction_sum(x, axes, keep_axes), given_int(axes_size(x, axes))) : NULL;
+}
+
+lt_tensor *reduction_extreme(Prim combine, lt_tensor *x, unsigned axes, bool keep_axes) {
+  if (!x || !check_kind(x->dtype, KINDS_ORDERED)) return NULL;
+  if (axes_size(x, axes) == 0)
+    return op_fail(LT_ERROR_SHAPE, "%s has no elements along the reduced axes", SHAPE_OF(x));
+  return converted(record_reduce(combine, widened(x, x->dtype), axes, keep_axes), x->dtype);
+}
+
+lt_tensor *reduction_locate(Prim combine, lt_tensor *x, lt_tensor *labels, unsigned axes,
+                            bool keep_axes) {
+  lt_tensor *is_extreme = lt_equal(x, reduction_extreme(combine, x, axes, true));
+  if (x && dtype_is(x->dtype, KIND_FLOAT)) is_extreme = lt_logical_or(is_extreme, lt_isnan(x));
+  lt_tensor *found = lt_where(is_extreme, labels, record_weak_constant(scalar_int(INT64_MAX)));
+  return record_reduce(PRIM_MINIMUM, found, axes, keep_axes);
+}
+
+lt_tensor *reduction_finite_peak(lt_tensor *x, unsigned axes) {
+  if (!x) return NULL;
+  if (x->size == 0) return reduction_sum(x, axes, true);
+  lt_tensor *peak = reduction_extreme(PRIM_MAXIMUM, x, axes, true);
+  return lt_where(lt_isinf(peak), literal(0), peak);
+}
+
+lt_tensor *lt_sum(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                  lt_dtype dtype) {
+  TRACK_OP(sum, x);
+  Axes over;
+  if (!check_axes(axes, axes_count, x->layout.rank, &over) ||
+      !check_dtype(&dtype, promote_for_total(x->dtype), KINDS_ALL))
+    return NULL;
+  lt_tensor *terms = widened(converted(x, dtype), dtype);
+  return op_return(converted(reduction_sum(terms, over.mask, keepdims), dtype));
+}
+
+/* No primitive multiplies complex numbers, so this is the end of their running product. */
+static lt_tensor *complex_product(lt_tensor *x, const Axes *axes, bool keep_axes) {
+  for (int i = 0; i < axes->count; i++) {
+    lt_tensor *running = lt_cumulative_prod(x, axes->list[i], true, LT_DTYPE_DEFAULT);
+    x = lt_slice(running, axes->list[i], -1, INT64_MAX, 1);
+  }
+  return detached(finish_axes(x, axes->mask, keep_axes));
+}
+
+lt_tensor *lt_prod(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                   lt_dtype dtype) {
+  TRACK_OP(prod, x);
+  Axes over;
+  if (!check_axes(axes, axes_count, x->layout.rank, &over) ||
+      !check_dtype(&dtype, promote_for_total(x->dtype), KINDS_ALL))
+    return NULL;
+  lt_tensor *factors = widened(converted(x, dtype), dtype);
+  if (dtype_is(dtype, KIND_COMPLEX)) return op_return(complex_product(factors, &over, keepdims));
+  Prim combine = combine_for(PRIM_MULTIPLY, dtype);
+  return op_return(converted(record_reduce(combine, factors, over.mask, keepdims), dtype));
+}
+
+lt_tensor *lt_mean(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(mean, x);
+  Axes over;
+  if (!check_axes(axes, axes_count, x->layout.rank, &over)) return NULL;
+  lt_dtype dtype = promote_to_inexact(x->dtype);
+  return op_return(converted(reduction_mean(widened(x, dtype), over.mask, keepdims), dtype));
+}
+
+/* In two passes, as the mean of the squares would cancel. The result is still widened. */
+static lt_tensor *variance(lt_tensor *x, const int64_t *axes, size_t count, bool keep_axes,
+                           double correction) {
+  Axes over;
+  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  double freedom = (double)axes_size(x, over.mask) - correction;
+  lt_tensor *wide = widened(x, promote_to_inexact(x->dtype));
+  lt_tensor *distance = lt_subtract(wide, reduction_mean(wide, over.mask, true));
+  if (dtype_is(x->dtype, KIND_COMPLEX)) distance = lt_abs(distance);
+  return lt_divide(reduction_sum(lt_square(distance), over.mask, keep_axes),
+                   given_float(freedom > 0 ? freedom : NAN));
+}
+
+lt_tensor *lt_var(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                  double correction) {
+  TRACK_OP(var, x);
+  lt_tensor *result = variance(x, axes, axes_count, keepdims, correction);
+  return op_return(converted(result, promote_to_part(promote_to_inexact(x->dtype))));
+}
+
+lt_tensor *lt_std(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
+                  double correction) {
+  TRACK_OP(std, x);
+  lt_tensor *result = lt_sqrt(variance(x, axes, axes_count, keepdims, correction));
+  return op_return(converted(result, promote_to_part(promote_to_inexact(x->dtype))));
+}
+
+static lt_tensor *extreme(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,
+                          bool keep_axes) {
+  Axes over;
+  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  return reduction_extreme(combine, x, over.mask, keep_axes);
+}
+
+static lt_tensor *extreme_position(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,
+                                   bool keep_axes) {
+  Axes over;
+  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  Layout numbering = {.rank = x->layout.rank};
+  int64_t stride = 1;
+  for (int axis = numbering.rank - 1; axis >= 0; axis--) {
+    numbering.shape[axis] = x->layout.shape[axis];
+    if (!axes_have(over.mask, axis)) continue;
+    numbering.strides[axis] = stride;
+    stride *= numbering.shape[axis];
+  }
+  return reduction_locate(combine, x, record_iota(&numbering), over.mask, keep_axes);
+}
+
+static lt_tensor *truth(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,
+                        bool keep_axes) {
+  Axes over;
+  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  return record_reduce(combine, converted(x, LT_BOOL), over.mask, keep_axes);
+}
+
+lt_tensor *lt_max(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(max, x);
+  return op_return(extreme(PRIM_MAXIMUM, x, axes, axes_count, keepdims));
+}
+
+lt_tensor *lt_min(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(min, x);
+  return op_return(extreme(PRIM_MINIMUM, x, axes, axes_count, keepdims));
+}
+
+lt_tensor *lt_argmax(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(argmax, x);
+  return op_return(extreme_position(PRIM_MAXIMUM, x, axes, axes_count, keepdims));
+}
+
+lt_tensor *lt_argmin(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(argmin, x);
+  return op_return(extreme_position(PRIM_MINIMUM, x, axes, axes_count, keepdims));
+}
+
+lt_tensor *lt_all(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(all, x);
+  return op_return(truth(PRIM_MINIMUM, x, axes, axes_count, keepdims));
+}
+
+lt_tensor *lt_any(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(any, x);
+  return op_return(truth(PRIM_MAXIMUM, x, axes, axes_count, keepdims));
+}
+
+lt_tensor *lt_count_nonzero(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(count_nonzero, x);
+  return op_return(lt_sum(converted(x, LT_BOOL), axes, axes_count, keepdims, LT_INT64));
+}
+
+lt_tensor *lt_logsumexp(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
+  TRACK_OP(logsumexp, x);
+  Axes over;
+  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axes(axes, axes_count, x->layout.rank, &over))
+    return NULL;
+  lt_dtype dtype = promote_to_inexact(x->dtype);
+  lt_tensor *wide = widened(x, dtype), *peak = reduction_finite_peak(wide, over.mask);
+  lt_tensor *total = reduction_sum(lt_exp(lt_subtract(wide, peak)), over.mask, true);
+  return op_return(finish_axes(converted(lt_add(lt_log(total), peak), dtype), over.mask, keepdims));
+}

@@ -1,0 +1,66 @@
+/* Reading and writing the elements that indices pick, in any dtype. */
+#include "ops/selection.h"
+
+#include "ops/view.h"
+
+lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride) {
+  if (!indices) return NULL;
+  if (!dtype_is(indices->dtype, KIND_INTEGER))
+    return op_fail(LT_ERROR_DTYPE, "indices are integers, not %s", dtype_name(indices->dtype));
+  if (extent == 0 && indices->size > 0)
+    return op_fail(LT_ERROR_INDEX, "every index is out of range for an extent of 0");
+  lt_tensor *checked =
+      record_elementwise(PRIM_CHECK_INDEX, 0, LT_INT64, indices, given_int(extent), NULL);
+  return lt_multiply(checked, given_int(stride));
+}
+
+/* Makes a selection of complex numbers pick both of their parts. */
+static bool select_parts(Selection *selection) {
+  Layout *layout = &selection->layout;
+  layout->offset *= 2;
+  for (int axis = 0; axis < layout->rank; axis++)
+    layout->strides[axis] *= 2;
+  selection->offsets = view_insert_axis(lt_multiply(selection->offsets, literal(2)), -1);
+  return view_append_axis(layout, 2, 1);
+}
+
+static bool check_selection(const lt_tensor *x, const Selection *selection) {
+  return x && selection->offsets &&
+         shape_check(selection->layout.shape, selection->layout.rank, x->dtype) == LT_OK;
+}
+
+lt_tensor *selection_read(lt_tensor *x, Selection selection) {
+  if (!check_selection(x, &selection)) return NULL;
+  if (!dtype_is(x->dtype, KIND_COMPLEX))
+    return record_gather(x, &selection.layout, selection.offsets);
+  if (!select_parts(&selection)) return NULL;
+  return record_as_complex(record_gather(record_as_real(x), &selection.layout, selection.offsets));
+}
+
+lt_tensor *selection_write(lt_tensor *x, Selection selection, lt_tensor *values, unsigned combine) {
+  if (!check_selection(x, &selection)) return NULL;
+  values =
+      record_broadcast(converted(values, x->dtype), selection.layout.shape, selection.layout.rank);
+  combine = combine_for(combine, x->dtype);
+  if (!dtype_is(x->dtype, KIND_COMPLEX))
+    return record_scatter(x, &selection.layout, values, selection.offsets, combine);
+  if (!select_parts(&selection)) return NULL;
+  return record_as_complex(record_scatter(record_as_real(x), &selection.layout,
+                                          record_as_real(values), selection.offsets, combine));
+}
+
+lt_tensor *selection_find_nonzero(lt_tensor *x) {
+  lt_tensor *is_set = view_flatten(converted(x, LT_BOOL));
+  int64_t count = 0;
+  if (!is_set) return NULL;
+  if (is_set->size == 0) return record_empty(LT_INT64, &count, 1);
+  lt_tensor *ordinals = lt_cumulative_sum(is_set, 0, false, LT_INT64);
+  lt_tensor *last = lt_select(ordinals, 0, -1);
+  if (!last || op_read(last, &count)) return NULL;
+  /* Ordinals start at 1, which leaves slot 0 to take the positions that are not wanted. */
+  lt_tensor *slots = record_empty(LT_INT64, (int64_t[]){count + 1}, 1);
+  Selection selection = {{.rank = 1, .shape = {is_set->size}},
+                         lt_where(is_set, ordinals, literal(0))};
+  slots = selection_write(slots, selection, positions(is_set->size, 0), COMBINE_REPLACE);
+  return view_range(slots, 0, 1, count);
+}

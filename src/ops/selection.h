@@ -1,0 +1,21 @@
+/* Elements that are picked by tensors of indices, to be read or written. */
+#pragma once
+
+#include "ops/formula.h"
+
+/* Position i is element layout(i) + offsets[i] of a tensor in row-major order. */
+typedef struct Selection {
+  Layout layout;
+  lt_tensor *offsets; /* they broadcast to the layout's shape; NULL after a failure */
+} Selection;
+
+/* The offsets of `indices` along an axis. One that is out of range is an error of execution. */
+lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride);
+
+lt_tensor *selection_read(lt_tensor *x, Selection selection);
+
+/* A copy of `x` with `values` combined into it. `combine` is as for PRIM_SCATTER. */
+lt_tensor *selection_write(lt_tensor *x, Selection selection, lt_tensor *values, unsigned combine);
+
+/* The row-major positions of the elements that are not zero. It syncs to learn how many. */
+lt_tensor *selection_find_nonzero(lt_tensor *x);

@@ -1,1 +1,31 @@
-# The bundled Level Zero driver.
+# The bundled Level Zero driver, and its compiler, which is a plug-in.
+find_library(LT_SLEEF_LIBRARY sleef REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB compiler_sources CONFIGURE_DEPENDS compiler/*.c)
+list(REMOVE_ITEM sources ${compiler_sources} ${CMAKE_CURRENT_SOURCE_DIR}/binary.c)
+
+# A cached native binary must not outlive a change to the code that made it, or to its interface.
+file(GLOB identifying CONFIGURE_DEPENDS compiler/* binary.* cpu/work_item.h
+     ${PROJECT_SOURCE_DIR}/src/support/llvm/*.c*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${identifying})
+file(STRINGS ${LT_LLVM_INCLUDE}/llvm/Config/llvm-config.h digests REGEX LLVM_VERSION_STRING)
+foreach(file ${identifying})
+  file(SHA1 ${file} digest)
+  string(APPEND digests ${digest})
+endforeach()
+string(SHA1 compiler_id "${digests}")
+set_source_files_properties(compiler_id.c PROPERTIES COMPILE_DEFINITIONS COMPILER_ID="${compiler_id}")
+
+add_library(lt_driver_binary OBJECT binary.c)
+
+add_library(ze_lazytensor_llvm MODULE ${compiler_sources})
+target_link_libraries(ze_lazytensor_llvm PRIVATE lt_driver_binary lt_translator)
+target_link_options(ze_lazytensor_llvm PRIVATE -Wl,--no-undefined -Wl,-z,nodelete)
+
+# Only kernels call SLEEF and libm, so the linker must be told to keep them.
+add_library(ze_lazytensor MODULE ${sources})
+target_link_libraries(ze_lazytensor PRIVATE lt_driver_binary lt_support
+                      -Wl,--push-state,--no-as-needed ${LT_SLEEF_LIBRARY} m -Wl,--pop-state)
+target_link_options(ze_lazytensor PRIVATE -Wl,-z,nodelete -Wl,--exclude-libs,ALL)
+add_dependencies(ze_lazytensor ze_lazytensor_llvm)

@@ -1,0 +1,81 @@
+/* Finds each call's row in the tables of built-ins. */
+#include "driver/compiler/builtins.h"
+
+#include <stdlib.h>
+
+static const struct {
+  const char *prefix;
+  const Builtin *table;
+  const char *suffixes[2]; /* how those that spell types begin */
+} families[] = {
+    {"__spirv_ocl_", builtins_of_opencl, {"_R", "_R"}},
+    {"__spirv_ocl_", builtins_of_libraries, {"_R", "_R"}},
+    {"__spirv_", builtins_of_spirv, {"_R", "_R"}},
+    {"lt_cpu_", builtins_of_cpu, {"_v", "_p"}},
+};
+
+/* A mangled name is "_Z", a length, the name, and the types of the parameters. */
+static Bytes unmangled(const char *symbol) {
+  if (strncmp(symbol, "_Z", 2) != 0) return (Bytes){symbol, strlen(symbol)};
+  char *name;
+  size_t length = strtoul(symbol + 2, &name, 10);
+  return (Bytes){name, strnlen(name, length)};
+}
+
+static bool skip(Bytes *name, const char *start) {
+  size_t length = strlen(start);
+  if (name->size < length || memcmp(name->data, start, length) != 0) return false;
+  *name = (Bytes){name->data + length, name->size - length};
+  return true;
+}
+
+static const Builtin *find(const Compilation *c, Bytes whole_name) {
+  for (size_t i = 0; i < COUNT_OF(families); i++) {
+    Bytes name = whole_name;
+    if (!skip(&name, families[i].prefix)) continue;
+    if (c->request->is_strict && families[i].table == builtins_of_cpu) continue;
+    for (const Builtin *row = families[i].table; row->name; row++) {
+      Bytes rest = name;
+      if (skip(&rest, row->name) && (rest.size == 0 || skip(&rest, families[i].suffixes[0]) ||
+                                     skip(&rest, families[i].suffixes[1])))
+        return row;
+    }
+  }
+  return NULL;
+}
+
+static void lower(Compilation *c, LLVMValueRef instruction, Bytes name) {
+  Call call = {c, c->builder, instruction, LLVMTypeOf(instruction), .builtin = find(c, name)};
+  if (!call.builtin || call.builtin->operand_count != LLVMGetNumArgOperands(instruction))
+    COMPILE_FAIL(c, "the device has no function %.*s", (int)name.size, name.data);
+  for (unsigned i = 0; i < call.builtin->operand_count; i++)
+    call.operands[i] = LLVMGetOperand(instruction, i);
+  LLVMPositionBuilderBefore(c->builder, instruction);
+  LLVMValueRef result = call.builtin->lower(&call);
+  if (result ? LLVMTypeOf(result) != call.type : LLVMGetTypeKind(call.type) != LLVMVoidTypeKind)
+    COMPILE_FAIL(c, "function %.*s is declared with the wrong type", (int)name.size, name.data);
+  ir_replace(instruction, result);
+}
+
+bool builtins_is_barrier(LLVMValueRef instruction) {
+  if (!LLVMIsACallInst(instruction)) return false;
+  Bytes name = unmangled(ir_name(LLVMGetCalledValue(instruction)));
+  return skip(&name, "__spirv_ControlBarrier");
+}
+
+void builtins_lower(Compilation *c, uint32_t kernel) {
+  for (LLVMValueRef *at = ir_instructions(c, c->entries[kernel]); *at; at++) {
+    if (!LLVMIsACallInst(*at) || (c->request->is_strict && builtins_is_barrier(*at))) continue;
+    Bytes name = unmangled(ir_name(LLVMGetCalledValue(*at))), rest = name;
+    /* Arrays are to move off the stack, where these markers would be invalid. */
+    if (skip(&rest, "llvm.lifetime."))
+      ir_replace(*at, NULL);
+    else if (!LLVMIsAIntrinsicInst(*at))
+      lower(c, *at, name);
+  }
+}
+
+LLVMValueRef builtins_call_intrinsic(Call *call) {
+  return ir_simple_intrinsic(call->c, call->builtin->text, call->operands,
+                             call->builtin->operand_count);
+}

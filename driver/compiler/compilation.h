@@ -1,0 +1,58 @@
+/* The state of one compilation, and its passes in the order in which they run. All run under
+ * arena_run, and fail by unwinding to it. */
+#pragma once
+
+#include "driver/compiler/compiler.h"
+#include "support/arena.h"
+#include "support/integers.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+typedef struct Compilation {
+  const CompileRequest *request;
+  Text *body, *log;
+  Arena arena;
+  LLVMContextRef context;
+  LLVMModuleRef module;
+  LLVMBuilderRef builder;
+  LLVMTargetMachineRef machine;
+  LLVMTargetDataRef layout;
+  LLVMMemoryBufferRef object;
+  LLVMTypeRef i8, i32, i64, bytes; /* the last is i8* */
+
+  uint32_t kernel_count;
+  KernelInfo *kernels;
+  LLVMValueRef *entries; /* each kernel's KernelEntry */
+} Compilation;
+
+#define COMPILE_FAIL(c, ...) arena_fail(&(c)->arena, LT_ERROR_COMPILE, __VA_ARGS__)
+
+/* The parameters of a KernelEntry. */
+enum { ENTRY_ARGUMENTS, ENTRY_ITEM, ENTRY_PRIVATE, ENTRY_LOCAL, ENTRY_PARAMETER_COUNT };
+
+/* Takes a target machine for c->machine, and later gives it back. */
+void machine_acquire(Compilation *c);
+void machine_release(Compilation *c);
+void machine_run_passes(Compilation *c, const char *pipeline);
+/* Sets c->object. */
+void machine_emit(Compilation *c);
+
+/* Turns each kernel into a KernelEntry that calls no function of the module. */
+void entries_create(Compilation *c);
+
+/* Moves the local arrays that a kernel uses into its local memory. */
+void storage_place_locals(Compilation *c, uint32_t kernel);
+/* Moves the variables of at least that size from the stack into private memory. */
+void storage_place_privates(Compilation *c, uint32_t kernel, uint64_t smallest_bytes);
+
+/* Replaces calls of SPIR-V's built-ins and of the CPU extension, but for a strict barrier. */
+void builtins_lower(Compilation *c, uint32_t kernel);
+
+/* Makes a kernel behave as on a GPU, and check itself. */
+void strict_instrument(Compilation *c, uint32_t kernel);
+/* Makes each barrier return from the kernel, and the next call go on from there. */
+void barriers_lower(Compilation *c);
+
+/* Writes the body of the native binary from c->object. */
+void link_object(Compilation *c);

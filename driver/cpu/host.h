@@ -1,0 +1,24 @@
+/* What the machine offers to this process. */
+#pragma once
+
+#include <stdint.h>
+
+/* The levels of the x86-64 psABI that code is generated for. */
+typedef enum CpuLevel { CPU_SSE, CPU_AVX2, CPU_AVX512, CPU_LEVEL_COUNT } CpuLevel;
+
+static inline uint32_t cpu_vector_bytes(CpuLevel level) {
+  return 16U << level;
+}
+
+/* The highest that the processor has and CPU_EXTENSION_FEATURES_VARIABLE allows. If that variable
+ * makes no sense, it sets the thread's error and returns CPU_LEVEL_COUNT. */
+CpuLevel cpu_host_level(void);
+const char *cpu_level_name(CpuLevel level);
+
+/* How many threads can run at once, given the affinity mask and the cgroup's quota. */
+uint32_t cpu_host_threads(void);
+
+/* The data cache of level index + 1. */
+uint64_t cpu_host_cache_bytes(int index);
+uint64_t cpu_host_memory_bytes(void);
+void cpu_host_name(char *name, int capacity);

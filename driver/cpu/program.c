@@ -1,0 +1,98 @@
+/* Has code compiled for the host's processor, and maps it: first writable, then executable. */
+#include "driver/cpu/program.h"
+
+#include "driver/driver.h"
+#include "support/integers.h"
+#include "support/lock.h"
+#include "support/plugin.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+ze_result_t cpu_program_compile(const CompileRequest *request, Text *body, Text *log) {
+  static _Atomic CompileFunction compile;
+  fork_postpone(); /* LLVM has locks of its own */
+  if (!compile) compile = (CompileFunction)plugin_open(COMPILER_LIBRARY, COMPILER_FUNCTION);
+  CompileFunction function = compile;
+  char message[ERROR_MESSAGE_CAPACITY];
+  lt_status status = function ? function(request, body, log, message) : LT_OK;
+  fork_allow();
+  if (!function) return ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE;
+  if (status == LT_OK) return ZE_RESULT_SUCCESS;
+  return driver_fail(status == LT_ERROR_MEMORY ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
+                                               : ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
+                     "%s", message);
+}
+
+/* The compiler's support library converts half floats where the processor cannot. */
+void extend_half(void) __asm__("__extendhfsf2");
+void truncate_float(void) __asm__("__truncsfhf2");
+void truncate_double(void) __asm__("__truncdfhf2");
+
+/* Searches the driver's own dependencies, SLEEF and libc, and not what the host has loaded. */
+static void *find_import(const char *name) {
+  static const struct {
+    const char *name;
+    void (*address)(void);
+  } conversions[] = {{"__extendhfsf2", extend_half},
+                     {"__truncsfhf2", truncate_float},
+                     {"__truncdfhf2", truncate_double}};
+  static void *_Atomic driver;
+  for (size_t i = 0; i < COUNT_OF(conversions); i++)
+    if (strcmp(conversions[i].name, name) == 0) return (void *)conversions[i].address;
+  Dl_info self;
+  if (!driver && dladdr(conversions, &self))
+    driver = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  return dlsym(driver, name);
+}
+
+typedef struct Program {
+  uint32_t import_count;
+  Reader imports;
+  Bytes image;
+} Program;
+
+/* Returns false if the code is malformed. */
+static bool parse(const Binary *binary, Program *program) {
+  Reader reader = {binary->code};
+  program->import_count = bytes_read_count(&reader);
+  program->imports = reader;
+  for (uint32_t i = 0; i < program->import_count; i++)
+    bytes_read_string(&reader);
+  program->image = reader.rest;
+  for (uint32_t i = 0; i < binary->kernel_count; i++)
+    if (binary->kernels[i].entry >= program->image.size) return false;
+  return !reader.failed && program->import_count * sizeof(void *) < program->image.size;
+}
+
+static ze_result_t prepare(Program *program, void **mapping) {
+  memcpy(mapping, program->image.data, program->image.size);
+  for (uint32_t i = 0; i < program->import_count; i++) {
+    const char *name = bytes_read_string(&program->imports);
+    if (!(mapping[i] = find_import(name)))
+      return driver_fail(ZE_RESULT_ERROR_MODULE_LINK_FAILURE, "no library has the function %s",
+                         name);
+  }
+  if (mprotect(mapping, program->image.size, PROT_READ | PROT_EXEC) != 0)
+    return driver_fail(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS, "cannot make code executable");
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t cpu_program_load(Module *module) {
+  Program program;
+  if (!parse(&module->binary, &program))
+    return driver_fail(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY,
+                       "the native binary's code is malformed");
+  module->native =
+      mmap(NULL, program.image.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (module->native == MAP_FAILED)
+    return driver_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "no memory for the module's code");
+  ze_result_t result = prepare(&program, module->native);
+  if (result != ZE_RESULT_SUCCESS) cpu_program_unload(module);
+  return result;
+}
+
+void cpu_program_unload(Module *module) {
+  Program program;
+  if (parse(&module->binary, &program)) munmap(module->native, program.image.size);
+}

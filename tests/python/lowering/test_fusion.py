@@ -2,9 +2,10 @@
 
 import math
 
-import lazytensor as lt
 import numpy as np
 import pytest
+
+import lazytensor as lt
 
 
 def chain(xp, x):

@@ -1,8 +1,9 @@
 """Each loop schedule, on sizes that cross its vectors, blocks, tasks and stages."""
 
-import lazytensor as lt
 import numpy as np
 import pytest
+
+import lazytensor as lt
 
 
 def draw(shape, dtype=np.float32):
@@ -94,7 +95,8 @@ def test_results_do_not_depend_on_the_number_of_threads(run_python):
     script = """
         import hashlib, numpy as np, lazytensor as lt
         x = lt.asarray(np.random.default_rng(0).standard_normal((1500, 1100), np.float32))
-        for y in lt.sum(x), lt.sum(x, axis=0), lt.nn.softmax(x), x @ x.T, lt.cumulative_sum(x, axis=0):
+        scanned = lt.cumulative_sum(x, axis=0)
+        for y in lt.sum(x), lt.sum(x, axis=0), lt.nn.softmax(x), x @ x.T, scanned:
             print(hashlib.sha256(np.asarray(y).tobytes()).hexdigest())
     """
     outputs = {run_python(script, LT_NUM_THREADS=threads).stdout for threads in "125"}

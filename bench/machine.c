@@ -4,6 +4,7 @@
  *   bench_machine stream THREADS READ WRITTEN     GB/s, in passes over that many bytes
  */
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,7 @@ enum {
 
 typedef struct Share {
   size_t read_blocks, written_blocks; /* both 0 for arithmetic */
+  size_t number;
   pthread_barrier_t *start;
   double rate; /* operations or bytes a second; 0 after a failure */
 } Share;
@@ -82,8 +84,18 @@ static int compare_rates(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* Moves this thread to one of the CPUs that it may use, since the kernel is slow to spread them. */
+static void pin_thread(size_t number) {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus)) return;
+  for (size_t cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
+    if (CPU_ISSET(cpu, &cpus) && seen++ != number) CPU_CLR(cpu, &cpus);
+  sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 static void *measure_share(void *argument) {
   Share *share = argument;
+  pin_thread(share->number);
   size_t bytes = (share->read_blocks + share->written_blocks + 1) * BLOCK * sizeof(Vector);
   Vector *memory = aligned_alloc(sizeof(Vector), bytes);
   if (memory) memset(memory, 0x3c, bytes); /* about 0.01 as a float; zeros might not be mapped */
@@ -122,6 +134,7 @@ int main(int count, char **arguments) {
   static pthread_barrier_t start;
   pthread_barrier_init(&start, NULL, (unsigned)threads);
   for (size_t i = 0; i < threads; i++) {
+    shares[i].number = i;
     shares[i].start = &start;
     if (streams) {
       shares[i].read_blocks = blocks_each(arguments[3], threads) + READ_STREAMS;

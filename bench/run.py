@@ -20,7 +20,8 @@ from rows import ROWS, Row, find_row
 from worker import Worker, WorkerError, save_problem
 
 MACHINE_PROGRAM = Path(__file__).parents[1] / "build/release/bin/bench_machine"
-# The engines take turns, so that a change in the machine's load falls on all of them.
+# The engines take turns, so that a change in the machine's load falls on all of them. Each is
+# given the median of its best turn.
 ROUNDS = 3
 UNITS = {
     "time": "Median milliseconds a call",
@@ -107,15 +108,16 @@ class Session:
         return result
 
     def measure_time(self, result: Result, request: tuple[object, ...]) -> None:
-        samples: dict[str, list[float]] = {engine: [] for engine in self.options.engines}
+        medians: dict[str, list[float]] = {engine: [] for engine in self.options.engines}
         turn = ("sample", self.options.seconds / ROUNDS)
         for step in [request, *[turn] * ROUNDS, ("check",)]:
-            for engine in [engine for engine in samples if engine not in result.errors]:
+            for engine in [engine for engine in medians if engine not in result.errors]:
                 with noting_failure(result, engine):
                     reply = self.worker(engine).ask(*step)
-                    samples[engine] += reply if step is turn else []
-        for engine in [engine for engine in samples if engine not in result.errors]:
-            result.figures[engine] = statistics.median(samples[engine])
+                    if step is turn:
+                        medians[engine].append(statistics.median(reply))
+        for engine in [engine for engine in medians if engine not in result.errors]:
+            result.figures[engine] = min(medians[engine])
 
     def measure_limit(self, result: Result, row: Row, traffic: tuple[int, int]) -> None:
         limits = []

@@ -36,6 +36,7 @@ def environment(threads: int) -> dict[str, str]:
     for name in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
         variables[name] = str(2**32)
     variables["MALLOC_ARENA_MAX"] = "1"  # the arenas of other threads ignore both thresholds
+    variables["OMP_PROC_BIND"] = "true"  # or two spinning threads may be left on one core
     return variables | {"JAX_PLATFORMS": "cpu", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 

@@ -34,3 +34,12 @@ static inline int64_t dtype_bytes(lt_dtype dtype) {
 static inline bool dtype_is(lt_dtype dtype, unsigned kinds) {
   return dtype_table[dtype].kind & kinds;
 }
+
+static inline bool dtype_is_valid(lt_dtype dtype) {
+  return dtype >= LT_BOOL && dtype <= LT_COMPLEX128;
+}
+
+/* The dtype of each part of a complex number, and of any other number its own. */
+static inline lt_dtype dtype_part(lt_dtype dtype) {
+  return dtype == LT_COMPLEX64 ? LT_FLOAT32 : dtype == LT_COMPLEX128 ? LT_FLOAT64 : dtype;
+}

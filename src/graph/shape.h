@@ -26,3 +26,6 @@ static inline bool shape_equal(const int64_t *a, int a_rank, const int64_t *b, i
 /* Widens `shape`, which has room for LT_MAX_RANK extents, to its broadcast with `other`. Fails with
  * "cannot broadcast [2,3] with [4]". */
 lt_status shape_broadcast(int64_t *shape, int *rank, const int64_t *other, int other_rank);
+
+/* Fails unless `shape` broadcasts to `to` as it is. */
+lt_status shape_check_broadcast(const int64_t *shape, int rank, const int64_t *to, int to_rank);

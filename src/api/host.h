@@ -1,0 +1,22 @@
+/* Tensors from host memory. Each returns a new handle that is in no scope, or NULL. */
+#pragma once
+
+#include "graph/tensor.h"
+
+/* A caller's array. Its shape has been checked, and its strides count bytes. */
+typedef struct HostArray {
+  const char *data;
+  lt_dtype dtype;
+  Layout layout;
+  bool swap_bytes;
+} HostArray;
+
+/* `strides` count units of `stride_bytes`, and NULL means C order. It checks all that it can. */
+lt_status host_describe(HostArray *array, const void *data, lt_dtype dtype, const int64_t *shape,
+                        const int64_t *strides, int64_t stride_bytes, size_t rank);
+
+lt_tensor *host_copy(const HostArray *array, lt_device *device);
+
+/* Whether host_borrow can take it. */
+bool host_is_aligned(const HostArray *array);
+lt_tensor *host_borrow(const HostArray *array, void (*release)(void *context), void *context);

@@ -1,0 +1,21 @@
+/* Turns pending nodes into running work. `cause` names the call, for the explain mode. */
+#pragma once
+
+#include "graph/tensor.h"
+
+/* Starts computing those of the nodes that are pending. Hold no lock. */
+lt_status executor_evaluate(Node *const *roots, size_t count, const char *cause);
+
+/* The same for the thread's pending storages. */
+lt_status executor_sync(Thread *thread, const char *cause);
+
+/* Fails during a capture. Otherwise starts the tensor's storage, and if that was pending, or with
+ * `is_forced` in any case, counts a forced sync. */
+lt_status executor_start_read(lt_tensor *tensor, const char *cause, bool is_forced);
+
+/* A new reference to a good input that holds the tensor in C order, from `*offset` bytes on. The
+ * tensor has been started, and is neither weak nor empty. NULL on failure. */
+Node *executor_contiguous(lt_tensor *tensor, int64_t *offset, const char *cause);
+
+/* Computes the tensor, waits, and copies it out in C order. */
+lt_status executor_read(lt_tensor *tensor, void *data, const char *cause, bool is_forced);

@@ -1,0 +1,48 @@
+/* Pending nodes in a row: which of them to store, which inputs to give up, and the plan's key. */
+#pragma once
+
+#include "graph/graph.h"
+#include "graph/node.h"
+
+/* The most nodes in one graph. Only a capture, which is never cut, can get near it. */
+enum { FLAT_MAX_NODES = 1 << 24 };
+
+typedef struct FlatNode {
+  Node *node;
+  int32_t uses; /* as an operand within the graph */
+  bool is_output, is_donated;
+  bool is_wanted; /* after the run, by something outside or by a node that stays pending */
+  bool is_costly; /* to leave pending */
+} FlatNode;
+
+/* Zero-initialise. It borrows its nodes, so it is valid only while node_lock is held. */
+typedef struct Flat {
+  FlatNode *nodes;
+  uint64_t *scalars; /* the attribute of each node */
+  const char **ops;  /* the op of each node */
+  int32_t count, capacity;
+  int64_t first_visit;
+  lt_device *device;
+  bool has_doubts; /* some node has a verdict, or is a capture's random key */
+
+  char *key; /* all that a plan depends on */
+  size_t key_bytes, key_capacity;
+} Flat;
+
+/* Lists, operands first, all that leads to the pending roots on `device`, which become outputs. */
+lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *device);
+
+/* The node's place in the latest collection, or a negative number. */
+static inline int32_t flat_index(const Flat *flat, const Node *node) {
+  return node->visit < flat->first_visit ? -1 : (int32_t)(node->visit - flat->first_visit);
+}
+
+/* Decides which other nodes to store, and which inputs to donate. */
+void flat_choose(Flat *flat);
+
+lt_status flat_write_key(Flat *flat);
+
+/* The graph that a key describes. Its shapes point into the key. */
+void flat_read_key(const char *key, int32_t count, GraphNode *nodes);
+
+void flat_free(Flat *flat);

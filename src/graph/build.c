@@ -1,0 +1,158 @@
+/* Builders of nodes. */
+#include "graph/build.h"
+
+#include "graph/shape.h"
+
+typedef struct Recipe {
+  Prim prim;
+  lt_dtype dtype;
+  const int64_t *shape;
+  int rank;
+  Node *operands[PRIM_MAX_OPERANDS];
+  uint64_t attribute;
+  const Layout *layout;
+  unsigned axes;
+} Recipe;
+
+static Node *release_all(Node *a, Node *b, Node *c) {
+  node_release(a);
+  node_release(b);
+  node_release(c);
+  return NULL;
+}
+
+/* The stride of an axis of extent 1 means nothing, and must not tell two plans apart. */
+static void set_layout(Node *node, const Layout *layout) {
+  node->offset = layout->offset;
+  for (int axis = 0; axis < layout->rank; axis++)
+    node->extents[node->rank + axis] = layout->shape[axis] == 1 ? 0 : layout->strides[axis];
+}
+
+static inline Node *build(const Recipe *recipe) {
+  Node *const *operands = recipe->operands;
+  for (int i = 0; i < prim_table[recipe->prim].operand_count; i++)
+    if (!operands[i]) return release_all(operands[0], operands[1], operands[2]);
+  Node *node = node_create(recipe->prim, recipe->dtype, recipe->shape, recipe->rank,
+                           recipe->layout ? recipe->layout->rank : 0, operands[0]->device);
+  if (!node || node->size == 0) {
+    if (node) atomic_init(&node->prim, PRIM_EMPTY);
+    release_all(operands[0], operands[1], operands[2]);
+    return node;
+  }
+  node->attribute = recipe->attribute;
+  node->axes = (uint16_t)recipe->axes;
+  if (recipe->layout) set_layout(node, recipe->layout);
+  for (int i = 0; i < PRIM_MAX_OPERANDS; i++)
+    node->operands[i] = operands[i];
+  node_weigh(node);
+  return node;
+}
+
+Node *build_source(Prim prim, uint64_t bits, lt_dtype dtype, const int64_t *shape, int rank,
+                   lt_device *device) {
+  Node *node = node_create(prim, dtype, shape, rank, 0, device);
+  if (node) node->attribute = bits;
+  return node;
+}
+
+Node *build_iota(const Layout *layout, lt_device *device) {
+  Node *node = node_create(PRIM_IOTA, LT_INT64, layout->shape, layout->rank, layout->rank, device);
+  if (!node) return NULL;
+  set_layout(node, layout);
+  node->basis = 1;
+  for (int axis = 0; axis < layout->rank; axis++)
+    if (layout->strides[axis]) node->basis *= layout->shape[axis];
+  return node;
+}
+
+Node *build_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, Node *a, Node *b, Node *c) {
+  if (!a) return release_all(a, b, c);
+  return build(&(Recipe){prim, dtype, a->extents, a->rank, {a, b, c}, attribute});
+}
+
+Node *build_cast(Node *x, lt_dtype dtype) {
+  if (!x || x->dtype == dtype) return x;
+  return build_elementwise(PRIM_CAST, 0, dtype, x, NULL, NULL);
+}
+
+static bool covers_densely(const Layout *layout, const Node *x) {
+  return layout->offset == 0 && shape_size(layout->shape, layout->rank) == x->size &&
+         layout_is_contiguous(layout);
+}
+
+/* The operand of a view that is still pending, or NULL. */
+static Node *retain_viewed(Node *view) {
+  lock_acquire(&node_lock);
+  Node *viewed = view->operands[0] ? node_retain(view->operands[0]) : NULL;
+  lock_release(&node_lock);
+  return viewed;
+}
+
+static bool compose_with(const Node *x, const Layout *layout, Layout *composed) {
+  Layout inner = node_layout(x);
+  return shape_size(layout->shape, layout->rank) && layout_compose(&inner, layout, composed);
+}
+
+static Node *plain_view(Node *x, const Layout *layout) {
+  if (shape_equal(layout->shape, layout->rank, x->extents, x->rank) && covers_densely(layout, x))
+    return x;
+  return build(&(Recipe){PRIM_VIEW, x->dtype, layout->shape, layout->rank, {x}, .layout = layout});
+}
+
+Node *build_view(Node *x, const Layout *layout) {
+  if (!x) return NULL;
+  Prim prim = node_prim(x);
+  Layout composed;
+  Node *folded;
+  if (prim == PRIM_EMPTY || prim == PRIM_SCALAR || prim == PRIM_CONSTANT) {
+    folded = build_source(prim, x->attribute, x->dtype, layout->shape, layout->rank, x->device);
+    if (folded) folded->draw = x->draw;
+  } else if (prim == PRIM_IOTA && compose_with(x, layout, &composed)) {
+    folded = build_iota(&composed, x->device);
+  } else if (prim == PRIM_VIEW && compose_with(x, layout, &composed) && (folded = retain_viewed(x))) {
+    folded = plain_view(folded, &composed);
+  } else {
+    return plain_view(x, layout);
+  }
+  node_release(x);
+  return folded;
+}
+
+Node *build_broadcast(Node *x, const int64_t *shape, int rank) {
+  if (!x || shape_equal(x->extents, x->rank, shape, rank)) return x;
+  Layout dense = layout_dense(x->extents, x->rank);
+  Layout stretched = layout_broadcast(&dense, shape, rank);
+  return build_view(x, &stretched);
+}
+
+Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
+  if (!x) return release_all(offsets, NULL, NULL);
+  return build(&(Recipe){PRIM_GATHER, x->dtype, layout->shape, layout->rank, {x, offsets}, .layout = layout});
+}
+
+Node *build_update(Node *base, const Layout *layout, Node *values) {
+  if (!base || !values) return release_all(base, values, NULL);
+  if (values->size == 0) {
+    node_release(values);
+    return base;
+  }
+  if (covers_densely(layout, base)) {
+    node_release(base);
+    return values;
+  }
+  return build(&(Recipe){PRIM_UPDATE, base->dtype, base->extents, base->rank, {base, values}, .layout = layout});
+}
+
+Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets, unsigned combine) {
+  if (!base || !values || !offsets) return release_all(base, values, offsets);
+  if (values->size == 0) {
+    release_all(values, offsets, NULL);
+    return base;
+  }
+  return build(&(Recipe){PRIM_SCATTER, base->dtype, base->extents, base->rank, {base, values, offsets}, combine, layout});
+}
+
+Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype, const int64_t *shape,
+                  int rank, Node *a, Node *b) {
+  return build(&(Recipe){prim, dtype, shape, rank, {a, b}, attribute, .axes = axes});
+}

@@ -1,0 +1,27 @@
+/* Builders of nodes, one for each kind of primitive, with the folds that are always worth doing.
+ *
+ * Each takes over the references to its operands, even on failure, and returns NULL if one is NULL.
+ * The caller has checked that shapes and dtypes agree and that layouts stay in bounds. */
+#pragma once
+
+#include "graph/node.h"
+
+/* `prim` is PRIM_EMPTY, PRIM_SCALAR or PRIM_CONSTANT. */
+Node *build_source(Prim prim, uint64_t bits, lt_dtype dtype, const int64_t *shape, int rank,
+                   lt_device *device);
+Node *build_iota(const Layout *layout, lt_device *device);
+
+/* `dtype` is that of the result. Operands that the primitive does not take are NULL. */
+Node *build_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, Node *a, Node *b, Node *c);
+Node *build_cast(Node *x, lt_dtype dtype);
+
+Node *build_view(Node *x, const Layout *layout);
+Node *build_broadcast(Node *x, const int64_t *shape, int rank);
+Node *build_gather(Node *x, const Layout *layout, Node *offsets);
+Node *build_update(Node *base, const Layout *layout, Node *values);
+Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets, unsigned combine);
+
+/* A primitive that works along axes, with its result's dtype and shape. Only PRIM_CONTRACT takes
+ * `b`. Empty operands must give an empty result. */
+Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype, const int64_t *shape,
+                  int rank, Node *a, Node *b);

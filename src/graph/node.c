@@ -1,0 +1,164 @@
+/* The life of a node. */
+#include "graph/node.h"
+
+#include "support/integers.h"
+
+enum {
+  SPARE_EXTENTS = 8, /* a view of rank 4: nodes with no more are all of one size, and are reused */
+  BYTES_PER_WEIGHT = 1 << 14, /* so a graph is also cut when it holds 256 MB of new inputs */
+  INFLATED_SIZE = 1 << 16,    /* less than this fits in a second-level cache */
+  INFLATED_RATIO = 4,
+  OPS_PER_BASIS = 1024, /* a long chain of ops is not cheap, however little data it starts from */
+};
+
+Lock node_lock;
+
+static size_t block_bytes(int extent_count) {
+  return sizeof(Node) + (size_t)extent_count * sizeof(int64_t);
+}
+
+Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int stride_count,
+                  lt_device *device) {
+  Thread *thread = thread_get();
+  if (!thread) return NULL;
+  Node *node = rank + stride_count <= SPARE_EXTENTS
+                   ? spares_take(&thread->spare_nodes, block_bytes(SPARE_EXTENTS))
+                   : memory_allocate(block_bytes(rank + stride_count));
+  if (!node) return NULL;
+  /* Field by field: zeroing the whole would be a string instruction, which is slow to start. */
+  atomic_init(&node->references, 1);
+  atomic_init(&node->prim, prim);
+  atomic_init(&node->birth, ++thread->growth.now);
+  node->dtype = (uint8_t)dtype;
+  node->rank = (uint8_t)rank;
+  node->stride_count = (uint8_t)stride_count;
+  node->device = device;
+  node->op = thread->op;
+  node->weight = 1;
+  node->axes = 0;
+  node->draw = node->verdict_index = 0;
+  node->basis = node->offset = node->visit = 0;
+  node->attribute = 0;
+  node->operands[0] = node->operands[1] = node->operands[2] = NULL;
+  node->buffer = NULL;
+  node->verdict = NULL;
+  node->was_computed = false;
+  thread->uses_float64 |= dtype == LT_FLOAT64 && prim != PRIM_INPUT;
+  int64_t size = 1;
+  for (int axis = 0; axis < rank; axis++)
+    size *= node->extents[axis] = shape[axis];
+  node->size = size;
+  return node;
+}
+
+void node_weigh(Node *node) {
+  Growth *growth = &thread_current->growth;
+  int64_t weight = 1, basis = 0;
+  uint32_t age = 0;
+  for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
+    const Node *operand = node->operands[i];
+    if (node_prim(operand) == PRIM_INPUT) {
+      weight += node_bytes(operand) / BYTES_PER_WEIGHT;
+      basis = max_i64(basis, operand->size);
+    } else {
+      weight += operand->weight;
+      basis = max_i64(basis, operand->basis);
+      uint32_t operand_age = growth->now - atomic_load_explicit(&operand->birth, memory_order_relaxed);
+      if (operand_age > age) age = operand_age;
+    }
+  }
+  thread_current->uses_float64 |= node->operands[0]->dtype == LT_FLOAT64;
+  bool is_cheap = node_prim(node) <= PRIM_VIEW;
+  node->basis = is_cheap ? min_i64(basis + node->size / OPS_PER_BASIS, node->size) : node->size;
+  node->weight = (uint32_t)min_i64(weight, GRAPH_CUT_WEIGHT);
+  atomic_store_explicit(&node->birth, growth->now - age, memory_order_relaxed);
+  /* The weight counts shared nodes many times, and the age counts unrelated ones. */
+  if (weight >= GRAPH_CUT_WEIGHT && age >= GRAPH_CUT_WEIGHT &&
+      growth->now - growth->last_cut >= GRAPH_CUT_WEIGHT && !growth->is_cut_due) {
+    growth->is_cut_due = true;
+    growth->due_since = growth->now;
+    growth->ops_since_due = 0;
+  }
+}
+
+Node *node_from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int rank,
+                       lt_device *device) {
+  Node *node = node_create(PRIM_INPUT, dtype, shape, rank, 0, device);
+  if (!node) {
+    buffer_release(buffer);
+    return NULL;
+  }
+  node->buffer = buffer;
+  if (buffer)
+    thread_current->growth.now += (uint32_t)min_i64(buffer->bytes / BYTES_PER_WEIGHT, GRAPH_CUT_WEIGHT);
+  return node;
+}
+
+static void drop_operands(Node *node, Node **dead) {
+  for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
+    Node *operand = node->operands[i];
+    node->operands[i] = NULL;
+    if (!references_drop(&operand->references)) continue;
+    operand->next = *dead;
+    *dead = operand;
+  }
+}
+
+/* With `garbage`, it leaves there the nodes whose freeing can call out of the graph. */
+static void free_nodes(Node *dead, Node **garbage) {
+  Thread *thread = thread_current;
+  while (dead) {
+    Node *node = dead;
+    dead = node->next;
+    if (garbage && (node->verdict || (node->buffer && node->buffer->is_foreign))) {
+      node->next = *garbage;
+      *garbage = node;
+      continue;
+    }
+    drop_operands(node, &dead);
+    buffer_release(node->buffer);
+    if (node->verdict) verdict_release(node->verdict);
+    bool is_spare = thread && node->rank + node->stride_count <= SPARE_EXTENTS;
+    spares_give(is_spare ? &thread->spare_nodes : NULL, node);
+  }
+}
+
+void node_release(Node *node) {
+  if (!node || !references_drop(&node->references)) return;
+  node->next = NULL;
+  free_nodes(node, NULL);
+}
+
+void node_release_array(Node **nodes, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    node_release(nodes[i]);
+  memory_free(nodes);
+}
+
+void node_resolve(Node *node, Buffer *buffer, Verdict *verdict, int32_t verdict_index,
+                  Node **garbage) {
+  Node *dead = NULL;
+  drop_operands(node, &dead);
+  node->buffer = buffer;
+  node->verdict = verdict;
+  node->verdict_index = verdict_index;
+  atomic_store_explicit(&node->prim, PRIM_INPUT, memory_order_release);
+  free_nodes(dead, garbage);
+}
+
+void node_free_garbage(Node *garbage) {
+  if (garbage) free_nodes(garbage, NULL);
+}
+
+bool node_is_inflated(const Node *node) {
+  return node->size >= INFLATED_SIZE && node->basis < node->size / INFLATED_RATIO;
+}
+
+Layout node_layout(const Node *node) {
+  Layout layout = {.rank = node->stride_count, .offset = node->offset};
+  for (int axis = 0; axis < layout.rank; axis++) {
+    layout.shape[axis] = node->extents[axis];
+    layout.strides[axis] = node->extents[node->rank + axis];
+  }
+  return layout;
+}

@@ -1,0 +1,98 @@
+/* The values of the lazy graph.
+ *
+ * A node's value never changes. Once its computation is started it turns into a PRIM_INPUT that
+ * holds a buffer, and lets go of its operands. */
+#pragma once
+
+#include "graph/dtype.h"
+#include "graph/layout.h"
+#include "graph/prim.h"
+#include "graph/thread.h"
+#include "graph/verdict.h"
+
+typedef struct Node {
+  References references;
+  _Atomic uint8_t prim; /* a Prim */
+  uint8_t dtype, rank, stride_count;
+  uint16_t axes;
+  int32_t draw;  /* for the nth random key of a capture, n; else 0 */
+  uint32_t weight; /* at least the number of pending nodes behind it, up to GRAPH_CUT_WEIGHT */
+  _Atomic uint32_t birth; /* the Growth time of the oldest of those */
+  int64_t size;           /* with 0 elements it is never computed, and never an operand */
+  int64_t basis;          /* about how many elements of stored data it is made from */
+  int64_t offset;
+  uint64_t attribute;
+  lt_device *device;
+  const char *op; /* that recorded it */
+
+  /* These change only under node_lock, and not after the node has become an input. */
+  struct Node *operands[PRIM_MAX_OPERANDS];
+  Buffer *buffer;   /* NULL if the value failed, or is a capture's stand-in */
+  Verdict *verdict; /* NULL for a value that is known to be good */
+  int32_t verdict_index;
+
+  /* The executor's, under node_lock. */
+  bool was_computed; /* by some run that did not store it */
+  int64_t visit;
+  struct Node *next; /* makes stacks, so that nothing recurses */
+
+  int64_t extents[]; /* the shape, and then the strides */
+} Node;
+
+/* The pending nodes that one thread may pile up before its graph is cut. A step of a large model
+ * has fewer, and planning this many takes milliseconds. */
+enum { GRAPH_CUT_WEIGHT = 1 << 14 };
+
+/* Held to look at the operands of a pending node, and to turn nodes into inputs. */
+extern Lock node_lock;
+
+/* With no operands, attribute or buffer yet, and room for strides. The shape has been checked. */
+Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int stride_count,
+                  lt_device *device);
+
+/* Takes over the references in node->operands, and accounts for the growth of the graph. */
+void node_weigh(Node *node);
+
+/* An input. It takes over the reference to `buffer`, which may be NULL, even on failure. */
+Node *node_from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int rank,
+                       lt_device *device);
+
+static inline Node *node_retain(Node *node) {
+  references_add(&node->references);
+  return node;
+}
+
+/* NULL is fine. Hold no lock. */
+void node_release(Node *node);
+
+/* Releases each, and frees the array. */
+void node_release_array(Node **nodes, size_t count);
+
+/* Turns a pending node into an input, under node_lock. It takes over the references to the buffer
+ * and the verdict. What cannot be freed under the lock goes on `*garbage`, for node_free_garbage. */
+void node_resolve(Node *node, Buffer *buffer, Verdict *verdict, int32_t verdict_index,
+                  Node **garbage);
+void node_free_garbage(Node *garbage);
+
+static inline Prim node_prim(const Node *node) {
+  return atomic_load_explicit(&node->prim, memory_order_acquire);
+}
+
+static inline bool node_is_pending(const Node *node) {
+  return node_prim(node) != PRIM_INPUT && node->size != 0;
+}
+
+static inline int64_t node_bytes(const Node *node) {
+  return node->size * dtype_bytes(node->dtype);
+}
+
+/* Whether an input's buffer can be seen through this node alone. */
+static inline bool node_owns_buffer(const Node *node) {
+  return !node->buffer->is_foreign && !buffer_is_shared(node->buffer);
+}
+
+/* Whether it is large, and a cheap function of far less data, as a broadcast is. */
+bool node_is_inflated(const Node *node);
+
+/* The layout of a view or an iota. */
+Layout node_layout(const Node *node);

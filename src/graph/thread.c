@@ -1,0 +1,57 @@
+/* What the library keeps for each thread that records. */
+#include "graph/thread.h"
+
+#include "graph/capture.h"
+#include "graph/scope.h"
+#include "graph/verdict.h"
+#include "support/error.h"
+#include "support/integers.h"
+
+_Thread_local Thread *thread_current;
+
+/* Threads share these, since a storage may need its lock after its thread has gone. */
+static Lock pending_locks[16];
+static atomic_uint threads_made;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void free_spares(Spares *spares) {
+  while (spares->first)
+    memory_free(spares_take(spares, 0));
+}
+
+static void destroy_thread(void *argument) {
+  Thread *thread = argument;
+  capture_free(capture_stop(thread));
+  while (thread->scope)
+    scope_end(thread);
+  verdict_release(thread->verdict);
+  lock_acquire(thread->pending_lock);
+  while (!list_is_empty(&thread->pending))
+    list_remove(thread->pending.next);
+  lock_release(thread->pending_lock);
+  thread_current = NULL;
+  free_spares(&thread->spare_nodes);
+  free_spares(&thread->spare_tensors);
+  text_free(&thread->labels);
+  memory_free(thread);
+}
+
+__attribute__((constructor)) static void create_exit_key(void) {
+  has_exit_key = pthread_key_create(&exit_key, destroy_thread) == 0;
+}
+
+Thread *thread_create(void) {
+  Thread *thread = memory_allocate_zeroed(1, sizeof *thread);
+  if (!thread) return NULL;
+  if (!has_exit_key || pthread_setspecific(exit_key, thread) != 0) {
+    memory_free(thread);
+    error_set(LT_ERROR_MEMORY, "out of thread-local storage");
+    return NULL;
+  }
+  list_init(&thread->temporaries.tensors);
+  list_init(&thread->pending);
+  thread->pending_lock = &pending_locks[threads_made++ % COUNT_OF(pending_locks)];
+  return thread_current = thread;
+}

@@ -1,0 +1,90 @@
+/* What the library keeps for each thread that records. It is freed when the thread exits. */
+#pragma once
+
+#include "graph/list.h"
+#include "lazytensor.h"
+#include "support/lock.h"
+#include "support/memory.h"
+#include "support/text.h"
+
+/* The owner of some handles: an op's frame, or a scope that the caller opened. */
+typedef struct Scope {
+  Link tensors;
+  struct Scope *outer;
+} Scope;
+
+/* Freed blocks of one size. Taking one back costs a fraction of what malloc does. */
+typedef struct Spares {
+  void *first;
+  int count;
+} Spares;
+
+/* Decides when a graph that grows with no sync is cut. Times count recorded nodes, and wrap. */
+typedef struct Growth {
+  uint32_t now, last_cut;
+  bool is_cut_due;
+  uint32_t due_since, ops_since_due;
+  uint64_t rhythm, rhythm_at_cut; /* hashes of the last few ops */
+} Growth;
+
+typedef struct Thread {
+  /* The outermost op that is being lowered. */
+  const char *op;
+  int op_depth;
+  lt_device *device;
+  Scope temporaries;
+  bool was_given_null, was_given_nan, uses_float64;
+
+  Scope *scope;     /* the caller's innermost, or NULL */
+  uint64_t serial;  /* of the next handle */
+  Link pending;     /* storages, in the order of their last write */
+  Lock *pending_lock; /* other threads unlink what they release */
+  Growth growth;
+  Spares spare_nodes, spare_tensors;
+
+  struct Capture *capture;
+  struct Verdict *verdict; /* of the latest run with checks, until a wait or the next such run */
+  const char *faulty_op;   /* for lt_wait to report */
+  Text labels;             /* each with its terminator */
+} Thread;
+
+extern _Thread_local Thread *thread_current;
+
+Thread *thread_create(void);
+
+/* NULL on failure. */
+static inline Thread *thread_get(void) {
+  Thread *thread = thread_current;
+  return thread ? thread : thread_create();
+}
+
+/* Enough for a step of a large model. AddressSanitizer has to see every block being freed. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define __SANITIZE_ADDRESS__ 1 // NOLINT(bugprone-reserved-identifier): as gcc defines it
+#endif
+#endif
+#ifdef __SANITIZE_ADDRESS__
+enum { SPARES_LIMIT = 0 };
+#else
+enum { SPARES_LIMIT = 4096 };
+#endif
+
+static inline void *spares_take(Spares *spares, size_t bytes) {
+  void *block = spares->first;
+  if (!block) return memory_allocate(bytes);
+  spares->first = *(void **)block;
+  spares->count--;
+  return block;
+}
+
+/* `spares` may be NULL. */
+static inline void spares_give(Spares *spares, void *block) {
+  if (!spares || spares->count >= SPARES_LIMIT) {
+    memory_free(block);
+    return;
+  }
+  *(void **)block = spares->first;
+  spares->first = block;
+  spares->count++;
+}

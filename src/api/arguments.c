@@ -6,10 +6,12 @@
 #include <string.h>
 
 lt_status arguments_check(const char *name, lt_tensor *const *tensors, size_t count) {
-  if (count && !tensors) return error_set(LT_ERROR_ARGUMENT, "%s: the list of tensors is NULL", name);
+  if (count && !tensors)
+    return error_set(LT_ERROR_ARGUMENT, "%s: the list of tensors is NULL", name);
   for (size_t i = 0; i < count; i++) {
     if (tensors[i]) continue;
-    return error_status() != LT_OK ? error_status() : error_set(LT_ERROR_ARGUMENT, "%s: a tensor is NULL", name);
+    return error_status() != LT_OK ? error_status()
+                                   : error_set(LT_ERROR_ARGUMENT, "%s: a tensor is NULL", name);
   }
   return LT_OK;
 }

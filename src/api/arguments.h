@@ -1,4 +1,5 @@
-/* The checks and errors that calls other than ops share. `name` is the call's, such as "lt_eval". */
+/* The checks and errors that calls other than ops share. `name` is the call's, such as "lt_eval".
+ */
 #pragma once
 
 #include "graph/tensor.h"

@@ -26,12 +26,15 @@ lt_status host_describe(HostArray *array, const void *data, lt_dtype dtype, cons
       *stride *= dtype_bytes(dtype);
   }
   int64_t lowest, highest, limit = SHAPE_MAX_SIZE * dtype_bytes(dtype);
-  if (overflows || !layout_bounds(&array->layout, &lowest, &highest) || lowest < -limit || highest >= limit + lowest)
-    return error_set(LT_ERROR_LIMIT, "the strides %s reach past the limit of 2^56 elements", shape_text(strides, strides ? (int)rank : 0).text);
+  if (overflows || !layout_bounds(&array->layout, &lowest, &highest) || lowest < -limit ||
+      highest >= limit + lowest)
+    return error_set(LT_ERROR_LIMIT, "the strides %s reach past the limit of 2^56 elements",
+                     shape_text(strides, strides ? (int)rank : 0).text);
   return LT_OK;
 }
 
-static inline void copy_elements(char *to, const char *from, int64_t count, int64_t stride, size_t bytes) {
+static inline void copy_elements(char *to, const char *from, int64_t count, int64_t stride,
+                                 size_t bytes) {
   for (int64_t i = 0; i < count; i++)
     memcpy(to + i * (int64_t)bytes, from + i * stride, bytes);
 }
@@ -80,7 +83,8 @@ static bool has_odd_bools(const char *data, int64_t count) {
 static bool is_packed(const HostArray *array, int64_t bytes) {
   Layout layout = layout_coalesce(&array->layout);
   return !array->swap_bytes &&
-         (layout.rank == 0 || (layout.rank == 1 && layout.strides[0] == dtype_bytes(array->dtype))) &&
+         (layout.rank == 0 ||
+          (layout.rank == 1 && layout.strides[0] == dtype_bytes(array->dtype))) &&
          !(array->dtype == LT_BOOL && has_odd_bools(array->data, bytes));
 }
 
@@ -99,11 +103,13 @@ static Buffer *upload(const HostArray *array, int64_t size, lt_device *device) {
 }
 
 /* Takes over the buffer, which is NULL for an empty tensor. */
-static lt_tensor *from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int rank, lt_device *device) {
+static lt_tensor *from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int rank,
+                              lt_device *device) {
   int64_t real_shape[LT_MAX_RANK + 1];
   memcpy(real_shape, shape, (size_t)rank * sizeof *shape);
   real_shape[rank] = 2;
-  Node *node = node_from_buffer(buffer, dtype_part(dtype), real_shape, rank + dtype_is(dtype, KIND_COMPLEX), device);
+  Node *node = node_from_buffer(buffer, dtype_part(dtype), real_shape,
+                                rank + dtype_is(dtype, KIND_COMPLEX), device);
   return tensor_create(node, dtype, shape, rank);
 }
 
@@ -120,13 +126,15 @@ bool host_is_aligned(const HostArray *array) {
 }
 
 /* The storage is all the memory from the lowest element to the highest. */
-static lt_tensor *make_borrower(const HostArray *array, int64_t lowest, int64_t span, lt_device *device) {
+static lt_tensor *make_borrower(const HostArray *array, int64_t lowest, int64_t span,
+                                lt_device *device) {
   int64_t bytes = dtype_bytes(array->dtype), size = span / bytes;
   Layout layout = array->layout;
   layout.offset = -lowest / bytes;
   for (int axis = 0; axis < layout.rank; axis++)
     layout.strides[axis] /= bytes;
-  if (layout_is_contiguous(&layout)) return from_buffer(NULL, array->dtype, layout.shape, layout.rank, device);
+  if (layout_is_contiguous(&layout))
+    return from_buffer(NULL, array->dtype, layout.shape, layout.rank, device);
   lt_tensor *base = from_buffer(NULL, array->dtype, &size, 1, device);
   lt_tensor *view = base ? tensor_create_view(base->storage, array->dtype, &layout) : NULL;
   tensor_release(base);
@@ -146,30 +154,36 @@ lt_tensor *host_borrow(const HostArray *array, void (*release)(void *context), v
   int64_t span = highest - lowest + dtype_bytes(array->dtype);
   lt_tensor *tensor = make_borrower(array, lowest, span, device);
   /* Last, since from here on a failure would call `release`. */
-  if (tensor) tensor->storage->node->buffer = buffer_wrap(device, (char *)array->data + lowest, span, true, release, context);
+  if (tensor)
+    tensor->storage->node->buffer = buffer_wrap(device, (char *)array->data + lowest, span,
+                                                !array->is_writable, release, context);
   if (tensor && tensor->storage->node->buffer) return tensor;
   tensor_release(tensor);
   return NULL;
 }
 
-lt_tensor *lt_from_host(const void *data, lt_dtype dtype, const int64_t *shape, size_t rank, lt_device *device) {
+lt_tensor *lt_from_host(const void *data, lt_dtype dtype, const int64_t *shape, size_t rank,
+                        lt_device *device) {
   HostArray array;
   bool is_valid = host_describe(&array, data, dtype, shape, NULL, 1, rank) == LT_OK;
   return arguments_return(__func__, is_valid ? host_copy(&array, device) : NULL);
 }
 
 lt_tensor *lt_from_host_strided(const void *data, lt_dtype dtype, const int64_t *shape,
-                                const int64_t *byte_strides, size_t rank, bool swap_bytes, lt_device *device) {
+                                const int64_t *byte_strides, size_t rank, bool swap_bytes,
+                                lt_device *device) {
   HostArray array;
   bool is_valid = host_describe(&array, data, dtype, shape, byte_strides, 1, rank) == LT_OK;
   array.swap_bytes = swap_bytes;
   return arguments_return(__func__, is_valid ? host_copy(&array, device) : NULL);
 }
 
-lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t *shape, const int64_t *strides, size_t rank,
-                          void (*release)(void *context), void *context) {
+lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t *shape,
+                          const int64_t *strides, size_t rank, void (*release)(void *context),
+                          void *context) {
   HostArray array;
-  lt_status status = host_describe(&array, data, dtype, shape, strides, (int64_t)lt_dtype_size(dtype), rank);
+  lt_status status =
+      host_describe(&array, data, dtype, shape, strides, (int64_t)lt_dtype_size(dtype), rank);
   if (status == LT_OK && !host_is_aligned(&array))
     status = error_set(LT_ERROR_ARGUMENT, "the data is not aligned for %s", dtype_name(dtype));
   return arguments_return(__func__, status == LT_OK ? host_borrow(&array, release, context) : NULL);
@@ -180,7 +194,8 @@ lt_status lt_to_host(lt_tensor *tensor, void *dst, size_t bytes) {
   int64_t needed = tensor->size * dtype_bytes(tensor->dtype);
   if (needed && !dst) return error_set(LT_ERROR_ARGUMENT, "lt_to_host: the destination is NULL");
   if (bytes < (size_t)needed)
-    return error_set(LT_ERROR_ARGUMENT, "lt_to_host: %s %s needs %" PRId64 " bytes, and there is room for %zu",
+    return error_set(LT_ERROR_ARGUMENT,
+                     "lt_to_host: %s %s needs %" PRId64 " bytes, and there is room for %zu",
                      dtype_name(tensor->dtype), SHAPE_OF(tensor), needed, bytes);
   return arguments_name_error(__func__, executor_read(tensor, dst, "a read", false));
 }
@@ -204,5 +219,6 @@ lt_tensor *lt_to_device(lt_tensor *tensor, lt_device *device) {
   Buffer *buffer = tensor->size ? move_values(tensor, device) : NULL;
   if (tensor->size && !buffer) return NULL;
   op_use_device(device);
-  return op_return(scope_adopt(from_buffer(buffer, tensor->dtype, tensor->layout.shape, tensor->layout.rank, device)));
+  return op_return(scope_adopt(
+      from_buffer(buffer, tensor->dtype, tensor->layout.shape, tensor->layout.rank, device)));
 }

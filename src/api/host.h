@@ -8,7 +8,7 @@ typedef struct HostArray {
   const char *data;
   lt_dtype dtype;
   Layout layout;
-  bool swap_bytes;
+  bool swap_bytes, is_writable;
 } HostArray;
 
 /* `strides` count units of `stride_bytes`, and NULL means C order. It checks all that it can. */

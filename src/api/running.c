@@ -22,7 +22,8 @@ lt_status lt_sync(void) {
   static Counter steps = {"MarkStep"};
   if (is_capturing()) return LT_OK;
   counter_add(&steps, 1);
-  return thread_current ? arguments_name_error(__func__, executor_sync(thread_current, __func__)) : LT_OK;
+  return thread_current ? arguments_name_error(__func__, executor_sync(thread_current, __func__))
+                        : LT_OK;
 }
 
 static lt_status wait_for_all(int64_t nanoseconds, bool *is_done) {

@@ -26,13 +26,18 @@ static void destroy(CacheEntry *entry) {
 /* The graph, its ops and its key follow the struct in one block. */
 CompiledPlan *compiled_draft(const Flat *flat) {
   size_t count = (size_t)flat->count;
-  size_t bytes = sizeof(CompiledPlan) + count * (sizeof(GraphNode) + sizeof(char *)) + flat->key_bytes;
+  size_t bytes =
+      sizeof(CompiledPlan) + count * (sizeof(GraphNode) + sizeof(char *)) + flat->key_bytes;
   CompiledPlan *draft = memory_allocate(bytes);
   if (!draft) return NULL;
   GraphNode *nodes = (GraphNode *)(draft + 1);
   const char **ops = memcpy(nodes + count, flat->ops, count * sizeof *ops);
   flat_read_key(memcpy(ops + count, flat->key, flat->key_bytes), flat->count, nodes);
-  *draft = (CompiledPlan){{destroy, (int64_t)bytes, .references = 1}, flat->device, flat->device, {nodes, flat->count}, ops};
+  *draft = (CompiledPlan){{destroy, (int64_t)bytes, .references = 1},
+                          flat->device,
+                          flat->device,
+                          {nodes, flat->count},
+                          ops};
   return draft;
 }
 
@@ -52,7 +57,6 @@ lt_status compiled_plan_draft(CompiledPlan *draft) {
 
 typedef struct Build {
   CompiledPlan *draft; /* NULL once the cache has it */
-  const char *cause;
   int32_t kernels_compiled;
 } Build;
 
@@ -61,23 +65,27 @@ static CacheEntry *build(void *context) {
   Build *job = context;
   CompiledPlan *draft = job->draft;
   if (compiled_plan_draft(draft) != LT_OK) return NULL;
-  Executable **executables = memory_resize(NULL, (size_t)draft->plan.launch_count, sizeof *executables);
-  if (!executables || kernels_acquire(draft->runner, &draft->plan, executables, &job->kernels_compiled) != LT_OK) {
+  Executable **executables =
+      memory_resize(NULL, (size_t)draft->plan.launch_count, sizeof *executables);
+  if (!executables ||
+      kernels_acquire(draft->runner, &draft->plan, executables, &job->kernels_compiled) != LT_OK) {
     memory_free(executables);
     return NULL;
   }
   draft->executables = executables;
   draft->entry.bytes += (int64_t)draft->plan.arena.bytes;
   counter_add(&new_plans, 1);
-  if (log_enabled(LOG_EXPLAIN)) explain_new_plan(&plans, draft, job->kernels_compiled, job->cause);
+
   job->draft = NULL;
   return &draft->entry;
 }
 
 CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash, const char *cause, bool *has_compiled) {
   if (!draft) return NULL;
-  Build job = {draft, cause};
+  Build job = {draft};
   CacheEntry *entry = memory_cache_get(&plans, hash, build, &job);
+  if (!job.draft && log_enabled(LOG_EXPLAIN))
+    explain_new_plan(&plans, draft, job.kernels_compiled, cause);
   compiled_release(job.draft);
   *has_compiled |= job.kernels_compiled > 0;
   return (CompiledPlan *)entry;

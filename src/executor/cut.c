@@ -18,8 +18,8 @@ static bool is_at_cut(Thread *thread, int64_t size) {
          growth->now - growth->due_since > GRAPH_CUT_WEIGHT / 2;
 }
 
-/* The tips of the graph, which no other node uses, and in any case the newest node. They lead to the
- * other live tensors, which are stored only if that is worth it. */
+/* The tips of the graph, which no other node uses, and in any case the newest node. They lead to
+ * the other live tensors, which are stored only if that is worth it. */
 static size_t keep_tips(Node **nodes, size_t count) {
   size_t kept = 0;
   for (size_t i = 0; i < count; i++) {

@@ -32,8 +32,9 @@ double difference_likeness(const CompiledPlan *old, const CompiledPlan *new) {
 }
 
 static void describe_types(const GraphNode *a, const GraphNode *b, Text *text) {
-  text_printf(text, " was %s %s, is now %s %s", dtype_name(a->dtype), shape_text(a->shape, a->rank).text,
-              dtype_name(b->dtype), shape_text(b->shape, b->rank).text);
+  text_printf(text, " was %s %s, is now %s %s", dtype_name(a->dtype),
+              shape_text(a->shape, a->rank).text, dtype_name(b->dtype),
+              shape_text(b->shape, b->rank).text);
 }
 
 static int32_t next_input(const Graph *graph, int32_t index) {
@@ -72,7 +73,8 @@ static void name_node(const CompiledPlan *compiled, int32_t index, Text *text) {
   if (node->prim == PRIM_INPUT)
     text_printf(text, "an input");
   else
-    text_printf(text, "%s from lt_%s", prim_name(node->prim, node->attribute), compiled->ops[index]);
+    text_printf(text, "%s from lt_%s", prim_name(node->prim, node->attribute),
+                compiled->ops[index]);
 }
 
 static bool describe_structure(const CompiledPlan *old, const CompiledPlan *new, Text *text) {
@@ -89,15 +91,10 @@ static bool describe_structure(const CompiledPlan *old, const CompiledPlan *new,
   return true;
 }
 
-static int stride_count(const Graph *graph, const GraphNode *node) {
-  if (!prim_table[node->prim].has_layout) return 0;
-  bool writes = node->prim == PRIM_UPDATE || node->prim == PRIM_SCATTER;
-  return writes ? graph->nodes[node->operands[1]].rank : node->rank;
-}
-
 /* Of two nodes of one primitive, whose earlier nodes agree. Appends nothing if they do too. */
-static void describe_detail(const Graph *graph, const GraphNode *a, const GraphNode *b, Text *text) {
-  int strides = stride_count(graph, b);
+static void describe_detail(const Graph *graph, const GraphNode *a, const GraphNode *b,
+                            Text *text) {
+  int strides = flat_stride_count(graph, b);
   if (!same_type(a, b))
     describe_types(a, b, text);
   else if (memcmp(a->operands, b->operands, sizeof a->operands) != 0)
@@ -129,7 +126,8 @@ static void describe_details(const CompiledPlan *old, const CompiledPlan *new, T
 
 void difference_describe(const CompiledPlan *old, const CompiledPlan *new, Text *text) {
   if (old->device != new->device)
-    text_printf(text, "the device was %s, is now %s", device_name(old->device), device_name(new->device));
+    text_printf(text, "the device was %s, is now %s", device_name(old->device),
+                device_name(new->device));
   else if (!describe_inputs(&old->graph, &new->graph, text) && !describe_structure(old, new, text))
     describe_details(old, new, text);
 }

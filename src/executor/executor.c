@@ -58,7 +58,8 @@ static Buffer *lend_input(void *context, int32_t node) {
 }
 
 /* This frees only earlier nodes, so the later outputs are still there. */
-static void take_output(void *context, int32_t index, Buffer *buffer, Verdict *verdict, int32_t verdict_index) {
+static void take_output(void *context, int32_t index, Buffer *buffer, Verdict *verdict,
+                        int32_t verdict_index) {
   Attempt *attempt = context;
   Node *node = flat.nodes[attempt->compiled->plan.outputs[index].node].node;
   node_resolve(node, buffer, verdict, verdict_index, &attempt->garbage);
@@ -83,7 +84,8 @@ static lt_status launch(Attempt *attempt, const Thread *thread) {
 }
 
 static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
-  lt_status status = flat_collect(&flat, attempt->roots, attempt->root_count, attempt->roots[0]->device);
+  lt_status status =
+      flat_collect(&flat, attempt->roots, attempt->root_count, attempt->roots[0]->device);
   if (status != LT_OK || flat.count == 0) return status;
   if (flat.has_doubts) {
     attempt->unsettled = verdict_retain(find_unsettled());
@@ -116,18 +118,20 @@ static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *caus
     attempt->compiled = compiled_get(attempt->draft, attempt->hash, cause, &attempt->has_compiled);
     if (!attempt->compiled) status = error_status();
   }
-  *attempt = (Attempt){attempt->roots, attempt->root_count, attempt->compiled, attempt->has_compiled};
+  *attempt =
+      (Attempt){attempt->roots, attempt->root_count, attempt->compiled, attempt->has_compiled};
   return status;
 }
 
 lt_status executor_evaluate(Node *const *roots, size_t count, const char *cause) {
   lt_status status = LT_OK;
   for (size_t first = 0; first < count && status == LT_OK; first++) {
-    if (!node_is_pending(roots[first])) continue;
+    if (!roots[first] || !node_is_pending(roots[first])) continue;
     Thread *thread = thread_get();
     if (!thread) return error_status();
     thread->growth.is_cut_due = false;
-    Attempt attempt = {roots + first, count - first < ROOTS_PER_RUN ? count - first : ROOTS_PER_RUN};
+    Attempt attempt = {roots + first,
+                       count - first < ROOTS_PER_RUN ? count - first : ROOTS_PER_RUN};
     while (status == LT_OK && node_is_pending(roots[first]))
       status = attempt_once(&attempt, thread, cause);
     compiled_release(attempt.compiled);

@@ -3,7 +3,7 @@
 
 #include "graph/tensor.h"
 
-/* Starts computing those of the nodes that are pending. Hold no lock. */
+/* Starts computing those of the nodes that are pending, skipping any NULL. Hold no lock. */
 lt_status executor_evaluate(Node *const *roots, size_t count, const char *cause);
 
 /* The same for the thread's pending storages. */

@@ -51,11 +51,11 @@ typedef struct Search {
   double likeness;
 } Search;
 
-/* The cache still has a reference to each entry, so the release here frees nothing. */
+/* The cache has a reference to each entry, so the release here frees nothing. */
 static void consider(void *context, CacheEntry *entry) {
   Search *search = context;
   double likeness = difference_likeness((const CompiledPlan *)entry, search->made);
-  if (likeness <= search->likeness) return;
+  if (entry == &search->made->entry || likeness <= search->likeness) return;
   cache_entry_retain(entry);
   compiled_release(search->nearest);
   *search = (Search){search->made, (CompiledPlan *)entry, likeness};
@@ -65,7 +65,8 @@ void explain_new_plan(MemoryCache *plans, const CompiledPlan *made, int32_t kern
                       const char *cause) {
   Text line = {0};
   if (kernels_compiled)
-    text_printf(&line, "compile of %d kernel%s", kernels_compiled, kernels_compiled == 1 ? "" : "s");
+    text_printf(&line, "compile of %d kernel%s", kernels_compiled,
+                kernels_compiled == 1 ? "" : "s");
   else
     text_printf(&line, "new plan");
   text_printf(&line, " for %s (%d nodes): ", cause, made->graph.count);
@@ -81,7 +82,8 @@ void explain_new_plan(MemoryCache *plans, const CompiledPlan *made, int32_t kern
 
 void explain_forced_sync(const lt_tensor *tensor, const char *cause) {
   Text line = {0};
-  text_printf(&line, "forced sync by %s: it needs the values of %s %s", cause, dtype_name(tensor->dtype),
+  text_printf(&line, "forced sync by %s: it needs the values of %s %s", cause,
+              dtype_name(tensor->dtype),
               shape_text(tensor->layout.shape, tensor->layout.rank).text);
   const Node *node = tensor->storage->node;
   if (node_is_pending(node)) text_printf(&line, ", pending from lt_%s", node->op);

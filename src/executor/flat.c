@@ -49,7 +49,9 @@ static inline lt_status append(Flat *flat, Node *node) {
     flat->nodes[flat_index(flat, node->operands[i])].uses++;
   node->visit = next_visit++;
   flat->has_doubts |= node->verdict || node->draw;
-  flat->key_bytes += sizeof(KeyNode) + sizeof(int64_t) * (size_t)key_words(node_prim(node), node->rank, node->stride_count);
+  flat->key_bytes +=
+      sizeof(KeyNode) +
+      sizeof(int64_t) * (size_t)key_words(node_prim(node), node->rank, node->stride_count);
   flat->scalars[flat->count] = node->attribute;
   flat->ops[flat->count] = node->op;
   flat->nodes[flat->count++] = (FlatNode){node};
@@ -85,7 +87,7 @@ lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *
   flat->has_doubts = false;
   flat->key_bytes = sizeof device;
   for (size_t i = 0; i < count; i++) {
-    if (roots[i]->device != device || !node_is_pending(roots[i])) continue;
+    if (!roots[i] || roots[i]->device != device || !node_is_pending(roots[i])) continue;
     if (flat_index(flat, roots[i]) < 0 && visit(flat, roots[i]) != LT_OK) return error_status();
     flat->nodes[flat_index(flat, roots[i])].is_output = true;
   }
@@ -132,8 +134,13 @@ static inline char *write_node(const Flat *flat, const FlatNode *entry, char *at
   Prim prim = node_prim(node);
   bool is_input = prim == PRIM_INPUT, has_layout = prim_table[prim].has_layout;
   KeyNode *key = (KeyNode *)at;
-  *key = (KeyNode){prim, node->dtype, node->rank, has_layout ? node->stride_count : 0,
-                   is_input ? 0 : node->axes, entry->is_output, entry->is_donated,
+  *key = (KeyNode){prim,
+                   node->dtype,
+                   node->rank,
+                   has_layout ? node->stride_count : 0,
+                   is_input ? 0 : node->axes,
+                   entry->is_output,
+                   entry->is_donated,
                    .attribute = is_input || prim == PRIM_SCALAR ? 0 : node->attribute};
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
     key->operands[i] = flat_index(flat, node->operands[i]);
@@ -160,8 +167,14 @@ void flat_read_key(const char *key, int32_t count, GraphNode *nodes) {
   const KeyNode *at = (const KeyNode *)(key + sizeof(lt_device *));
   for (GraphNode *node = nodes; node < nodes + count; node++) {
     const int64_t *words = (const int64_t *)(at + 1);
-    *node = (GraphNode){at->prim, at->dtype, at->rank, at->is_output, at->is_donated, at->axes,
-                        .attribute = at->attribute, .shape = words};
+    *node = (GraphNode){at->prim,
+                        at->dtype,
+                        at->rank,
+                        at->is_output,
+                        at->is_donated,
+                        at->axes,
+                        .attribute = at->attribute,
+                        .shape = words};
     memcpy(node->operands, at->operands, sizeof node->operands);
     if (prim_table[at->prim].has_layout) {
       node->strides = words + at->rank;
@@ -169,6 +182,12 @@ void flat_read_key(const char *key, int32_t count, GraphNode *nodes) {
     }
     at = (const KeyNode *)(words + key_words(at->prim, at->rank, at->stride_count));
   }
+}
+
+int flat_stride_count(const Graph *graph, const GraphNode *node) {
+  if (!prim_table[node->prim].has_layout) return 0;
+  bool writes = node->prim == PRIM_UPDATE || node->prim == PRIM_SCATTER;
+  return writes ? graph->nodes[node->operands[1]].rank : node->rank;
 }
 
 void flat_free(Flat *flat) {

@@ -45,4 +45,6 @@ lt_status flat_write_key(Flat *flat);
 /* The graph that a key describes. Its shapes point into the key. */
 void flat_read_key(const char *key, int32_t count, GraphNode *nodes);
 
+int flat_stride_count(const Graph *graph, const GraphNode *node);
+
 void flat_free(Flat *flat);

@@ -17,7 +17,8 @@ lt_status executor_start_read(lt_tensor *tensor, const char *cause, bool is_forc
   Thread *thread = thread_get();
   if (!thread) return error_status();
   if (thread->capture)
-    return error_set(LT_ERROR_STATE, "cannot read a tensor's values while a program is being captured");
+    return error_set(LT_ERROR_STATE,
+                     "cannot read a tensor's values while a program is being captured");
   if (is_forced || node_is_pending(tensor->storage->node)) {
     counter_add(&forced_syncs, 1);
     if (log_enabled(LOG_EXPLAIN)) explain_forced_sync(tensor, cause);
@@ -30,7 +31,8 @@ Node *executor_contiguous(lt_tensor *tensor, int64_t *offset, const char *cause)
   *offset = is_contiguous ? tensor->layout.offset * dtype_bytes(tensor->dtype) : 0;
   if (thread_current->op_depth == 0) thread_current->op = "to_host";
   Node *node = is_contiguous ? node_retain(tensor->storage->node) : access_read(tensor, NULL);
-  if (node && executor_evaluate(&node, 1, cause) == LT_OK && faults_check(node) == LT_OK) return node;
+  if (node && executor_evaluate(&node, 1, cause) == LT_OK && faults_check(node) == LT_OK)
+    return node;
   node_release(node);
   return NULL;
 }
@@ -52,7 +54,8 @@ lt_status executor_read(lt_tensor *tensor, void *data, const char *cause, bool i
   int64_t offset;
   Node *node = executor_contiguous(tensor, &offset, cause);
   if (!node) return error_status();
-  lt_status status = transfer_to_host(node->buffer, offset, data, tensor->size * dtype_bytes(tensor->dtype));
+  lt_status status =
+      transfer_to_host(node->buffer, offset, data, tensor->size * dtype_bytes(tensor->dtype));
   node_release(node);
   return status;
 }

@@ -64,12 +64,14 @@ static lt_status launch_profiled(const Run *run, PlanRun *launches, bool *has_st
     run_list_ops(&plan->launches[i], run->ops, &names);
     text_append(&names, "", 1);
   }
-  const char **ops = names.failed ? NULL : memory_resize(NULL, (size_t)plan->launch_count, sizeof *ops);
+  const char **ops =
+      names.failed ? NULL : memory_resize(NULL, (size_t)plan->launch_count, sizeof *ops);
   const char *name = text_string(&names);
   for (int32_t i = 0; ops && i < plan->launch_count; i++, name += strlen(name) + 1)
     ops[i] = name;
   launches->ops = ops;
-  lt_status status = ops ? launch_plan(run->compiled->runner, launches, has_started) : LT_ERROR_MEMORY;
+  lt_status status =
+      ops ? launch_plan(run->compiled->runner, launches, has_started) : LT_ERROR_MEMORY;
   memory_free(ops);
   text_free(&names);
   return status;
@@ -112,7 +114,9 @@ static void hand_out(const Run *run, Buffer **slots) {
 lt_status run_start(Run *run) {
   const Plan *plan = &run->compiled->plan;
   Buffer *few[SLOTS_ON_STACK];
-  Buffer **slots = plan->slot_count <= SLOTS_ON_STACK ? few : memory_resize(NULL, (size_t)plan->slot_count, sizeof *slots);
+  Buffer **slots = plan->slot_count <= SLOTS_ON_STACK
+                       ? few
+                       : memory_resize(NULL, (size_t)plan->slot_count, sizeof *slots);
   if (!slots) return LT_ERROR_MEMORY;
   int32_t filled = 0;
   while (filled < plan->slot_count && (slots[filled] = fill_slot(run, &plan->slots[filled])))

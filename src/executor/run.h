@@ -12,7 +12,8 @@ typedef struct Run {
 
   /* Is given each output in turn, with a reference to its buffer and to any verdict. If a failure
    * may have spoilt a donated input, it is given them all with no buffer and verdict_lost. */
-  void (*output)(void *context, int32_t index, Buffer *buffer, Verdict *verdict, int32_t verdict_index);
+  void (*output)(void *context, int32_t index, Buffer *buffer, Verdict *verdict,
+                 int32_t verdict_index);
   Verdict *verdict; /* is set to a new reference, if the plan checks indices */
 } Run;
 

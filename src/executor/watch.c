@@ -49,15 +49,17 @@ static lt_status refuse_nan(lt_tensor *result) {
   int64_t position;
   if (find_nan(result, &position) != LT_OK) return error_status();
   if (position < 0) return LT_OK;
-  return error_set(LT_ERROR_NAN, "produced a NaN, at element %" PRId64 " of its %s %s result", position,
-                   dtype_name(result->dtype), shape_text(result->layout.shape, result->layout.rank).text);
+  return error_set(LT_ERROR_NAN, "produced a NaN, at element %" PRId64 " of its %s %s result",
+                   position, dtype_name(result->dtype),
+                   shape_text(result->layout.shape, result->layout.rank).text);
 }
 
 lt_status watch_results(Thread *thread, lt_tensor *const *results, size_t count) {
   if (thread->capture) return LT_OK;
   for (size_t i = 0; i < count; i++) {
     Node *node = results[i]->storage->node;
-    bool is_checked = settings_number(SETTING_CHECK_NAN) && !thread->was_given_nan && !is_fill(node);
+    bool is_checked =
+        settings_number(SETTING_CHECK_NAN) && !thread->was_given_nan && !is_fill(node);
     if (executor_evaluate(&node, 1, cause) != LT_OK || faults_check(node) != LT_OK ||
         (is_checked && refuse_nan(results[i]) != LT_OK))
       return error_status();

@@ -45,8 +45,9 @@ Node *access_fill(Prim prim, const Scalar *value, lt_dtype dtype, const int64_t 
   Scalar imaginary = scalar_float(value->imaginary);
   Node *real = fill_real(prim, value, dtype_part(dtype), paired.shape, paired.rank, device);
   if (prim == PRIM_EMPTY) return real;
-  return interleave(real, fill_real(prim, &imaginary, dtype_part(dtype), paired.shape, paired.rank, device),
-                    &paired, device);
+  return interleave(
+      real, fill_real(prim, &imaginary, dtype_part(dtype), paired.shape, paired.rank, device),
+      &paired, device);
 }
 
 /* Casts before it broadcasts, so that the cast is done once for each element. */
@@ -58,7 +59,8 @@ static Node *read_layout(const lt_tensor *tensor, const Layout *layout, lt_dtype
   return build_view(stored_node(tensor), &stretched);
 }
 
-static Node *read_as_complex(const lt_tensor *tensor, lt_dtype part, const int64_t *shape, int rank) {
+static Node *read_as_complex(const lt_tensor *tensor, lt_dtype part, const int64_t *shape,
+                             int rank) {
   Layout paired = paired_layout(shape, rank), layout = tensor_real_layout(tensor);
   if (dtype_is(tensor->dtype, KIND_COMPLEX))
     return read_layout(tensor, &layout, part, paired.shape, paired.rank);
@@ -69,13 +71,15 @@ static Node *read_as_complex(const lt_tensor *tensor, lt_dtype part, const int64
                     &paired, tensor->device);
 }
 
-static Node *read_from_complex(const lt_tensor *tensor, lt_dtype dtype, const int64_t *shape, int rank) {
+static Node *read_from_complex(const lt_tensor *tensor, lt_dtype dtype, const int64_t *shape,
+                               int rank) {
   Layout layout = tensor_real_layout(tensor);
   layout.rank--;
   Node *real = read_layout(tensor, &layout, dtype, shape, rank);
   if (dtype != LT_BOOL) return real;
   layout.offset++;
-  return build_elementwise(PRIM_OR, 0, LT_BOOL, real, read_layout(tensor, &layout, dtype, shape, rank), NULL);
+  return build_elementwise(PRIM_OR, 0, LT_BOOL, real,
+                           read_layout(tensor, &layout, dtype, shape, rank), NULL);
 }
 
 Node *access_read_as(lt_tensor *tensor, lt_dtype dtype, const int64_t *shape, int rank,
@@ -108,6 +112,7 @@ Node *access_overwrite(lt_tensor *tensor, Node *values) {
 }
 
 lt_status access_store(lt_tensor *tensor, Node *node) {
+  node = build_private(node);
   Storage *storage = node ? capture_redirect(thread_current, tensor->storage) : NULL;
   if (!storage) {
     node_release(node);

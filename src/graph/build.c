@@ -109,7 +109,8 @@ Node *build_view(Node *x, const Layout *layout) {
     if (folded) folded->draw = x->draw;
   } else if (prim == PRIM_IOTA && compose_with(x, layout, &composed)) {
     folded = build_iota(&composed, x->device);
-  } else if (prim == PRIM_VIEW && compose_with(x, layout, &composed) && (folded = retain_viewed(x))) {
+  } else if (prim == PRIM_VIEW && compose_with(x, layout, &composed) &&
+             (folded = retain_viewed(x))) {
     folded = plain_view(folded, &composed);
   } else {
     return plain_view(x, layout);
@@ -125,9 +126,16 @@ Node *build_broadcast(Node *x, const int64_t *shape, int rank) {
   return build_view(x, &stretched);
 }
 
+Node *build_private(Node *x) {
+  if (!x || node_prim(x) != PRIM_INPUT || !x->buffer || node_owns_buffer(x)) return x;
+  Layout dense = layout_dense(x->extents, x->rank);
+  return build(&(Recipe){PRIM_VIEW, x->dtype, x->extents, x->rank, {x}, .layout = &dense});
+}
+
 Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
   if (!x) return release_all(offsets, NULL, NULL);
-  return build(&(Recipe){PRIM_GATHER, x->dtype, layout->shape, layout->rank, {x, offsets}, .layout = layout});
+  return build(&(Recipe){
+      PRIM_GATHER, x->dtype, layout->shape, layout->rank, {x, offsets}, .layout = layout});
 }
 
 Node *build_update(Node *base, const Layout *layout, Node *values) {
@@ -140,19 +148,27 @@ Node *build_update(Node *base, const Layout *layout, Node *values) {
     node_release(base);
     return values;
   }
-  return build(&(Recipe){PRIM_UPDATE, base->dtype, base->extents, base->rank, {base, values}, .layout = layout});
+  return build(&(Recipe){
+      PRIM_UPDATE, base->dtype, base->extents, base->rank, {base, values}, .layout = layout});
 }
 
-Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets, unsigned combine) {
+Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets,
+                    unsigned combine) {
   if (!base || !values || !offsets) return release_all(base, values, offsets);
   if (values->size == 0) {
     release_all(values, offsets, NULL);
     return base;
   }
-  return build(&(Recipe){PRIM_SCATTER, base->dtype, base->extents, base->rank, {base, values, offsets}, combine, layout});
+  return build(&(Recipe){PRIM_SCATTER,
+                         base->dtype,
+                         base->extents,
+                         base->rank,
+                         {base, values, offsets},
+                         combine,
+                         layout});
 }
 
-Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype, const int64_t *shape,
-                  int rank, Node *a, Node *b) {
+Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype,
+                  const int64_t *shape, int rank, Node *a, Node *b) {
   return build(&(Recipe){prim, dtype, shape, rank, {a, b}, attribute, .axes = axes});
 }

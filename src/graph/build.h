@@ -17,11 +17,16 @@ Node *build_cast(Node *x, lt_dtype dtype);
 
 Node *build_view(Node *x, const Layout *layout);
 Node *build_broadcast(Node *x, const int64_t *shape, int rank);
+/* The node itself, unless it is an input whose memory another library can write to. Then it is a
+ * copy, so that a second storage can hold it. */
+Node *build_private(Node *x);
+
 Node *build_gather(Node *x, const Layout *layout, Node *offsets);
 Node *build_update(Node *base, const Layout *layout, Node *values);
-Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets, unsigned combine);
+Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets,
+                    unsigned combine);
 
 /* A primitive that works along axes, with its result's dtype and shape. Only PRIM_CONTRACT takes
  * `b`. Empty operands must give an empty result. */
-Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype, const int64_t *shape,
-                  int rank, Node *a, Node *b);
+Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype,
+                  const int64_t *shape, int rank, Node *a, Node *b);

@@ -62,9 +62,11 @@ int32_t capture_find(const Capture *capture, const Storage *original) {
 int32_t capture_bind(Capture *capture, Storage *original, const int64_t *shape, int rank,
                      bool is_listed) {
   if ((size_t)capture->binding_count == capture->capacity && !grow(capture)) return -1;
-  Node *stand_in = node_from_buffer(NULL, original->node->dtype, shape, rank, original->node->device);
+  Node *stand_in =
+      node_from_buffer(NULL, original->node->dtype, shape, rank, original->node->device);
   lt_tensor *shadow = tensor_from_node(stand_in);
   if (!shadow) return -1;
+  stand_in->attribute = (uint64_t)capture->binding_count;
   stand_in->verdict = verdict_retain(&verdict_captured);
   capture->bindings[capture->binding_count++] =
       (Binding){storage_retain(original), storage_retain(shadow->storage), node_retain(stand_in),
@@ -77,7 +79,8 @@ int32_t capture_bind(Capture *capture, Storage *original, const int64_t *shape, 
 
 Storage *capture_shadow(Capture *capture, Storage *original) {
   int32_t index = capture_find(capture, original);
-  if (index < 0) index = capture_bind(capture, original, original->node->extents, original->node->rank, true);
+  if (index < 0)
+    index = capture_bind(capture, original, original->node->extents, original->node->rank, true);
   if (index < 0) return NULL;
   capture->bindings[index].is_reached = true;
   return capture->bindings[index].shadow;

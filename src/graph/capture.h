@@ -8,7 +8,7 @@
 typedef struct Binding {
   Storage *original; /* what it was during the capture */
   Storage *shadow;
-  Node *stand_in;
+  Node *stand_in;  /* its attribute is the binding's index */
   bool is_reached; /* the function used `original` itself, and not only through an argument */
   bool is_listed;  /* in the table: the shadow is laid out as the original is */
 } Binding;
@@ -17,9 +17,9 @@ typedef struct Capture {
   uint64_t id;
   Binding *bindings;
   int32_t binding_count;
-  int32_t *table; /* by the hash of an original: a binding's index plus one, or 0 */
-  size_t capacity; /* of `bindings`, and half that of `table` */
-  int32_t draws;   /* of random keys */
+  int32_t *table;               /* by the hash of an original: a binding's index plus one, or 0 */
+  size_t capacity;              /* of `bindings`, and half that of `table` */
+  int32_t draws;                /* of random keys */
   struct Parameter *parameters; /* the executor's: one block */
   size_t parameter_count;
 } Capture;

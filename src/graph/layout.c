@@ -48,7 +48,8 @@ bool layout_bounds(const Layout *layout, int64_t *lowest, int64_t *highest) {
   *lowest = *highest = layout->offset;
   for (int axis = 0; axis < layout->rank; axis++) {
     int64_t reach;
-    if (__builtin_mul_overflow(layout->shape[axis] - 1, layout->strides[axis], &reach)) return false;
+    if (__builtin_mul_overflow(layout->shape[axis] - 1, layout->strides[axis], &reach))
+      return false;
     int64_t *end = reach < 0 ? lowest : highest;
     if (__builtin_add_overflow(*end, reach, end)) return false;
   }
@@ -73,7 +74,8 @@ Layout layout_broadcast(const Layout *layout, const int64_t *shape, int rank) {
   for (int axis = 0; axis < rank; axis++) {
     int own = axis - (rank - layout->rank);
     stretched.shape[axis] = shape[axis];
-    if (own >= 0 && layout->shape[own] == shape[axis]) stretched.strides[axis] = layout->strides[own];
+    if (own >= 0 && layout->shape[own] == shape[axis])
+      stretched.strides[axis] = layout->strides[own];
   }
   return stretched;
 }

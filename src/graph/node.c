@@ -63,7 +63,8 @@ void node_weigh(Node *node) {
     } else {
       weight += operand->weight;
       basis = max_i64(basis, operand->basis);
-      uint32_t operand_age = growth->now - atomic_load_explicit(&operand->birth, memory_order_relaxed);
+      uint32_t operand_age =
+          growth->now - atomic_load_explicit(&operand->birth, memory_order_relaxed);
       if (operand_age > age) age = operand_age;
     }
   }
@@ -90,7 +91,8 @@ Node *node_from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int
   }
   node->buffer = buffer;
   if (buffer)
-    thread_current->growth.now += (uint32_t)min_i64(buffer->bytes / BYTES_PER_WEIGHT, GRAPH_CUT_WEIGHT);
+    thread_current->growth.now +=
+        (uint32_t)min_i64(buffer->bytes / BYTES_PER_WEIGHT, GRAPH_CUT_WEIGHT);
   return node;
 }
 

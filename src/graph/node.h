@@ -15,7 +15,7 @@ typedef struct Node {
   _Atomic uint8_t prim; /* a Prim */
   uint8_t dtype, rank, stride_count;
   uint16_t axes;
-  int32_t draw;  /* for the nth random key of a capture, n; else 0 */
+  int32_t draw;    /* for the nth random key of a capture, n; else 0 */
   uint32_t weight; /* at least the number of pending nodes behind it, up to GRAPH_CUT_WEIGHT */
   _Atomic uint32_t birth; /* the Growth time of the oldest of those */
   int64_t size;           /* with 0 elements it is never computed, and never an operand */
@@ -69,7 +69,8 @@ void node_release(Node *node);
 void node_release_array(Node **nodes, size_t count);
 
 /* Turns a pending node into an input, under node_lock. It takes over the references to the buffer
- * and the verdict. What cannot be freed under the lock goes on `*garbage`, for node_free_garbage. */
+ * and the verdict. What cannot be freed under the lock goes on `*garbage`, for node_free_garbage.
+ */
 void node_resolve(Node *node, Buffer *buffer, Verdict *verdict, int32_t verdict_index,
                   Node **garbage);
 void node_free_garbage(Node *garbage);

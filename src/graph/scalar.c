@@ -33,7 +33,8 @@ static uint64_t half_from_double(double value, lt_dtype dtype) {
   if (dropped > DOUBLE_FRACTION_BITS + 1) return sign;
   uint64_t one = UINT64_C(1) << DOUBLE_FRACTION_BITS, digits = one | (bits & (one - 1));
   digits += (UINT64_C(1) << (dropped - 1)) - 1 + (digits >> dropped & 1);
-  uint64_t half = (digits >> dropped) + ((uint64_t)(exponent < 1 ? 0 : exponent - 1) << fraction_bits);
+  uint64_t half =
+      (digits >> dropped) + ((uint64_t)(exponent < 1 ? 0 : exponent - 1) << fraction_bits);
   return sign | (half < infinity ? half : infinity);
 }
 
@@ -64,7 +65,8 @@ static lt_status integer_bits(Scalar scalar, lt_dtype dtype, uint64_t *bits) {
   if (scalar.kind & (KIND_FLOAT | KIND_COMPLEX)) {
     if (!(scalar.real >= -0x1p63 && scalar.real < 0x1p64))
       return error_set(LT_ERROR_OVERFLOW, "%g does not fit in %s", scalar.real, dtype_name(dtype));
-    scalar = scalar.real < 0 ? scalar_int((int64_t)scalar.real) : scalar_unsigned((uint64_t)scalar.real);
+    scalar =
+        scalar.real < 0 ? scalar_int((int64_t)scalar.real) : scalar_unsigned((uint64_t)scalar.real);
   }
   uint64_t mask = UINT64_MAX >> (64 - 8 * dtype_bytes(dtype)), value = (uint64_t)scalar.integer;
   bool is_signed = dtype_is(dtype, KIND_SIGNED);
@@ -79,14 +81,16 @@ static lt_status integer_bits(Scalar scalar, lt_dtype dtype, uint64_t *bits) {
 
 lt_status scalar_to_bits(const Scalar *scalar, lt_dtype dtype, uint64_t *bits) {
   if (dtype_is(dtype, KIND_INTEGER)) return integer_bits(*scalar, dtype, bits);
-  *bits = dtype == LT_BOOL ? scalar->real != 0 || scalar->imaginary != 0 : float_bits(scalar, dtype);
+  *bits =
+      dtype == LT_BOOL ? scalar->real != 0 || scalar->imaginary != 0 : float_bits(scalar, dtype);
   return LT_OK;
 }
 
 Scalar scalar_from_bits(uint64_t bits, lt_dtype dtype) {
   int unused_bits = 64 - 8 * (int)dtype_bytes(dtype);
   if (dtype == LT_BOOL) return scalar_bool(bits & 0xff);
-  if (dtype_is(dtype, KIND_SIGNED)) return scalar_int((int64_t)(bits << unused_bits) >> unused_bits);
+  if (dtype_is(dtype, KIND_SIGNED))
+    return scalar_int((int64_t)(bits << unused_bits) >> unused_bits);
   if (dtype_is(dtype, KIND_UNSIGNED)) return scalar_unsigned(bits << unused_bits >> unused_bits);
   union {
     uint64_t bits;

@@ -20,7 +20,8 @@ ShapeText shape_text(const int64_t *shape, int rank) {
 lt_status shape_check(const int64_t *shape, size_t rank, lt_dtype dtype) {
   if (!dtype_is_valid(dtype)) return error_set(LT_ERROR_DTYPE, "%d is not a dtype", (int)dtype);
   size_t limit = LT_MAX_RANK - dtype_is(dtype, KIND_COMPLEX);
-  if (rank > limit) return error_set(LT_ERROR_LIMIT, "rank %zu is past the limit of %zu", rank, limit);
+  if (rank > limit)
+    return error_set(LT_ERROR_LIMIT, "rank %zu is past the limit of %zu", rank, limit);
   if (rank && !shape) return error_set(LT_ERROR_ARGUMENT, "the shape is NULL");
   /* An extent of 0 counts as 1, so that the strides of an empty tensor cannot overflow either. */
   int64_t size = dtype_is(dtype, KIND_COMPLEX) ? 2 : 1;

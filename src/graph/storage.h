@@ -6,11 +6,11 @@
 
 typedef struct Storage {
   References references;
-  Node *node;    /* only its row-major order matters, not its shape */
+  Node *node;       /* only its row-major order matters, not its shape */
   uint64_t capture; /* the id of the capture that made it, or 0 */
-  int32_t binding; /* if it is a shadow in that capture, its index plus one */
+  int32_t binding;  /* if it is a shadow in that capture, its index plus one */
   uint64_t resizes;
-  const void *writer; /* the run of a program that is about to write to it */
+  const void *mark;   /* for a moment, by a thread that alone may use the storage */
   Lock *pending_lock; /* if not NULL, it guards `pending`, and changes of `node` */
   Link pending;
 } Storage;

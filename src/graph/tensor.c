@@ -1,6 +1,7 @@
 /* The life of a tensor handle. */
 #include "graph/tensor.h"
 
+#include "graph/build.h"
 #include "graph/capture.h"
 
 static lt_tensor *allocate(Thread *thread, lt_dtype dtype, lt_device *device) {
@@ -32,6 +33,7 @@ void tensor_set_dense_shape(lt_tensor *tensor, const int64_t *shape, int rank) {
 }
 
 lt_tensor *tensor_create(Node *node, lt_dtype dtype, const int64_t *shape, int rank) {
+  node = build_private(node);
   if (!node) return NULL;
   Thread *thread = thread_get();
   lt_tensor *tensor = allocate(thread, dtype, node->device);
@@ -60,8 +62,10 @@ lt_tensor *tensor_create_view(Storage *storage, lt_dtype dtype, const Layout *la
 }
 
 lt_tensor *tensor_create_weak(Scalar value) {
-  static const lt_dtype dtypes[] = {[KIND_BOOL] = LT_BOOL, [KIND_UNSIGNED] = LT_UINT64,
-                                    [KIND_SIGNED] = LT_INT64, [KIND_FLOAT] = LT_FLOAT32,
+  static const lt_dtype dtypes[] = {[KIND_BOOL] = LT_BOOL,
+                                    [KIND_UNSIGNED] = LT_UINT64,
+                                    [KIND_SIGNED] = LT_INT64,
+                                    [KIND_FLOAT] = LT_FLOAT32,
                                     [KIND_COMPLEX] = LT_COMPLEX64};
   lt_tensor *tensor = allocate(thread_get(), dtypes[value.kind], NULL);
   if (!tensor) return NULL;
@@ -95,7 +99,8 @@ int64_t tensor_storage_size(const lt_tensor *tensor) {
 }
 
 bool tensor_is_whole(const lt_tensor *tensor) {
-  if (tensor->size << dtype_is(tensor->dtype, KIND_COMPLEX) != tensor->storage->node->size) return false;
+  if (tensor->size << dtype_is(tensor->dtype, KIND_COMPLEX) != tensor->storage->node->size)
+    return false;
   return !tensor->is_view || (tensor->layout.offset == 0 && layout_is_contiguous(&tensor->layout));
 }
 

@@ -35,9 +35,9 @@ typedef struct Thread {
   Scope temporaries;
   bool was_given_null, was_given_nan, uses_float64;
 
-  Scope *scope;     /* the caller's innermost, or NULL */
-  uint64_t serial;  /* of the next handle */
-  Link pending;     /* storages, in the order of their last write */
+  Scope *scope;       /* the caller's innermost, or NULL */
+  uint64_t serial;    /* of the next handle */
+  Link pending;       /* storages, in the order of their last write */
   Lock *pending_lock; /* other threads unlink what they release */
   Growth growth;
   Spares spare_nodes, spare_tensors;

@@ -3,9 +3,10 @@
 
 #include "support/memory.h"
 
-Verdict verdict_captured = {1, true, LT_ERROR_STATE,
-                            "the tensor was made from a stand-in or a random draw, and has no value",
-                            (const char *[]){"capture_begin"}};
+Verdict verdict_captured = {
+    1, true, LT_ERROR_STATE,
+    "the tensor was made from a stand-in or a random draw, and has no value",
+    (const char *[]){"capture_begin"}};
 
 Verdict verdict_lost = {1, true, LT_ERROR_DEVICE,
                         "the device failed while it was computing the tensor in place",

@@ -129,7 +129,8 @@ static inline lt_tensor *settle(const OpFrame *frame, lt_tensor *result) {
 
 static inline void hand_over(Thread *thread, lt_tensor *result) {
   scope_move(result, thread->scope);
-  if (result->storage == &result->own && !result->own.pending_lock) storage_enlist(thread, &result->own);
+  if (result->storage == &result->own && !result->own.pending_lock)
+    storage_enlist(thread, &result->own);
 }
 
 lt_tensor *op_finish(OpFrame *frame, lt_tensor *result) {
@@ -162,7 +163,8 @@ static bool settle_all(const OpFrame *frame, lt_tensor **results, size_t count) 
 lt_status op_finish_many(OpFrame *frame, lt_tensor **results, size_t count) {
   Thread *thread = frame->thread;
   bool is_outermost = thread->op_depth == 1;
-  if (!settle_all(frame, results, count) || (is_outermost && watch_is_on() && watch_results(thread, results, count) != LT_OK)) {
+  if (!settle_all(frame, results, count) ||
+      (is_outermost && watch_is_on() && watch_results(thread, results, count) != LT_OK)) {
     for (size_t i = 0; i < count; i++)
       results[i] = NULL;
     return error_status();

@@ -22,7 +22,7 @@ typedef struct OpInfo {
 } OpInfo;
 
 typedef struct OpFrame {
-  Thread *thread; /* NULL once the frame is closed, or if it could not be opened */
+  Thread *thread;        /* NULL once the frame is closed, or if it could not be opened */
   uint64_t first_serial; /* of the handles made inside it */
   bool is_ready;
 } OpFrame;
@@ -62,7 +62,8 @@ bool op_accept_optional(lt_tensor *tensor);
  * returned as it is, or a view of a temporary, becomes a plain tensor with a storage of its own. */
 #define op_return(result) op_finish(&op_frame, result)
 #define op_return_status(status) op_finish_status(&op_frame, status)
-/* Replaces each of `count` distinct results in place, and yields a status. On failure all become NULL. */
+/* Replaces each of `count` distinct results in place, and yields a status. On failure all become
+ * NULL. */
 #define op_return_many(results, count) op_finish_many(&op_frame, results, count)
 
 lt_tensor *op_finish(OpFrame *frame, lt_tensor *result);

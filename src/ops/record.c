@@ -23,7 +23,8 @@ lt_tensor *record_weak_constant(Scalar value) {
 
 static lt_tensor *fill(Prim prim, Scalar value, lt_dtype dtype, const int64_t *shape, int rank) {
   if (shape_check(shape, (size_t)rank, dtype) != LT_OK || !op_device()) return NULL;
-  return scope_adopt(tensor_create(access_fill(prim, &value, dtype, shape, rank, op_device()), dtype, shape, rank));
+  return scope_adopt(tensor_create(access_fill(prim, &value, dtype, shape, rank, op_device()),
+                                   dtype, shape, rank));
 }
 
 lt_tensor *record_full(Scalar value, lt_dtype dtype, const int64_t *shape, int rank) {
@@ -39,14 +40,16 @@ lt_tensor *record_empty(lt_dtype dtype, const int64_t *shape, int rank) {
 }
 
 lt_tensor *record_iota(const Layout *layout) {
-  if (shape_check(layout->shape, (size_t)layout->rank, LT_INT64) != LT_OK || !op_device()) return NULL;
+  if (shape_check(layout->shape, (size_t)layout->rank, LT_INT64) != LT_OK || !op_device())
+    return NULL;
   return adopt(build_iota(layout, op_device()));
 }
 
 lt_tensor *record_random_key(void) {
   if (!op_device()) return NULL;
   Capture *capture = thread_current->capture;
-  Node *key = build_source(PRIM_SCALAR, capture ? 0 : random_next_key(), LT_UINT64, NULL, 0, op_device());
+  Node *key =
+      build_source(PRIM_SCALAR, capture ? 0 : random_next_key(), LT_UINT64, NULL, 0, op_device());
   if (key && capture) key->draw = ++capture->draws;
   return adopt(key);
 }
@@ -95,13 +98,16 @@ lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_
     nodes[i] = access_read_as(operands[i], prim == PRIM_WHERE && i == 0 ? LT_BOOL : dtype,
                               joint.shape, joint.rank, device);
   bool compares = prim >= PRIM_EQUAL && prim <= PRIM_LESS_EQUAL;
-  return adopt(build_elementwise(prim, attribute, compares ? LT_BOOL : dtype, nodes[0], nodes[1], nodes[2]));
+  return adopt(
+      build_elementwise(prim, attribute, compares ? LT_BOOL : dtype, nodes[0], nodes[1], nodes[2]));
 }
 
 lt_tensor *record_cast(lt_tensor *x, lt_dtype dtype) {
-  if (!x || shape_check(x->layout.shape, (size_t)x->layout.rank, dtype) != LT_OK || !op_device()) return NULL;
-  Node *node = dtype == x->dtype ? access_read_flat(x, op_device())
-                                 : access_read_as(x, dtype, x->layout.shape, x->layout.rank, op_device());
+  if (!x || shape_check(x->layout.shape, (size_t)x->layout.rank, dtype) != LT_OK || !op_device())
+    return NULL;
+  Node *node = dtype == x->dtype
+                   ? access_read_flat(x, op_device())
+                   : access_read_as(x, dtype, x->layout.shape, x->layout.rank, op_device());
   return scope_adopt(tensor_create(node, dtype, x->layout.shape, x->layout.rank));
 }
 
@@ -130,7 +136,8 @@ static Remainder remainder_of(const int64_t *shape, int rank, unsigned axes, boo
 
 static lt_tensor *reduce_nothing(Prim combine, const lt_tensor *x, const Remainder *left) {
   if (x->dtype != LT_BOOL && (combine == PRIM_MAXIMUM || combine == PRIM_MINIMUM))
-    return op_fail(LT_ERROR_SHAPE, "cannot take the %s of no elements, in %s", prim_name(combine, 0), SHAPE_OF(x));
+    return op_fail(LT_ERROR_SHAPE, "cannot take the %s of no elements, in %s",
+                   prim_name(combine, 0), SHAPE_OF(x));
   Scalar identity = scalar_int(combine == PRIM_MULTIPLY || combine == PRIM_MINIMUM);
   return record_constant(identity, x->dtype, left->shape, left->rank);
 }
@@ -140,7 +147,8 @@ lt_tensor *record_reduce(Prim combine, lt_tensor *x, unsigned axes, bool keep_ax
   Remainder left = remainder_of(x->layout.shape, x->layout.rank, axes, keep_axes);
   if (left.combined == 0) return reduce_nothing(combine, x, &left);
   if (axes == 0) return record_cast(x, x->dtype);
-  return adopt(build_along(PRIM_REDUCE, combine, axes, x->dtype, left.shape, left.rank, access_read(x, op_device()), NULL));
+  return adopt(build_along(PRIM_REDUCE, combine, axes, x->dtype, left.shape, left.rank,
+                           access_read(x, op_device()), NULL));
 }
 
 lt_tensor *record_contract(lt_tensor *a, lt_tensor *b, unsigned axes, bool keep_axes) {

@@ -18,9 +18,10 @@ static bool check_layout(const Layout *layout, lt_dtype dtype, int64_t size) {
   if (shape_size(layout->shape, layout->rank) == 0 ||
       (layout_bounds(layout, &lowest, &highest) && lowest >= 0 && highest < size))
     return true;
-  op_fail(LT_ERROR_INDEX, "shape %s with strides %s at offset %" PRId64 " reaches outside %" PRId64 " elements",
-          shape_text(layout->shape, layout->rank).text, shape_text(layout->strides, layout->rank).text,
-          layout->offset, size);
+  op_fail(LT_ERROR_INDEX,
+          "shape %s with strides %s at offset %" PRId64 " reaches outside %" PRId64 " elements",
+          shape_text(layout->shape, layout->rank).text,
+          shape_text(layout->strides, layout->rank).text, layout->offset, size);
   return false;
 }
 
@@ -58,7 +59,8 @@ lt_tensor *record_reshape(lt_tensor *x, const int64_t *shape, int rank) {
   x = stored(x);
   if (!x || shape_check(shape, (size_t)rank, x->dtype) != LT_OK) return NULL;
   if (shape_size(shape, rank) != x->size)
-    return op_fail(LT_ERROR_SHAPE, "cannot reshape %s to %s", SHAPE_OF(x), shape_text(shape, rank).text);
+    return op_fail(LT_ERROR_SHAPE, "cannot reshape %s to %s", SHAPE_OF(x),
+                   shape_text(shape, rank).text);
   Layout layout = layout_dense(shape, rank);
   if (x->size == 0 || layout_is_contiguous(&x->layout))
     layout.offset = x->layout.offset;
@@ -84,7 +86,8 @@ static bool is_in_pairs(const Layout *layout) {
 lt_tensor *record_as_complex(lt_tensor *x) {
   if (!x) return NULL;
   if (x->dtype != LT_FLOAT32 && x->dtype != LT_FLOAT64)
-    return op_fail(LT_ERROR_DTYPE, "%s cannot be the parts of a complex number", dtype_name(x->dtype));
+    return op_fail(LT_ERROR_DTYPE, "%s cannot be the parts of a complex number",
+                   dtype_name(x->dtype));
   if (x->layout.rank == 0 || x->layout.shape[x->layout.rank - 1] != 2)
     return op_fail(LT_ERROR_SHAPE, "the last extent of %s is not 2", SHAPE_OF(x));
   if (!is_in_pairs(&x->layout)) x = record_cast(x, x->dtype);
@@ -98,7 +101,8 @@ lt_tensor *record_as_complex(lt_tensor *x) {
 }
 
 static Node *read_onto(lt_tensor *x, lt_dtype dtype, const Layout *layout) {
-  if (!op_device() || shape_check_broadcast(x->layout.shape, x->layout.rank, layout->shape, layout->rank) != LT_OK)
+  if (!op_device() ||
+      shape_check_broadcast(x->layout.shape, x->layout.rank, layout->shape, layout->rank) != LT_OK)
     return NULL;
   return access_read_as(x, dtype, layout->shape, layout->rank, op_device());
 }
@@ -108,7 +112,8 @@ lt_status record_write(lt_tensor *target, lt_tensor *values) {
   if (tensor_is_weak(target)) return error_set(LT_ERROR_ARGUMENT, "cannot write to a weak scalar");
   const Layout *layout = &target->layout;
   if (target->is_view && target->size && layout_may_overlap(layout))
-    return error_set(LT_ERROR_ARGUMENT, "cannot write to a view whose elements overlap: shape %s, strides %s",
+    return error_set(LT_ERROR_ARGUMENT,
+                     "cannot write to a view whose elements overlap: shape %s, strides %s",
                      SHAPE_OF(target), shape_text(layout->strides, layout->rank).text);
   return access_store(target, access_overwrite(target, read_onto(values, target->dtype, layout)));
 }
@@ -117,7 +122,8 @@ lt_tensor *record_gather(lt_tensor *x, const Layout *layout, lt_tensor *offsets)
   if (!x || !offsets || !check_layout(layout, x->dtype, x->size)) return NULL;
   Node *where = read_onto(offsets, LT_INT64, layout);
   if (!where) return NULL;
-  return scope_adopt(tensor_from_node(build_gather(access_read_flat(x, op_device()), layout, where)));
+  return scope_adopt(
+      tensor_from_node(build_gather(access_read_flat(x, op_device()), layout, where)));
 }
 
 static lt_tensor *adopt_like(Node *node, const lt_tensor *base) {
@@ -137,5 +143,6 @@ lt_tensor *record_scatter(lt_tensor *base, const Layout *layout, lt_tensor *valu
   Node *written = read_onto(values, base->dtype, layout);
   if (!written) return NULL;
   Node *where = read_onto(offsets, LT_INT64, layout);
-  return adopt_like(build_scatter(access_read_flat(base, op_device()), layout, written, where, combine), base);
+  return adopt_like(
+      build_scatter(access_read_flat(base, op_device()), layout, written, where, combine), base);
 }

@@ -41,3 +41,12 @@ void error_clear(void) {
   last.status = LT_OK;
   last.message[0] = '\0';
 }
+
+void error_save(SavedError *saved) {
+  saved->status = last.status;
+  memcpy(saved->message, last.message, strlen(last.message) + 1);
+}
+
+void error_restore(const SavedError *saved) {
+  error_set(saved->status, "%s", saved->message);
+}

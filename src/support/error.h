@@ -18,3 +18,12 @@ lt_status error_prefix(const char *context);
 lt_status error_status(void);
 const char *error_message(void);
 void error_clear(void);
+
+/* For work whose failure is not the caller's to see. */
+typedef struct SavedError {
+  lt_status status;
+  char message[ERROR_MESSAGE_CAPACITY];
+} SavedError;
+
+void error_save(SavedError *saved);
+void error_restore(const SavedError *saved);

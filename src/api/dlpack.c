@@ -1,0 +1,183 @@
+/* Exchanging tensors with other libraries through DLPack. */
+#include "api/dlpack.h"
+
+#include "api/arguments.h"
+#include "api/host.h"
+#include "executor/executor.h"
+#include "executor/faults.h"
+
+static uint8_t code_of(lt_dtype dtype) {
+  static const uint8_t codes[] = {[KIND_BOOL] = DLPACK_BOOL,
+                                  [KIND_UNSIGNED] = DLPACK_UINT,
+                                  [KIND_SIGNED] = DLPACK_INT,
+                                  [KIND_FLOAT] = DLPACK_FLOAT,
+                                  [KIND_COMPLEX] = DLPACK_COMPLEX};
+  return dtype == LT_BFLOAT16 ? DLPACK_BFLOAT : codes[dtype_table[dtype].kind];
+}
+
+static lt_status check_copy_mode(lt_copy_mode copy) {
+  if ((unsigned)copy <= LT_COPY_NEVER) return LT_OK;
+  return error_set(LT_ERROR_ARGUMENT, "%d is not a copy mode", (int)copy);
+}
+
+static lt_status describe(const DlpackTensor *given, HostArray *array) {
+  if (given->device_type != DLPACK_CPU && given->device_type != DLPACK_CUDA_HOST &&
+      given->device_type != DLPACK_ROCM_HOST)
+    return error_set(LT_ERROR_UNSUPPORTED, "DLPack device type %d is not host memory",
+                     given->device_type);
+  if (given->rank < 0) return error_set(LT_ERROR_ARGUMENT, "the rank is negative");
+  const char *data = given->data ? (const char *)given->data + given->byte_offset : NULL;
+  for (lt_dtype dtype = LT_BOOL; dtype_is_valid(dtype); dtype++)
+    if (given->lanes == 1 && given->code == code_of(dtype) && given->bits == 8 * dtype_bytes(dtype))
+      return host_describe(array, data, dtype, given->shape, given->strides, dtype_bytes(dtype),
+                           (size_t)given->rank);
+  return error_set(LT_ERROR_DTYPE, "there is no dtype for DLPack type %d of %d bits and %d lanes",
+                   given->code, given->bits, given->lanes);
+}
+
+static lt_tensor *import(const DlpackTensor *given, uint64_t flags, lt_copy_mode copy,
+                         lt_device *device, void (*release)(void *context), void *context) {
+  HostArray array = {0};
+  lt_device *cpu = device_cpu();
+  if (!cpu || check_copy_mode(copy) != LT_OK || describe(given, &array) != LT_OK) return NULL;
+  array.is_writable = !(flags & DLPACK_READ_ONLY);
+  bool can_share = (!device || device == cpu) && host_is_aligned(&array);
+  if (can_share && copy != LT_COPY_ALWAYS) return host_borrow(&array, release, context);
+  if (copy == LT_COPY_NEVER) {
+    error_set(LT_ERROR_UNSUPPORTED, "a copy is needed, as %s",
+              host_is_aligned(&array) ? "the device is not the CPU" : "the data is not aligned");
+    return NULL;
+  }
+  lt_tensor *tensor = host_copy(&array, device ? device : cpu);
+  if (tensor) release(context);
+  return tensor;
+}
+
+static void release_versioned(void *context) {
+  struct DLManagedTensorVersioned *managed = context;
+  if (managed->deleter) managed->deleter(managed);
+}
+
+static void release_legacy(void *context) {
+  struct DLManagedTensor *managed = context;
+  if (managed->deleter) managed->deleter(managed);
+}
+
+lt_tensor *lt_from_dlpack(struct DLManagedTensorVersioned *managed, lt_copy_mode copy,
+                          lt_device *device) {
+  lt_tensor *tensor = NULL;
+  if (!managed)
+    error_set(LT_ERROR_ARGUMENT, "the managed tensor is NULL");
+  else if (managed->major != DLPACK_MAJOR)
+    error_set(LT_ERROR_UNSUPPORTED, "DLPack %u is not version %d", managed->major, DLPACK_MAJOR);
+  else
+    tensor = import(&managed->tensor, managed->flags, copy, device, release_versioned, managed);
+  return arguments_return(__func__, tensor);
+}
+
+lt_tensor *lt_from_dlpack_legacy(struct DLManagedTensor *managed, lt_copy_mode copy,
+                                 lt_device *device) {
+  if (!managed) error_set(LT_ERROR_ARGUMENT, "the managed tensor is NULL");
+  return arguments_return(
+      __func__,
+      managed ? import(&managed->tensor, 0, copy, device, release_legacy, managed) : NULL);
+}
+
+/* Both forms of an export, of which the consumer sees one. */
+typedef struct Export {
+  struct DLManagedTensorVersioned versioned;
+  struct DLManagedTensor legacy;
+  Buffer *buffer;
+  Layout layout;
+} Export;
+
+static void free_export(Export *export) {
+  buffer_release(export->buffer);
+  memory_free(export);
+}
+
+static void delete_versioned(struct DLManagedTensorVersioned *self) {
+  free_export(self->context);
+}
+
+static void delete_legacy(struct DLManagedTensor *self) {
+  free_export(self->context);
+}
+
+static bool has_negative_stride(const Layout *layout) {
+  for (int axis = 0; axis < layout->rank; axis++)
+    if (layout->strides[axis] < 0) return true;
+  return false;
+}
+
+static lt_status export_copy(lt_tensor *tensor, Export *export) {
+  lt_device *cpu = device_cpu();
+  int64_t bytes = tensor->size * dtype_bytes(tensor->dtype);
+  export->buffer = cpu ? buffer_allocate_idle(cpu, bytes ? bytes : 1) : NULL;
+  export->layout = layout_dense(tensor->layout.shape, tensor->layout.rank);
+  export->versioned.flags = bytes ? DLPACK_IS_COPIED : 0;
+  return export->buffer ? executor_read(tensor, export->buffer->address, "an export", false)
+                        : error_status();
+}
+
+/* PyTorch cannot take a negative stride, and a consumer of the legacy form cannot be told not to
+ * write, so those are copied where that is allowed. */
+static lt_status export_memory(lt_tensor *tensor, lt_copy_mode copy, bool is_legacy,
+                               Export *export) {
+  if (copy == LT_COPY_ALWAYS || tensor->size == 0) return export_copy(tensor, export);
+  if (tensor_is_weak(tensor) || !device_is_host(tensor->device))
+    return copy == LT_COPY_NEVER
+               ? error_set(LT_ERROR_UNSUPPORTED,
+                           "a copy is needed, as the tensor is not in host memory")
+               : export_copy(tensor, export);
+  const Node *node = tensor->storage->node;
+  if (executor_start_read(tensor, "an export", false) != LT_OK || faults_check(node) != LT_OK)
+    return error_status();
+  bool is_shared = references_count(&node->references) > 1,
+       is_read_only = is_shared || node->buffer->is_read_only;
+  bool needs_copy = is_legacy && is_read_only;
+  if (copy != LT_COPY_NEVER && (needs_copy || is_shared || has_negative_stride(&tensor->layout)))
+    return export_copy(tensor, export);
+  if (needs_copy)
+    return error_set(LT_ERROR_UNSUPPORTED, "a copy is needed, as the memory is read-only");
+  export->buffer = buffer_retain(node->buffer);
+  export->layout = tensor->layout;
+  export->versioned.flags = is_read_only ? DLPACK_READ_ONLY : 0;
+  return buffer_wait(export->buffer);
+}
+
+static Export *make_export(const char *name, lt_tensor *tensor, lt_copy_mode copy, bool is_legacy) {
+  if (arguments_check(name, &tensor, 1) != LT_OK) return NULL;
+  Export *export =
+      check_copy_mode(copy) == LT_OK ? memory_allocate_zeroed(1, sizeof *export) : NULL;
+  if (!export || export_memory(tensor, copy, is_legacy, export) != LT_OK) {
+    if (export) free_export(export);
+    arguments_name_error(name, error_status());
+    return NULL;
+  }
+  Layout *layout = &export->layout;
+  int64_t bytes = dtype_bytes(tensor->dtype);
+  DlpackTensor described = {export->buffer->address + layout->offset * bytes,
+                            DLPACK_CPU,
+                            0,
+                            layout->rank,
+                            code_of(tensor->dtype),
+                            (uint8_t)(8 * bytes),
+                            1,
+                            layout->shape,
+                            layout->strides};
+  export->legacy = (struct DLManagedTensor){described, export, delete_legacy};
+  export->versioned = (struct DLManagedTensorVersioned){
+      DLPACK_MAJOR, DLPACK_MINOR, export, delete_versioned, export->versioned.flags, described};
+  return export;
+}
+
+struct DLManagedTensorVersioned *lt_to_dlpack(lt_tensor *tensor, lt_copy_mode copy) {
+  Export *export = make_export(__func__, tensor, copy, false);
+  return export ? &export->versioned : NULL;
+}
+
+struct DLManagedTensor *lt_to_dlpack_legacy(lt_tensor *tensor, lt_copy_mode copy) {
+  Export *export = make_export(__func__, tensor, copy, true);
+  return export ? &export->legacy : NULL;
+}

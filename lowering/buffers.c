@@ -36,7 +36,7 @@ static void overwrite_dead_operand(Planner *planner, int32_t *last_steps, int32_
   }
 }
 
-static int32_t *find_last_steps(Planner *planner, const FusedGraph *fused) {
+int32_t *buffers_last_steps(const Planner *planner, const FusedGraph *fused) {
   int32_t *last_steps = arena_allocate(planner->arena, planner->buffer_count, sizeof *last_steps);
   for (int32_t step = 0; step < fused->step_count; step++) {
     const Fusion *fusion = &fused->steps[step].fusion;
@@ -54,7 +54,7 @@ void buffers_declare(Planner *planner, const FusedGraph *fused) {
   }
   planner_temporary(planner, fused->check_count * dtype_bytes(LT_INT32));
 
-  int32_t *last_steps = find_last_steps(planner, fused);
+  int32_t *last_steps = buffers_last_steps(planner, fused);
   for (int32_t step = 0; step < fused->step_count; step++) {
     const Fusion *fusion = &fused->steps[step].fusion;
     int32_t base = fused->steps[step].overwrites;

@@ -9,3 +9,6 @@ void buffers_declare(Planner *planner, const FusedGraph *fused);
 
 /* After it: makes the slots and the outputs, and points the launches' arguments at slots. */
 void buffers_assign_slots(Planner *planner);
+
+/* For each buffer, the last step that uses it. */
+int32_t *buffers_last_steps(const Planner *planner, const FusedGraph *fused);

@@ -14,10 +14,11 @@ static void make_plan(void *context) {
   plan->check_count = fused.check_count;
 
   buffers_declare(planner, &fused);
-  void (*schedule)(Planner *, const Fusion *) =
-      planner->target->kind == TARGET_GPU ? gpu_schedule : cpu_schedule;
-  for (int32_t step = 0; step < fused.step_count; step++)
-    schedule(planner, &fused.steps[step].fusion);
+  if (planner->target->kind == TARGET_CPU)
+    cpu_schedule_steps(planner, &fused);
+  else
+    for (int32_t step = 0; step < fused.step_count; step++)
+      gpu_schedule(planner, &fused.steps[step].fusion);
   buffers_assign_slots(planner);
 }
 

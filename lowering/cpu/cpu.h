@@ -1,9 +1,10 @@
 /* The schedules for a CPU. A work-group is one task, with its loops inside, on explicit vectors. */
 #pragma once
 
+#include "lowering/fuse/fuse.h"
 #include "lowering/schedule/planner.h"
 
-void cpu_schedule(Planner *planner, const Fusion *fusion);
+void cpu_schedule_steps(Planner *planner, const FusedGraph *fused);
 
 /* Takes any fusion but a sort. It treats a contraction as a plain sum of products. */
 void cpu_schedule_loops(Planner *planner, const Fusion *fusion);

@@ -3,7 +3,7 @@
 
 Range nest_block(const Body *body, NestParameter block, Value extent) {
   LoopBuilder *b = body->b;
-  Value begin = loop_mul(b, loop_group_id(b, block), body->parameters[block]);
+  Value begin = loop_min(b, loop_mul(b, body->group_id[block], body->parameters[block]), extent);
   return (Range){begin, loop_min(b, loop_add(b, begin, body->parameters[block]), extent)};
 }
 

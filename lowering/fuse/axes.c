@@ -22,7 +22,7 @@ void fusion_insert_axis(Fusion *fusion, int axis, int64_t extent) {
     insert_entry(fusion->accesses[i].strides, axis, 0);
 }
 
-static void remove_axis(Fusion *fusion, int axis) {
+void fusion_remove_axis(Fusion *fusion, int axis) {
   uint32_t before = (1u << axis) - 1;
   fusion->inner = (fusion->inner & before) | (fusion->inner >> 1 & ~before);
   fusion->rank--;
@@ -54,6 +54,6 @@ void fusion_coalesce(Fusion *fusion) {
       if (axis + 1 == fusion->rank || !joins_next(fusion, axis)) continue;
       fusion->extents[axis + 1] *= fusion->extents[axis];
     }
-    remove_axis(fusion, axis);
+    fusion_remove_axis(fusion, axis);
   }
 }

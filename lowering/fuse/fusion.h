@@ -119,6 +119,9 @@ Fusion fusion_compact(Arena *arena, const Fusion *fusion);
 /* Puts a new outer axis before `axis`, along which nothing moves. The rank must have room. */
 void fusion_insert_axis(Fusion *fusion, int axis, int64_t extent);
 
+/* Leaves only the first position of `axis`. */
+void fusion_remove_axis(Fusion *fusion, int axis);
+
 /* Makes `axis` two axes, the second of extent `factor`. Positions past the last whole multiple of
  * it are left out. The rank must have room. */
 void fusion_split_axis(Fusion *fusion, int axis, int64_t factor);

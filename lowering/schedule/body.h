@@ -7,7 +7,9 @@
 typedef struct Body {
   LoopBuilder *b;
   const Target *target;
-  const Fusion *fusion; /* the kernel's: see kernel.h for its strides */
+  const Kernel *kernel;
+  const Fusion *fusion;              /* the kernel's: see kernel.h for its strides */
+  Value group_id[3], group_count[3]; /* a stage of another kernel has only these: see stages.h */
   Value extents[LT_MAX_RANK];
   Value parameters[LAUNCH_MAX_PARAMETERS];
   Value *bases;   /* for each access, its pointer or an iota's offset */
@@ -30,6 +32,8 @@ typedef struct Point {
 } Point;
 
 Body body_begin(LoopBuilder *b, const Kernel *kernel, const Target *target);
+/* Leaves the bases and the groups to the caller. */
+Body body_begin_without_bases(LoopBuilder *b, const Kernel *kernel, const Target *target);
 
 /* The point with no index. */
 Point body_origin(const Body *body);

@@ -14,6 +14,8 @@ struct Kernel {
   const void *variant;
   Fusion fusion;
   int stride_count, parameter_count;
+  Kernel *stages; /* see stages.h */
+  int stage_count;
   char *key; /* the variant and the fusion's arrays lie inside it */
   size_t key_bytes;
 };

@@ -18,10 +18,10 @@ static void survey_exprs(Body *body) {
     body->uses[fusion->stores[i].value]++;
 }
 
-Body body_begin(LoopBuilder *b, const Kernel *kernel, const Target *target) {
+Body body_begin_without_bases(LoopBuilder *b, const Kernel *kernel, const Target *target) {
   Arena *arena = loop_arena(b);
   const Fusion *fusion = &kernel->fusion;
-  Body body = {b, target, fusion};
+  Body body = {b, target, kernel, fusion};
   body.bases = arena_allocate(arena, fusion->access_count, sizeof *body.bases);
   body.strides = arena_allocate(arena, kernel->stride_count, sizeof *body.strides);
   body.scalars = arena_allocate(arena, fusion->expr_count, sizeof *body.scalars);
@@ -29,12 +29,6 @@ Body body_begin(LoopBuilder *b, const Kernel *kernel, const Target *target) {
   body.uses = arena_allocate(arena, fusion->expr_count, sizeof *body.uses);
   survey_exprs(&body);
 
-  for (int i = 0; i < fusion->access_count; i++) {
-    const Access *access = &fusion->accesses[i];
-    body.bases[i] = access->buffer == NONE
-                        ? loop_scalar_argument(b, TYPE_I64)
-                        : loop_buffer_argument(b, arithmetic_memory_type(access->dtype));
-  }
   for (int i = 0; i < fusion->expr_count; i++)
     if (fusion->exprs[i].prim == PRIM_SCALAR)
       body.scalars[i] = loop_scalar_argument(b, arithmetic_memory_type(fusion->exprs[i].dtype));
@@ -44,6 +38,23 @@ Body body_begin(LoopBuilder *b, const Kernel *kernel, const Target *target) {
     body.strides[i] = loop_scalar_argument(b, TYPE_I64);
   for (int i = 0; i < kernel->parameter_count; i++)
     body.parameters[i] = loop_scalar_argument(b, TYPE_I64);
+  return body;
+}
+
+Body body_begin(LoopBuilder *b, const Kernel *kernel, const Target *target) {
+  Value *bases = arena_allocate(loop_arena(b), kernel->fusion.access_count, sizeof *bases);
+  for (int i = 0; i < kernel->fusion.access_count; i++) {
+    const Access *access = &kernel->fusion.accesses[i];
+    bases[i] = access->buffer == NONE
+                   ? loop_scalar_argument(b, TYPE_I64)
+                   : loop_buffer_argument(b, arithmetic_memory_type(access->dtype));
+  }
+  Body body = body_begin_without_bases(b, kernel, target);
+  body.bases = bases;
+  for (int axis = 0; axis < 3; axis++) {
+    body.group_id[axis] = loop_group_id(b, axis);
+    body.group_count[axis] = loop_group_count(b, axis);
+  }
   return body;
 }
 

@@ -1,0 +1,62 @@
+/* Chains: a contraction and the steps that consume it, run as one kernel, a block of rows at a
+ * time.
+ *
+ * What one stage stores and a later one loads is a link. If every link is made of the same number
+ * of rows, and each stage keeps those rows apart, then a task can take a block of them through all
+ * the stages, and a link that nobody else reads need only exist for that block. So attention, in
+ * whatever way it was written, never holds its matrix of scores. */
+#pragma once
+
+#include "lowering/fuse/fuse.h"
+#include "lowering/schedule/planner.h"
+
+enum { CHAIN_MOST_STAGES = 4 };
+
+typedef struct Chain {
+  Fusion stages[CHAIN_MOST_STAGES];
+  int32_t steps[CHAIN_MOST_STAGES];
+  int count;
+
+  /* chain_align finds these. The rows are row-major over the axes that all stages have. */
+  int64_t rows;
+  int rank;
+  int64_t extents[LT_MAX_RANK];
+} Chain;
+
+/* The longest run that starts at contraction `first`. Steps that lie between its stages can go
+ * before it. */
+Chain chain_gather(const Planner *planner, const FusedGraph *fused, int32_t first);
+
+bool chain_is_link(const Chain *chain, int32_t buffer);
+
+/* Splits the stages' axes until they share those of the rows. False if they cannot. */
+bool chain_align(const Planner *planner, Chain *chain);
+
+/* The elements in one row of a link. */
+int64_t chain_row_length(const Planner *planner, const Chain *chain, const Access *link);
+
+/* Which axis of a stage is axis `axis` of an aligned chain. */
+int chain_stage_axis(const Planner *planner, const Chain *chain, int stage, int axis);
+
+/* How an aligned chain will run. */
+typedef struct ChainLayout {
+  int64_t block; /* the positions of the last axis that one task takes */
+  /* The links that stay in a task's scratch, and the place of each. Some share one. */
+  struct ChainScratch {
+    int32_t buffer, owner;
+    int64_t row_bytes, start;
+  } scratch[LAUNCH_MAX_PARAMETERS - 1];
+  int scratch_count;
+} ChainLayout;
+
+/* False if the steps had better run one by one. `last_steps` has each buffer's last reader. */
+bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
+                   ChainLayout *layout);
+
+/* The size of a task's scratch. The stages' own arrays get the rest of its private memory. */
+static inline int64_t chain_scratch_bytes(const Target *target) {
+  return target->local_bytes / 8 * 3;
+}
+
+/* False, with nothing launched, if the stages do not fit in one kernel after all. */
+bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layout);

@@ -1,0 +1,97 @@
+/* Decides whether a chain pays, how many rows each task takes, and where its links lie. */
+#include "lowering/cpu/chain/chain.h"
+
+#include "lowering/cpu/contract/factor.h"
+#include "support/integers.h"
+
+enum {
+  LINE_BYTES = 64,
+  /* Each task packs the factors that its rows share, which costs as much as some ten rows do. */
+  FEWEST_SHARING_ROWS = 32,
+  PREFERRED_SHARING_ROWS = 128,
+  /* A multiple of the height of every register tile but one, and of every vector's lanes. */
+  BLOCK_MULTIPLE = 16,
+  ENOUGH_TASKS = 8,
+  /* This many multiply-adds take some tens of microseconds: too little to miss more threads. */
+  SMALL_WORK = 1 << 21,
+  /* A product this narrow moves less memory for its factors than a block of rows does. */
+  NARROW_PRODUCT = 256,
+};
+
+/* Rows start on cache lines, an odd number apart, so that they do not compete for the same sets. */
+static int64_t padded_row_bytes(int64_t bytes) {
+  return bytes < LINE_BYTES ? bytes : (divide_up(bytes, LINE_BYTES) | 1) * LINE_BYTES;
+}
+
+/* Until the block is known, a start counts the bytes of one row of each earlier link. */
+static int64_t add_to_scratch(const Planner *planner, const Chain *chain, const Access *link,
+                              ChainLayout *layout, int64_t used) {
+  int64_t bytes = chain_row_length(planner, chain, link) * dtype_bytes(link->dtype);
+  struct ChainScratch entry = {link->buffer, planner->buffers[link->buffer].owner,
+                               padded_row_bytes(bytes), used};
+  for (int i = 0; i < layout->scratch_count; i++)
+    if (layout->scratch[i].owner == entry.owner) entry.start = layout->scratch[i].start;
+  layout->scratch[layout->scratch_count++] = entry;
+  return entry.start == used ? used + round_up(entry.row_bytes, LINE_BYTES) : used;
+}
+
+/* Returns the bytes of scratch for each row. */
+static int64_t choose_scratch(const Planner *planner, const Chain *chain, const int32_t *last_steps,
+                              ChainLayout *layout) {
+  int64_t used = 0;
+  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
+    for (int i = 0; i < stage->store_count; i++) {
+      const Access *link = &stage->accesses[stage->stores[i].access];
+      if (chain_is_link(chain, link->buffer) && !planner->graph->nodes[link->buffer].is_output &&
+          last_steps[link->buffer] <= chain->steps[chain->count - 1] &&
+          layout->scratch_count < (int)COUNT_OF(layout->scratch))
+        used = add_to_scratch(planner, chain, link, layout, used);
+    }
+  return used;
+}
+
+/* The multiply-adds for each element of the chain's longest link, in its widest product. */
+static int64_t product_width(const Chain *chain) {
+  const Fusion *first = chain->stages, *last = &chain->stages[chain->count - 1];
+  int64_t width = fusion_size(first, first->inner);
+  if (last->kind != FUSION_CONTRACT) return width;
+  return max_i64(width, fusion_size(last, fusion_outer_axes(last)) / chain->rows);
+}
+
+static bool rows_share_a_factor(const Planner *planner, const Chain *chain) {
+  int axis = chain_stage_axis(planner, chain, 0, chain->rank - 1);
+  for (int side = 0; side < 2; side++) {
+    int access = factor_of(chain->stages, side).access;
+    if (access != NONE && chain->stages->accesses[access].strides[axis] == 0) return true;
+  }
+  return false;
+}
+
+static int64_t choose_block(const Planner *planner, const Chain *chain, int64_t row_bytes) {
+  int64_t extent = chain->extents[chain->rank - 1];
+  int64_t block = planner->target->cache_bytes[1] / 3 / row_bytes;
+  int64_t for_threads = chain->rows / ENOUGH_TASKS;
+  if (!rows_share_a_factor(planner, chain))
+    return clamp_i64(min_i64(block, for_threads), 1, extent);
+  block =
+      min_i64(max_i64(block, PREFERRED_SHARING_ROWS), max_i64(for_threads, FEWEST_SHARING_ROWS));
+  return min_i64(round_up(divide_up(extent, divide_up(extent, block)), BLOCK_MULTIPLE), extent);
+}
+
+bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
+                   ChainLayout *layout) {
+  const Fusion *first = chain->stages;
+  int64_t length = fusion_size(first, fusion_outer_axes(first)) / chain->rows;
+  int64_t width = product_width(chain);
+  if (width > max_i64(NARROW_PRODUCT, min_i64(length, chain->rows) / 4)) return false;
+
+  *layout = (ChainLayout){0};
+  int64_t row_bytes = choose_scratch(planner, chain, last_steps, layout);
+  if (row_bytes == 0 || row_bytes > chain_scratch_bytes(planner->target)) return false;
+  layout->block = min_i64(choose_block(planner, chain, row_bytes),
+                          chain_scratch_bytes(planner->target) / row_bytes);
+  for (int i = 0; i < layout->scratch_count; i++)
+    layout->scratch[i].start *= layout->block;
+  return 2 * chain->rows / layout->block >= ENOUGH_TASKS ||
+         fusion_size(first, fusion_all_axes(first)) <= SMALL_WORK;
+}

@@ -1,0 +1,34 @@
+/* Finds the factors of a contraction, and reads them through their casts. */
+#include "lowering/cpu/contract/factor.h"
+
+int contraction_of(const Fusion *fusion) {
+  int index = 0;
+  while (fusion->exprs[index].prim != PRIM_CONTRACT)
+    index++;
+  return index;
+}
+
+Factor factor_of(const Fusion *fusion, int side) {
+  int expr = fusion->exprs[contraction_of(fusion)].operands[side], source = expr;
+  while (fusion->exprs[source].prim == PRIM_CAST)
+    source = fusion->exprs[source].operands[0];
+  const Expr *load = &fusion->exprs[source];
+  return (Factor){expr, source, load->prim == PRIM_INPUT ? load->access : NONE};
+}
+
+Value factor_decode(const Body *body, const Factor *factor, Value stored) {
+  Point point = body_origin(body);
+  point.values[factor->source] =
+      arithmetic_decode(body->b, body->fusion->exprs[factor->source].dtype, stored);
+  return body_value(body, &point, factor->expr);
+}
+
+bool access_is_even(const Fusion *fusion, const Access *access, uint32_t axes) {
+  int64_t stride = access->strides[last_axis(axes)];
+  for (int axis = last_axis(axes); axis >= 0; axis--) {
+    if (!axis_in(axes, axis)) continue;
+    if (access->strides[axis] != stride) return false;
+    stride *= fusion->extents[axis];
+  }
+  return true;
+}

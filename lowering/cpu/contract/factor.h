@@ -1,0 +1,26 @@
+/* The two factors of a contraction. */
+#pragma once
+
+#include "lowering/schedule/body.h"
+
+typedef struct Factor {
+  int expr;   /* what is multiplied */
+  int source; /* the expression beneath its casts */
+  int access; /* that the source loads, or NONE if it is no plain load */
+} Factor;
+
+/* The index of a FUSION_CONTRACT's contraction. */
+int contraction_of(const Fusion *fusion);
+
+/* `side` is 0 or 1. */
+Factor factor_of(const Fusion *fusion, int side);
+
+/* The value of a factor whose load gave `stored`, in memory form. */
+Value factor_decode(const Body *body, const Factor *factor, Value stored);
+
+/* Whether the access walks these axes, in row-major order, with a single stride. */
+bool access_is_even(const Fusion *fusion, const Access *access, uint32_t axes);
+
+static inline int last_axis(uint32_t axes) {
+  return 31 - __builtin_clz(axes);
+}

@@ -45,9 +45,11 @@ int fuser_unrolled_axis(const Fuser *fuser, int32_t reduction) {
 }
 
 /* Whether inlining below this view would compute each element many times. */
-static bool view_repeats_work(const Fuser *fuser, int32_t index) {
+static bool view_repeats_work(const Fuser *fuser, const Tree *below, int32_t index) {
   const GraphNode *view = &fuser->graph->nodes[index];
-  if (fuser->states[index].size <= fuser->states[view->operands[0]].size) return false;
+  int64_t shown = fuser->states[view->operands[0]].size;
+  int64_t harmless_repeats = below->footprint < shown ? LONGEST_UNROLLED_REDUCTION : 1;
+  if (divide_up(fuser->states[index].size, harmless_repeats) <= shown) return false;
   int last = view->rank - 1;
   while (view->shape[last] == 1)
     last--;
@@ -71,7 +73,7 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
   } else if (node->prim == PRIM_CONTRACT) {
     root_contraction_operand(fuser, trees, first);
     root_contraction_operand(fuser, trees, node->operands[1]);
-  } else if (node->prim == PRIM_VIEW && view_repeats_work(fuser, index)) {
+  } else if (node->prim == PRIM_VIEW && view_repeats_work(fuser, &trees[first], index)) {
     if (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1)
       make_root(fuser, trees, first);
   }

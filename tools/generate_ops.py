@@ -112,11 +112,48 @@ def reference(table: Table) -> Iterator[str]:
             yield f"| `{op.name}({parameters}){results}` | {doc} | {dtypes} | {variants} |"
 
 
+def test_call(op: Op) -> Iterator[str]:
+    """A function that calls any variant of the op, with arguments as tests/ops/calls.h has them."""
+    arguments = []
+    for i, parameter in enumerate(op.parameters):
+        first, *count = parameter.in_c()
+        member = {"lt_tensor *": "tensor", "double": "real"}.get(first.type)
+        member = member or ("items" if first.type.endswith("*") else "integer")
+        arguments += [f"call->arguments[{i}].{member}", *(f"call->arguments[{i}].count" for _ in count)]
+    if op.results == ("list",):
+        arguments += ["call->results", "LIST_LENGTH"]
+    elif len(op.results) > 1:
+        arguments += [f"call->results + {i}" for i in range(len(op.results))]
+    listed = ", ".join(arguments)
+    yield f"\nstatic lt_status call_{op.name}(Call *call) {{"
+    for variant in op.variants:
+        out = ", call->out" if variant == "out" else ""
+        yield f"  if (call->variant == {variant.upper()}) return lt_{op.name}_{variant}({listed}{out});"
+    functional = f"lt_{op.name}({listed})"
+    if op.results == ("tensor",):
+        functional = f"(call->results[0] = {functional}) ? LT_OK : lt_last_status()"
+    yield f"  return {functional};\n}}"
+
+
+def test_calls(table: Table) -> Iterator[str]:
+    yield f"/* Every op, in a form that tests can walk. {NOTICE} */"
+    yield '/* clang-format off */\n#include "calls.h"'
+    for op in table.ops:
+        yield from test_call(op)
+    yield "\nconst OpEntry op_entries[] = {"
+    for op in table.ops:
+        variants = " | ".join(("functional", *op.variants)).upper()
+        parameters = ", ".join(f'{{"{kind}", "{name}"}}' for kind, name in op.parameters)
+        yield f'  {{"{op.name}", call_{op.name}, {variants}, "{" ".join(op.dtypes)}", {{{parameters}}}}},'
+    yield "};\n\nconst int op_entry_count = sizeof op_entries / sizeof *op_entries;"
+
+
 OUTPUTS = {
     HEADER: header,
     "src/ops/wrappers.c": wrappers,
     "bindings/python/lazytensor/_op_signatures.py": python_signatures,
     "docs/ops.md": reference,
+    "tests/ops/calls.c": test_calls,
 }
 
 

@@ -49,35 +49,48 @@ bool check_parameter(const char *name, lt_tensor *parameter, const int64_t *shap
                  shape_text(shape, rank).text);
 }
 
-bool check_axis(int64_t *axis, int rank) {
+static bool resolve_axis(int64_t *axis, int rank, const lt_tensor *x) {
   if (!REQUIRE(*axis >= -rank && *axis < rank, LT_ERROR_AXIS,
-               "axis %" PRId64 " is out of range for rank %d", *axis, rank))
+               "axis %" PRId64 " is out of range for %s", *axis, SHAPE_OF(x)))
     return false;
   if (*axis < 0) *axis += rank;
   return true;
 }
 
+bool check_axis(int64_t *axis, const lt_tensor *x) {
+  return resolve_axis(axis, x->layout.rank, x);
+}
+
 bool check_axis_or_flatten(int64_t *axis, lt_tensor **x) {
-  if (*axis != LT_AXIS_NONE) return check_axis(axis, (*x)->layout.rank);
+  if (*axis != LT_AXIS_NONE) return check_axis(axis, *x);
   *axis = 0;
   *x = view_flatten(*x);
   return *x != NULL;
 }
 
-bool check_axes(const int64_t *axes, size_t count, int rank, Axes *checked) {
+static bool resolve_axes(const int64_t *axes, size_t count, int rank, const lt_tensor *x, Axes *checked) {
   checked->count = 0;
   checked->mask = 0;
   if (!check_list("axes", axes, count, SIZE_MAX)) return false;
   /* A list that is too long must repeat an axis before it overruns. */
   for (size_t i = 0; i < (axes ? count : (size_t)rank); i++) {
     int64_t axis = axes ? axes[i] : (int64_t)i;
-    if (!check_axis(&axis, rank) || !REQUIRE(!axes_have(checked->mask, (int)axis),
+    if (!resolve_axis(&axis, rank, x) || !REQUIRE(!axes_have(checked->mask, (int)axis),
                                              LT_ERROR_ARGUMENT, "axis %d is repeated", (int)axis))
       return false;
     checked->list[checked->count++] = (int)axis;
     checked->mask |= 1U << axis;
   }
   return true;
+}
+
+bool check_axes(const int64_t *axes, size_t count, const lt_tensor *x, Axes *checked) {
+  return resolve_axes(axes, count, x->layout.rank, x, checked);
+}
+
+bool check_new_axes(const int64_t *axes, size_t count, const lt_tensor *x, Axes *checked) {
+  return check_result_rank(count) && check_result_rank(x->layout.rank + count) &&
+         resolve_axes(axes, count, x->layout.rank + (int)count, x, checked);
 }
 
 int64_t axes_size(const lt_tensor *x, unsigned mask) {

@@ -36,7 +36,7 @@ bool check_results(lt_tensor **results, size_t count, size_t expected);
 bool check_parameter(const char *name, lt_tensor *parameter, const int64_t *shape, int rank);
 
 /* Counts a negative axis from the end. */
-bool check_axis(int64_t *axis, int rank);
+bool check_axis(int64_t *axis, const lt_tensor *x);
 
 /* The same, but LT_AXIS_NONE flattens `*x`. */
 bool check_axis_or_flatten(int64_t *axis, lt_tensor **x);
@@ -48,7 +48,10 @@ typedef struct Axes {
   unsigned mask;
 } Axes;
 
-bool check_axes(const int64_t *axes, size_t count, int rank, Axes *checked);
+bool check_axes(const int64_t *axes, size_t count, const lt_tensor *x, Axes *checked);
+
+/* The same for the places of axes that are added to those of `x`, within the limit on rank. */
+bool check_new_axes(const int64_t *axes, size_t count, const lt_tensor *x, Axes *checked);
 
 /* `count` axes in a row, as bits. */
 static inline unsigned axes_range(int64_t first, int64_t count) {

@@ -33,7 +33,7 @@ lt_tensor *lt_embedding(lt_tensor *weight, lt_tensor *indices) {
 static Selection along_axis(lt_tensor *x, lt_tensor *indices, int64_t axis, bool broadcasts) {
   Selection selection = {layout_dense(x->layout.shape, x->layout.rank)};
   Layout *layout = &selection.layout;
-  if (!check_axis(&axis, layout->rank)) return selection;
+  if (!check_axis(&axis, x)) return selection;
   int64_t stride = layout->strides[axis];
   bool fits = indices->layout.rank == layout->rank;
   for (int i = 0; fits && i < layout->rank; i++) {

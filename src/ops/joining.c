@@ -53,7 +53,7 @@ lt_tensor *lt_stack(lt_tensor *const *tensors, size_t count, int64_t axis) {
   if (!dtype) return NULL;
   const Layout *first = &tensors[0]->layout;
   lt_tensor *layer = view_insert_axis(tensors[0], axis);
-  if (!layer || !check_axis(&axis, layer->layout.rank)) return NULL;
+  if (!layer || !check_axis(&axis, layer)) return NULL;
   Layout whole = layer->layout;
   whole.shape[axis] = (int64_t)count;
   lt_tensor *result = lt_empty(whole.shape, whole.rank, dtype, NULL);
@@ -82,12 +82,13 @@ lt_tensor *lt_roll(lt_tensor *x, const int64_t *shifts, size_t shifts_count, con
     return NULL;
   if (shifts_count != 1 && (!axes || shifts_count != axes_count))
     return op_fail(LT_ERROR_ARGUMENT, "%zu shifts do not fit %zu axes", shifts_count, axes_count);
+  const lt_tensor *original = x;
   const Layout *layout = &x->layout;
   if (!axes)
     x = record_reshape(rotated(view_flatten(x), 0, shifts[0]), layout->shape, layout->rank);
   for (size_t i = 0; i < axes_count; i++) {
     int64_t axis = axes[i];
-    if (!check_axis(&axis, layout->rank)) return NULL;
+    if (!check_axis(&axis, original)) return NULL;
     x = rotated(x, axis, shifts[shifts_count == 1 ? 0 : i]);
   }
   return op_return(detached(x));

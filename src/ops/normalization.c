@@ -13,7 +13,7 @@ static lt_tensor *below_peak(lt_tensor *x, int64_t axis) {
 
 lt_tensor *lt_softmax(lt_tensor *x, int64_t axis) {
   TRACK_OP(softmax, x);
-  if (!check_axis(&axis, x->layout.rank)) return NULL;
+  if (!check_axis(&axis, x)) return NULL;
   lt_tensor *powers = lt_exp(below_peak(x, axis));
   lt_tensor *result = lt_multiply(powers, lt_reciprocal(reduction_sum(powers, 1U << axis, true)));
   return op_return(converted(result, x->dtype));
@@ -21,7 +21,7 @@ lt_tensor *lt_softmax(lt_tensor *x, int64_t axis) {
 
 lt_tensor *lt_log_softmax(lt_tensor *x, int64_t axis) {
   TRACK_OP(log_softmax, x);
-  if (!check_axis(&axis, x->layout.rank)) return NULL;
+  if (!check_axis(&axis, x)) return NULL;
   lt_tensor *shifted = below_peak(x, axis);
   lt_tensor *total = reduction_sum(lt_exp(shifted), 1U << axis, true);
   return op_return(converted(lt_subtract(shifted, lt_log(total)), x->dtype));
@@ -61,7 +61,7 @@ static lt_tensor *finish_norm(lt_tensor *result, const lt_tensor *x, int64_t axi
 lt_tensor *lt_layer_norm(lt_tensor *x, int64_t axis, lt_tensor *weight, lt_tensor *bias,
                          double eps) {
   TRACK_OP(layer_norm, x);
-  if (!check_axis(&axis, x->layout.rank)) return NULL;
+  if (!check_axis(&axis, x)) return NULL;
   int64_t count = x->layout.rank - axis;
   lt_tensor *result = standardized(widened_float(x), axes_range(axis, count), eps);
   return op_return(finish_norm(result, x, axis, count, weight, bias));
@@ -69,7 +69,7 @@ lt_tensor *lt_layer_norm(lt_tensor *x, int64_t axis, lt_tensor *weight, lt_tenso
 
 lt_tensor *lt_rms_norm(lt_tensor *x, int64_t axis, lt_tensor *weight, double eps) {
   TRACK_OP(rms_norm, x);
-  if (!check_axis(&axis, x->layout.rank)) return NULL;
+  if (!check_axis(&axis, x)) return NULL;
   int64_t count = x->layout.rank - axis;
   lt_tensor *result = over_root_mean_square(widened_float(x), axes_range(axis, count), eps);
   return op_return(finish_norm(result, x, axis, count, weight, NULL));

@@ -64,9 +64,10 @@ lt_tensor *lt_linear(lt_tensor *x, lt_tensor *weight, lt_tensor *bias) {
 
 lt_tensor *lt_vecdot(lt_tensor *a, lt_tensor *b, int64_t axis) {
   TRACK_OP(vecdot, a, b);
-  int rank = (int)max_i64(a->layout.rank, b->layout.rank);
+  const lt_tensor *longer = a->layout.rank > b->layout.rank ? a : b;
+  int rank = longer->layout.rank;
   lt_dtype dtype = promote_pair(a, b, KINDS_ALL);
-  if (!dtype || !check_axis(&axis, rank)) return NULL;
+  if (!dtype || !check_axis(&axis, longer)) return NULL;
   int64_t back = axis - rank, a_axis = a->layout.rank + back, b_axis = b->layout.rank + back;
   if (a_axis < 0 || b_axis < 0 || a->layout.shape[a_axis] != b->layout.shape[b_axis])
     return op_fail(LT_ERROR_SHAPE, "%s and %s differ along axis %d", SHAPE_OF(a), SHAPE_OF(b),
@@ -91,8 +92,8 @@ lt_tensor *lt_tensordot(lt_tensor *a, lt_tensor *b, const int64_t *a_axes, size_
   TRACK_OP(tensordot, a, b);
   Axes left, right;
   lt_dtype dtype = promote_pair(a, b, KINDS_ALL);
-  if (!dtype || !check_axes(a_axes, a_axes_count, a->layout.rank, &left) ||
-      !check_axes(b_axes, b_axes_count, b->layout.rank, &right))
+  if (!dtype || !check_axes(a_axes, a_axes_count, a, &left) ||
+      !check_axes(b_axes, b_axes_count, b, &right))
     return NULL;
   bool fits = left.count == right.count;
   for (int i = 0; fits && i < left.count; i++)

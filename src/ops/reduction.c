@@ -44,7 +44,7 @@ lt_tensor *lt_sum(lt_tensor *x, const int64_t *axes, size_t axes_count, bool kee
                   lt_dtype dtype) {
   TRACK_OP(sum, x);
   Axes over;
-  if (!check_axes(axes, axes_count, x->layout.rank, &over) ||
+  if (!check_axes(axes, axes_count, x, &over) ||
       !check_dtype(&dtype, promote_for_total(x->dtype), KINDS_ALL))
     return NULL;
   lt_tensor *terms = widened(converted(x, dtype), dtype);
@@ -64,7 +64,7 @@ lt_tensor *lt_prod(lt_tensor *x, const int64_t *axes, size_t axes_count, bool ke
                    lt_dtype dtype) {
   TRACK_OP(prod, x);
   Axes over;
-  if (!check_axes(axes, axes_count, x->layout.rank, &over) ||
+  if (!check_axes(axes, axes_count, x, &over) ||
       !check_dtype(&dtype, promote_for_total(x->dtype), KINDS_ALL))
     return NULL;
   lt_tensor *factors = widened(converted(x, dtype), dtype);
@@ -76,7 +76,7 @@ lt_tensor *lt_prod(lt_tensor *x, const int64_t *axes, size_t axes_count, bool ke
 lt_tensor *lt_mean(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
   TRACK_OP(mean, x);
   Axes over;
-  if (!check_axes(axes, axes_count, x->layout.rank, &over)) return NULL;
+  if (!check_axes(axes, axes_count, x, &over)) return NULL;
   lt_dtype dtype = promote_to_inexact(x->dtype);
   return op_return(converted(reduction_mean(widened(x, dtype), over.mask, keepdims), dtype));
 }
@@ -85,7 +85,7 @@ lt_tensor *lt_mean(lt_tensor *x, const int64_t *axes, size_t axes_count, bool ke
 static lt_tensor *variance(lt_tensor *x, const int64_t *axes, size_t count, bool keep_axes,
                            double correction) {
   Axes over;
-  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  if (!check_axes(axes, count, x, &over)) return NULL;
   double freedom = (double)axes_size(x, over.mask) - correction;
   lt_tensor *wide = widened(x, promote_to_inexact(x->dtype));
   lt_tensor *distance = lt_subtract(wide, reduction_mean(wide, over.mask, true));
@@ -111,14 +111,14 @@ lt_tensor *lt_std(lt_tensor *x, const int64_t *axes, size_t axes_count, bool kee
 static lt_tensor *extreme(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,
                           bool keep_axes) {
   Axes over;
-  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  if (!check_axes(axes, count, x, &over)) return NULL;
   return reduction_extreme(combine, x, over.mask, keep_axes);
 }
 
 static lt_tensor *extreme_position(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,
                                    bool keep_axes) {
   Axes over;
-  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  if (!check_axes(axes, count, x, &over)) return NULL;
   Layout numbering = {.rank = x->layout.rank};
   int64_t stride = 1;
   for (int axis = numbering.rank - 1; axis >= 0; axis--) {
@@ -133,7 +133,7 @@ static lt_tensor *extreme_position(Prim combine, lt_tensor *x, const int64_t *ax
 static lt_tensor *truth(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,
                         bool keep_axes) {
   Axes over;
-  if (!check_axes(axes, count, x->layout.rank, &over)) return NULL;
+  if (!check_axes(axes, count, x, &over)) return NULL;
   return record_reduce(combine, converted(x, LT_BOOL), over.mask, keep_axes);
 }
 
@@ -175,7 +175,7 @@ lt_tensor *lt_count_nonzero(lt_tensor *x, const int64_t *axes, size_t axes_count
 lt_tensor *lt_logsumexp(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
   TRACK_OP(logsumexp, x);
   Axes over;
-  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axes(axes, axes_count, x->layout.rank, &over))
+  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axes(axes, axes_count, x, &over))
     return NULL;
   lt_dtype dtype = promote_to_inexact(x->dtype);
   lt_tensor *wide = widened(x, dtype), *peak = reduction_finite_peak(wide, over.mask);

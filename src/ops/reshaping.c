@@ -38,7 +38,7 @@ lt_tensor *lt_view(lt_tensor *x, const int64_t *shape, size_t rank) {
 lt_tensor *lt_permute_dims(lt_tensor *x, const int64_t *axes, size_t axes_count) {
   TRACK_OP(permute_dims, x);
   Axes order;
-  if (!check_axes(axes, axes_count, x->layout.rank, &order)) return NULL;
+  if (!check_axes(axes, axes_count, x, &order)) return NULL;
   if (axes_count != (size_t)x->layout.rank)
     return op_fail(LT_ERROR_ARGUMENT, "%zu axes cannot permute %s", axes_count, SHAPE_OF(x));
   int places[LT_MAX_RANK];
@@ -50,7 +50,7 @@ lt_tensor *lt_permute_dims(lt_tensor *x, const int64_t *axes, size_t axes_count)
 lt_tensor *lt_swapaxes(lt_tensor *x, int64_t first, int64_t second) {
   TRACK_OP(swapaxes, x);
   int rank = x->layout.rank, places[LT_MAX_RANK];
-  if (!check_axis(&first, rank) || !check_axis(&second, rank)) return NULL;
+  if (!check_axis(&first, x) || !check_axis(&second, x)) return NULL;
   for (int axis = 0; axis < rank; axis++)
     places[axis] = axis;
   places[first] = (int)second;
@@ -68,8 +68,8 @@ lt_tensor *lt_moveaxis(lt_tensor *x, const int64_t *source, size_t source_count,
   TRACK_OP(moveaxis, x);
   int rank = x->layout.rank, places[LT_MAX_RANK];
   Axes from, to;
-  if (!check_axes(source, source_count, rank, &from) ||
-      !check_axes(destination, destination_count, rank, &to))
+  if (!check_axes(source, source_count, x, &from) ||
+      !check_axes(destination, destination_count, x, &to))
     return NULL;
   if (from.count != to.count)
     return op_fail(LT_ERROR_ARGUMENT, "cannot move %d axes to %d places", from.count, to.count);
@@ -107,11 +107,9 @@ lt_status lt_broadcast_arrays(lt_tensor *const *tensors, size_t count, lt_tensor
 
 lt_tensor *lt_expand_dims(lt_tensor *x, const int64_t *axes, size_t axes_count) {
   TRACK_OP(expand_dims, x);
-  if (!check_result_rank(axes_count) || !check_result_rank(x->layout.rank + axes_count))
-    return NULL;
-  int rank = x->layout.rank + (int)axes_count, places[LT_MAX_RANK];
   Axes added = {0};
-  if (axes_count > 0 && !check_axes(axes, axes_count, rank, &added)) return NULL;
+  if (axes_count > 0 && !check_new_axes(axes, axes_count, x, &added)) return NULL;
+  int rank = x->layout.rank + added.count, places[LT_MAX_RANK];
   for (int place = 0, axis = 0; place < rank; place++)
     if (!axes_have(added.mask, place)) places[axis++] = place;
   return op_return(view_place(x, places, rank));
@@ -120,7 +118,7 @@ lt_tensor *lt_expand_dims(lt_tensor *x, const int64_t *axes, size_t axes_count) 
 lt_tensor *lt_squeeze(lt_tensor *x, const int64_t *axes, size_t axes_count) {
   TRACK_OP(squeeze, x);
   Axes dropped;
-  if (!check_axes(axes, axes_count, x->layout.rank, &dropped)) return NULL;
+  if (!check_axes(axes, axes_count, x, &dropped)) return NULL;
   for (int i = 0; i < dropped.count; i++) {
     int axis = dropped.list[i];
     if (x->layout.shape[axis] == 1) continue;

@@ -9,7 +9,7 @@ enum { MAX_CANDIDATES_TO_SCAN = 64 };
 
 /* Descending is ascending seen from the other end, which keeps equal elements in their order. */
 static lt_tensor *sorted_along(Prim prim, lt_tensor *x, int64_t axis, bool descending) {
-  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axis(&axis, x->layout.rank)) return NULL;
+  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axis(&axis, x)) return NULL;
   lt_tensor *keys = widened(x, x->dtype);
   if (!descending) return record_sort(prim, keys, (int)axis);
   lt_tensor *result = lt_flip(record_sort(prim, lt_flip(keys, &axis, 1), (int)axis), &axis, 1);
@@ -30,7 +30,7 @@ lt_status lt_topk(lt_tensor *x, int64_t k, int64_t axis, bool largest, lt_tensor
                   lt_tensor **indices) {
   TRACK_OP_STATUS(topk, x);
   if (!check_results(values, 1, 1) || !check_results(indices, 1, 1) ||
-      !check_axis(&axis, x->layout.rank))
+      !check_axis(&axis, x))
     return error_status();
   if (k < 0 || k > x->layout.shape[axis])
     return error_set(LT_ERROR_ARGUMENT, "cannot take %" PRId64 " along axis %d of %s", k, (int)axis,

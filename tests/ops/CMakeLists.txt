@@ -1,0 +1,1 @@
+lt_add_suite(ops lt_internal m)

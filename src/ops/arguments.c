@@ -68,15 +68,17 @@ bool check_axis_or_flatten(int64_t *axis, lt_tensor **x) {
   return *x != NULL;
 }
 
-static bool resolve_axes(const int64_t *axes, size_t count, int rank, const lt_tensor *x, Axes *checked) {
+static bool resolve_axes(const int64_t *axes, size_t count, int rank, const lt_tensor *x,
+                         Axes *checked) {
   checked->count = 0;
   checked->mask = 0;
   if (!check_list("axes", axes, count, SIZE_MAX)) return false;
   /* A list that is too long must repeat an axis before it overruns. */
   for (size_t i = 0; i < (axes ? count : (size_t)rank); i++) {
     int64_t axis = axes ? axes[i] : (int64_t)i;
-    if (!resolve_axis(&axis, rank, x) || !REQUIRE(!axes_have(checked->mask, (int)axis),
-                                             LT_ERROR_ARGUMENT, "axis %d is repeated", (int)axis))
+    if (!resolve_axis(&axis, rank, x) ||
+        !REQUIRE(!axes_have(checked->mask, (int)axis), LT_ERROR_ARGUMENT, "axis %d is repeated",
+                 (int)axis))
       return false;
     checked->list[checked->count++] = (int)axis;
     checked->mask |= 1U << axis;

@@ -175,8 +175,7 @@ lt_tensor *lt_count_nonzero(lt_tensor *x, const int64_t *axes, size_t axes_count
 lt_tensor *lt_logsumexp(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims) {
   TRACK_OP(logsumexp, x);
   Axes over;
-  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axes(axes, axes_count, x, &over))
-    return NULL;
+  if (!check_kind(x->dtype, KINDS_ORDERED) || !check_axes(axes, axes_count, x, &over)) return NULL;
   lt_dtype dtype = promote_to_inexact(x->dtype);
   lt_tensor *wide = widened(x, dtype), *peak = reduction_finite_peak(wide, over.mask);
   lt_tensor *total = reduction_sum(lt_exp(lt_subtract(wide, peak)), over.mask, true);

@@ -84,8 +84,7 @@ static lt_tensor *end_of(lt_tensor *x, int64_t axis, lt_tensor *end) {
 lt_tensor *lt_diff(lt_tensor *x, int64_t axis, int64_t order, lt_tensor *prepend,
                    lt_tensor *append) {
   TRACK_OP(diff, x);
-  if (!op_accept_optional(prepend) || !op_accept_optional(append) ||
-      !check_axis(&axis, x))
+  if (!op_accept_optional(prepend) || !op_accept_optional(append) || !check_axis(&axis, x))
     return NULL;
   if (order < 0 || order > MAX_DIFFERENCE_ORDER)
     return op_fail(order < 0 ? LT_ERROR_ARGUMENT : LT_ERROR_LIMIT,

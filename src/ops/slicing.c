@@ -19,15 +19,13 @@ lt_tensor *lt_flip(lt_tensor *x, const int64_t *axes, size_t axes_count) {
 lt_tensor *lt_slice(lt_tensor *x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
   TRACK_OP(slice, x);
   Layout layout = x->layout;
-  if (!check_axis(&axis, x) || !view_slice_axis(&layout, (int)axis, start, stop, step))
-    return NULL;
+  if (!check_axis(&axis, x) || !view_slice_axis(&layout, (int)axis, start, stop, step)) return NULL;
   return op_return(record_view(x, &layout));
 }
 
 lt_tensor *lt_select(lt_tensor *x, int64_t axis, int64_t index) {
   TRACK_OP(select, x);
-  if (!check_axis(&axis, x) || !view_check_index(&index, x->layout.shape[axis]))
-    return NULL;
+  if (!check_axis(&axis, x) || !view_check_index(&index, x->layout.shape[axis])) return NULL;
   return op_return(view_drop_axes(view_range(x, axis, index, 1), 1U << axis));
 }
 

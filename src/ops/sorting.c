@@ -29,8 +29,7 @@ lt_tensor *lt_argsort(lt_tensor *x, int64_t axis, bool descending) {
 lt_status lt_topk(lt_tensor *x, int64_t k, int64_t axis, bool largest, lt_tensor **values,
                   lt_tensor **indices) {
   TRACK_OP_STATUS(topk, x);
-  if (!check_results(values, 1, 1) || !check_results(indices, 1, 1) ||
-      !check_axis(&axis, x))
+  if (!check_results(values, 1, 1) || !check_results(indices, 1, 1) || !check_axis(&axis, x))
     return error_status();
   if (k < 0 || k > x->layout.shape[axis])
     return error_set(LT_ERROR_ARGUMENT, "cannot take %" PRId64 " along axis %d of %s", k, (int)axis,

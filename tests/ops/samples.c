@@ -90,15 +90,16 @@ static Argument sample_list(Call *call, const OpEntry *op, const Parameter *para
   }
   if (parameter_is(parameter, "subscripts")) {
     call->subscripts[0] = (lt_subscript){LT_SUBSCRIPT_SLICE, 0, INT64_MAX, 1};
-    call->subscripts[1] = (lt_subscript){LT_SUBSCRIPT_TENSOR,
-                                         .tensor = sample_tensor(cube.values, 1, LT_INT32)};
+    call->subscripts[1] =
+        (lt_subscript){LT_SUBSCRIPT_TENSOR, .tensor = sample_tensor(cube.values, 1, LT_INT32)};
     return (Argument){.items = call->subscripts, .count = COUNT_OF(call->subscripts)};
   }
   if (parameter_is(parameter, "floats")) {
     call->reals[0] = 0.5;
     return (Argument){.items = call->reals, .count = COUNT_OF(call->reals)};
   }
-  const Choice *choice = choose(op, parameter->name, parameter_is(parameter, "shape") ? &cube : &one);
+  const Choice *choice =
+      choose(op, parameter->name, parameter_is(parameter, "shape") ? &cube : &one);
   int64_t *items = call->integers[parameter - op->parameters];
   memcpy(items, choice->values, sizeof choice->values);
   return (Argument){.items = choice->count ? items : NULL, .count = choice->count};
@@ -118,7 +119,8 @@ static Argument sample_argument(Call *call, const OpEntry *op, const Parameter *
   }
   if (parameter_is(parameter, "dtype")) return (Argument){.integer = dtype};
   if (parameter_is(parameter, "string")) return (Argument){.items = equation};
-  bool is_list = parameter_is(parameter, "shape") || parameter->type[strlen(parameter->type) - 1] == 's';
+  bool is_list =
+      parameter_is(parameter, "shape") || parameter->type[strlen(parameter->type) - 1] == 's';
   return is_list ? sample_list(call, op, parameter, dtype) : (Argument){0};
 }
 

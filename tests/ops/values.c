@@ -29,6 +29,6 @@ void expect_values(const char *file, int line, lt_tensor *x, double tolerance, c
   int64_t size = lt_tensor_size(x) * (1 + is_complex);
   ck_assert_msg(size == (int64_t)count, "%s:%d: there are %d values", file, line, (int)size);
   for (size_t i = 0; i < count; i++)
-    ck_assert_msg(agree(actual[i], values[i], tolerance), "%s:%d: value %zu is %.9g, not %.9g", file,
-                  line, i, actual[i], values[i]);
+    ck_assert_msg(agree(actual[i], values[i], tolerance), "%s:%d: value %zu is %.9g, not %.9g",
+                  file, line, i, actual[i], values[i]);
 }

@@ -137,9 +137,9 @@ SCOPED_TEST(errors_name_the_op_and_the_shapes) {
 }
 
 static const char *const bad_equations[] = {
-    "",         "ij",       "ij,jk,",   "ij,jk,kl",  "ijk,jk",    "i,jk",      "ij,j1",
-    "ij,jk->l", "ij,jk->ii", "ij,jk->i,", "ij,jk->->", "ij,jk-",    "..ij,jk",   "......,jk",
-    "ii,jk",    "ij,ki",    "ij,jk>ik", "ij,jk->\xff",
+    "",        "ij",        "ij,jk,",    "ij,jk,kl",  "ijk,jk",    "i,jk",
+    "ij,j1",   "ij,jk->l",  "ij,jk->ii", "ij,jk->i,", "ij,jk->->", "ij,jk-",
+    "..ij,jk", "......,jk", "ii,jk",     "ij,ki",     "ij,jk>ik",  "ij,jk->\xff",
 };
 
 TEST_EACH(einsum_refuses_a_bad_equation, COUNT_OF(bad_equations)) {

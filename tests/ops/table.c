@@ -110,7 +110,8 @@ TEST(a_null_tensor_or_list_is_refused_and_an_optional_one_is_not) {
       if (!argument->tensor && !argument->items) continue;
       argument->tensor = argument->items = NULL;
       const Parameter *parameter = &op->parameters[i];
-      bool is_half_a_pair = strstr("mean variance", parameter->name) && !strcmp(op->name, "batch_norm");
+      bool is_half_a_pair =
+          strstr("mean variance", parameter->name) && !strcmp(op->name, "batch_norm");
       bool is_optional = parameter_is(parameter, "tensor?") && !is_half_a_pair;
       ck_assert_msg(call_and_check_failure(op, &call) == (is_optional ? LT_OK : LT_ERROR_ARGUMENT),
                     "%s with no %s: %s", op->name, parameter->name, lt_last_error());
@@ -136,12 +137,13 @@ TEST(a_null_from_a_failed_op_keeps_its_error) {
 }
 
 static const int64_t extreme_integers[] = {
-    INT64_MIN, INT64_MIN + 1,    -(INT64_C(1) << 56), -17,          -1, 0, 2, 3, 16, 17,
+    INT64_MIN, INT64_MIN + 1,    -(INT64_C(1) << 56), -17,           -1,       0, 2, 3, 16, 17,
     INT32_MAX, INT64_C(1) << 32, INT64_C(1) << 56,    INT64_MAX / 2, INT64_MAX};
 static const double extreme_reals[] = {NAN, INFINITY, -INFINITY, 0, -1, 1e300, 1e-300};
 
 /* Puts the extreme in every place that the argument has for it, or else in its count. */
-static void make_extreme(Call *call, const Parameter *parameter, int i, size_t extreme, bool in_count) {
+static void make_extreme(Call *call, const Parameter *parameter, int i, size_t extreme,
+                         bool in_count) {
   Argument *argument = &call->arguments[i];
   int64_t value = extreme_integers[extreme];
   if (in_count) {
@@ -211,7 +213,8 @@ TEST_EACH(odd_shapes_give_a_result_or_a_named_error, 2) {
     lt_dtype dtype = _i && sample_is_accepted(op, LT_COMPLEX64) ? LT_COMPLEX64 : sample_dtype(op);
     for (int i = 0; i == 0 || op->parameters[i - 1].type; i++) {
       Call call;
-      for (int kind = 0; sample_call(&call, op, dtype, FUNCTIONAL), make_odd(&call, op, i, kind); kind++)
+      for (int kind = 0; sample_call(&call, op, dtype, FUNCTIONAL), make_odd(&call, op, i, kind);
+           kind++)
         call_and_check_failure(op, &call);
     }
     lt_scope_end();

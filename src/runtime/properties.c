@@ -29,7 +29,8 @@ static Target gpu_target(const ze_device_properties_t *general,
                    .compute_units =
                        max_i64(1, (int64_t)general->numSlices * general->numSubslicesPerSlice)};
   for (uint32_t i = 0; i < min_i64(compute->numSubGroupSizes, ZE_SUBGROUPSIZE_COUNT); i++)
-    target.subgroup_size = max_i64(target.subgroup_size, compute->subGroupSizes[i]);
+    if (i == 0 || compute->subGroupSizes[i] < target.subgroup_size)
+      target.subgroup_size = compute->subGroupSizes[i];
   return target;
 }
 

@@ -22,10 +22,14 @@ static const char *const stage_suffixes[STAGE_COUNT] = {"loops", "ll", "spv", "s
 static Counter compiles = {"KernelCompiles"}, hits = {"PersistentCacheHit"},
                misses = {"PersistentCacheMiss"}, damages = {"PersistentCacheDamaged"};
 
+static bool stage_path(const char *folder, const char *name, Stage stage, char path[PATH_MAX]) {
+  return snprintf(path, PATH_MAX, "%s/%s.%s", folder, name, stage_suffixes[stage]) < PATH_MAX;
+}
+
 /* Renamed into place, as several processes may be dumping the same kernel. */
 static int dump_stage(const char *folder, const char *name, Stage stage, const Text *text) {
   char path[PATH_MAX], partial[PATH_MAX];
-  if (snprintf(path, sizeof path, "%s/%s.%s", folder, name, stage_suffixes[stage]) >= PATH_MAX ||
+  if (!stage_path(folder, name, stage, path) ||
       snprintf(partial, sizeof partial, "%s.%d", path, gettid()) >= PATH_MAX)
     return ENAMETOOLONG;
   int error = text->failed ? ENOMEM : file_save(partial, O_TRUNC, text->data, text->length);
@@ -39,6 +43,13 @@ static int dump_stages(const char *folder, const char *name, const Text stages[S
   for (Stage stage = 0; stage < STAGE_COUNT && !error; stage++)
     if (stages[stage].length) error = dump_stage(folder, name, stage, &stages[stage]);
   return error;
+}
+
+/* Only a compile has stages to dump, so such a kernel is not taken from the store. */
+static bool lacks_dump(const char *name) {
+  char folder[SETTING_CAPACITY], path[PATH_MAX];
+  return settings_text(SETTING_DUMP_DIR, folder) &&
+         !(stage_path(folder, name, STAGE_SPIRV, path) && access(path, F_OK) == 0);
 }
 
 static Executable *compile(KernelBuild *build, const char *name) {
@@ -98,9 +109,7 @@ Executable *kernel_build(KernelBuild *build) {
   char name[EXECUTABLE_NAME_CAPACITY];
   name_kernel(build, name);
   Hash key = build->store ? kernel_store_key(build->device, build->structure) : build->structure;
-  /* Only a compile has stages to dump. */
-  bool may_load = build->store && !settings_number(SETTING_DUMP_DIR);
-  Executable *executable = may_load ? load(build, key, name) : NULL;
+  Executable *executable = build->store && !lacks_dump(name) ? load(build, key, name) : NULL;
   if (executable) {
     build->outcome = BUILD_LOADED;
   } else if ((executable = compile(build, name))) {

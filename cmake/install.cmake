@@ -1,0 +1,31 @@
+# What `cmake --install` leaves. Every path in it is relative, so the prefix can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# The library finds its plug-in and the driver beside itself.
+set(loaded_at_run_time lazytensor_llvm ze_lazytensor ze_lazytensor_llvm)
+set_target_properties(${loaded_at_run_time} PROPERTIES INSTALL_RPATH $ORIGIN)
+install(TARGETS ${loaded_at_run_time} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
+install(TARGETS lazytensor EXPORT lazytensor
+        LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE TYPE DOC COMPONENT development)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(lt_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+install(TARGETS lt_command RUNTIME COMPONENT command)
+
+install(FILES include/lazytensor.h TYPE INCLUDE COMPONENT development)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lazytensor)
+install(EXPORT lazytensor NAMESPACE lazytensor:: FILE lazytensor-config.cmake
+        DESTINATION ${package_folder} COMPONENT development)
+write_basic_package_version_file(lazytensor-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/lazytensor-config-version.cmake
+        DESTINATION ${package_folder} COMPONENT development)
+
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/lazytensor.pc.in lazytensor.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lazytensor.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)

@@ -4,7 +4,7 @@
 #include "support/integers.h"
 
 /* A barrier costs as much as several loads from local memory, so the tree is wide. */
-enum { TREE_RADIX = 8 };
+enum { LOG2_TREE_RADIX = 2 };
 
 TeamShape team_choose(const Target *target, Fusion *fusion, int64_t positions) {
   int densest = gpu_densest_axis(fusion, fusion_all_axes(fusion));
@@ -31,7 +31,7 @@ Team team_join(const Grid *grid, bool is_across, Value log2_size) {
   LoopBuilder *b = grid->b;
   Value one = grid_index(grid, loop_int(1));
   Value log2_count = loop_sub(b, loop_int(gpu_log2_up(grid->group_size)), log2_size);
-  Team team = {loop_shift_left(b, one, log2_size), loop_shift_left(b, one, log2_count)};
+  Team team = {log2_size, loop_shift_left(b, one, log2_size), loop_shift_left(b, one, log2_count)};
   Value low = loop_and(b, grid->item, loop_sub(b, is_across ? team.count : team.size, one));
   Value high = loop_shift_right(b, grid->item, is_across ? log2_count : log2_size);
   team.number = is_across ? low : high;
@@ -51,27 +51,35 @@ static Value place_of(const Grid *grid, const Team *team, Value member) {
   return loop_fma(grid->b, loop_sub(grid->b, member, team->member), team->spacing, grid->item);
 }
 
+/* Folds the places of members from `narrow` up to `wide` into this member's. */
+static void fold_places(const Grid *grid, const Team *team, Shared shared, Prim combiner,
+                        Value narrow, Value wide) {
+  LoopBuilder *b = grid->b;
+  Value total = shared_load(b, shared, grid->item);
+  for (int branch = 1; branch < 1 << LOG2_TREE_RADIX; branch++) {
+    Value other = loop_fma(b, narrow, loop_int(branch), team->member);
+    Value exists = loop_less(b, other, wide);
+    Value term = shared_load(b, shared, place_of(grid, team, loop_select(b, exists, other, team->member)));
+    total = loop_select(b, exists, arithmetic_combine(b, combiner, shared.dtype, total, term), total);
+  }
+  shared_store(b, shared, grid->item, total);
+}
+
 Value team_combine(const Grid *grid, const Team *team, Shared shared, Prim combiner, Value value) {
   LoopBuilder *b = grid->b;
-  Variable total = loop_variable(b, value), width = loop_variable(b, team->size);
-  loop_repeat(b);
-  Value wide = loop_get(b, width), narrow = loop_div_up(b, wide, loop_int(TREE_RADIX));
-  loop_if(b, loop_less(b, team->member, wide));
-  shared_store(b, shared, grid->item, loop_get(b, total));
+  shared_store(b, shared, grid->item, value);
+  loop_barrier(b);
+  Value halvings = loop_for(b, loop_int(0), team->log2_size, loop_int(LOG2_TREE_RADIX));
+  Value wide = loop_shift_right(b, team->size, halvings);
+  Value narrow = loop_div_up(b, wide, loop_int(1 << LOG2_TREE_RADIX));
+  loop_if(b, loop_less(b, team->member, narrow));
+  fold_places(grid, team, shared, combiner, narrow, wide);
   loop_end(b);
   loop_barrier(b);
-  loop_break_if(b, loop_equal(b, wide, loop_int(1)));
-  loop_if(b, loop_less(b, team->member, narrow));
-  Value other = loop_for(b, loop_add(b, team->member, narrow), wide, narrow);
-  Value term = shared_load(b, shared, place_of(grid, team, other));
-  loop_set(b, total, arithmetic_combine(b, combiner, shared.dtype, loop_get(b, total), term));
   loop_end(b);
-  loop_end(b);
-  loop_set(b, width, narrow);
-  loop_end(b);
-  Value result = shared_load(b, shared, place_of(grid, team, loop_int(0)));
+  Value total = shared_load(b, shared, place_of(grid, team, loop_int(0)));
   loop_global_barrier(b);
-  return result;
+  return total;
 }
 
 /* Each round doubles how far back a member's value reaches. */

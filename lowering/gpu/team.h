@@ -17,6 +17,7 @@ typedef struct TeamShape {
 TeamShape team_choose(const Target *target, Fusion *fusion, int64_t positions);
 
 typedef struct Team {
+  Value log2_size;
   Value size, count; /* its items, and the teams in a group */
   Value number;      /* which of those it is */
   Value member;      /* which of its items this is */

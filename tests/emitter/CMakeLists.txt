@@ -1,0 +1,2 @@
+lt_add_suite(emitter lt_lowering)
+add_dependencies(test_emitter ze_lazytensor)

@@ -12,6 +12,7 @@ enum {
   TASKS_PER_COMPUTE_UNIT = 8,
   /* Far more than any device runs at once, and few enough that an item's number fits in 32 bits. */
   MOST_GROUPS = 1 << 20,
+  MOST_SPIRV_ARGUMENTS = 255,
   SMALL_COUNT = 1 << 29,
   /* Memory's latency takes about four loads in flight from each item to cover. A costlier body
    * covers it with arithmetic. */
@@ -108,7 +109,7 @@ void gpu_launch(Planner *planner, const Fusion *fusion, LaunchShape shape, int64
   shape.group_count[0] = min_i64(tasks, min_i64(target->max_group_count[0], MOST_GROUPS));
   planner_launch(planner, fusion, &shape);
   const Launch *launch = &planner->plan->launches[planner->plan->launch_count - 1];
-  if (launch->argument_count * (int64_t)sizeof(int64_t) > target->max_argument_bytes)
+  if (launch->argument_count > min_i64(target->max_argument_bytes / 8, MOST_SPIRV_ARGUMENTS))
     arena_fail(planner->arena, LT_ERROR_LIMIT,
                "a fused kernel has %d arguments, which is more than the device takes",
                launch->argument_count);

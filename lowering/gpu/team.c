@@ -59,8 +59,10 @@ static void fold_places(const Grid *grid, const Team *team, Shared shared, Prim 
   for (int branch = 1; branch < 1 << LOG2_TREE_RADIX; branch++) {
     Value other = loop_fma(b, narrow, loop_int(branch), team->member);
     Value exists = loop_less(b, other, wide);
-    Value term = shared_load(b, shared, place_of(grid, team, loop_select(b, exists, other, team->member)));
-    total = loop_select(b, exists, arithmetic_combine(b, combiner, shared.dtype, total, term), total);
+    Value term =
+        shared_load(b, shared, place_of(grid, team, loop_select(b, exists, other, team->member)));
+    total =
+        loop_select(b, exists, arithmetic_combine(b, combiner, shared.dtype, total, term), total);
   }
   shared_store(b, shared, grid->item, total);
 }

@@ -59,6 +59,15 @@ static LLVMValueRef integers(const Emitter *e, ScalarType type, const int *numbe
   return LLVMConstVector(lanes, count);
 }
 
+/* SPIR-V wants a function's variables before all of its other instructions. */
+static LLVMValueRef emit_alloca(const Emitter *e, LLVMTypeRef type) {
+  LLVMBasicBlockRef entry = LLVMGetInsertBlock(e->prologue);
+  LLVMPositionBuilder(e->prologue, entry, LLVMGetFirstInstruction(entry));
+  LLVMValueRef variable = LLVMBuildAlloca(e->prologue, type, "");
+  LLVMPositionBuilderAtEnd(e->prologue, entry);
+  return variable;
+}
+
 static LLVMValueRef emit_array(const Emitter *e, Value pointer, int64_t count) {
   LLVMTypeRef type = LLVMArrayType(emitter_lanes_type(e, pointer.type, 1), count);
   LLVMValueRef array;
@@ -68,7 +77,7 @@ static LLVMValueRef emit_array(const Emitter *e, Value pointer, int64_t count) {
     LLVMSetInitializer(array, LLVMGetUndef(type));
     LLVMSetLinkage(array, LLVMInternalLinkage);
   } else {
-    array = LLVMBuildAlloca(e->prologue, type, "");
+    array = emit_alloca(e, type);
   }
   LLVMSetAlignment(array, LOOP_ARRAY_ALIGNMENT);
   return LLVMBuildBitCast(e->prologue, array, emitter_type(e, pointer), "");
@@ -98,7 +107,7 @@ LLVMValueRef emit_instruction(Emitter *e, const Instruction *instruction) {
   LLVMTypeRef type = emitter_type(e, result);
   switch (opcode) {
   case OP_ARGUMENT: return LLVMGetParam(e->function, instruction->number);
-  case OP_VARIABLE: return LLVMBuildAlloca(e->prologue, type, "");
+  case OP_VARIABLE: return emit_alloca(e, type);
   case OP_GET: return LLVMBuildLoad2(builder, type, x[0], "");
   case OP_SET: return LLVMBuildStore(builder, x[1], x[0]);
   case OP_NEGATE: return LLVMBuildFNeg(builder, x[0], "");

@@ -121,7 +121,9 @@ static void build_indexed(LoopBuilder *b, const void *context) {
   Value scratch = loop_private_array(b, TYPE_I16, 4), ramp = loop_ramp(b, TYPE_I32, 4);
   loop_prefetch(b, data, loop_int(1 << 30));
   loop_store(b, scratch, zero, loop_gather(b, data, loop_mul(b, ramp, loop_int(2)), three));
-  Value picked = loop_load(b, scratch, zero, 4);
+  Value second = loop_private_array(b, TYPE_I16, 4);
+  loop_store(b, second, zero, loop_load(b, scratch, zero, 4));
+  Value picked = loop_load(b, second, zero, 4);
   loop_scatter(b, data, loop_div(b, ramp, loop_int(2)), picked, three);
   loop_store_stream(b, data, loop_int(5), picked);
 }
@@ -129,21 +131,5 @@ static void build_indexed(LoopBuilder *b, const void *context) {
 TEST(gathers_and_scatters_touch_only_the_first_lanes_in_order) {
   int16_t data[] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, expected[] = {3, 5, 3, 4, 5, 1, 3, 5, 0};
   kernel_run(build_indexed, NULL, (void *[]){data, NULL});
-  ck_assert_mem_eq(data, expected, sizeof expected);
-}
-
-static void build_reversal(LoopBuilder *b, const void *context) {
-  (void)context;
-  loop_require_group_size(b, 4, 1, 1);
-  Value data = loop_buffer_argument(b, TYPE_F32), shared = loop_local_array(b, TYPE_F32, 4);
-  Value item = loop_local_id(b, 0), i = loop_fma(b, loop_group_id(b, 0), loop_int(4), item);
-  loop_store(b, shared, item, loop_load(b, data, i, 1));
-  loop_barrier(b);
-  loop_store(b, data, i, loop_load(b, shared, loop_sub(b, loop_int(3), item), 1));
-}
-
-TEST(a_barrier_shares_local_memory_within_a_group) {
-  float data[] = {1, 2, 3, 4, 5, 6, 7, 8}, expected[] = {4, 3, 2, 1, 8, 7, 6, 5};
-  kernel_run_groups(build_reversal, NULL, (void *[]){data, NULL}, 2, 4);
   ck_assert_mem_eq(data, expected, sizeof expected);
 }

@@ -61,7 +61,7 @@ static Complex over_i(Complex z) {
 Complex complex_sqrt(Complex z) {
   /* Scaling by an even power of two keeps the sum clear of overflow and of subnormals. */
   lt_tensor *root_scale =
-      lt_where(lt_greater(larger_part(z), literal(1)), literal(0.25), literal(0x1p27));
+      lt_where(lt_less(larger_part(z), literal(1)), literal(0x1p27), literal(0.25));
   lt_tensor *scale = lt_square(root_scale), *re = lt_multiply(lt_abs(z.re), scale);
   lt_tensor *sum = lt_add(re, lt_hypot(re, lt_multiply(z.im, scale)));
   lt_tensor *major = lt_divide(lt_sqrt(scaled(sum, 0.5)), root_scale);
@@ -72,12 +72,17 @@ Complex complex_sqrt(Complex z) {
   return (Complex){root.re, lt_copysign(root.im, z.im)};
 }
 
+/* An exponential that overflows may still have finite parts. So this much is taken off the
+ * exponent, and its exponential is applied last. */
+static lt_tensor *excess_of(lt_tensor *exponent) {
+  lt_tensor *excess = lt_maximum(lt_subtract(exponent, literal(SAFE_EXPONENT)), literal(0));
+  return lt_minimum(excess, literal(SAFE_EXPONENT));
+}
+
 Complex complex_exp(Complex z) {
   lt_tensor *vanishes = lt_logical_and(lt_equal(z.re, literal(-INFINITY)), is_not_finite(z.im));
   z.im = lt_where(vanishes, signed_like(0, z.im), z.im);
-  /* A magnitude that overflows may still have finite parts, so it is applied in two factors. */
-  lt_tensor *excess = lt_maximum(lt_subtract(z.re, literal(SAFE_EXPONENT)), literal(0));
-  excess = lt_minimum(excess, literal(SAFE_EXPONENT));
+  lt_tensor *excess = excess_of(z.re);
   lt_tensor *first = lt_exp(lt_subtract(z.re, excess)), *second = lt_exp(excess);
   lt_tensor *im = lt_multiply(lt_multiply(first, lt_sin(z.im)), second);
   return (Complex){lt_multiply(lt_multiply(first, cosine_factor(z)), second),
@@ -130,14 +135,23 @@ Complex complex_pow(Complex base, Complex exponent) {
   return complex_where(is_zero(larger_part(exponent)), (Complex){literal(1), literal(0)}, power);
 }
 
+typedef lt_tensor *RealFunction(lt_tensor *x);
+
+/* of_re(z.re) * cos(z.im) + i * of_im(z.re) * sin(z.im). */
+static Complex hyperbolic(RealFunction *of_re, RealFunction *of_im, Complex z) {
+  lt_tensor *size = lt_abs(z.re), *excess = excess_of(size), *growth = lt_exp(excess);
+  lt_tensor *reduced = lt_copysign(lt_subtract(size, excess), z.re);
+  Complex result = {zero_wins(of_re(reduced), cosine_factor(z)),
+                    zero_wins(of_im(reduced), lt_sin(z.im))};
+  return (Complex){lt_multiply(result.re, growth), zero_wins(result.im, growth)};
+}
+
 Complex complex_sinh(Complex z) {
-  return (Complex){zero_wins(lt_sinh(z.re), cosine_factor(z)),
-                   zero_wins(lt_cosh(z.re), lt_sin(z.im))};
+  return hyperbolic(lt_sinh, lt_cosh, z);
 }
 
 Complex complex_cosh(Complex z) {
-  return (Complex){lt_multiply(lt_cosh(z.re), cosine_factor(z)),
-                   zero_wins(lt_sinh(z.re), lt_sin(z.im))};
+  return hyperbolic(lt_cosh, lt_sinh, z);
 }
 
 Complex complex_tanh(Complex z) {

@@ -1,4 +1,5 @@
-/* Fuzzes the einsum parser. An input is the count of operands, the rank of each, and an equation. */
+/* Fuzzes the einsum parser. An input is the count of operands, the rank of each, and an equation.
+ */
 #include "ops/einsum_parser.h"
 #include "support/error.h"
 

@@ -21,11 +21,11 @@ add_library(lt_driver_binary OBJECT binary.c)
 
 add_library(ze_lazytensor_llvm MODULE ${compiler_sources})
 target_link_libraries(ze_lazytensor_llvm PRIVATE lt_driver_binary lt_translator)
-target_link_options(ze_lazytensor_llvm PRIVATE -Wl,--no-undefined -Wl,-z,nodelete)
+target_link_options(ze_lazytensor_llvm PRIVATE -Wl,--no-undefined -Wl,--build-id -Wl,-z,nodelete)
 
 # Only kernels call SLEEF and libm, so the linker must be told to keep them.
 add_library(ze_lazytensor MODULE ${sources})
 target_link_libraries(ze_lazytensor PRIVATE lt_driver_binary lt_support
                       -Wl,--push-state,--no-as-needed ${LT_SLEEF_LIBRARY} m -Wl,--pop-state)
-target_link_options(ze_lazytensor PRIVATE -Wl,-z,nodelete -Wl,--exclude-libs,ALL)
+target_link_options(ze_lazytensor PRIVATE -Wl,-z,nodelete -Wl,--build-id -Wl,--exclude-libs,ALL)
 add_dependencies(ze_lazytensor ze_lazytensor_llvm)

@@ -52,4 +52,4 @@ struct Backend {
   void (*release_event)(Event *event);
 };
 
-extern const Backend cpu_backend;
+extern const Backend cpu_backend, strict_backend;

@@ -8,6 +8,7 @@ typedef struct Backlog {
   const Stream *stream;
   Command *first, **end;
   _Atomic size_t count; /* may be read without the lock */
+  bool is_running;      /* its first command is, on a thread that has let go of the lock */
   struct Backlog *next; /* in the backend's list */
 } Backlog;
 

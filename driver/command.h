@@ -19,6 +19,7 @@ typedef struct Launch {
   const KernelInfo *kernel;
   uint32_t group_count[3], group_size[3];
   uint32_t local_bytes;
+  uint32_t groups_done; /* by a backend that runs it in two parts */
 } Launch;
 
 /* A copy, a fill or a timestamp. */

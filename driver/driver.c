@@ -2,6 +2,7 @@
 #include "driver/driver.h"
 
 #include "driver/cpu/pool.h"
+#include "driver/strict/schedule.h"
 #include "support/integers.h"
 #include "support/lock.h"
 
@@ -15,6 +16,8 @@ static struct {
   uint32_t device_count;
 } kinds[] = {
     {"cpu", &cpu_backend, false},
+    {"strict", &strict_backend, true},
+    {"strict-fp64", &strict_backend, true},
 };
 
 static struct _ze_driver_handle_t {
@@ -101,6 +104,7 @@ static ze_result_t get_extension_function(ze_driver_handle_t handle, const char 
       {CPU_EXTENSION_SET_THREADS, (void *)cpu_pool_set_threads},
       {CPU_EXTENSION_ENABLE_DEVICES, (void *)enable_devices},
       {CPU_EXTENSION_LAST_ERROR, (void *)error_message},
+      {CPU_EXTENSION_LOSE_DEVICE, (void *)strict_lose_device},
   };
   (void)handle;
   for (size_t i = 0; i < COUNT_OF(functions); i++)

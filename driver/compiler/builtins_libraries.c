@@ -37,15 +37,24 @@ static LLVMValueRef call_on_lanes(Call *call, const char *name, unsigned first, 
   return LLVMBuildCall2(call->builder, type, function, operands, count, "");
 }
 
-static LLVMValueRef libm(Call *call) {
-  char name[NAME_CAPACITY];
-  snprintf(name, sizeof name, "%s%s", call->builtin->name, is_single(call) ? "f" : "");
+static LLVMValueRef call_on_each_lane(Call *call, const char *name) {
   if (ir_lanes(call->type) == 1) return call_on_lanes(call, name, 0, 1);
   LLVMValueRef result = LLVMGetUndef(call->type);
   for (unsigned lane = 0; lane < ir_lanes(call->type); lane++)
     result = LLVMBuildInsertElement(call->builder, result, call_on_lanes(call, name, lane, 1),
                                     ir_i32(call->c, lane), "");
   return result;
+}
+
+static LLVMValueRef libm(Call *call) {
+  char name[NAME_CAPACITY];
+  snprintf(name, sizeof name, "%s%s", call->builtin->name, is_single(call) ? "f" : "");
+  return call_on_each_lane(call, name);
+}
+
+/* SLEEF's loses its precision near the zeros, and libm's plain one writes a global variable. */
+static LLVMValueRef log_gamma(Call *call) {
+  return call_on_each_lane(call, is_single(call) ? "lt_lgammaf" : "lt_lgamma");
 }
 
 /* Computes `lanes` lanes, a power of two, in as many registers as that takes. */
@@ -119,7 +128,7 @@ const Builtin builtins_of_libraries[] = {
     {"erf", 1, sleef, "u10"},
     {"erfc", 1, sleef, "u15"},
     {"tgamma", 1, sleef, "u10"},
-    {"lgamma", 1, sleef, "u10"},
+    {"lgamma", 1, log_gamma},
     {"fdim", 2, libm},
     {"fmod", 2, libm},
     {"remainder", 2, libm},

@@ -1,8 +1,8 @@
 /* The CPU device. A work-group is one item, which runs its own loops on explicit vectors. */
-#include "driver/cpu/execute.h"
 #include "driver/cpu/memory.h"
 #include "driver/cpu/pool.h"
 #include "driver/cpu/program.h"
+#include "driver/cpu/schedule.h"
 #include "driver/driver.h"
 
 #include <stdio.h>

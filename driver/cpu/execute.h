@@ -1,11 +1,14 @@
-/* The CPU's streams. */
+/* Runs one command on the calling thread and the pool. */
 #pragma once
 
 #include "driver/command.h"
 
-ze_result_t cpu_open_stream(Stream *stream);
-void cpu_close_stream(Stream *stream);
-ze_result_t cpu_submit(Stream *stream, const Command *command);
-ze_result_t cpu_poll_stream(Stream *stream, uint64_t timeout);
-ze_result_t cpu_poll_event(Event *event, uint64_t timeout);
-void cpu_resume(void);
+static inline uint64_t cpu_group_total(const Launch *launch) {
+  return (uint64_t)launch->group_count[0] * launch->group_count[1] * launch->group_count[2];
+}
+
+/* Runs that many groups of a launch, after those that are done. */
+ze_result_t cpu_execute_groups(const Command *command, uint64_t group_count);
+
+/* Runs all that is left of it. Its events are the caller's business. */
+ze_result_t cpu_execute(const Command *command);

@@ -9,6 +9,7 @@
 #include "driver/cpu/float_mode.h"
 #include "driver/cpu/host.h"
 #include "driver/cpu/memory.h"
+#include "driver/cpu/thread.h"
 #include "support/clock.h"
 #include "support/integers.h"
 
@@ -16,7 +17,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,8 +32,6 @@ enum {
   /* A thread takes this fraction of what is left of a range: few atomics, and a fine-grained end.
    */
   CLAIM_DIVISOR = 4,
-  /* Kernels keep their arrays in scratch memory, and only spill registers to the stack. */
-  WORKER_STACK_BYTES = 1 << 20,
 };
 
 /* A word whose change one can wait for. */
@@ -77,12 +75,12 @@ static void sleep_while(Signal *signal, uint32_t value) {
 }
 
 static void wait_while(Signal *signal, uint32_t value) {
-  for (uint64_t deadline = 0;; sched_yield()) {
+  for (int64_t deadline = 0;; sched_yield()) {
     for (int i = 0; i < PAUSES_PER_YIELD; i++) {
       if (signal->value != value) return;
       _mm_pause();
     }
-    uint64_t now = (uint64_t)clock_now();
+    int64_t now = clock_now();
     if (!deadline) deadline = now + SPIN_NANOSECONDS;
     if (now > deadline) break;
   }
@@ -121,7 +119,6 @@ static void take_part(uint32_t thread) {
 
 static void *work(void *own_share) {
   uint32_t thread = (uint32_t)((Share *)own_share - pool.shares);
-  pthread_setname_np(pthread_self(), "lazytensor");
   cpu_float_mode_enter();
   /* The others take the share of a worker that cannot start. */
   if (!cpu_memory_scratch()) return NULL;
@@ -136,30 +133,10 @@ static void *work(void *own_share) {
   }
 }
 
-/* A new thread inherits its creator's affinity, which may be a single processor. */
-static void use_affinity_of_process(pthread_attr_t *attributes) {
-  cpu_set_t mask;
-  if (sched_getaffinity(getpid(), sizeof mask, &mask) == 0)
-    pthread_attr_setaffinity_np(attributes, sizeof mask, &mask);
-}
-
-/* Starts as many as it can. They block every signal, so that the host's handlers never run there.
- */
+/* Starts as many as it can. */
 static void start_workers(uint32_t count) {
-  pthread_attr_t attributes;
-  if (pthread_attr_init(&attributes) != 0) return;
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
-  use_affinity_of_process(&attributes);
-  sigset_t all, previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  pthread_t worker;
-  while (pool.worker_count < count &&
-         pthread_create(&worker, &attributes, work, &pool.shares[pool.worker_count + 1]) == 0)
+  while (pool.worker_count < count && cpu_thread_start(work, &pool.shares[pool.worker_count + 1]))
     pool.worker_count++;
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  pthread_attr_destroy(&attributes);
 }
 
 static void share_out(uint32_t count, uint32_t threads) {

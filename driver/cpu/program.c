@@ -1,12 +1,11 @@
 /* Has code compiled for the host's processor, and maps it: first writable, then executable. */
 #include "driver/cpu/program.h"
 
+#include "driver/cpu/imports.h"
 #include "driver/driver.h"
-#include "support/integers.h"
 #include "support/lock.h"
 #include "support/plugin.h"
 
-#include <dlfcn.h>
 #include <sys/mman.h>
 
 ze_result_t cpu_program_compile(const CompileRequest *request, Text *body, Text *log) {
@@ -22,28 +21,6 @@ ze_result_t cpu_program_compile(const CompileRequest *request, Text *body, Text 
   return driver_fail(status == LT_ERROR_MEMORY ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
                                                : ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
                      "%s", message);
-}
-
-/* The compiler's support library converts half floats where the processor cannot. */
-void extend_half(void) __asm__("__extendhfsf2");
-void truncate_float(void) __asm__("__truncsfhf2");
-void truncate_double(void) __asm__("__truncdfhf2");
-
-/* Searches the driver's own dependencies, SLEEF and libc, and not what the host has loaded. */
-static void *find_import(const char *name) {
-  static const struct {
-    const char *name;
-    void (*address)(void);
-  } conversions[] = {{"__extendhfsf2", extend_half},
-                     {"__truncsfhf2", truncate_float},
-                     {"__truncdfhf2", truncate_double}};
-  static void *_Atomic driver;
-  for (size_t i = 0; i < COUNT_OF(conversions); i++)
-    if (strcmp(conversions[i].name, name) == 0) return (void *)conversions[i].address;
-  Dl_info self;
-  if (!driver && dladdr(conversions, &self))
-    driver = dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-  return dlsym(driver, name);
 }
 
 typedef struct Program {
@@ -69,7 +46,7 @@ static ze_result_t prepare(Program *program, void **mapping) {
   memcpy(mapping, program->image.data, program->image.size);
   for (uint32_t i = 0; i < program->import_count; i++) {
     const char *name = bytes_read_string(&program->imports);
-    if (!(mapping[i] = find_import(name)))
+    if (!(mapping[i] = cpu_import_find(name)))
       return driver_fail(ZE_RESULT_ERROR_MODULE_LINK_FAILURE, "no library has the function %s",
                          name);
   }

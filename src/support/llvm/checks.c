@@ -112,6 +112,8 @@ static lt_status validate(const uint32_t *words, size_t count) {
   lt_status status = LT_OK;
   /* Naming every id for the sake of messages would double the time taken. */
   spvValidatorOptionsSetFriendlyNames(options, false);
+  /* A device limits the bytes of a kernel's arguments, and not their number. */
+  spvValidatorOptionsSetUniversalLimit(options, spv_validator_limit_max_function_args, UINT16_MAX);
   if (spvValidateWithOptions(context, options, &binary, &diagnostic) != SPV_SUCCESS)
     status = error_set(LT_ERROR_COMPILE, "invalid SPIR-V: %s", diagnostic ? diagnostic->error : "");
   spvDiagnosticDestroy(diagnostic);

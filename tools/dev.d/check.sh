@@ -1,8 +1,8 @@
 # shellcheck shell=bash
-# The stages of `tools/dev check`: the ABI, other compilers, and data races.
+# The stages of `tools/dev check`: the ABI, other compilers, data races and packages.
 
 # shellcheck disable=SC2034 # tools/dev reads it
-check_stages=(header abi clang tsan)
+check_stages=(header abi clang tsan wheel pip)
 
 abi_baseline=tools/abi/liblazytensor.abi
 
@@ -34,6 +34,8 @@ check_abi() {
 
 renew_abi() {
   describe_abi $abi_baseline
+  prepare_python test
+  python tests/python/test_names.py
 }
 
 check_clang() {

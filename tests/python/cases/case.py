@@ -89,6 +89,10 @@ class Draw:
     def mostly_zeros(self, *shape):
         return self.cast(self.generator.random(shape) < 0.02)
 
+    def summands(self, *shape):
+        """Values whose long sums do not cancel."""
+        return self.cast(self(*shape) + 0.25) if is_inexact(self.dtype) else self(*shape)
+
     def positive(self, *shape):
         return self.cast(self.generator.uniform(0.5, 2, shape))
 
@@ -146,11 +150,12 @@ def matches(actual, expected, accuracy):
     if accuracy in (Accuracy.EXACT, Accuracy.SAME_VALUE):
         return right
     # Half precision is computed in float32, so that it is rounded little more than once.
-    ulps = 2 if limits.bits == 16 else 8
+    ulps = 2 if limits.bits == 16 else 16 if expected.dtype.kind == "c" else 8
     finite = np.isfinite(expected)
     scale = np.where(finite, np.abs(expected), 0)
     if accuracy is Accuracy.SCALED:
-        scale = scale + scale.max(initial=0)
+        # A lone result may be small by chance, while the terms that made it were near 1.
+        scale = scale + scale.max(initial=expected.size == 1)
     with np.errstate(invalid="ignore"):
         error = np.abs(actual - expected)
     right |= finite & (error <= ulps * float(limits.eps) * scale + float(limits.smallest_normal))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from case import Accuracy, Case
+from case import Accuracy, Case, is_inexact
 from torch.nn import functional
 from torch_reference import from_torch
 
@@ -59,8 +59,9 @@ def unless_integer(function):
 
 
 def trunc_divide(a, b):
-    if np.result_type(a, b).kind == "f":
-        return np.trunc(a / b)
+    dtype = (a if isinstance(a, np.ndarray) else b).dtype
+    if is_inexact(dtype):  # As in PyTorch, the quotient is rounded first.
+        return np.trunc(np.asarray(a, dtype) / np.asarray(b, dtype))
     return np.floor_divide(a - np.fmod(a, b), b)
 
 
@@ -112,7 +113,7 @@ CASES = {
     "multiply": rounded(np.multiply, with_scalars),
     "divide": floating(np.divide, with_scalars),
     "floor_divide": rounded(np.floor_divide, with_scalars),
-    "trunc_divide": rounded(trunc_divide, with_scalars),
+    "trunc_divide": exact(trunc_divide, with_scalars),
     "remainder": rounded(np.remainder, with_scalars),
     "fmod": rounded(np.fmod, with_scalars),
     "pow": rounded(power, with_scalars),

@@ -157,9 +157,9 @@ def ordered(reference, calls):
 
 
 CASES = {
-    "sum": summed(reducing(np.sum), reductions()),
+    "sum": summed(reducing(np.sum), reductions(Draw.summands)),
     "prod": summed(reducing(np.prod), reductions(Draw.factors, long=False)),
-    "mean": summed(reducing(np.mean), reductions(Draw.positive), floats_integers=True),
+    "mean": summed(reducing(np.mean), reductions(Draw.summands), floats_integers=True),
     "var": summed(reducing(np.var, "ddof"), reductions(Draw.moderate, 0), floats_integers=True),
     "std": summed(reducing(np.std, "ddof"), reductions(Draw.moderate, 0.5), floats_integers=True),
     "max": ordered(reducing(np.max), sometimes_nan(reductions())),
@@ -170,7 +170,7 @@ CASES = {
     "any": ordered(reducing(np.any), reductions(Draw.mostly_zeros)),
     "count_nonzero": ordered(reducing(np.count_nonzero), reductions(Draw.tied)),
     "logsumexp": summed(reducing(logsumexp), reductions(), floats_integers=True),
-    "cumulative_sum": summed(running(np.cumulative_sum), lines(Draw.positive, [False], [True])),
+    "cumulative_sum": summed(running(np.cumulative_sum), lines(Draw.summands, [False], [True])),
     "cumulative_prod": summed(
         running(np.cumulative_prod), lines(Draw.factors, [False], [True], long=False)
     ),

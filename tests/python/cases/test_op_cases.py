@@ -78,7 +78,8 @@ def check_write_through_view(name, variant, arguments, expected):
 
 
 def fits_in_place(arguments, expected):
-    return (arguments[0].shape, arguments[0].dtype) == (expected.shape, expected.dtype)
+    x = arguments[0]
+    return isinstance(x, np.ndarray) and (x.shape, x.dtype) == (expected.shape, expected.dtype)
 
 
 def check_in_place(name, arguments, layout, expected):

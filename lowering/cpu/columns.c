@@ -94,6 +94,7 @@ static void emit_columns(Body *body, const void *opaque) {
                      nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]),
                      arena_allocate(loop_arena(b), body->fusion->expr_count, sizeof(Value))};
   Passes passes = passes_of(body);
+  body->streams = variant->streams;
   Value height = body->extents[__builtin_ctz(body->fusion->inner)];
   Value chunk_height = body->parameters[NEST_INNER_CHUNK];
 

@@ -24,8 +24,6 @@ enum {
   /* The streams that a sweep over columns reads at once, within the 8 ways of a cache set. */
   STREAMS_PER_SWEEP = 8,
   TALLEST_SWEEP = 128,
-  /* A transposed block of this side stays in the second-level cache and its TLB. */
-  TRANSPOSE_BLOCK = 128,
   PAGE_BYTES = 4096,
 };
 
@@ -126,11 +124,10 @@ static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, Lau
   int64_t budget = TASK_COST / fusion_cost(fusion) / fusion_size(fusion, fusion->inner);
   int64_t columns = fusion->extents[variant->vector_axis];
   int64_t rows = variant->row_axis == NONE ? 1 : fusion->extents[variant->row_axis];
-  int64_t row_multiple = 1;
   if (shape->schedule == &cpu_transpose) {
-    cut(shape, NEST_VECTOR_BLOCK, columns, max_i64(TRANSPOSE_BLOCK, budget / rows), variant->lanes);
-    budget = max_i64(TRANSPOSE_BLOCK, budget / shape->parameters[NEST_VECTOR_BLOCK]);
-    row_multiple = variant->lanes;
+    cut(shape, NEST_VECTOR_BLOCK, columns, NEST_TRANSPOSED_COLUMNS, variant->lanes);
+    cut(shape, NEST_ROW_BLOCK, rows, NEST_TRANSPOSED_ROWS, variant->lanes);
+    budget /= columns * rows;
   } else if (shape->schedule == &cpu_columns) {
     shape->parameters[NEST_INNER_CHUNK] = choose_sweep_height(fusion, variant->vector_axis);
     bool streams = shape->parameters[NEST_INNER_CHUNK] == STREAMS_PER_SWEEP;
@@ -141,7 +138,7 @@ static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, Lau
   } else if (shape->schedule == &cpu_elementwise) {
     budget = cut(shape, NEST_VECTOR_BLOCK, columns, budget, 4 * LOOP_MAX_LANES);
   }
-  budget = cut(shape, NEST_ROW_BLOCK, rows, budget, row_multiple);
+  if (shape->schedule != &cpu_transpose) budget = cut(shape, NEST_ROW_BLOCK, rows, budget, 1);
   cut(shape, NEST_REST_BLOCK, fusion_size(fusion, nest_rest_axes(fusion, variant)), budget, 1);
 }
 
@@ -165,10 +162,33 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, NestVa
     shape.schedule = &cpu_transpose;
     shape.literal_axes |= 1u << transposed;
     variant->row_axis = transposed;
-    variant->masks_every_vector = true;
   }
   cut_into_tasks(fusion, variant, &shape);
   return shape;
+}
+
+/* A plain store first fetches its line. That is wasted unless the line was just loaded, or will
+ * still be in a cache when it is next read. */
+static bool should_stream(const Planner *planner, const Fusion *fusion) {
+  int64_t traffic = 0;
+  for (int i = 0; i < fusion->access_count; i++) {
+    const Access *access = &fusion->accesses[i];
+    if (access->buffer == NONE) continue;
+    bool is_new = true;
+    for (int j = 0; j < i; j++) {
+      int32_t other = fusion->accesses[j].buffer;
+      if (other == NONE || planner->buffers[other].owner != planner->buffers[access->buffer].owner)
+        continue;
+      if (other != access->buffer) return false;
+      is_new = false;
+    }
+    if (is_new) traffic += fusion_size(fusion, access_axes(access)) * dtype_bytes(access->dtype);
+  }
+  bool stores_positions = !fusion->inner;
+  for (int i = 0; i < fusion->store_count; i++)
+    stores_positions |= !fusion_stores_per_row(fusion, &fusion->stores[i]);
+  return stores_positions && fusion->kind != FUSION_SCATTER &&
+         traffic >= max_i64(planner->target->cache_bytes[2], planner->target->cache_bytes[1]);
 }
 
 static int longest_inner_axis(const Fusion *fusion) {
@@ -214,6 +234,7 @@ void cpu_schedule_loops(Planner *planner, const Fusion *fusion) {
     variant = (NestVariant){.vector_axis = 0, .lanes = 1};
   }
 
+  variant.streams = should_stream(planner, fusion);
   LaunchShape shape = shape_nest(planner->target, fusion, &variant);
   int64_t parts = choose_parts(fusion, &shape);
   if (parts > 1) {

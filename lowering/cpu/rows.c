@@ -103,6 +103,9 @@ static void emit_scan_step(const Body *body, Point *point, int scan, Variable ca
 static void emit_step(const Rows *rows, int number, Point *point, const Variable *totals) {
   const Body *body = rows->body;
   const Pass *pass = &rows->passes.items[number];
+  /* The later passes touch no new memory, so the hardware's prefetcher stands still. */
+  if (number == 1 && rows->variant->row_axis != NONE)
+    nest_prefetch_next_row(body, rows->variant, point);
   exchange_kept_values(rows, number, point);
   for (int i = 0; i < pass->total_count; i++) {
     if (body->fusion->kind == FUSION_SCAN)
@@ -168,6 +171,7 @@ static void emit_pass(const Rows *rows, int number, Point *row) {
 
 static void emit_rows(Body *body, const void *variant) {
   Rows rows = {body, variant, passes_of(body)};
+  body->streams = rows.variant->streams;
   if (__builtin_popcount(body->fusion->inner) == 1) choose_kept_values(&rows);
   Point row = nest_open_rows(body, variant);
   for (int number = 0; number < rows.passes.count; number++)

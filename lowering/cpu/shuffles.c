@@ -20,15 +20,18 @@ void shuffle_transpose(LoopBuilder *b, Value *vectors) {
   }
 }
 
+/* It rotates and then masks. Shifting zeros in would be an expand, which waits for its destination
+ * register on AMD cores. */
 Value shuffle_scan(LoopBuilder *b, Prim combiner, lt_dtype dtype, Value vector) {
   int lanes = vector.lanes;
-  Value identity = loop_splat(b, arithmetic_identity(combiner, dtype), lanes);
   for (int distance = 1; distance < lanes; distance *= 2) {
     int picks[LOOP_MAX_LANES];
     for (int lane = 0; lane < lanes; lane++)
-      picks[lane] = lanes + lane - distance;
-    Value earlier = loop_shuffle(b, identity, vector, picks, lanes);
-    vector = arithmetic_combine(b, combiner, dtype, earlier, vector);
+      picks[lane] = (lanes + lane - distance) % lanes;
+    Value earlier = loop_shuffle(b, vector, vector, picks, lanes);
+    Value has_earlier = loop_greater_equal(b, loop_ramp(b, TYPE_I32, lanes), loop_int(distance));
+    vector = loop_select(b, has_earlier, arithmetic_combine(b, combiner, dtype, earlier, vector),
+                         vector);
   }
   return vector;
 }

@@ -41,31 +41,40 @@ static Value lane_offsets(LoopBuilder *b, const Point *point, const Lanes *lanes
   return value_exists(lanes->scattered) ? loop_add(b, offsets, lanes->scattered) : offsets;
 }
 
-static Value pick_lanes(LoopBuilder *b, Value x, Value y, int first, int step) {
+static Value load_reversed(LoopBuilder *b, const Point *point, Value pointer) {
   int picks[LOOP_MAX_LANES];
-  for (int lane = 0; lane < x.lanes; lane++)
-    picks[lane] = first + lane * step;
-  return loop_shuffle(b, x, y, picks, x.lanes);
+  for (int lane = 0; lane < point->lanes; lane++)
+    picks[lane] = point->lanes - 1 - lane;
+  Value ascending = loop_load(b, pointer, loop_int(1 - point->lanes), point->lanes);
+  return loop_shuffle(b, ascending, ascending, picks, point->lanes);
 }
 
-static Value load_alternate(LoopBuilder *b, const Point *point, Value pointer) {
-  Value lanes = loop_int(point->lanes);
-  Value count = value_exists(point->count) ? loop_min(b, point->count, lanes) : lanes;
-  Value span = loop_max(b, loop_sub(b, loop_add(b, count, count), loop_int(1)), loop_int(0));
-  Value beyond = loop_max(b, loop_sub(b, span, lanes), loop_int(0));
-  return pick_lanes(b, loop_load_first(b, pointer, loop_int(0), point->lanes, span),
-                    loop_load_first(b, pointer, lanes, point->lanes, beyond), 0, 2);
+/* Loads every vector that the lanes span, and picks them out. */
+static Value load_spaced(LoopBuilder *b, const Point *point, Value pointer, int stride) {
+  int lanes = point->lanes, picks[LOOP_MAX_LANES];
+  Value count = loop_int(lanes), picked = {0};
+  if (value_exists(point->count)) count = loop_min(b, point->count, count);
+  Value span = loop_sub(b, loop_mul(b, count, loop_int(stride)), loop_int(stride - 1));
+  for (int first = 0; first < stride * lanes; first += lanes) {
+    Value left = loop_max(b, loop_sub(b, span, loop_int(first)), loop_int(0));
+    Value part = loop_load_first(b, pointer, loop_int(first), lanes, left);
+    for (int lane = 0; lane < lanes; lane++) {
+      int source = lane * stride - first;
+      picks[lane] = source >= 0 && source < lanes ? lanes + source : lane;
+    }
+    picked = loop_shuffle(b, first ? picked : part, part, picks, lanes);
+  }
+  return picked;
 }
 
 static Value load_stored(LoopBuilder *b, const Point *point, const Lanes *lanes) {
   if (steps_by(lanes, 0)) return loop_load(b, lanes->pointer, loop_int(0), 1);
   if (steps_by(lanes, 1))
     return loop_load_first(b, lanes->pointer, loop_int(0), point->lanes, point->count);
-  if (steps_by(lanes, 2)) return load_alternate(b, point, lanes->pointer);
-  if (steps_by(lanes, -1) && !value_exists(point->count)) {
-    Value reversed = loop_load(b, lanes->pointer, loop_int(1 - point->lanes), point->lanes);
-    return pick_lanes(b, reversed, reversed, point->lanes - 1, -1);
-  }
+  for (int stride = 2; stride <= HIGHEST_LITERAL_STRIDE; stride++)
+    if (steps_by(lanes, stride)) return load_spaced(b, point, lanes->pointer, stride);
+  if (steps_by(lanes, -1) && !value_exists(point->count))
+    return load_reversed(b, point, lanes->pointer);
   return loop_gather(b, lanes->pointer, lane_offsets(b, point, lanes), point->count);
 }
 
@@ -80,7 +89,9 @@ void body_store(const Body *body, const Point *point, int access, Value extra, V
   Lanes lanes = locate(body, point, access, extra);
   Value stored = arithmetic_encode(b, body->fusion->accesses[access].dtype, value);
   stored = loop_splat(b, stored, point->lanes);
-  if (point->lanes == 1 || steps_by(&lanes, 1))
+  if (body->streams && steps_by(&lanes, 1) && !value_exists(point->count))
+    loop_store_stream(b, lanes.pointer, loop_int(0), stored);
+  else if (point->lanes == 1 || steps_by(&lanes, 1))
     loop_store_first(b, lanes.pointer, loop_int(0), stored, point->count);
   else
     loop_scatter(b, lanes.pointer, lane_offsets(b, point, &lanes), stored, point->count);

@@ -17,6 +17,7 @@ typedef struct Body {
   Value *scalars; /* for each expression, its argument if it is a scalar */
   uint32_t *axes; /* for each expression, those along which it changes */
   int *uses;      /* for each expression, by others and by stores */
+  bool streams;   /* a CPU schedule sets it to have whole vectors stored past the caches */
 } Body;
 
 /* A position, or `lanes` neighbouring positions along `vector_axis`. A value that is the same in

@@ -21,7 +21,7 @@ typedef struct LaunchShape {
   const Schedule *schedule;
   const void *variant; /* hashed as bytes, so it has no padding and no pointer */
   size_t variant_bytes;
-  uint32_t literal_axes; /* strides from -1 to 2 are compiled in along these; 0 is along any */
+  uint32_t literal_axes; /* strides from -1 to 4 are compiled in along these; 0 is along any */
   int64_t parameters[LAUNCH_MAX_PARAMETERS]; /* kernel arguments, such as the size of a block */
   int parameter_count;
   int64_t group_count[3], group_size[3]; /* 0 stands for 1 */

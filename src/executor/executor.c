@@ -87,6 +87,7 @@ static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
   lt_status status =
       flat_collect(&flat, attempt->roots, attempt->root_count, attempt->roots[0]->device);
   if (status != LT_OK || flat.count == 0) return status;
+  node_begin_claim(flat.first_visit);
   if (flat.has_doubts) {
     attempt->unsettled = verdict_retain(find_unsettled());
     if (attempt->unsettled || spread_failures(&attempt->garbage)) return LT_OK;
@@ -106,10 +107,12 @@ static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
 static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *cause) {
   lock_acquire(&node_lock);
   lt_status status = attempt_locked(attempt, thread);
+  node_end_claim();
   if (flat.capacity > 4 * GRAPH_CUT_WEIGHT) flat_free(&flat);
   lock_release(&node_lock);
 
   node_free_garbage(attempt->garbage);
+  buffer_run_deleters();
   compiled_release(attempt->outdated);
   faults_remember(thread, attempt->verdict);
   if (attempt->unsettled) status = faults_settle(attempt->unsettled);

@@ -47,7 +47,7 @@ static inline lt_status append(Flat *flat, Node *node) {
   if (flat->count == flat->capacity && grow(flat) != LT_OK) return error_status();
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
     flat->nodes[flat_index(flat, node->operands[i])].uses++;
-  node->visit = next_visit++;
+  atomic_store_explicit(&node->visit, next_visit++, memory_order_relaxed);
   flat->has_doubts |= node->verdict || node->draw;
   flat->key_bytes +=
       sizeof(KeyNode) +
@@ -60,7 +60,7 @@ static inline lt_status append(Flat *flat, Node *node) {
 
 static inline Node *unvisited_operand(const Flat *flat, const Node *node) {
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
-    if (node->operands[i]->visit < flat->first_visit) return node->operands[i];
+    if (node_visit(node->operands[i]) < flat->first_visit) return node->operands[i];
   return NULL;
 }
 

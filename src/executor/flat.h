@@ -34,7 +34,8 @@ lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *
 
 /* The node's place in the latest collection, or a negative number. */
 static inline int32_t flat_index(const Flat *flat, const Node *node) {
-  return node->visit < flat->first_visit ? -1 : (int32_t)(node->visit - flat->first_visit);
+  int64_t visit = node_visit(node);
+  return visit < flat->first_visit ? -1 : (int32_t)(visit - flat->first_visit);
 }
 
 /* Decides which other nodes to store, and which inputs to donate. */

@@ -220,5 +220,6 @@ lt_status program_run(const lt_program *program, Thread *thread, lt_tensor *cons
   for (size_t i = 0; i < node_count; i++)
     node_release(nodes[i]);
   if (room != few) memory_free(room);
+  buffer_run_deleters();
   return status;
 }

@@ -80,12 +80,38 @@ static bool covers_densely(const Layout *layout, const Node *x) {
          layout_is_contiguous(layout);
 }
 
-/* The operand of a view that is still pending, or NULL. */
-static Node *retain_viewed(Node *view) {
-  lock_acquire(&node_lock);
-  Node *viewed = view->operands[0] ? node_retain(view->operands[0]) : NULL;
-  lock_release(&node_lock);
-  return viewed;
+/* A new reference to the values of a pending update, if it writes just these elements. */
+static Node *values_written(const Node *update, const Layout *layout) {
+  if (node_prim(update) != PRIM_UPDATE || update->offset != layout->offset ||
+      update->stride_count != layout->rank)
+    return NULL;
+  for (int axis = 0; axis < layout->rank; axis++)
+    if (layout->shape[axis] != 1 && layout->strides[axis] != update->extents[update->rank + axis])
+      return NULL;
+  Node *values = node_operand(update, 1);
+  if (!values || shape_equal(values->extents, values->rank, layout->shape, layout->rank))
+    return values;
+  return release_all(values, NULL, NULL);
+}
+
+/* Whether one is on the even elements only, and the other on the odd. */
+static bool interleaves(const Node *update, const Layout *layout) {
+  int64_t odd_strides = 0;
+  for (int axis = 0; axis < update->stride_count; axis++)
+    odd_strides |= update->extents[update->rank + axis];
+  for (int axis = 0; axis < layout->rank; axis++)
+    odd_strides |= layout->shape[axis] == 1 ? 0 : layout->strides[axis];
+  return !(odd_strides & 1) && (update->offset ^ layout->offset) & 1;
+}
+
+/* Reading back what was just written costs nothing, and so do both parts of a complex number. */
+static Node *read_back(const Node *update, const Layout *layout) {
+  Node *values = values_written(update, layout);
+  if (values || !interleaves(update, layout)) return values;
+  Node *earlier = node_operand(update, 0);
+  values = earlier ? values_written(earlier, layout) : NULL;
+  node_release(earlier);
+  return values;
 }
 
 static bool compose_with(const Node *x, const Layout *layout, Layout *composed) {
@@ -110,9 +136,9 @@ Node *build_view(Node *x, const Layout *layout) {
   } else if (prim == PRIM_IOTA && compose_with(x, layout, &composed)) {
     folded = build_iota(&composed, x->device);
   } else if (prim == PRIM_VIEW && compose_with(x, layout, &composed) &&
-             (folded = retain_viewed(x))) {
+             (folded = node_operand(x, 0))) {
     folded = plain_view(folded, &composed);
-  } else {
+  } else if (prim != PRIM_UPDATE || !(folded = read_back(x, layout))) {
     return plain_view(x, layout);
   }
   node_release(x);

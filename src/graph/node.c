@@ -13,6 +13,28 @@ enum {
 
 Lock node_lock;
 
+static Lock claim_lock;
+static _Atomic int64_t first_claimed = INT64_MAX;
+
+void node_begin_claim(int64_t first_visit) {
+  lock_acquire(&claim_lock);
+  atomic_store_explicit(&first_claimed, first_visit, memory_order_relaxed);
+  lock_release(&claim_lock);
+}
+
+void node_end_claim(void) {
+  atomic_store_explicit(&first_claimed, INT64_MAX, memory_order_release);
+}
+
+Node *node_operand(const Node *node, int index) {
+  lock_acquire(&claim_lock);
+  int64_t claimed = atomic_load_explicit(&first_claimed, memory_order_acquire);
+  Node *operand = node_visit(node) < claimed ? node->operands[index] : NULL;
+  if (operand) node_retain(operand);
+  lock_release(&claim_lock);
+  return operand;
+}
+
 static size_t block_bytes(int extent_count) {
   return sizeof(Node) + (size_t)extent_count * sizeof(int64_t);
 }
@@ -37,7 +59,8 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   node->weight = 1;
   node->axes = 0;
   node->draw = node->verdict_index = 0;
-  node->basis = node->offset = node->visit = 0;
+  node->basis = node->offset = 0;
+  atomic_init(&node->visit, 0);
   node->attribute = 0;
   node->operands[0] = node->operands[1] = node->operands[2] = NULL;
   node->buffer = NULL;

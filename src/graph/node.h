@@ -33,7 +33,7 @@ typedef struct Node {
 
   /* The executor's, under node_lock. */
   bool was_computed; /* by some run that did not store it */
-  int64_t visit;
+  _Atomic int64_t visit;
   struct Node *next; /* makes stacks, so that nothing recurses */
 
   int64_t extents[]; /* the shape, and then the strides */
@@ -43,8 +43,16 @@ typedef struct Node {
  * has fewer, and planning this many takes milliseconds. */
 enum { GRAPH_CUT_WEIGHT = 1 << 14 };
 
-/* Held to look at the operands of a pending node, and to turn nodes into inputs. */
+/* Held to walk the graph, and to turn nodes into inputs. Recording never takes it. */
 extern Lock node_lock;
+
+/* Under node_lock: from now until node_end_claim, the nodes with a `visit` of at least this keep
+ * their operands to themselves, so that none gains a reference that was not counted. */
+void node_begin_claim(int64_t first_visit);
+void node_end_claim(void);
+
+/* A new reference to an operand, or NULL if the node is computed or about to be. */
+Node *node_operand(const Node *node, int index);
 
 /* With no operands, attribute or buffer yet, and room for strides. The shape has been checked. */
 Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int stride_count,
@@ -77,6 +85,10 @@ void node_free_garbage(Node *garbage);
 
 static inline Prim node_prim(const Node *node) {
   return atomic_load_explicit(&node->prim, memory_order_acquire);
+}
+
+static inline int64_t node_visit(const Node *node) {
+  return atomic_load_explicit(&node->visit, memory_order_relaxed);
 }
 
 static inline bool node_is_pending(const Node *node) {

@@ -10,6 +10,7 @@
 #include "metrics/log.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { LOG_LINE_CAPACITY = 256, NAME_CAPACITY = 64 };
 
@@ -88,8 +89,10 @@ static bool leave(OpFrame *frame) {
 
 static void name_error(const char *op) {
   char name[NAME_CAPACITY];
-  snprintf(name, sizeof name, "lt_%s", op);
-  error_prefix(name);
+  size_t length = (size_t)snprintf(name, sizeof name, "lt_%s", op);
+  /* An error of execution already names the op at fault, which may be this one. */
+  if (strncmp(error_message(), name, length) != 0 || error_message()[length] != ':')
+    error_prefix(name);
 }
 
 void op_abandon(OpFrame *frame) {

@@ -1,0 +1,1 @@
+lt_add_suite(api lt_internal)

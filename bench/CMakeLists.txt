@@ -2,3 +2,6 @@
 add_executable(bench_machine machine.c)
 target_compile_options(bench_machine PRIVATE -O2 -march=native -ffp-contract=fast)
 target_link_libraries(bench_machine PRIVATE Threads::Threads)
+
+add_executable(bench_overhead overhead.c)
+target_link_libraries(bench_overhead PRIVATE lazytensor)

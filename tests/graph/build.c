@@ -1,5 +1,5 @@
 /* The folds that nodes get as they are built. */
-#include "graph/tensor.h"
+#include "graph/access.h"
 #include "tests/tensors.h"
 
 static const Node *node_of(const lt_tensor *tensor) {
@@ -25,9 +25,10 @@ SCOPED_TEST(a_view_of_a_view_is_one_view_or_none) {
   ck_assert_ptr_eq(node_of(lt_copy(lt_matrix_transpose(transposed))), node_of(x));
 }
 
-SCOPED_TEST(a_view_of_a_range_is_a_range) {
-  const Node *node = node_of(lt_copy(lt_slice(lt_arange(0, 10, 1, LT_INT64, NULL), 0, 8, 1, -3)));
-  ck_assert(node_prim(node) == PRIM_IOTA && node->offset == 8 && node->extents[1] == -3);
+TEST(a_view_of_an_iota_is_an_iota) {
+  Node *node = build_view(build_iota(&(Layout){1, 5, {10}, {2}}, NULL), &(Layout){1, 8, {3}, {-3}});
+  ck_assert(node_prim(node) == PRIM_IOTA && node->offset == 21 && node->extents[1] == -6);
+  node_release(node);
 }
 
 SCOPED_TEST(reading_back_a_write_gives_the_values_that_were_written) {

@@ -17,15 +17,11 @@ def grid(dtype):
     return np.stack(np.meshgrid(parts, parts), axis=-1).view(dtype).ravel()
 
 
-def agrees(actual, expected, z):
-    """The standard leaves open many signs that come of a NaN or an infinity."""
+def agrees(actual, expected, is_sign_open):
     limits = np.finfo(actual.dtype)
-    open_sign = ~np.isfinite(z)
-    actual, expected = (
-        np.where(open_sign & ((x == 0) | np.isnan(z)), abs(x), x) for x in (actual, expected)
-    )
+    actual, expected = (np.where(is_sign_open, abs(x), x) for x in (actual, expected))
     is_close = np.isclose(actual, expected, ULPS * limits.eps, limits.tiny, equal_nan=True)
-    return is_close & (open_sign | (np.signbit(actual) == np.signbit(expected)))
+    return is_close & (np.isnan(expected) | (np.signbit(actual) == np.signbit(expected)))
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
@@ -36,5 +32,11 @@ def test_function_agrees_with_the_c_library(name, dtype):
         actual = c_ops.download(c_ops.call(name, [z]))
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(z.astype(np.clongdouble)).astype(dtype)
-        wrong = ~(agrees(actual.real, expected.real, z) & agrees(actual.imag, expected.imag, z))
+        # The standard leaves open many signs that come of a NaN or an infinity.
+        is_open = np.isnan(z) | np.isnan(expected)
+        right = np.ones(z.shape, bool)
+        for part in np.real, np.imag:
+            is_open_zero = np.isinf(z) & (part(expected) == 0)
+            right &= agrees(part(actual), part(expected), is_open | is_open_zero)
+    wrong = ~right
     assert not wrong.any(), list(zip(z[wrong], actual[wrong], expected[wrong], strict=True))[:6]

@@ -57,6 +57,7 @@ static ze_result_t enable_devices(const char *name) {
 static ze_result_t initialize(ze_init_flags_t flags) {
   for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
     if (!kinds[kind].is_hidden) discover(kind);
+  if (driver.device_count == 0) return ZE_RESULT_ERROR_UNINITIALIZED; /* the CPU has said why */
   for (uint32_t i = 0; i < driver.device_count; i++) {
     bool is_gpu = driver.devices[i]->properties.type == ZE_DEVICE_TYPE_GPU;
     if (flags == 0 || (is_gpu && flags & ZE_INIT_FLAG_GPU_ONLY)) return ZE_RESULT_SUCCESS;

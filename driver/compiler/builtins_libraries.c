@@ -1,7 +1,4 @@
-/* The functions of OpenCL.std that SLEEF or libm computes.
- *
- * A scalar takes the same vector routine as any other width, so that a value does not depend on
- * how its loop was vectorised. */
+/* The functions of OpenCL.std that SLEEF or libm computes. A scalar takes a vector's routine. */
 #include "driver/compiler/builtins.h"
 
 #include <math.h>
@@ -109,7 +106,7 @@ const Builtin builtins_of_libraries[] = {
     {"log2", 1, sleef, "u10"},
     {"log10", 1, sleef, "u10"},
     {"log1p", 1, sleef_then_libm, "u10"},
-    {"pow", 2, sleef, "u10"},
+    {"pow", 2, sleef_then_libm, "u10"},
     {"cbrt", 1, sleef, "u10"},
     {"hypot", 2, sleef, "u05"},
     {"sin", 1, sleef, "u10"},
@@ -127,7 +124,7 @@ const Builtin builtins_of_libraries[] = {
     {"atanh", 1, sleef, "u10"},
     {"erf", 1, sleef, "u10"},
     {"erfc", 1, sleef, "u15"},
-    {"tgamma", 1, sleef, "u10"},
+    {"tgamma", 1, libm},
     {"lgamma", 1, log_gamma},
     {"fdim", 2, libm},
     {"fmod", 2, libm},

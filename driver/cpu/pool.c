@@ -9,6 +9,7 @@
 #include "driver/cpu/float_mode.h"
 #include "driver/cpu/host.h"
 #include "driver/cpu/memory.h"
+#include "driver/cpu/placement.h"
 #include "driver/cpu/thread.h"
 #include "support/clock.h"
 #include "support/integers.h"
@@ -122,6 +123,7 @@ static void *work(void *own_share) {
   cpu_float_mode_enter();
   /* The others take the share of a worker that cannot start. */
   if (!cpu_memory_scratch()) return NULL;
+  cpu_placement_join(thread);
   for (;;) {
     uint32_t threads = pool.threads.value, generation = pool.generation.value;
     if (thread >= threads) {
@@ -161,6 +163,7 @@ void cpu_pool_run(CpuTask task, const void *context, uint64_t count) {
     return;
   }
   if (pool.worker_count < threads - 1) start_workers(threads - 1);
+  cpu_placement_clear_the_way(threads);
   pool.task = task;
   pool.context = context;
   for (pool.first_item = 0; count > UINT32_MAX; count -= UINT32_MAX) {
@@ -187,6 +190,7 @@ uint32_t cpu_pool_threads(void) {
 
 /* The child of a fork has no workers, and no job that another thread was running. */
 static void forget_workers(void) {
+  cpu_placement_forget();
   pool.worker_count = 0;
   pool.is_taken = false;
   for (uint32_t i = 0; i < pool.share_count; i++)

@@ -29,7 +29,8 @@ static inline const char *scratch_path(const char *name) {
   static size_t calls;
   if (!scratch_owner) {
     const char *temporary = getenv("TMPDIR");
-    snprintf(scratch_root, sizeof scratch_root, "%s/lt-test-XXXXXX", temporary ? temporary : "/tmp");
+    snprintf(scratch_root, sizeof scratch_root, "%s/lt-test-XXXXXX",
+             temporary ? temporary : "/tmp");
     ck_assert_ptr_nonnull(mkdtemp(scratch_root));
     scratch_owner = getpid();
     atexit(scratch_remove);

@@ -134,7 +134,8 @@ unpack() {
 }
 
 use_sysroot() {
-  local libraries=$sysroot/usr/lib/$(${CC:-cc} -print-multiarch)
+  local libraries
+  libraries=$sysroot/usr/lib/$(${CC:-cc} -print-multiarch)
   export PATH=$sysroot/usr/bin:$PATH CMAKE_PREFIX_PATH=$sysroot/usr
   export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export LIBRARY_PATH=$libraries${LIBRARY_PATH:+:$LIBRARY_PATH}

@@ -24,6 +24,7 @@
   X(Mem, mem, AllocDevice, MemAllocDevice)                                                         \
   X(Mem, mem, Free, MemFree)                                                                       \
   X(CommandList, command_list, CreateImmediate, CommandListCreateImmediate)                        \
+  X(CommandList, command_list, Reset, CommandListReset)                                            \
   X(CommandList, command_list, Destroy, CommandListDestroy)                                        \
   X(CommandList, command_list, AppendBarrier, CommandListAppendBarrier)                            \
   X(CommandList, command_list, AppendMemoryCopy, CommandListAppendMemoryCopy)                      \

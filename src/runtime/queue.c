@@ -34,6 +34,8 @@ lt_status queue_open(lt_device *device) {
   void *timestamps = NULL;
   if (DEVICE_CALL(device, CommandListCreateImmediate, device->context, device->handle, &list,
                   &queue->list) ||
+      /* The loader's lifetime check takes an immediate list as closed until it is reset. */
+      DEVICE_CALL(device, CommandListReset, queue->list) ||
       DEVICE_CALL(device, MemAllocHost, device->context, &host,
                   QUEUE_DEPTH * sizeof *queue->timestamps, sizeof *queue->timestamps, &timestamps))
     return error_status();

@@ -1,0 +1,12 @@
+# The runtime behind the official loader: whichever libze_loader.so.1 the dynamic linker finds.
+set(bundled BUNDLED_DRIVER="$<TARGET_FILE:ze_lazytensor>")
+
+add_library(test_vendor_driver MODULE vendor/driver.c)
+add_dependencies(test_vendor_driver ze_lazytensor)
+target_compile_definitions(test_vendor_driver PRIVATE ${bundled})
+target_link_libraries(test_vendor_driver PRIVATE -Wl,--no-as-needed $<TARGET_FILE:ze_lazytensor>)
+
+lt_add_suite(loader lt_internal)
+add_dependencies(test_loader test_vendor_driver)
+target_compile_definitions(test_loader PRIVATE ${bundled}
+                           VENDOR_DRIVER="$<TARGET_FILE:test_vendor_driver>")

@@ -13,11 +13,13 @@ static Value to_whole(LoopBuilder *b, const char *function, Value x) {
   return type_is_float(x.type) ? loop_call1(b, function, x) : x;
 }
 
-/* The test for NaN is on y, so that it stays off the chain of an accumulator x. */
+/* The test for NaN is on y, off the chain of an accumulator x. It selects a constant, because LLVM
+ * would merge two selections of y, and lose the one instruction that does the rest. */
 static Value extreme(LoopBuilder *b, Prim prim, Value x, Value y) {
   if (x.type == TYPE_BOOL) return prim == PRIM_MAXIMUM ? loop_or(b, x, y) : loop_and(b, x, y);
   Value ordered = prim == PRIM_MAXIMUM ? loop_max(b, y, x) : loop_min(b, y, x);
-  return type_is_float(x.type) ? loop_select(b, float_is_nan(b, y), y, ordered) : ordered;
+  if (!type_is_float(x.type)) return ordered;
+  return loop_select(b, float_is_nan(b, y), loop_float(NAN), ordered);
 }
 
 static Value shift(LoopBuilder *b, Prim prim, Value x, Value count) {

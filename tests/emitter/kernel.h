@@ -9,9 +9,7 @@
 typedef void KernelBuilder(LoopBuilder *b, const void *context);
 
 /* `buffers` ends with NULL. */
-void kernel_run_groups(KernelBuilder *build, const void *context, void *const *buffers, int groups,
-                       int group_size);
-void kernel_run(KernelBuilder *build, const void *context, void *const *buffers);
+void kernel_run(KernelBuilder *build, const void *context, void *const *buffers, int groups);
 
 /* One primitive over arrays in memory form. */
 typedef struct Mapping {

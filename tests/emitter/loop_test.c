@@ -93,7 +93,7 @@ static void build_collatz(LoopBuilder *b, const void *context) {
 
 TEST(loops_branches_and_breaks_nest) {
   int32_t numbers[] = {1, 6, 27, 97}, steps[] = {0, 8, 111, 118};
-  kernel_run_groups(build_collatz, NULL, (void *[]){numbers, NULL}, 3, 1);
+  kernel_run(build_collatz, NULL, (void *[]){numbers, NULL}, 3);
   ck_assert_mem_eq(numbers, steps, sizeof steps);
 }
 
@@ -111,7 +111,7 @@ static void build_lanes(LoopBuilder *b, const void *context) {
 
 TEST(lanes_move_as_told) {
   int32_t data[11] = {2, 10, 20, 30}, expected[] = {3, 20, 1, 0, 30, 20, 10, 2, 1, 0, 62};
-  kernel_run(build_lanes, NULL, (void *[]){data, NULL});
+  kernel_run(build_lanes, NULL, (void *[]){data, NULL}, 1);
   ck_assert_mem_eq(data, expected, sizeof expected);
 }
 
@@ -130,6 +130,6 @@ static void build_indexed(LoopBuilder *b, const void *context) {
 
 TEST(gathers_and_scatters_touch_only_the_first_lanes_in_order) {
   int16_t data[] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, expected[] = {3, 5, 3, 4, 5, 1, 3, 5, 0};
-  kernel_run(build_indexed, NULL, (void *[]){data, NULL});
+  kernel_run(build_indexed, NULL, (void *[]){data, NULL}, 1);
   ck_assert_mem_eq(data, expected, sizeof expected);
 }

@@ -68,7 +68,7 @@ int64_t machine_solve(const Machine *machine, const Problem *problem, const Targ
     Text spirv = {0};
     lt_status status = kernel_to_spirv(launch->kernel, target, &spirv, NULL, NULL);
     ck_assert_msg(status == LT_OK, "%s: %s", problem->name, error_message());
-    if (mutate) mutate(launch, &spirv, context);
+    if (mutate) mutate(&spirv, context);
     start(machine, &spirv, launch, slots);
     text_free(&spirv);
   }

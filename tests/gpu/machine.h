@@ -25,7 +25,7 @@ Target machine_target(void);
 Plan machine_plan(const Problem *problem, const Target *target);
 
 /* Changes the SPIR-V of a launch. */
-typedef void Mutation(const Launch *launch, Text *spirv, void *context);
+typedef void Mutation(Text *spirv, void *context);
 
 /* Returns how many elements of the result are wrong. `mutate` may be NULL. */
 int64_t machine_solve(const Machine *machine, const Problem *problem, const Target *target,

@@ -165,6 +165,13 @@ static const struct {
 };
 _Static_assert(COUNT_OF(problems) == PROBLEM_COUNT, "the count is that of the table");
 
+int problem_find(const char *name) {
+  int number = 0;
+  while (strcmp(problems[number].name, name) != 0)
+    number++;
+  return number;
+}
+
 Problem *problem_make(int number) {
   Problem *problem = calloc(1, sizeof *problem);
   problem->name = problems[number].name;

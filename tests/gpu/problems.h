@@ -17,6 +17,7 @@ typedef struct Problem {
   int32_t count;
 } Problem;
 
+int problem_find(const char *name);
 Problem *problem_make(int number);
 void problem_free(Problem *problem);
 

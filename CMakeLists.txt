@@ -3,6 +3,7 @@ project(lazytensor VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Lazy tensors and a tensor compiler behind a C ABI")
 
 option(LT_BUILD_TESTS "Build the Check suites" ON)
+option(LT_BUILD_TORCH "Build the PyTorch extension, for the torch of Python_EXECUTABLE" OFF)
 option(LT_WERROR "Treat compiler warnings as errors" OFF)
 set(LT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -15,6 +16,9 @@ add_subdirectory(cache)
 add_subdirectory(lowering)
 add_subdirectory(driver)
 add_subdirectory(src)
+if(LT_BUILD_TORCH)
+  add_subdirectory(bindings/torch)
+endif()
 add_subdirectory(bench)
 add_subdirectory(examples)
 add_subdirectory(tools/command)

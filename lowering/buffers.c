@@ -77,10 +77,13 @@ static int32_t add_slot(Plan *plan, SlotKind kind, int32_t node, int64_t bytes) 
 static void assign_lasting_slots(Planner *planner) {
   Plan *plan = planner->plan;
   for (int32_t index = 0; index < planner->graph->count; index++) {
-    const GraphNode *node = &planner->graph->nodes[index];
+    PlannedBuffer *input = &planner->buffers[index];
+    if (planner->graph->nodes[index].prim == PRIM_INPUT)
+      input->slot = add_slot(plan, SLOT_INPUT, index, input->bytes);
+  }
+  for (int32_t index = 0; index < planner->graph->count; index++) {
+    if (!planner->graph->nodes[index].is_output) continue;
     PlannedBuffer *owner = &planner->buffers[planner->buffers[index].owner];
-    if (node->prim == PRIM_INPUT) owner->slot = add_slot(plan, SLOT_INPUT, index, owner->bytes);
-    if (!node->is_output) continue;
     if (owner->slot == NONE) owner->slot = add_slot(plan, SLOT_FRESH, index, owner->bytes);
     ARENA_PUSH(&plan->arena, plan->outputs, plan->output_count, (PlanOutput){index, owner->slot});
   }

@@ -5,6 +5,7 @@
  */
 #include "lowering/cpu/nest.h"
 
+#include "lowering/cpu/staging.h"
 #include "lowering/schedule/passes.h"
 
 typedef struct Columns {
@@ -87,32 +88,39 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
   }
 }
 
-static void emit_columns(Body *body, const void *opaque) {
+static void emit_passes(const Body *body, const NestVariant *variant, const Point *row,
+                        Range range) {
   LoopBuilder *b = body->b;
-  const NestVariant *variant = opaque;
-  Columns columns = {body, variant,
-                     nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]),
+  Columns columns = {body, variant, range,
                      arena_allocate(loop_arena(b), body->fusion->expr_count, sizeof(Value))};
   Passes passes = passes_of(body);
-  body->streams = variant->streams;
   Value height = body->extents[__builtin_ctz(body->fusion->inner)];
   Value chunk_height = body->parameters[NEST_INNER_CHUNK];
-
-  Point row = nest_open_rows(body, variant);
   for (int number = 0; number < passes.count; number++) {
     start_totals(&columns, &passes.items[number]);
     Value top = loop_for(b, loop_int(0), height, chunk_height);
     Range chunk = {top, loop_min(b, loop_add(b, top, chunk_height), height)};
-    for (Sweep sweep = sweep_over(body, variant, &row, columns.range); sweep_next(&sweep);) {
+    for (Sweep sweep = sweep_over(body, variant, row, range); sweep_next(&sweep);) {
       load_finished_totals(&columns, &sweep.point, number);
       emit_chunk(&columns, &passes.items[number], &sweep.point, chunk);
     }
     loop_end(b);
   }
-  for (Sweep sweep = sweep_over(body, variant, &row, columns.range); sweep_next(&sweep);) {
+  for (Sweep sweep = sweep_over(body, variant, row, range); sweep_next(&sweep);) {
     load_finished_totals(&columns, &sweep.point, passes.count);
     body_emit_stores(body, &sweep.point, true);
   }
+}
+
+static void emit_columns(Body *body, const void *opaque) {
+  const NestVariant *variant = opaque;
+  body->streams = variant->streams;
+  Range range = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
+  Range height = {loop_int(0), body->extents[__builtin_ctz(body->fusion->inner)]};
+  Point row = nest_open_rows(body, variant);
+  Staging staging = staging_begin(body, variant, &row, range, height);
+  emit_passes(&staging.body, variant, &row, range);
+  staging_end(&staging);
   nest_close_rows(body, variant);
 }
 

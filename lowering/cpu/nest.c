@@ -66,17 +66,11 @@ void nest_close_axes(const Body *body, uint32_t axes) {
     loop_end(body->b);
 }
 
-static bool is_stored(const Fusion *fusion, int access) {
-  for (int i = 0; i < fusion->store_count; i++)
-    if (fusion->stores[i].access == access) return true;
-  return false;
-}
-
 void nest_prefetch_next_row(const Body *body, const NestVariant *variant, const Point *point) {
   for (int i = 0; i < body->fusion->access_count; i++) {
     const int64_t *strides = body->fusion->accesses[i].strides;
     if (body->bases[i].space != SPACE_GLOBAL || strides[variant->vector_axis] != 1 ||
-        strides[variant->row_axis] == 0 || (variant->streams && is_stored(body->fusion, i)))
+        strides[variant->row_axis] == 0 || (variant->streams && fusion_stores_to(body->fusion, i)))
       continue;
     Value next = body_stride(body, i, variant->row_axis);
     loop_prefetch(body->b, body->bases[i], loop_add(body->b, body_offset(body, point, i), next));

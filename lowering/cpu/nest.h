@@ -12,6 +12,7 @@ typedef struct NestVariant {
   int32_t unroll;             /* how many vectors each trip along an inner axis takes */
   int32_t masks_every_vector; /* one copy of the body serves both the whole vectors and the tail */
   int32_t streams;            /* its stores bypass the caches */
+  int32_t across_axis;        /* see staging.h; NONE if nothing is staged */
 } NestVariant;
 
 typedef enum NestParameter {
@@ -25,10 +26,7 @@ typedef enum NestParameter {
 /* The most columns of one task. Their totals stay in the first-level cache. */
 enum { NEST_WIDEST_COLUMNS = 1024 };
 
-/* The largest block of a transposing task. As floats, it takes a quarter of a 1 MB cache. */
-enum { NEST_TRANSPOSED_ROWS = 256, NEST_TRANSPOSED_COLUMNS = 256 };
-
-extern const Schedule cpu_elementwise, cpu_transpose, cpu_rows, cpu_columns;
+extern const Schedule cpu_elementwise, cpu_transpose, cpu_interleave, cpu_rows, cpu_columns;
 
 typedef struct Range {
   Value begin, end;
@@ -74,6 +72,3 @@ void nest_prefetch_next_row(const Body *body, const NestVariant *variant, const 
 
 /* Where the last whole run of `step` positions in the range ends. `step` is a power of two. */
 Value range_whole_end(LoopBuilder *b, Range range, int step);
-
-/* Whether the transposing schedule would read this load in tiles. */
-bool nest_load_is_transposed(const Fusion *fusion, const Expr *expr, int vector_axis, int row_axis);

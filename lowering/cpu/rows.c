@@ -8,6 +8,8 @@ enum {
   /* A value that costs this much is kept for later passes, and not computed again. */
   WORTH_KEEPING_COST = 16,
   MOST_KEPT_VALUES = 2,
+  /* A term that costs less is ready before the total that it goes into. */
+  CHEAP_TERM_COST = 8,
 };
 
 typedef struct Kept {
@@ -19,6 +21,7 @@ typedef struct Rows {
   const Body *body;
   const NestVariant *variant;
   Passes passes;
+  bool *is_cheap; /* for each pass: the latency of its totals would bound it */
   Kept kept[MOST_KEPT_VALUES];
   int kept_count;
 } Rows;
@@ -41,7 +44,7 @@ static bool keep(Rows *rows, int expr, int pass) {
     if (rows->kept[i].expr == expr) return true;
   lt_dtype dtype = rows->body->fusion->exprs[expr].dtype;
   int64_t length = FUSION_LONGEST_REVISITED_ROW + LOOP_MAX_LANES;
-  if (rows->kept_count == MOST_KEPT_VALUES ||
+  if (rows->kept_count == MOST_KEPT_VALUES || __builtin_popcount(rows->body->fusion->inner) > 1 ||
       (rows->kept_count + 1) * length * (int64_t)sizeof(double) > rows->body->target->local_bytes)
     return false;
   Value array = loop_private_array(rows->body->b, arithmetic_memory_type(dtype), length);
@@ -50,7 +53,7 @@ static bool keep(Rows *rows, int expr, int pass) {
 }
 
 /* Each pass walks down from what it needs, and stops at costly values that an earlier one had. */
-static void choose_kept_values(Rows *rows) {
+static void survey_passes(Rows *rows) {
   const Body *body = rows->body;
   const Expr *exprs = body->fusion->exprs;
   int count = body->fusion->expr_count, *costs = own_costs(body);
@@ -58,8 +61,11 @@ static void choose_kept_values(Rows *rows) {
   for (int number = 0; number < rows->passes.count; number++) {
     const Pass *pass = &rows->passes.items[number];
     bool *needed = arena_allocate(loop_arena(body->b), count, sizeof *needed);
+    rows->is_cheap[number] = true;
     for (int i = 0; i < pass->need_count; i++)
       needed[pass->needs[i]] = true;
+    for (int i = 0; i < pass->total_count; i++)
+      rows->is_cheap[number] &= costs[exprs[pass->totals[i]].operands[0]] < CHEAP_TERM_COST;
     for (int index = count - 1; index >= 0; index--) {
       if (!needed[index] || (passes_before[index] && expr_reduces(&exprs[index]))) continue;
       bool may_be_fused_away = exprs[index].prim == PRIM_MULTIPLY && body->uses[index] == 1;
@@ -141,7 +147,7 @@ static void emit_pass(const Rows *rows, int number, Point *row) {
   LoopBuilder *b = body->b;
   const Pass *pass = &rows->passes.items[number];
   NestVariant variant = *rows->variant;
-  int count = pass->total_count, unroll = count ? variant.unroll : 1;
+  int count = pass->total_count, unroll = count && rows->is_cheap[number] ? variant.unroll : 1;
   variant.masks_every_vector |= unroll > 1;
 
   Variable *totals = arena_allocate(loop_arena(b), unroll * count, sizeof *totals);
@@ -172,7 +178,8 @@ static void emit_pass(const Rows *rows, int number, Point *row) {
 static void emit_rows(Body *body, const void *variant) {
   Rows rows = {body, variant, passes_of(body)};
   body->streams = rows.variant->streams;
-  if (__builtin_popcount(body->fusion->inner) == 1) choose_kept_values(&rows);
+  rows.is_cheap = arena_allocate(loop_arena(body->b), rows.passes.count, sizeof *rows.is_cheap);
+  survey_passes(&rows);
   Point row = nest_open_rows(body, variant);
   for (int number = 0; number < rows.passes.count; number++)
     emit_pass(&rows, number, &row);

@@ -20,6 +20,19 @@ void shuffle_transpose(LoopBuilder *b, Value *vectors) {
   }
 }
 
+Value shuffle_interleave(LoopBuilder *b, const Value *parts, int count, int index) {
+  int lanes = parts[0].lanes, picks[LOOP_MAX_LANES];
+  Value result = parts[0];
+  for (int part = 1; part < count; part++) {
+    for (int lane = 0; lane < lanes; lane++) {
+      int place = index * lanes + lane, kept = part == 1 ? place / count : lane;
+      picks[lane] = place % count == part ? lanes + place / count : kept;
+    }
+    result = loop_shuffle(b, result, parts[part], picks, lanes);
+  }
+  return result;
+}
+
 /* It rotates and then masks. Shifting zeros in would be an expand, which waits for its destination
  * register on AMD cores. */
 Value shuffle_scan(LoopBuilder *b, Prim combiner, lt_dtype dtype, Value vector) {

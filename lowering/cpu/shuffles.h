@@ -6,5 +6,8 @@
 /* Transposes a square in registers: as many vectors as each has lanes. */
 void shuffle_transpose(LoopBuilder *b, Value *vectors);
 
+/* Vector `index` of the sequence that takes one lane from each of `count` parts in turn. */
+Value shuffle_interleave(LoopBuilder *b, const Value *parts, int count, int index);
+
 /* Each lane combined with all before it. */
 Value shuffle_scan(LoopBuilder *b, Prim combiner, lt_dtype dtype, Value vector);

@@ -40,6 +40,12 @@ int64_t fusion_cost(const Fusion *fusion) {
   return cost;
 }
 
+bool fusion_stores_to(const Fusion *fusion, int access) {
+  for (int i = 0; i < fusion->store_count; i++)
+    if (fusion->stores[i].access == access) return true;
+  return false;
+}
+
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store) {
   return store->offsets == NONE && !(access_axes(&fusion->accesses[store->access]) & fusion->inner);
 }

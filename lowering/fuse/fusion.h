@@ -101,6 +101,7 @@ Access fusion_dense_access(const Fusion *fusion, uint32_t axes, int32_t buffer, 
 /* Of one position, in simple instructions. */
 int64_t fusion_cost(const Fusion *fusion);
 
+bool fusion_stores_to(const Fusion *fusion, int access);
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store);
 
 /* Whether some row must be passed over again after one of its reductions is known. */

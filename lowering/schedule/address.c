@@ -89,7 +89,8 @@ void body_store(const Body *body, const Point *point, int access, Value extra, V
   Lanes lanes = locate(body, point, access, extra);
   Value stored = arithmetic_encode(b, body->fusion->accesses[access].dtype, value);
   stored = loop_splat(b, stored, point->lanes);
-  if (body->streams && steps_by(&lanes, 1) && !value_exists(point->count))
+  if (body->streams && lanes.pointer.space == SPACE_GLOBAL && steps_by(&lanes, 1) &&
+      !value_exists(point->count))
     loop_store_stream(b, lanes.pointer, loop_int(0), stored);
   else if (point->lanes == 1 || steps_by(&lanes, 1))
     loop_store_first(b, lanes.pointer, loop_int(0), stored, point->count);

@@ -80,8 +80,9 @@ static void take_out_nodes(Arena *arena, Kernel *kernel, Launch *launch) {
 }
 
 static bool is_literal(const LaunchShape *shape, int axis, int64_t stride) {
-  return stride == 0 || (axis_in(shape->literal_axes, axis) && stride >= LOWEST_LITERAL_STRIDE &&
-                         stride <= HIGHEST_LITERAL_STRIDE);
+  if (stride == 0 || !axis_in(shape->literal_axes, axis)) return stride == 0;
+  if (shape->only_unit_literals) return stride == 1;
+  return stride >= LOWEST_LITERAL_STRIDE && stride <= HIGHEST_LITERAL_STRIDE;
 }
 
 /* Accesses that move alike share their arguments, and so their address arithmetic. */

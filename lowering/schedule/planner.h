@@ -25,6 +25,7 @@ typedef struct LaunchShape {
   int64_t parameters[LAUNCH_MAX_PARAMETERS]; /* kernel arguments, such as the size of a block */
   int parameter_count;
   int64_t group_count[3], group_size[3]; /* 0 stands for 1 */
+  bool only_unit_literals; /* then only 1 is compiled in along `literal_axes`: fewer kernels */
 } LaunchShape;
 
 typedef struct PlannedBuffer {

@@ -164,6 +164,15 @@ def test_writing_a_row_from_the_same_tensor_allocates_a_row_at_most(source, coun
     np.testing.assert_array_equal(np.asarray(total), expected_total)
 
 
+def test_a_result_may_take_over_an_input_that_comes_after_it_in_the_graph():
+    kept = lt.asarray([1.0, 2.0])
+    first = kept + 1
+    second = first * 3 - lt.asarray([10.0, 20.0])
+    lt.eval(first, second)
+    assert np.asarray(first).tolist() == [2, 3]
+    assert np.asarray(second).tolist() == [-4, -11]
+
+
 def test_a_shared_product_is_rounded_alike_for_all_its_users():
     x = lt.full((2, 200_000), float(np.finfo(np.float32).min)) + lt.asarray(np.float32([0]))
     lt.eval(x)

@@ -24,6 +24,8 @@ REDUCTIONS = [
     ((3, 300_001), 1),
     ((300_001, 3), 0),
     ((300_001, 3), 1),
+    ((1003, 10), 1),
+    ((3, 517, 29), 2),
     ((1501, 2100), 0),
     ((2100, 1501), 1),
     ((7, 900, 67), 1),
@@ -72,7 +74,15 @@ def test_transposes(shape, dtype):
     np.testing.assert_array_equal(np.asarray(result), a + b.T)
 
 
-@pytest.mark.parametrize("step", [-2, -1, 2, 3])
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.float64])
+@pytest.mark.parametrize("width", [2, 3, 4, 5, 11])
+def test_broadcasts_over_a_short_last_axis(width, dtype):
+    x, rows, columns = draw((2, 1003, width), dtype), draw((1003, 1), dtype), draw((width,), dtype)
+    result = lt.maximum(lt.asarray(x), lt.asarray(rows)) - lt.asarray(columns)
+    np.testing.assert_array_equal(np.asarray(result), np.maximum(x, rows) - columns)
+
+
+@pytest.mark.parametrize("step", [-2, -1, 2, 3, 4, 5])
 @pytest.mark.parametrize("length", [1, 15, 16, 17, 33, 100_001])
 def test_steps_along_the_vector_axis(length, step):
     x = draw((length * abs(step) - abs(step) + 1,))

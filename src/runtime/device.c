@@ -88,15 +88,17 @@ static lt_device *listed(const char *kind, long number) {
   return NULL;
 }
 
-static void refuse_name(const char *name) {
+/* `reason` may be empty, or the thread's error. */
+static lt_device *refuse_name(const char *name, const char *reason) {
+  char why[ERROR_MESSAGE_CAPACITY];
+  snprintf(why, sizeof why, "%s", *reason ? reason : "`lazytensor devices` tells more");
   discovery_ask_loader();
   discovery_ask_bundled(NULL);
   error_set(LT_ERROR_ARGUMENT, "there is no device \"%.64s\"; found:", name);
-  lt_device *device;
-  for (size_t i = 0; (device = device_at(i)); i++)
-    error_set(LT_ERROR_ARGUMENT, "%s %s", error_message(), device->name);
-  error_set(LT_ERROR_ARGUMENT, "%s (`lazytensor devices` says why a driver was passed over)",
-            error_message());
+  for (size_t i = 0; device_at(i); i++)
+    error_set(LT_ERROR_ARGUMENT, "%s %s", error_message(), device_at(i)->name);
+  error_set(LT_ERROR_ARGUMENT, "%s (%s)", error_message(), why);
+  return NULL;
 }
 
 /* A name is a kind, in any case, and perhaps a colon and a number. */
@@ -114,16 +116,17 @@ static bool split_name(const char *name, char kind[DEVICE_NAME_CAPACITY], long *
 static lt_device *open_named(const char *name) {
   char kind[DEVICE_NAME_CAPACITY];
   long number;
-  lt_device *device = NULL;
-  if (split_name(name, kind, &number) && !(device = listed(kind, number))) {
-    if (strcmp(kind, "gpu") == 0)
-      discovery_ask_loader();
-    else if (discovery_ask_bundled(strcmp(kind, "cpu") == 0 ? NULL : kind) != LT_OK)
-      return NULL;
-    device = listed(kind, number);
-  }
-  if (!device) refuse_name(name);
-  return device && open_device(device) == LT_OK ? device : NULL;
+  if (!split_name(name, kind, &number)) return refuse_name(name, "");
+  lt_status status = LT_OK;
+  if (strcmp(kind, "gpu") == 0)
+    discovery_ask_loader();
+  else if (!listed(kind, number))
+    status = discovery_ask_bundled(strcmp(kind, "cpu") == 0 ? NULL : kind);
+  if (status != LT_OK)
+    return status == LT_ERROR_ARGUMENT ? refuse_name(name, error_message()) : NULL;
+  lt_device *device = listed(kind, number);
+  if (!device) return refuse_name(name, "");
+  return open_device(device) == LT_OK ? device : NULL;
 }
 
 static lt_device *open_default(void) {

@@ -162,9 +162,7 @@ lt_status discovery_ask_bundled(const char *kind) {
     discovery_pass_over("the bundled driver");
     return error_prefix("the bundled driver");
   }
-  if (kind && bundled.enable_devices(kind) != ZE_RESULT_SUCCESS && *bundled.last_error()) {
-    error_set(LT_ERROR_DEVICE, "%s", bundled.last_error());
-    discovery_pass_over(kind);
-  }
+  if (kind && bundled.enable_devices(kind) != ZE_RESULT_SUCCESS)
+    return error_set(LT_ERROR_ARGUMENT, "%s", bundled.last_error());
   return add_devices(&bundled);
 }

@@ -7,7 +7,8 @@
 /* Asks the official loader, once. It cannot fail: what goes wrong becomes a note. */
 void discovery_ask_loader(void);
 
-/* Makes sure of the bundled driver's CPU, and of its devices of the hidden `kind`, if not NULL. */
+/* Makes sure of the bundled driver's CPU, and of its devices of the hidden `kind`, if not NULL.
+ * It gives LT_ERROR_ARGUMENT, with the driver's reason, if there are none of that kind. */
 lt_status discovery_ask_bundled(const char *kind);
 
 /* Keeps the thread's error as the reason why `subject` is not used. */

@@ -3,9 +3,12 @@
 #include "metrics/metric.h"
 #include "metrics/profile.h"
 #include "support/clock.h"
+#include "support/file.h"
 #include "support/integers.h"
 #include "tests/scratch.h"
 
+#include <fcntl.h>
+#include <locale.h>
 #include <pthread.h>
 #include <regex.h>
 #include <string.h>
@@ -94,6 +97,33 @@ TEST(json_escapes_names) {
       "^\\{\"metrics\":\\{\"InboundData\":\\{\"unit\":\"bytes\",\"total_samples\":1,"
       "\"accumulator\":5,\"samples\":\\[\\[[0-9]{19},5]]}},"
       "\"counters\":\\{\"say \\\\\"a\\\\\\\\b\\\\\" \\{\":3,\"z\":4},\"memory\":\\{}}\n$");
+}
+
+/* Builds a locale of its own, as a bare system has none with a decimal comma. */
+static void use_decimal_commas(void) {
+  static const char numbers[] = "LC_NUMERIC\ndecimal_point \"<U002C>\"\nthousands_sep \"\"\n"
+                                "grouping -1\nEND LC_NUMERIC\n";
+  static const char letters[] = "<code_set_name> ASCII\n<escape_char> /\nCHARMAP\n"
+                                "<U0000>..<U007F> /x00\nEND CHARMAP\n";
+  ck_assert_int_eq(chdir(scratch_path("")), 0);
+  file_save("numbers", O_TRUNC, numbers, strlen(numbers));
+  file_save("letters", O_TRUNC, letters, strlen(letters));
+  pid_t child = fork();
+  if (!child)
+    _exit(execlp("localedef", "localedef", "--quiet", "-c", "-f./letters", "-i./numbers", "./comma",
+                 NULL));
+  exit_code_of(child); /* it complains of the missing categories */
+  setenv("LOCPATH", scratch_path(""), 1);
+  ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "comma"));
+}
+
+TEST(the_hosts_locale_changes_nothing_and_is_left_as_it_was) {
+  use_decimal_commas();
+  metric_record(METRIC_INBOUND_DATA, 1536);
+  assert_matches(report(LT_REPORT_METRICS), "Accumulator: 1\\.50KB");
+  ck_assert_int_eq(lt_setting_set("LT_MEMORY_LIMIT", "1.5K"), LT_OK);
+  ck_assert_int_eq(settings_number(SETTING_MEMORY_LIMIT), 1536);
+  ck_assert_str_eq(localeconv()->decimal_point, ",");
 }
 
 static void *count_a_lot(void *unused) {

@@ -2,7 +2,6 @@
 #include "graph/access.h"
 
 #include "graph/capture.h"
-#include "graph/shape.h"
 #include "support/error.h"
 
 #include <string.h>
@@ -89,13 +88,9 @@ Node *access_read_as(lt_tensor *tensor, lt_dtype dtype, const int64_t *shape, in
                        shape, rank, device);
   if (dtype_is(dtype, KIND_COMPLEX)) return read_as_complex(tensor, dtype_part(dtype), shape, rank);
   if (dtype_is(tensor->dtype, KIND_COMPLEX)) return read_from_complex(tensor, dtype, shape, rank);
-  if (!tensor->is_view) {
-    Node *node = stored_node(tensor);
-    if (!node || shape_equal(node->extents, node->rank, tensor->layout.shape, tensor->layout.rank))
-      return build_broadcast(build_cast(node, dtype), shape, rank);
-    node_release(node);
-  }
-  return read_layout(tensor, &tensor->layout, dtype, shape, rank);
+
+  Node *stored = access_read_stored(thread_current, tensor, dtype, shape, rank);
+  return stored ? stored : read_layout(tensor, &tensor->layout, dtype, shape, rank);
 }
 
 Node *access_read_flat(lt_tensor *tensor, lt_device *device) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/build.h"
+#include "graph/shape.h"
 #include "graph/tensor.h"
 
 /* One value in every element. For a complex dtype, the node has a last axis of 2. */
@@ -13,6 +14,16 @@ Node *access_fill(Prim prim, const Scalar *value, lt_dtype dtype, const int64_t 
  * the node has a last axis of 2. A weak scalar goes on `device`. */
 Node *access_read_as(lt_tensor *tensor, lt_dtype dtype, const int64_t *shape, int rank,
                      lt_device *device);
+
+/* The common case of that, in which the stored node is the answer. Otherwise NULL. */
+static inline Node *access_read_stored(const Thread *thread, const lt_tensor *tensor,
+                                       lt_dtype dtype, const int64_t *shape, int rank) {
+  if (tensor_is_weak(tensor) || tensor->is_view || thread->capture) return NULL;
+  Node *node = tensor->storage->node;
+  bool fits = tensor->dtype == dtype && node->dtype == dtype && tensor->size == node->size &&
+ shape_equal(node->extents, node->rank, shape, rank);
+  return fits ? node_retain(node) : NULL;
+}
 
 static inline Node *access_read(lt_tensor *tensor, lt_device *device) {
   return access_read_as(tensor, tensor->dtype, tensor->layout.shape, tensor->layout.rank, device);

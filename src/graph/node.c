@@ -75,7 +75,8 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
 }
 
 void node_weigh(Node *node) {
-  Growth *growth = &thread_current->growth;
+  Thread *thread = thread_current;
+  Growth *growth = &thread->growth;
   int64_t weight = 1, basis = 0;
   uint32_t age = 0;
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
@@ -91,7 +92,7 @@ void node_weigh(Node *node) {
       if (operand_age > age) age = operand_age;
     }
   }
-  thread_current->uses_float64 |= node->operands[0]->dtype == LT_FLOAT64;
+  thread->uses_float64 |= node->operands[0]->dtype == LT_FLOAT64;
   bool is_cheap = node_prim(node) <= PRIM_VIEW;
   node->basis = is_cheap ? min_i64(basis + node->size / OPS_PER_BASIS, node->size) : node->size;
   node->weight = (uint32_t)min_i64(weight, GRAPH_CUT_WEIGHT);
@@ -119,7 +120,7 @@ Node *node_from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int
   return node;
 }
 
-static void drop_operands(Node *node, Node **dead) {
+static inline void drop_operands(Node *node, Node **dead) {
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
     Node *operand = node->operands[i];
     node->operands[i] = NULL;

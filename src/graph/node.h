@@ -9,6 +9,7 @@
 #include "graph/prim.h"
 #include "graph/thread.h"
 #include "graph/verdict.h"
+#include "support/lock.h"
 
 typedef struct Node {
   References references;

@@ -3,18 +3,18 @@
 
 void storage_enlist(Thread *thread, Storage *storage) {
   if (thread->capture || !node_is_pending(storage->node)) return;
-  storage->pending_lock = thread->pending_lock;
-  lock_acquire(thread->pending_lock);
+  storage->latch = thread->latch;
+  latch_acquire(thread->latch);
   list_append(&thread->pending, &storage->pending);
-  lock_release(thread->pending_lock);
+  latch_release(thread->latch);
 }
 
 void storage_delist(Storage *storage) {
-  if (!storage->pending_lock) return;
-  lock_acquire(storage->pending_lock);
+  if (!storage->latch) return;
+  latch_acquire(storage->latch);
   list_remove(&storage->pending);
-  lock_release(storage->pending_lock);
-  storage->pending_lock = NULL;
+  latch_release(storage->latch);
+  storage->latch = NULL;
 }
 
 void storage_set(Thread *thread, Storage *storage, Node *node) {
@@ -32,7 +32,7 @@ static Node *node_of(Link *link) {
 Node **storage_collect_pending(Thread *thread, size_t *count) {
   Link *head = &thread->pending;
   *count = 0;
-  lock_acquire(thread->pending_lock);
+  latch_acquire(thread->latch);
   for (Link *link = head->next, *next; link != head; link = next) {
     next = link->next;
     if (node_is_pending(node_of(link)))
@@ -43,6 +43,6 @@ Node **storage_collect_pending(Thread *thread, size_t *count) {
   Node **nodes = memory_resize(NULL, *count, sizeof *nodes), **end = nodes;
   for (Link *link = head->next; nodes && link != head; link = link->next)
     *end++ = node_retain(node_of(link));
-  lock_release(thread->pending_lock);
+  latch_release(thread->latch);
   return nodes;
 }

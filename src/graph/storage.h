@@ -10,8 +10,8 @@ typedef struct Storage {
   uint64_t capture; /* the id of the capture that made it, or 0 */
   int32_t binding;  /* if it is a shadow in that capture, its index plus one */
   uint64_t resizes;
-  const void *mark;   /* for a moment, by a thread that alone may use the storage */
-  Lock *pending_lock; /* if not NULL, it guards `pending`, and changes of `node` */
+  const void *mark; /* for a moment, by a thread that alone may use the storage */
+  Latch *latch;     /* if not NULL, it guards `pending`, and changes of `node` */
   Link pending;
 } Storage;
 

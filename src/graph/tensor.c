@@ -4,7 +4,7 @@
 #include "graph/build.h"
 #include "graph/capture.h"
 
-static lt_tensor *allocate(Thread *thread, lt_dtype dtype, lt_device *device) {
+static inline lt_tensor *allocate(Thread *thread, lt_dtype dtype, lt_device *device) {
   lt_tensor *tensor = thread ? spares_take(&thread->spare_tensors, sizeof *tensor) : NULL;
   if (!tensor) return NULL;
   atomic_init(&tensor->references, 1);
@@ -33,7 +33,7 @@ void tensor_set_dense_shape(lt_tensor *tensor, const int64_t *shape, int rank) {
 }
 
 lt_tensor *tensor_create(Node *node, lt_dtype dtype, const int64_t *shape, int rank) {
-  node = build_private(node);
+  if (node && node_prim(node) == PRIM_INPUT) node = build_private(node);
   if (!node) return NULL;
   Thread *thread = thread_get();
   lt_tensor *tensor = allocate(thread, dtype, node->device);

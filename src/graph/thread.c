@@ -5,13 +5,8 @@
 #include "graph/scope.h"
 #include "graph/verdict.h"
 #include "support/error.h"
-#include "support/integers.h"
 
 _Thread_local Thread *thread_current;
-
-/* Threads share these, since a storage may need its lock after its thread has gone. */
-static Lock pending_locks[16];
-static atomic_uint threads_made;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -27,10 +22,10 @@ static void destroy_thread(void *argument) {
   while (thread->scope)
     scope_end(thread);
   verdict_release(thread->verdict);
-  lock_acquire(thread->pending_lock);
+  latch_acquire(thread->latch);
   while (!list_is_empty(&thread->pending))
     list_remove(thread->pending.next);
-  lock_release(thread->pending_lock);
+  latch_release(thread->latch);
   thread_current = NULL;
   free_spares(&thread->spare_nodes);
   free_spares(&thread->spare_tensors);
@@ -52,6 +47,6 @@ Thread *thread_create(void) {
   }
   list_init(&thread->temporaries.tensors);
   list_init(&thread->pending);
-  thread->pending_lock = &pending_locks[threads_made++ % COUNT_OF(pending_locks)];
+  thread->latch = latch_choose();
   return thread_current = thread;
 }

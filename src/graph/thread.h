@@ -1,9 +1,9 @@
 /* What the library keeps for each thread that records. It is freed when the thread exits. */
 #pragma once
 
+#include "graph/latch.h"
 #include "graph/list.h"
 #include "lazytensor.h"
-#include "support/lock.h"
 #include "support/memory.h"
 #include "support/text.h"
 
@@ -35,10 +35,10 @@ typedef struct Thread {
   Scope temporaries;
   bool was_given_null, was_given_nan, uses_float64;
 
-  Scope *scope;       /* the caller's innermost, or NULL */
-  uint64_t serial;    /* of the next handle */
-  Link pending;       /* storages, in the order of their last write */
-  Lock *pending_lock; /* other threads unlink what they release */
+  Scope *scope;    /* the caller's innermost, or NULL */
+  uint64_t serial; /* of the next handle */
+  Link pending;    /* storages, in the order of their last write */
+  Latch *latch;    /* other threads unlink what they release */
   Growth growth;
   Spares spare_nodes, spare_tensors;
 

@@ -132,8 +132,7 @@ static inline lt_tensor *settle(const OpFrame *frame, lt_tensor *result) {
 
 static inline void hand_over(Thread *thread, lt_tensor *result) {
   scope_move(result, thread->scope);
-  if (result->storage == &result->own && !result->own.pending_lock)
-    storage_enlist(thread, &result->own);
+  if (result->storage == &result->own && !result->own.latch) storage_enlist(thread, &result->own);
 }
 
 lt_tensor *op_finish(OpFrame *frame, lt_tensor *result) {

@@ -7,7 +7,7 @@
 #include "ops/op.h"
 #include "ops/random_stream.h"
 
-static lt_tensor *adopt(Node *node) {
+static inline lt_tensor *adopt(Node *node) {
   return scope_adopt(tensor_from_node(node));
 }
 
@@ -91,12 +91,16 @@ lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_
   lt_tensor *operands[] = {a, b, c};
   int count = prim_table[prim].operand_count;
   Joint joint;
-  lt_device *device = join(&joint, operands, count) ? op_device() : NULL;
-  if (!device) return NULL;
+  if (!join(&joint, operands, count)) return NULL;
+  Thread *thread = thread_current;
+  if (!thread->device && !op_device()) return NULL;
   Node *nodes[PRIM_MAX_OPERANDS] = {0};
-  for (int i = 0; i < count && i < PRIM_MAX_OPERANDS && (i == 0 || nodes[i - 1]); i++)
-    nodes[i] = access_read_as(operands[i], prim == PRIM_WHERE && i == 0 ? LT_BOOL : dtype,
-                              joint.shape, joint.rank, device);
+  for (int i = 0; i < count && i < PRIM_MAX_OPERANDS && (i == 0 || nodes[i - 1]); i++) {
+    lt_dtype wanted = prim == PRIM_WHERE && i == 0 ? LT_BOOL : dtype;
+    nodes[i] = access_read_stored(thread, operands[i], wanted, joint.shape, joint.rank);
+    if (!nodes[i])
+      nodes[i] = access_read_as(operands[i], wanted, joint.shape, joint.rank, thread->device);
+  }
   bool compares = prim >= PRIM_EQUAL && prim <= PRIM_LESS_EQUAL;
   return adopt(
       build_elementwise(prim, attribute, compares ? LT_BOOL : dtype, nodes[0], nodes[1], nodes[2]));

@@ -1,0 +1,41 @@
+/* What the tests of the library's promises share. */
+#pragma once
+
+#include "tests/tensors.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* LT_TEST_EXHAUSTIVE=1 runs the long tests at their full length. */
+static inline bool is_exhaustive(void) {
+  const char *setting = getenv("LT_TEST_EXHAUSTIVE");
+  return setting && strcmp(setting, "1") == 0;
+}
+
+enum { MAX_THREADS = 8 };
+
+/* Runs `work` on some threads, each with a pointer to its number, and waits for them. */
+static inline void run_threads(int count, void *(*work)(void *)) {
+  pthread_t threads[MAX_THREADS];
+  int numbers[MAX_THREADS];
+  for (int i = 0; i < count; i++) {
+    numbers[i] = i;
+    ck_assert_int_eq(pthread_create(&threads[i], NULL, work, &numbers[i]), 0);
+  }
+  for (int i = 0; i < count; i++)
+    pthread_join(threads[i], NULL);
+}
+
+/* Unlike Check's assertions, it writes nothing while it holds, so it suits a hot loop. */
+#define REQUIRE(condition) ((condition) ? (void)0 : (void)ck_abort_msg("%s; the last error: %s", #condition, lt_last_error()))
+
+static inline float value_of(lt_tensor *tensor) {
+  float value;
+  REQUIRE(lt_to_host(tensor, &value, sizeof value) == LT_OK);
+  return value;
+}
+
+static inline int64_t live_bytes(void) {
+  ASSERT_OK(lt_wait());
+  return lt_device_query(NULL, LT_DEVICE_MEMORY_LIVE);
+}

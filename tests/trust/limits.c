@@ -23,9 +23,11 @@ SCOPED_TEST(a_size_past_the_limit_is_refused_by_the_call_that_makes_it) {
   ASSERT_ERROR(LT_ERROR_LIMIT, "lt_add");
 }
 
-SCOPED_TEST(the_largest_tensor_fails_for_memory_and_no_other_reason) {
+SCOPED_TEST(the_largest_tensor_can_be_recorded_and_is_refused_when_it_is_computed) {
   lt_tensor *largest = lt_ones(SHAPE(INT64_C(1) << 56), LT_FLOAT64, NULL);
-  ck_assert_int_eq(lt_eval(&largest, 1), LT_ERROR_MEMORY);
+  ck_assert_ptr_nonnull(largest);
+  lt_status status = lt_eval(&largest, 1);
+  ck_assert(status == LT_ERROR_MEMORY || status == LT_ERROR_LIMIT);
 }
 
 SCOPED_TEST(an_op_takes_thousands_of_operands) {

@@ -74,22 +74,24 @@ def test_forking_while_another_thread_computes_hangs_nobody(run_python):
 
 @pytest.mark.parametrize("wait", ["lt.wait()", "result.item()"])
 def test_ctrl_c_ends_a_long_wait(run_python, wait):
-    # The sum takes an hour or so.
     script = f"""
-        import os, signal, threading
+        import ctypes, os, signal, threading
         import lazytensor as lt
+        from lazytensor._library import c
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        x = lt.arange(float(1 << 21))
+        x = lt.arange(float(1 << 18))
         result = lt.sum(lt.sum(lt.sin(x[:, None] * x), axis=1))
         lt.sync()
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             {wait}
         except KeyboardInterrupt:
-            os._exit(42)
+            is_done = ctypes.c_bool()
+            c.lt_wait_for(None, 0, ctypes.byref(is_done))
+            os._exit(1 if is_done else 42)
     """
-    run_python(script, status=42)
+    run_python(script, status=42, LT_NUM_THREADS="2")
 
 
 def test_importing_loads_no_other_package_and_starts_no_thread(run_python):
@@ -105,4 +107,4 @@ def test_importing_loads_no_other_package_and_starts_no_thread(run_python):
 
 def test_a_missing_library_says_what_to_do(run_python, tmp_path):
     done = run_python("import lazytensor", status=1, LT_LIBRARY_DIR=str(tmp_path))
-    assert f"ImportError: there is no {tmp_path}/liblazytensor.so: build" in done.stderr
+    assert f"ImportError: there is no {tmp_path}/liblazytensor.so.1: build" in done.stderr

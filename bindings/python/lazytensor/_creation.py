@@ -54,7 +54,7 @@ def _share(source: object, device: int | None) -> Tensor:
 
 
 def from_dlpack(x: object, /, *, device: DeviceLike = None, copy: bool | None = None) -> Tensor:
-    """A tensor over the memory of another library's array, on the CPU device by default.
+    """A tensor over the memory of another library's array, by default on the device that holds it.
 
     The array's later changes are seen by ops recorded after them. Change it only while no op that
     reads it is pending or running. Writing to the tensor moves the tensor to memory of its own.

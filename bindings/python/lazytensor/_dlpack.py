@@ -11,7 +11,10 @@ from typing import Any
 from ._library import Handle, c, last_error, python_api
 from ._read import wait_for
 
-HOST_DEVICE = (1, 0)  # kDLCPU
+# Values of DLDeviceType.
+_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
+HOST_DEVICE = (_CPU, 0)
+_CUDA_DEFAULT_STREAM = 1
 
 _VERSIONED, _LEGACY = b"dltensor_versioned", b"dltensor"
 # A capsule keeps a pointer to its name, and may outlive this module: these are never freed.
@@ -60,6 +63,20 @@ def _failure() -> Exception:
     return BufferError(*error.args) if isinstance(error, NotImplementedError) else error
 
 
+def dlpack_device(name: str) -> tuple[int, int]:
+    """Where a tensor on this device is exported: in place on CUDA, and otherwise on the host."""
+    kind, _, ordinal = name.partition(":")
+    return (_CUDA, int(ordinal or 0)) if kind == "cuda" else HOST_DEVICE
+
+
+def check_stream(stream: object, device: tuple[int, int]) -> None:
+    """An export waits for the tensor, so every valid stream of the consumer finds it ready."""
+    if device == HOST_DEVICE and stream is not None:
+        raise ValueError("stream must be None for host memory")
+    if stream is not None and not (isinstance(stream, int) and (stream > 0 or stream == -1)):
+        raise ValueError(f"{stream!r} is not a CUDA stream")
+
+
 def export_dlpack(handle: Handle, is_versioned: bool, copy: bool | None) -> object:
     if _sweep not in gc.callbacks:
         gc.callbacks.append(_sweep)
@@ -79,12 +96,14 @@ def _request_capsule(source: Any, copy: bool | None) -> object:
     options: dict[str, object] = {"max_version": (1, 0)}
     if copy is False:
         options["copy"] = False
-    if source.__dlpack_device__()[0] != HOST_DEVICE[0]:
+    kind = source.__dlpack_device__()[0]
+    stream = {"stream": _CUDA_DEFAULT_STREAM} if kind in (_CUDA, _CUDA_MANAGED) else {}
+    if not stream and kind not in (_CPU, _CUDA_HOST):
         options["dl_device"] = HOST_DEVICE
     try:
-        return source.__dlpack__(**options)
+        return source.__dlpack__(**stream, **options)
     except TypeError:  # A producer from before DLPack 1.0.
-        return source.__dlpack__()
+        return source.__dlpack__(**stream)
 
 
 def import_dlpack(source: Any, device: int | None, copy: bool | None) -> Handle:

@@ -73,7 +73,7 @@ def library_path() -> str:
     folders = [os.path.join(_PACKAGE_FOLDER, "lib"), os.path.join(checkout, "build/release/lib")]
     if override := os.environ.get("LT_LIBRARY_DIR"):
         folders = [override]
-    paths = [os.path.abspath(os.path.join(folder, "liblazytensor.so")) for folder in folders]
+    paths = [os.path.abspath(os.path.join(folder, "liblazytensor.so.1")) for folder in folders]
     for path in paths:
         if os.path.exists(path):
             return path

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 from ._arguments import integers
 from ._convert import NotATensorError, operand
 from ._device import Device, device_at, device_pointer
-from ._dlpack import HOST_DEVICE, export_dlpack
+from ._dlpack import HOST_DEVICE, check_stream, dlpack_device, export_dlpack
 from ._dtype import SIGNED, UNSIGNED, DType
 from ._library import Handle, HandleOwner, c, check, checked, last_error
 from ._printing import format_tensor
@@ -121,7 +121,8 @@ class Tensor(HandleOwner):
 
     def to_device(self, device: Device | str, /, *, stream: None = None) -> Tensor:
         """This tensor if it is on the device, and otherwise a copy there."""
-        _refuse_stream(stream)
+        if stream is not None:
+            raise ValueError("stream must be None")
         pointer = device_pointer(device)
         if pointer == c.lt_tensor_device(self._handle):
             return self
@@ -240,24 +241,23 @@ class Tensor(HandleOwner):
         self,
         /,
         *,
-        stream: None = None,
+        stream: int | None = None,
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """Computes the tensor and exports it as host memory, with no copy on the CPU device."""
-        _refuse_stream(stream)
-        if dl_device is not None and tuple(dl_device) != HOST_DEVICE:
-            raise BufferError(f"cannot export to the DLPack device {dl_device}")
-        return export_dlpack(self._handle, max_version is not None and max_version[0] >= 1, copy)
+        """Computes the tensor and exports it, with no copy on the CPU and on CUDA devices."""
+        own, exported = self.__dlpack_device__(), self
+        if dl_device is not None and tuple(dl_device) != own:
+            if tuple(dl_device) != HOST_DEVICE or copy is False:
+                raise BufferError(f"cannot export from the DLPack device {own} to {dl_device}")
+            exported = self.to_device("cpu")
+        check_stream(stream, dl_device or own)
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return export_dlpack(exported._handle, is_versioned, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return HOST_DEVICE
-
-
-def _refuse_stream(stream: object) -> None:
-    if stream is not None:
-        raise ValueError("stream must be None")
+        return dlpack_device(self.device.name)
 
 
 def _unpickle(data: bytes, dtype: DType, shape: tuple[int, ...], device: Device) -> Tensor:

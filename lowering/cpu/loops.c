@@ -23,16 +23,24 @@ enum {
   /* The streams that a sweep over columns reads at once, within the 8 ways of a cache set. */
   STREAMS_PER_SWEEP = 8,
   TALLEST_SWEEP = 128,
-  PAGE_BYTES = 4096,
+  /* Rows closer than this are one stream to a prefetcher. */
+  FAR_BYTES = 512,
+  /* The same limit as LONGEST_SUM, for a total that takes one term in each sweep. */
+  MOST_SWEEPS = 1 << 12,
 };
 
-static int64_t choose_sweep_height(const Fusion *fusion, int vector_axis) {
-  int streams = 0, first_inner = __builtin_ctz(fusion->inner);
-  for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
-       access++)
-    streams += access->strides[vector_axis] != 0 &&
-               llabs(access->strides[first_inner]) * dtype_bytes(access->dtype) >= PAGE_BYTES / 8;
-  return streams ? STREAMS_PER_SWEEP : TALLEST_SWEEP;
+static int64_t choose_sweep_height(const Fusion *fusion, const NestVariant *variant) {
+  int first_inner = __builtin_ctz(fusion->inner);
+  bool has_far_rows = false;
+  for (int i = 0; i < fusion->access_count; i++) {
+    const Access *access = &fusion->accesses[i];
+    has_far_rows |= access->strides[variant->vector_axis] != 0 &&
+                    llabs(access->strides[first_inner]) * dtype_bytes(access->dtype) >= FAR_BYTES;
+  }
+  if (!has_far_rows) return TALLEST_SWEEP;
+  /* Memory is fastest when it is read in its own order. */
+  bool is_wide = fusion->extents[variant->vector_axis] >= NEST_WIDEST_COLUMNS / 4;
+  return variant->exceeds_caches && is_wide && split_is_possible(fusion) ? 1 : STREAMS_PER_SWEEP;
 }
 
 /* Gives one dimension of the group id even blocks of about `positions`. */
@@ -44,10 +52,10 @@ static void cut(LaunchShape *shape, NestParameter block, int64_t extent, int64_t
 }
 
 static int64_t widest_columns(const Fusion *fusion, const LaunchShape *shape, int64_t budget) {
-  if (shape->parameters[NEST_INNER_CHUNK] != STREAMS_PER_SWEEP)
+  if (shape->parameters[NEST_INNER_CHUNK] == TALLEST_SWEEP)
     return min_i64(budget, NEST_WIDEST_COLUMNS);
   /* Each stream needs a long run. Rows that cannot be split have to give up some for tasks. */
-  int64_t narrowest = split_is_possible(fusion) ? NEST_WIDEST_COLUMNS : NEST_WIDEST_COLUMNS / 8;
+  int64_t narrowest = split_is_possible(fusion) ? NEST_WIDEST_COLUMNS : NEST_WIDEST_COLUMNS / 16;
   return clamp_i64(budget, narrowest, NEST_WIDEST_COLUMNS);
 }
 
@@ -66,7 +74,7 @@ static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, Lau
     width = height = STAGING_SIDE;
     row_multiple = variant->lanes;
   } else if (shape->schedule == &cpu_columns) {
-    shape->parameters[NEST_INNER_CHUNK] = choose_sweep_height(fusion, variant->vector_axis);
+    shape->parameters[NEST_INNER_CHUNK] = choose_sweep_height(fusion, variant);
     width = variant->across_axis == NONE ? widest_columns(fusion, shape, budget) : STAGING_SIDE;
   }
   cut(shape, NEST_VECTOR_BLOCK, columns, width, LOOP_MAX_LANES);
@@ -82,6 +90,7 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
   int64_t cost = fusion_cost(fusion);
   variant->vector_axis = way->vector_axis;
   variant->lanes = way->lanes;
+  variant->exceeds_caches &= way->schedule == &cpu_columns; /* no other would differ */
   variant->across_axis = way->across_axis;
   variant->row_axis = other_outer ? 31 - __builtin_clz(other_outer) : NONE;
   variant->masks_every_vector = target->has_mask_registers && cost >= MASK_HIDING_COST;
@@ -99,28 +108,31 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
   return shape;
 }
 
+static int32_t owner_of(const Planner *planner, const Access *access) {
+  return access->buffer == NONE ? NONE : planner->buffers[access->buffer].owner;
+}
+
 /* A plain store first fetches its line. That is wasted unless the line was just loaded, or will
  * still be in a cache when it is next read. */
-static bool should_stream(const Planner *planner, const Fusion *fusion) {
-  int64_t traffic = 0;
-  for (int i = 0; i < fusion->access_count; i++) {
-    const Access *access = &fusion->accesses[i];
-    if (access->buffer == NONE) continue;
-    bool is_new = true;
-    for (int j = 0; j < i; j++) {
-      int32_t other = fusion->accesses[j].buffer;
-      if (other == NONE || planner->buffers[other].owner != planner->buffers[access->buffer].owner)
-        continue;
-      if (other != access->buffer) return false;
-      is_new = false;
-    }
-    if (is_new) traffic += fusion_size(fusion, access_axes(access)) * dtype_bytes(access->dtype);
+static NestVariant weigh_traffic(const Planner *planner, const Fusion *fusion) {
+  int64_t bytes = 0;
+  bool is_in_place = fusion->kind == FUSION_SCATTER, stores_positions = !fusion->inner;
+  for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
+       access++) {
+    const Access *first = fusion->accesses;
+    while (owner_of(planner, first) != owner_of(planner, access))
+      first++;
+    is_in_place |= first->buffer != access->buffer;
+    if (first == access && access->buffer != NONE)
+      bytes += min_i64(fusion_size(fusion, access_axes(access)) * dtype_bytes(access->dtype),
+                       planner->buffers[access->buffer].bytes);
   }
-  bool stores_positions = !fusion->inner;
   for (int i = 0; i < fusion->store_count; i++)
     stores_positions |= !fusion_stores_per_row(fusion, &fusion->stores[i]);
-  return stores_positions && fusion->kind != FUSION_SCATTER &&
-         traffic >= max_i64(planner->target->cache_bytes[2], planner->target->cache_bytes[1]);
+  const int64_t *caches = planner->target->cache_bytes;
+  bool exceeds_caches = bytes >= max_i64(caches[1], caches[2]);
+  return (NestVariant){.exceeds_caches = exceeds_caches,
+                       .streams = exceeds_caches && stores_positions && !is_in_place};
 }
 
 static int longest_inner_axis(const Fusion *fusion) {
@@ -139,7 +151,8 @@ static int64_t choose_parts(const Fusion *fusion, const LaunchShape *shape) {
   int64_t worthwhile = fusion_size(fusion, fusion_all_axes(fusion)) /
                        divide_up(4 * TASK_COST, fusion_cost(fusion)) / tasks;
   int64_t for_threads = tasks < ENOUGH_TASKS ? min_i64(worthwhile, 4 * ENOUGH_TASKS / tasks) : 1;
-  return max_i64(divide_up(row, LONGEST_SUM), for_threads);
+  int64_t longest = shape->parameters[NEST_INNER_CHUNK] == 1 ? MOST_SWEEPS : LONGEST_SUM;
+  return max_i64(divide_up(row, longest), for_threads);
 }
 
 static void launch_in_two_stages(Planner *planner, const Fusion *fusion, Vectorisation way,
@@ -171,7 +184,7 @@ void cpu_schedule_loops(Planner *planner, const Fusion *fusion) {
     launch_on_scalars(planner, fusion);
     return;
   }
-  NestVariant variant = {.streams = should_stream(planner, fusion)};
+  NestVariant variant = weigh_traffic(planner, fusion);
   LaunchShape shape = shape_nest(planner->target, fusion, &way, &variant);
   int64_t parts = way.across_axis == NONE ? choose_parts(fusion, &shape) : 1;
   if (parts > 1) {

@@ -66,14 +66,14 @@ void nest_close_axes(const Body *body, uint32_t axes) {
     loop_end(body->b);
 }
 
-void nest_prefetch_next_row(const Body *body, const NestVariant *variant, const Point *point) {
-  for (int i = 0; i < body->fusion->access_count; i++) {
+void nest_prefetch(const Body *body, const Point *point, int axis) {
+  for (int i = 0; i < body->fusion->access_count && point->lanes > 1; i++) {
     const int64_t *strides = body->fusion->accesses[i].strides;
-    if (body->bases[i].space != SPACE_GLOBAL || strides[variant->vector_axis] != 1 ||
-        strides[variant->row_axis] == 0 || (variant->streams && fusion_stores_to(body->fusion, i)))
+    if (body->bases[i].space != SPACE_GLOBAL || strides[point->vector_axis] != 1 ||
+        strides[axis] == 0 || (body->streams && fusion_stores_to(body->fusion, i)))
       continue;
-    Value next = body_stride(body, i, variant->row_axis);
-    loop_prefetch(body->b, body->bases[i], loop_add(body->b, body_offset(body, point, i), next));
+    Value next = loop_add(body->b, body_offset(body, point, i), body_stride(body, i, axis));
+    loop_prefetch(body->b, body->bases[i], next);
   }
 }
 

@@ -11,6 +11,7 @@ typedef struct NestVariant {
   int32_t row_axis;           /* the outer axis that gets the next loop out, or NONE */
   int32_t unroll;             /* how many vectors each trip along an inner axis takes */
   int32_t masks_every_vector; /* one copy of the body serves both the whole vectors and the tail */
+  int32_t exceeds_caches;     /* its data must come from memory */
   int32_t streams;            /* its stores bypass the caches */
   int32_t across_axis;        /* see staging.h; NONE if nothing is staged */
 } NestVariant;
@@ -24,7 +25,7 @@ typedef enum NestParameter {
 } NestParameter;
 
 /* The most columns of one task. Their totals stay in the first-level cache. */
-enum { NEST_WIDEST_COLUMNS = 1024 };
+enum { NEST_WIDEST_COLUMNS = 4096 };
 
 extern const Schedule cpu_elementwise, cpu_transpose, cpu_interleave, cpu_rows, cpu_columns;
 
@@ -67,8 +68,8 @@ typedef struct Sweep {
 Sweep sweep_over(const Body *body, const NestVariant *variant, const Point *parent, Range range);
 bool sweep_next(Sweep *sweep);
 
-/* Prefetches what this point will load and store in the next row. */
-void nest_prefetch_next_row(const Body *body, const NestVariant *variant, const Point *point);
+/* Prefetches what this point will load, and store through the caches, one step along `axis`. */
+void nest_prefetch(const Body *body, const Point *point, int axis);
 
 /* Where the last whole run of `step` positions in the range ends. `step` is a power of two. */
 Value range_whole_end(LoopBuilder *b, Range range, int step);

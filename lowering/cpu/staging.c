@@ -20,61 +20,52 @@ bool staging_takes(const Fusion *fusion, int access, int vector_axis, int across
   return true;
 }
 
-/* One square of a block, as it lies in memory and in the array. */
-typedef struct Square {
-  Value memory, starts[LOOP_MAX_LANES], length;
-  Value array;
-} Square;
-
-/* Opens two loops. Columns past the last stand for the last. */
-static Square open_squares(const Staging *staging, int access) {
+/* Moves a square between memory, where it may be cut short both ways, and a private array. */
+static void copy_square(const Staging *staging, int access, Value left, Value top, Value square) {
   const Body *body = staging->original;
   LoopBuilder *b = body->b;
   Value lanes = loop_int(staging->variant->lanes);
   Value stride = body_stride(body, access, staging->variant->vector_axis);
-  Square square = {loop_advance(b, body->bases[access], body_offset(body, staging->point, access))};
+  Value corner =
+      loop_add(b, body_offset(body, staging->point, access), loop_fma(b, left, stride, top));
+  Value memory = loop_advance(b, body->bases[access], corner);
+  Value length = loop_sub(b, staging->across.end, top);
+  Value width = loop_min(b, loop_sub(b, staging->columns.end, left), lanes);
+  /* A block of short rows is as small as one band of a block of long ones. */
+  Value ahead = body->fusion->inner ? loop_int(STAGING_SIDE) : lanes;
 
-  Value left = loop_for(b, staging->columns.begin, staging->columns.end, lanes);
-  Value last = loop_sub(b, staging->columns.end, loop_int(1));
-  for (int i = 0; i < staging->variant->lanes; i++)
-    square.starts[i] = loop_mul(b, loop_min(b, loop_add(b, left, loop_int(i)), last), stride);
-  Value top = loop_for(b, staging->across.begin, staging->across.end, lanes);
-  square.memory = loop_advance(b, square.memory, top);
-  square.length = loop_sub(b, staging->across.end, top);
-  square.array =
+  Value i = loop_for(b, loop_int(0), width, loop_int(1));
+  Value there = loop_mul(b, i, stride), here = loop_mul(b, i, lanes);
+  loop_prefetch(b, memory, loop_fma(b, stride, ahead, there));
+  if (fusion_stores_to(body->fusion, access))
+    loop_store_first(b, memory, there, loop_load(b, square, here, staging->variant->lanes), length);
+  else
+    loop_store(b, square, here, loop_load_first(b, memory, there, staging->variant->lanes, length));
+  loop_end(b);
+}
+
+static void transpose_square(LoopBuilder *b, int lanes, Value from, int from_pitch, Value to,
+                             int to_pitch) {
+  Value vectors[LOOP_MAX_LANES];
+  for (int i = 0; i < lanes; i++)
+    vectors[i] = loop_load(b, from, loop_int(i * from_pitch), lanes);
+  shuffle_transpose(b, vectors);
+  for (int i = 0; i < lanes; i++)
+    loop_store(b, to, loop_int(i * to_pitch), vectors[i]);
+}
+
+static void copy_block(const Staging *staging, int access) {
+  LoopBuilder *b = staging->body.b;
+  int lanes = staging->variant->lanes;
+  Value square = loop_private_array(b, staging->arrays[access].type, lanes * lanes);
+  Value left = loop_for(b, staging->columns.begin, staging->columns.end, loop_int(lanes));
+  Value top = loop_for(b, staging->across.begin, staging->across.end, loop_int(lanes));
+  Value staged =
       loop_advance(b, staging->body.bases[access], loop_fma(b, top, loop_int(PITCH), left));
-  return square;
-}
-
-static void copy_in(const Staging *staging, int access) {
-  LoopBuilder *b = staging->body.b;
-  int lanes = staging->variant->lanes;
-  Square square = open_squares(staging, access);
-  Value stride = body_stride(staging->original, access, staging->variant->vector_axis);
-  Value next = loop_advance(b, square.memory, loop_mul(b, stride, loop_int(lanes)));
-  Value vectors[LOOP_MAX_LANES];
-  for (int i = 0; i < lanes; i++) {
-    vectors[i] = loop_load_first(b, square.memory, square.starts[i], lanes, square.length);
-    loop_prefetch(b, next, square.starts[i]);
-  }
-  shuffle_transpose(b, vectors);
-  for (int i = 0; i < lanes; i++)
-    loop_store(b, square.array, loop_int(i * PITCH), vectors[i]);
-  loop_end(b);
-  loop_end(b);
-}
-
-/* It goes backwards, so that the true last column is stored after those that stand for it. */
-static void copy_out(const Staging *staging, int access) {
-  LoopBuilder *b = staging->body.b;
-  int lanes = staging->variant->lanes;
-  Square square = open_squares(staging, access);
-  Value vectors[LOOP_MAX_LANES];
-  for (int i = 0; i < lanes; i++)
-    vectors[i] = loop_load(b, square.array, loop_int(i * PITCH), lanes);
-  shuffle_transpose(b, vectors);
-  for (int i = lanes - 1; i >= 0; i--)
-    loop_store_first(b, square.memory, square.starts[i], vectors[i], square.length);
+  bool is_stored = fusion_stores_to(staging->body.fusion, access);
+  if (is_stored) transpose_square(b, lanes, staged, PITCH, square, lanes);
+  copy_square(staging, access, left, top, square);
+  if (!is_stored) transpose_square(b, lanes, square, lanes, staged, PITCH);
   loop_end(b);
   loop_end(b);
 }
@@ -100,7 +91,7 @@ Staging staging_begin(const Body *body, const NestVariant *variant, const Point 
     fusion->accesses[i] = (Access){.dtype = fusion->accesses[i].dtype};
     fusion->accesses[i].strides[variant->vector_axis] = 1;
     fusion->accesses[i].strides[variant->across_axis] = PITCH;
-    if (!fusion_stores_to(fusion, i)) copy_in(&staging, i);
+    if (!fusion_stores_to(fusion, i)) copy_block(&staging, i);
   }
   return staging;
 }
@@ -108,5 +99,5 @@ Staging staging_begin(const Body *body, const NestVariant *variant, const Point 
 void staging_end(const Staging *staging) {
   for (int i = 0; i < staging->body.fusion->access_count; i++)
     if (value_exists(staging->arrays[i]) && fusion_stores_to(staging->body.fusion, i))
-      copy_out(staging, i);
+      copy_block(staging, i);
 }

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import sys
 import threading
 import warnings
 from collections.abc import Callable
-from operator import is_
-from typing import Any, ParamSpec, TypeVar
+from operator import attrgetter, is_
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
-from ._arguments import HandleArray
+from ._convert import handles_of
 from ._creation import asarray
-from ._library import ERROR_MISMATCH, Program, c, check, last_error
+from ._library import ERROR_MISMATCH, Handle, Program, c, check, last_error
 from ._record import adopt, pointer_array
 from ._surroundings import Surroundings
-from ._tensor import Tensor
-from ._tree import flatten, map_leaves, replace_tensors, tensors_in
+from ._tensor import Tensor, wrap
+from ._tree import builder, flatten, map_leaves, tensors_in
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -25,6 +24,7 @@ _Result = TypeVar("_Result")
 # Each capture holds a program and the objects that it reads, so only the latest used are kept.
 _CAPTURES_KEPT = 32
 _MISMATCH = object()
+_handle_of = attrgetter("_handle")
 
 
 class _ThreadState(threading.local):
@@ -34,24 +34,22 @@ class _ThreadState(threading.local):
 _thread = _ThreadState()
 
 
-class _Call:
-    """The arguments of one call, taken apart. NumPy arrays become tensors."""
-
-    __slots__ = ("others", "structure", "tensors", "tree")
-
-    def __init__(self, tree: tuple[Any, ...]) -> None:
-        self.tree = tree
-        self.structure: list[object] = []
-        self.tensors: list[Tensor] = []
-        self.others: list[object] = []
-        flatten(tree, self.structure, self.tensors, self.others)
+# The description of a call's arguments, their tensors, and the objects that count by identity.
+_Parts: TypeAlias = tuple[list[object], list[Tensor], list[object]]
 
 
-def _take_apart(args: tuple[object, ...], kwargs: dict[str, object]) -> _Call:
-    call = _Call((args, kwargs))
-    if call.others and any(map(_is_numpy_array, call.others)):
-        return _Call(map_leaves(lambda x: asarray(x) if _is_numpy_array(x) else x, call.tree))
-    return call
+def _take_apart(args: tuple[object, ...], kwargs: dict[str, object]) -> _Parts:
+    structure: list[object] = []
+    tensors: list[Tensor] = []
+    others: list[object] = []
+    flatten(args, structure, tensors, others)
+    if kwargs:
+        flatten(kwargs, structure, tensors, others)
+    return structure, tensors, others
+
+
+def _import_array(value: object) -> object:
+    return asarray(value) if _is_numpy_array(value) else value
 
 
 def _is_numpy_array(value: object) -> bool:
@@ -61,28 +59,27 @@ def _is_numpy_array(value: object) -> bool:
 class _Capture:
     """A function as a program, with all that must stay the same for the program to be right."""
 
-    def __init__(self, function: Callable[..., object], call: _Call) -> None:
-        self.structure = call.structure
-        self._roots = (function, *call.others)  # Held, since the structure has their ids.
+    def __init__(self, function: Callable[..., object], args: Any, kwargs: Any) -> None:
+        self.structure, tensors, others = _take_apart(args, kwargs)
+        self._roots = (function, *others)  # Held, since the structure has their ids.
         self.surroundings = Surroundings(self._roots)
-        stand_ins = pointer_array(len(call.tensors))
-        check(c.lt_capture_begin(*_handle_array(call.tensors), stand_ins))
+        stand_ins = pointer_array(len(tensors))
         try:
             _thread.is_capturing = True
-            result = _trace(function, replace_tensors(call.tree, iter(adopt(stand_ins))))
+            check(c.lt_capture_begin(*handles_of(tensors), stand_ins))
+            result = _trace(function, *builder((args, kwargs))(iter(adopt(stand_ins))))
             # Tensors that the function stored in its surroundings are results too.
             self.is_reusable = self.surroundings.unchanged()
             self._stored = [] if self.is_reusable else self._new_tensors()
             results = tensors_in((result,)) + self._stored
-            self._program: Program = c.lt_capture_end(*_handle_array(results))
+            self._program: Program = c.lt_capture_end(*handles_of(results))
             if not self._program:
                 raise last_error()
         finally:
             _thread.is_capturing = False
             c.lt_capture_cancel()
-        self._result = map_leaves(lambda leaf: leaf, result)
-        self._result_count = len(results)
-        self._result_array = ctypes.c_void_p * len(results)
+        self._build_result = builder(result)
+        self._result_array = Handle * len(results)
 
     def _new_tensors(self) -> list[Tensor]:
         known = set(map(id, self.surroundings.tensors))
@@ -90,32 +87,24 @@ class _Capture:
 
     def run(self, tensors: list[Tensor]) -> object:
         """The function's result, or _MISMATCH if the tensors are unlike those of the capture."""
-        arguments = b"".join([tensor._handle for tensor in tensors])
-        pointers = self._result_array()
-        status = c.lt_program_run(
-            self._program, arguments, len(tensors), pointers, self._result_count
-        )
+        arguments, pointers = b"".join(map(_handle_of, tensors)), self._result_array()
+        status = c.lt_program_run(self._program, arguments, len(tensors), pointers, len(pointers))
         if status:
             if status == ERROR_MISMATCH:
                 return _MISMATCH
             raise last_error()
-        results = adopt(pointers)
-        for tensor in reversed(self._stored):
-            tensor._handle = results.pop()._handle
-        if type(self._result) is Tensor:
-            return results[0]
-        return replace_tensors(self._result, iter(results))
+        results = map(wrap, pointers[:])
+        result = self._build_result(results)
+        for tensor in self._stored:
+            tensor._handle = next(results)._handle
+        return result
 
 
-def _handle_array(tensors: list[Tensor]) -> tuple[HandleArray, int]:
-    return HandleArray([tensor._handle for tensor in tensors]), len(tensors)
-
-
-def _trace(function: Callable[..., object], tree: tuple[Any, ...]) -> object:
-    before = _Call(tree)
-    result = function(*tree[0], **tree[1])
-    after = _Call(tree)
-    if after.structure != before.structure or not all(map(is_, after.tensors, before.tensors)):
+def _trace(function: Callable[..., object], args: Any, kwargs: Any) -> object:
+    structure, tensors, _ = _take_apart(args, kwargs)
+    result = function(*args, **kwargs)
+    new_structure, new_tensors, _ = _take_apart(args, kwargs)
+    if new_structure != structure or not all(map(is_, new_tensors, tensors)):
         raise RuntimeError(
             f"lazytensor.compile: {_name(function)} changed a list or dict that it was given, "
             "which a replay cannot do; write to the tensors in place, or return new ones"
@@ -146,19 +135,22 @@ def compile(function: Callable[_Parameters, _Result], /) -> Callable[_Parameters
         nonlocal captures
         if _thread.is_capturing:
             return function(*args, **kwargs)
-        call = _take_apart(args, kwargs)
+        structure, tensors, others = _take_apart(args, kwargs)
+        if others and any(map(_is_numpy_array, others)):
+            args, kwargs = map_leaves(_import_array, (args, kwargs))
+            structure, tensors, others = _take_apart(args, kwargs)
         known = captures
         for capture in known:
-            if capture.structure == call.structure and capture.surroundings.unchanged():
-                result = capture.run(call.tensors)
+            if capture.structure == structure and capture.surroundings.unchanged():
+                result = capture.run(tensors)
                 if result is not _MISMATCH:
                     if capture is not known[0]:
                         captures = [capture, *(other for other in known if other is not capture)]
                     return result
-        capture = _Capture(function, call)
+        capture = _Capture(function, args, kwargs)
         if capture.is_reusable:
             captures = [capture, *captures[: _CAPTURES_KEPT - 1]]
-        result = capture.run(call.tensors)
+        result = capture.run(tensors)
         if result is _MISMATCH:
             raise last_error()
         if not capture.is_reusable:

@@ -46,13 +46,14 @@ def operand(value: Any, peer: object = None) -> Handle:
     """As handle_of, but a number is a weak scalar, to meet the tensor or dtype `peer`."""
     cache = _SCALAR_CACHES.get(type(value))
     if cache is not None:
-        handle = cache.get(value)
+        key = value or repr(value)  # 0.0 == -0.0
+        handle = cache.get(key)
         if handle is None:
-            if not -INT64_MAX <= value <= INT64_MAX or not value:  # 0.0 == -0.0
-                return _weak_scalar(value, peer)
+            handle = _weak_scalar(value, peer)
             if len(cache) >= _SCALAR_CACHE_SIZE:
                 cache.clear()
-            handle = cache[value] = _weak_scalar(value, peer)
+            if type(value) is float or INT64_MIN <= value <= INT64_MAX:
+                cache[key] = handle
         return handle
     if isinstance(value, HandleOwner):
         return value._handle

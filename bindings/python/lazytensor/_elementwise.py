@@ -28,10 +28,11 @@ def _describe(function: Callable[..., Tensor], op: str, module: str) -> None:
 
 def unary(op: str, module: str = __name__) -> UnaryFunction:
     name = f"lt_{op}"
+    lowering = getattr(c, name)
 
     def function(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
         handle = x._handle if type(x) is Tensor else handle_of(x)
-        return wrap(getattr(c, name)(handle)) if out is None else record(name, out, handle)
+        return wrap(lowering(handle)) if out is None else record(name, out, handle)
 
     _describe(function, op, module)
     return function
@@ -39,13 +40,12 @@ def unary(op: str, module: str = __name__) -> UnaryFunction:
 
 def binary(op: str) -> BinaryFunction:
     name = f"lt_{op}"
+    lowering = getattr(c, name)
 
     def function(a: Operand, b: Operand, /, *, out: Tensor | None = None) -> Tensor:
         left = a._handle if type(a) is Tensor else operand(a, b)
         right = b._handle if type(b) is Tensor else operand(b, a)
-        if out is None:
-            return wrap(getattr(c, name)(left, right))
-        return record(name, out, left, right)
+        return wrap(lowering(left, right)) if out is None else record(name, out, left, right)
 
     _describe(function, op, __name__)
     return function

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ._arguments import HandleArray
 from ._library import c, check
 from ._read import wait_for
 from ._tree import tensors_in
@@ -11,7 +10,7 @@ from ._tree import tensors_in
 def eval(*tensors: object) -> None:
     """Starts computing these tensors, together. They may be in nested lists, tuples and dicts."""
     handles = [tensor._handle for tensor in tensors_in(tensors)]
-    check(c.lt_eval(HandleArray(handles), len(handles)))
+    check(c.lt_eval(b"".join(handles), len(handles)))
 
 
 def sync() -> None:

@@ -62,8 +62,11 @@ _C_TYPES: dict[str, Any] = {
     "size_t": ctypes.c_size_t,
     "double": ctypes.c_double,
     "const char *": ctypes.c_char_p,
+}
+_RESULT_TYPES: dict[str, Any] = {
     "lt_tensor *": Handle,
     "lt_program *": Program,
+    "const int64_t *": ctypes.POINTER(ctypes.c_int64),
 }
 
 
@@ -101,10 +104,10 @@ class _Functions:
             raise AttributeError(name)
         result, *parameters = signature
         function = self._library[name]
-        function.restype = _c_type(result)
-        function.argtypes = [
-            ctypes.c_void_p if kind is Handle else kind for kind in map(_c_type, parameters)
-        ]
+        function.restype = _RESULT_TYPES.get(result) or _c_type(result)
+        # Handles need no conversion, and ctypes is quicker without one.
+        if any(parameter != "lt_tensor *" for parameter in parameters):
+            function.argtypes = [_c_type(parameter) for parameter in parameters]
         setattr(self, name, function)
         return function
 
@@ -120,7 +123,7 @@ def python_api(name: str, result: Any, *parameters: Any) -> Any:
 # A finalizer written in Python would swallow a Ctrl-C that arrived while it ran.
 _as_method = python_api("PyInstanceMethod_New", ctypes.py_object, ctypes.py_object)
 Handle.__del__ = _as_method(c.lt_release)  # type: ignore[attr-defined]
-Program.__del__ = _as_method(lambda program: c.lt_program_release(program))  # type: ignore[attr-defined]
+Program.__del__ = _as_method(c.lt_program_release)  # type: ignore[attr-defined]
 
 
 def last_error() -> Exception:

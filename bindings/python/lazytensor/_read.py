@@ -12,6 +12,7 @@ from ._library import Handle, c, check
 
 # Python handles signals, and so Ctrl-C, only between calls into C.
 _WAIT_SLICE_NANOSECONDS = 50_000_000
+_AnyBuffer = ctypes.c_char * 0
 
 
 def dtype_of(handle: Handle) -> DType:
@@ -19,8 +20,7 @@ def dtype_of(handle: Handle) -> DType:
 
 
 def shape_of(handle: Handle) -> tuple[int, ...]:
-    rank = c.lt_tensor_rank(handle)
-    return tuple((ctypes.c_int64 * rank).from_address(c.lt_tensor_shape(handle))) if rank else ()
+    return tuple(c.lt_tensor_shape(handle)[: c.lt_tensor_rank(handle)])
 
 
 def wait_for(handle: Handle | None) -> None:
@@ -30,12 +30,15 @@ def wait_for(handle: Handle | None) -> None:
         check(c.lt_wait_for(handle, _WAIT_SLICE_NANOSECONDS, ctypes.byref(is_done)))
 
 
+def _copy_out(handle: Handle, buffer: Any, size: int) -> None:
+    check(c.lt_to_host(handle, _AnyBuffer.from_buffer(buffer), size))
+
+
 def read_bytes(handle: Handle) -> bytes:
     wait_for(handle)
-    size = c.lt_tensor_size(handle) * dtype_of(handle).itemsize
-    buffer = ctypes.create_string_buffer(size)
-    check(c.lt_to_host(handle, buffer, size))
-    return buffer.raw
+    buffer = bytearray(c.lt_tensor_size(handle) * dtype_of(handle).itemsize)
+    _copy_out(handle, buffer, len(buffer))
+    return bytes(buffer)
 
 
 def read_numbers(handle: Handle) -> list[Any]:
@@ -56,7 +59,7 @@ def read_numpy(handle: Handle) -> Any:
     wait_for(handle)
     dtype = dtype_of(handle)
     result = numpy.empty(shape_of(handle), "uint16" if dtype is bfloat16 else dtype.name)
-    check(c.lt_to_host(handle, result.ctypes.data, result.nbytes))
+    _copy_out(handle, result, result.nbytes)
     if dtype is bfloat16:  # NumPy has none, and float32 holds each exactly.
         result = result.astype(numpy.uint32)
         result <<= 16

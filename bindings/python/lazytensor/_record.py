@@ -32,10 +32,10 @@ def record_several(name: str, count: int, *arguments: object) -> list[Tensor]:
     return list(map(wrap, results))
 
 
-def pointer_array(count: int) -> ctypes.Array[ctypes.c_void_p]:
-    return (ctypes.c_void_p * count)()
+def pointer_array(count: int) -> ctypes.Array[Handle]:
+    return (Handle * count)()
 
 
-def adopt(pointers: ctypes.Array[ctypes.c_void_p]) -> list[Tensor]:
-    """Takes over the references that C wrote to an array."""
-    return [wrap(Handle(pointer)) for pointer in pointers]
+def adopt(pointers: ctypes.Array[Handle]) -> list[Tensor]:
+    """Takes over the references that C wrote to an array. Each read of it makes new owners."""
+    return [*map(wrap, pointers[:])]

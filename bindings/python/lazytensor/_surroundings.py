@@ -36,6 +36,8 @@ class Surroundings:
         self._held = list(map(call, walk.slots))
 
     def unchanged(self) -> bool:
+        if not self._slots and not self._measures:
+            return True
         try:
             if self._measures and list(map(call, self._measures)) != self._measured:
                 return False

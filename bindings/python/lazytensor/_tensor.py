@@ -40,7 +40,7 @@ def wrap(handle: Handle) -> Tensor:
 
 
 def _operator(op: str, *, reflected: bool = False) -> _Operator:
-    name = f"lt_{op}"
+    function = getattr(c, f"lt_{op}")
 
     # Most ops are recorded here, so it does the work of `operand` and `wrap` for two tensors.
     def method(self: Tensor, other: Operand, /) -> Tensor:
@@ -48,7 +48,6 @@ def _operator(op: str, *, reflected: bool = False) -> _Operator:
             peer = other._handle if type(other) is Tensor else operand(other, self)
         except NotATensorError:
             return NotImplemented  # type: ignore[no-any-return]
-        function = getattr(c, name)
         handle = function(peer, self._handle) if reflected else function(self._handle, peer)
         if not handle:
             raise last_error()
@@ -60,11 +59,11 @@ def _operator(op: str, *, reflected: bool = False) -> _Operator:
 
 
 def _in_place_operator(op: str) -> _Operator:
-    name = f"lt_{op}_inplace"
+    function = getattr(c, f"lt_{op}_inplace")
 
     def method(self: Tensor, other: Operand, /) -> Tensor:
         peer = other._handle if type(other) is Tensor else operand(other, self)
-        if getattr(c, name)(self._handle, peer):
+        if function(self._handle, peer):
             raise last_error()
         return self
 

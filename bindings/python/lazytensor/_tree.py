@@ -35,12 +35,11 @@ def _is_sequence(value: object) -> bool:
 
 def flatten(tree: Any, structure: list[object], tensors: list[Tensor], others: list[Any]) -> None:
     """Appends a comparable description of a container, its tensors, and its other objects."""
+    structure += type(tree), len(tree)
+    items = tree
     if type(tree) in _MAPPINGS:
-        flatten(tuple(tree), structure, tensors, others)
+        structure += [key if type(key) is str else constant_key(key) or key for key in tree]
         items = tree.values()
-    else:
-        items = tree
-    structure += type(tree), len(items)
     for item in items:
         kind = type(item)
         if kind is Tensor:
@@ -67,8 +66,18 @@ def map_leaves(function: Callable[[Any], object], tree: Any) -> Any:
     return function(tree)
 
 
-def replace_tensors(tree: Any, tensors: Iterator[Tensor]) -> Any:
-    return map_leaves(lambda leaf: next(tensors) if type(leaf) is Tensor else leaf, tree)
+def builder(tree: Any) -> Callable[[Iterator[Tensor]], Any]:
+    """A function that makes trees like this one, with the tensors that it is given."""
+    kind = type(tree)
+    if kind is Tensor:
+        return next
+    if kind in _MAPPINGS:
+        keys, build_values = list(tree), builder(list(tree.values()))
+        return lambda tensors: kind(zip(keys, build_values(tensors), strict=True))
+    if not _is_sequence(tree):
+        return lambda tensors: tree
+    make, parts = getattr(kind, "_make", kind), list(map(builder, tree))
+    return lambda tensors: make([part(tensors) for part in parts])
 
 
 def tensors_in(tree: tuple[object, ...]) -> list[Tensor]:

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeAlias
 
-from ._arguments import HandleArray, choice, string
+from ._arguments import choice, string
+from ._convert import handles_of
 from ._library import c, check, read_text
 from ._tree import tensors_in
 
@@ -124,9 +125,8 @@ def label(text: str) -> Iterator[None]:
 
 def graph(*tensors: object, format: Literal["text", "dot"] = "text") -> str:
     """The graph that `eval` of these tensors would run, with its fused kernels marked."""
-    handles = [tensor._handle for tensor in tensors_in(tensors)]
     code = choice("format", format, ("text", "dot"))
-    return read_text(c.lt_graph_describe, HandleArray(handles), len(handles), code)
+    return read_text(c.lt_graph_describe, *handles_of(tensors_in(tensors)), code)
 
 
 def kernel_report() -> str:

@@ -101,13 +101,16 @@ static lt_status bring_back(const Run *run, Buffer **slots) {
   return LT_OK;
 }
 
+/* Giving out one output can free an input whose buffer a later output has, so all are retained
+ * first. */
 static void hand_out(const Run *run, Buffer **slots) {
   const Plan *plan = &run->compiled->plan;
+  for (int32_t i = 0; i < plan->output_count; i++)
+    if (is_borrowed(run, plan->outputs[i].slot)) buffer_retain(slots[plan->outputs[i].slot]);
   for (int32_t i = 0; i < plan->output_count; i++) {
-    int32_t slot = plan->outputs[i].slot;
-    Buffer *buffer = is_borrowed(run, slot) ? buffer_retain(slots[slot]) : slots[slot];
-    slots[slot] = NULL;
-    run->output(run->context, i, buffer, verdict_retain(run->verdict), i);
+    Buffer **slot = &slots[plan->outputs[i].slot];
+    run->output(run->context, i, *slot, verdict_retain(run->verdict), i);
+    *slot = NULL;
   }
 }
 

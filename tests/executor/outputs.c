@@ -73,3 +73,12 @@ SCOPED_TEST(evaluating_a_view_evaluates_its_storage) {
   ASSERT_OK(lt_eval(&view, 1));
   ck_assert(!lt_tensor_is_pending(x));
 }
+
+SCOPED_TEST(a_later_output_keeps_the_buffer_of_an_input_that_only_an_earlier_one_used) {
+  ASSERT_OK(lt_scope_begin());
+  lt_tensor *sum = end_scope_with(lt_add(FLOATS(1, 2), FLOATS(3, 4))), *negated = lt_negative(sum);
+  ASSERT_OK(lt_sync());
+  ASSERT_FLOATS(FLOATS(9, 9), 9, 9);
+  ASSERT_FLOATS(sum, 4, 6);
+  ASSERT_FLOATS(negated, -4, -6);
+}

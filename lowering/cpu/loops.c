@@ -23,6 +23,7 @@ enum {
   /* The streams that a sweep over columns reads at once, within the 8 ways of a cache set. */
   STREAMS_PER_SWEEP = 8,
   TALLEST_SWEEP = 128,
+  LONG_RUN = 1024, /* a page of floats */
   /* Rows closer than this are one stream to a prefetcher. */
   FAR_BYTES = 512,
   /* The same limit as LONGEST_SUM, for a total that takes one term in each sweep. */
@@ -39,7 +40,7 @@ static int64_t choose_sweep_height(const Fusion *fusion, const NestVariant *vari
   }
   if (!has_far_rows) return TALLEST_SWEEP;
   /* Memory is fastest when it is read in its own order. */
-  bool is_wide = fusion->extents[variant->vector_axis] >= NEST_WIDEST_COLUMNS / 4;
+  bool is_wide = fusion->extents[variant->vector_axis] >= LONG_RUN;
   return variant->exceeds_caches && is_wide && split_is_possible(fusion) ? 1 : STREAMS_PER_SWEEP;
 }
 
@@ -52,11 +53,10 @@ static void cut(LaunchShape *shape, NestParameter block, int64_t extent, int64_t
 }
 
 static int64_t widest_columns(const Fusion *fusion, const LaunchShape *shape, int64_t budget) {
-  if (shape->parameters[NEST_INNER_CHUNK] == TALLEST_SWEEP)
-    return min_i64(budget, NEST_WIDEST_COLUMNS);
+  if (shape->parameters[NEST_INNER_CHUNK] == 1) return NEST_WIDEST_COLUMNS;
+  if (shape->parameters[NEST_INNER_CHUNK] == TALLEST_SWEEP) return min_i64(budget, LONG_RUN);
   /* Each stream needs a long run. Rows that cannot be split have to give up some for tasks. */
-  int64_t narrowest = split_is_possible(fusion) ? NEST_WIDEST_COLUMNS : NEST_WIDEST_COLUMNS / 16;
-  return clamp_i64(budget, narrowest, NEST_WIDEST_COLUMNS);
+  return clamp_i64(budget, split_is_possible(fusion) ? LONG_RUN : LONG_RUN / 8, LONG_RUN);
 }
 
 static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, LaunchShape *shape) {

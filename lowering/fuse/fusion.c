@@ -40,6 +40,13 @@ int64_t fusion_cost(const Fusion *fusion) {
   return cost;
 }
 
+int fusion_argument_bound(const Fusion *fusion) {
+  int per_access = 1 + fusion->rank, bound = fusion->store_count * per_access;
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    bound += expr->access != NONE ? per_access : expr->prim == PRIM_SCALAR;
+  return bound;
+}
+
 bool fusion_stores_to(const Fusion *fusion, int access) {
   for (int i = 0; i < fusion->store_count; i++)
     if (fusion->stores[i].access == access) return true;

@@ -67,6 +67,9 @@ typedef struct Fusion {
  * floats fill half of a 1 MB second-level cache. */
 enum { FUSION_LONGEST_REVISITED_ROW = 1 << 17 };
 
+/* SPIR-V allows a kernel 255 arguments. The rest are left for the schedule. */
+enum { FUSION_MOST_ARGUMENTS = 200 };
+
 static inline bool axis_in(uint32_t axes, int axis) {
   return axes >> axis & 1;
 }
@@ -100,6 +103,9 @@ Access fusion_dense_access(const Fusion *fusion, uint32_t axes, int32_t buffer, 
 
 /* Of one position, in simple instructions. */
 int64_t fusion_cost(const Fusion *fusion);
+
+/* A bound on the arguments of its kernel, short of the extents and the schedule's own. */
+int fusion_argument_bound(const Fusion *fusion);
 
 bool fusion_stores_to(const Fusion *fusion, int access);
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store);

@@ -224,12 +224,22 @@ static Fusion loop_nest_of(const Graph *graph, const GraphNode *node) {
   return fusion;
 }
 
+static void cut_if_too_wide(Walk *walk) {
+  if (fusion_argument_bound(walk->fusion) <= FUSION_MOST_ARGUMENTS) return;
+  const GraphNode *node = node_at(walk, walk->root);
+  for (int i = 0; i < prim_table[node->prim].operand_count; i++)
+    if (!walk->fuser->states[node->operands[i]].is_root &&
+        prim_table[node_at(walk, node->operands[i])->prim].operand_count > 0)
+      restart_with_root(walk, node->operands[i]);
+}
+
 static Fusion *make_statement(Fuser *fuser, int32_t root) {
   Fusion *fusion = arena_allocate(fuser->arena, 1, sizeof *fusion);
   *fusion = loop_nest_of(fuser->graph, &fuser->graph->nodes[root]);
   for (;;) {
     Walk walk = {fuser, root, fusion, .split.axis = NONE};
     build_statement(&walk);
+    cut_if_too_wide(&walk);
     if (!walk.must_restart) break;
     fusion->expr_count = fusion->access_count = fusion->store_count = 0;
     if (walk.split.axis != NONE) fusion_split_axis(fusion, walk.split.axis, walk.split.factor);

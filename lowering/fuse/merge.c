@@ -7,10 +7,9 @@
 #include <string.h>
 
 enum {
-  /* Compile time grows faster than a kernel's size, and a GPU takes only 256 arguments. */
+  /* Compile time grows faster than a kernel's size. */
   MOST_EXPRS = 320,
   MOST_COST = 1200,
-  MOST_ARGUMENTS = 200,
   /* Hardware prefetchers follow a few dozen streams. */
   MOST_STREAMS = 24,
   /* A contraction's tile leaves few registers for what comes after it. */
@@ -24,19 +23,12 @@ static int count_streams(const Fusion *fusion) {
   return streams;
 }
 
-static int count_arguments(const Fusion *fusion) {
-  int arguments = count_streams(fusion) * (1 + fusion->rank / 2);
-  for (int i = 0; i < fusion->expr_count; i++)
-    arguments += fusion->exprs[i].prim == PRIM_SCALAR || fusion->exprs[i].prim == PRIM_IOTA;
-  return arguments;
-}
-
 static bool fit_one_kernel(const Fusion *a, const Fusion *b) {
   int most_exprs = a->kind == FUSION_CONTRACT ? MOST_EPILOGUE_EXPRS : MOST_EXPRS;
   return a->expr_count + b->expr_count <= most_exprs &&
          fusion_cost(a) + fusion_cost(b) <= MOST_COST &&
          count_streams(a) + count_streams(b) <= MOST_STREAMS &&
-         count_arguments(a) + count_arguments(b) <= MOST_ARGUMENTS;
+         fusion_argument_bound(a) + fusion_argument_bound(b) <= FUSION_MOST_ARGUMENTS;
 }
 
 static Fusion with_own_accesses(Arena *arena, const Fusion *fusion) {
@@ -130,14 +122,15 @@ bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later) {
                  size == fusion_size(earlier, fusion_outer_axes(earlier));
   bool per_position =
       earlier->kind != FUSION_CONTRACT && size == fusion_size(earlier, fusion_all_axes(earlier));
-  if (!(per_row || per_position) || !fit_one_kernel(earlier, later)) return false;
+  if (!per_row && !per_position) return false;
 
   Fusion a = *earlier, b = *later;
   if (memcmp(a.extents, b.extents, sizeof a.extents) != 0) {
     a = with_own_accesses(arena, earlier);
     b = with_own_accesses(arena, later);
   }
-  if (!align(&a, &b, per_row) || !may_share_loops(&a, &b, per_row)) return false;
+  if (!align(&a, &b, per_row) || !may_share_loops(&a, &b, per_row) || !fit_one_kernel(&a, &b))
+    return false;
   append(arena, &a, &b);
   *earlier = a;
   return true;

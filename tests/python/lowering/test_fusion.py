@@ -173,6 +173,18 @@ def test_a_result_may_take_over_an_input_that_comes_after_it_in_the_graph():
     assert np.asarray(second).tolist() == [-4, -11]
 
 
+def test_many_operands_of_a_high_rank_stay_within_the_limit_on_arguments():
+    generator = np.random.default_rng(0)
+    x = generator.integers(0, 100, 2**14)
+    tensor, shape = lt.asarray(x), (2,) * 14
+    total, expected = 0, 0
+    for _ in range(60):
+        axes = tuple(generator.permutation(14).tolist())
+        total = total + lt.permute_dims(lt.reshape(tensor, shape), axes)
+        expected = expected + x.reshape(shape).transpose(axes)
+    np.testing.assert_array_equal(np.asarray(total), expected)
+
+
 def test_a_shared_product_is_rounded_alike_for_all_its_users():
     x = lt.full((2, 200_000), float(np.finfo(np.float32).min)) + lt.asarray(np.float32([0]))
     lt.eval(x)

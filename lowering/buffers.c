@@ -51,6 +51,7 @@ void buffers_declare(Planner *planner, const FusedGraph *fused) {
   for (int32_t index = 0; index < planner->graph->count; index++) {
     const GraphNode *node = &planner->graph->nodes[index];
     planner_temporary(planner, shape_size(node->shape, node->rank) * dtype_bytes(node->dtype));
+    if (node->prim == PRIM_INPUT) planner->input_bytes += planner->buffers[index].bytes;
   }
   planner_temporary(planner, fused->check_count * dtype_bytes(LT_INT32));
 

@@ -40,7 +40,7 @@ static int64_t choose_sweep_height(const Fusion *fusion, const NestVariant *vari
   }
   if (!has_far_rows) return TALLEST_SWEEP;
   /* Memory is fastest when it is read in its own order. */
-  bool is_wide = fusion->extents[variant->vector_axis] >= LONG_RUN;
+  bool is_wide = fusion->extents[variant->vector_axis] >= LONG_RUN / 2;
   return variant->exceeds_caches && is_wide && split_is_possible(fusion) ? 1 : STREAMS_PER_SWEEP;
 }
 
@@ -130,9 +130,11 @@ static NestVariant weigh_traffic(const Planner *planner, const Fusion *fusion) {
   for (int i = 0; i < fusion->store_count; i++)
     stores_positions |= !fusion_stores_per_row(fusion, &fusion->stores[i]);
   const int64_t *caches = planner->target->cache_bytes;
-  bool exceeds_caches = bytes >= max_i64(caches[1], caches[2]);
-  return (NestVariant){.exceeds_caches = exceeds_caches,
-                       .streams = exceeds_caches && stores_positions && !is_in_place};
+  int64_t room = max_i64(caches[1], caches[2]);
+  /* A model's weights push each other out, though each would fit. */
+  bool is_evicted = bytes >= caches[1] && planner->input_bytes >= 2 * room;
+  return (NestVariant){.exceeds_caches = bytes >= room || (is_evicted && !stores_positions),
+                       .streams = bytes >= room && stores_positions && !is_in_place};
 }
 
 static int longest_inner_axis(const Fusion *fusion) {

@@ -42,6 +42,7 @@ typedef struct Planner {
   Plan *plan;
   PlannedBuffer *buffers;
   int32_t buffer_count;
+  int64_t input_bytes; /* of the whole graph */
 } Planner;
 
 /* A new buffer, which lives from the first launch that has an access to it until the last. */

@@ -1,7 +1,7 @@
 /* Picks the schedule for a contraction, and the launches that go before and after it. */
 #include "lowering/cpu/contract/contract.h"
 
-#include "lowering/cpu/contract/tiling.h"
+#include "lowering/cpu/contract/blocks.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/schedule/split.h"
 #include "support/integers.h"
@@ -12,7 +12,7 @@ static void launch_whole(Planner *planner, const Fusion *fusion, bool for_thread
     cpu_schedule_loops(planner, fusion);
     return;
   }
-  LaunchShape shape = tiling_shape(planner->target, fusion, &tiling, for_threads);
+  LaunchShape shape = blocks_shape(planner->target, fusion, &tiling, for_threads);
   planner_launch(planner, fusion, &shape);
 }
 
@@ -31,7 +31,7 @@ static int longest_inner_axis(const Fusion *fusion) {
 void cpu_schedule_contraction(Planner *planner, const Fusion *fusion) {
   Tiling tiling;
   bool may_split = split_is_possible(fusion) && tiling_choose(planner->target, fusion, &tiling);
-  int64_t parts = may_split ? tiling_depth_parts(&tiling) : 1;
+  int64_t parts = may_split ? blocks_depth_parts(&tiling) : 1;
   if (parts == 1) {
     launch_whole(planner, fusion, true);
     return;

@@ -29,7 +29,7 @@ static void store_along_rows(const TileTask *task, Value top, Value height) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  Value turned = loop_private_array(b, task->sums.type, SQUARE * SQUARE), square[SQUARE];
+  Value turned = loop_private_array(b, task->type, SQUARE * SQUARE), square[SQUARE];
   Point band = body_along(body, &task->batch, last_axis(variant->row_axes), top, SQUARE, height);
 
   Value left = loop_for(b, loop_int(0), task->column_count, loop_int(SQUARE));

@@ -4,7 +4,7 @@
 static Strip staged_strip(const TileTask *task, int row_stride, int depth_stride) {
   LoopBuilder *b = task->body->b;
   Value array =
-      loop_private_array(b, task->sums.type, TILE_MOST_HEIGHT * (TILE_MOST_DEPTH + LOOP_MAX_LANES));
+      loop_private_array(b, task->type, TILE_MOST_HEIGHT * (TILE_MOST_DEPTH + LOOP_MAX_LANES));
   Strip strip = {.depths = {loop_int(0), loop_int(depth_stride)}};
   for (int row = 0; row < task->variant->height; row++)
     strip.rows[row] = loop_advance(b, array, loop_int((int64_t)row * row_stride));

@@ -1,0 +1,17 @@
+/* Asks for memory a little at a time between tiles, so that it arrives while they multiply. */
+#pragma once
+
+#include "lowering/cpu/contract/tiles.h"
+
+/* Runs of memory that will soon be needed. It is empty if it has no corner. */
+typedef struct Prefetch {
+  Value corner, runs, run_stride, run_length, runs_per_step;
+  Variable next_run;
+} Prefetch;
+
+/* This takes a step for each tile of the block, and the next two for each tile of the strip. */
+Prefetch prefetch_next_panels(const TileTask *task);
+Prefetch prefetch_next_strip(const TileTask *task, Value top);
+Prefetch prefetch_results(const TileTask *task, Value top, Value height);
+
+void prefetch_step(LoopBuilder *b, const Prefetch *prefetch);

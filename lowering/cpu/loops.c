@@ -92,7 +92,7 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
   variant->lanes = way->lanes;
   variant->exceeds_caches &= way->schedule == &cpu_columns; /* no other would differ */
   variant->across_axis = way->across_axis;
-  variant->row_axis = other_outer ? 31 - __builtin_clz(other_outer) : NONE;
+  variant->row_axis = axes_last(other_outer);
   variant->masks_every_vector = target->has_mask_registers && cost >= MASK_HIDING_COST;
   variant->unroll = way->schedule == &cpu_rows && fusion->kind != FUSION_SCAN ? UNROLL : 1;
 
@@ -135,14 +135,6 @@ static NestVariant weigh_traffic(const Planner *planner, const Fusion *fusion) {
   bool is_evicted = bytes >= caches[1] && planner->input_bytes >= 2 * room;
   return (NestVariant){.exceeds_caches = bytes >= room || (is_evicted && !stores_positions),
                        .streams = bytes >= room && stores_positions && !is_in_place};
-}
-
-static int longest_inner_axis(const Fusion *fusion) {
-  int longest = __builtin_ctz(fusion->inner);
-  for (int axis = longest; axis < fusion->rank; axis++)
-    if (axis_in(fusion->inner, axis) && fusion->extents[axis] > fusion->extents[longest])
-      longest = axis;
-  return longest;
 }
 
 /* Into how many parts to cut each row. */
@@ -190,7 +182,7 @@ void cpu_schedule_loops(Planner *planner, const Fusion *fusion) {
   LaunchShape shape = shape_nest(planner->target, fusion, &way, &variant);
   int64_t parts = way.across_axis == NONE ? choose_parts(fusion, &shape) : 1;
   if (parts > 1) {
-    int axis = longest_inner_axis(fusion);
+    int axis = split_longest_axis(fusion);
     int64_t multiple = axis == way.vector_axis ? UNROLL * way.lanes : STREAMS_PER_SWEEP;
     int64_t chunk = round_up(divide_up(fusion->extents[axis], parts), multiple);
     if (chunk < fusion->extents[axis]) {

@@ -74,6 +74,10 @@ static inline bool axis_in(uint32_t axes, int axis) {
   return axes >> axis & 1;
 }
 
+static inline int axes_last(uint32_t axes) {
+  return axes ? 31 - __builtin_clz(axes) : NONE;
+}
+
 static inline uint32_t fusion_all_axes(const Fusion *fusion) {
   return (1u << fusion->rank) - 1;
 }

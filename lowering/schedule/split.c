@@ -8,6 +8,14 @@ bool split_is_possible(const Fusion *fusion) {
          fusion->rank < LT_MAX_RANK && !fusion_revisits_rows(fusion);
 }
 
+int split_longest_axis(const Fusion *fusion) {
+  int longest = __builtin_ctz(fusion->inner);
+  for (int axis = longest; axis < fusion->rank; axis++)
+    if (axis_in(fusion->inner, axis) && fusion->extents[axis] > fusion->extents[longest])
+      longest = axis;
+  return longest;
+}
+
 static void keep_stores(Fusion *fusion, bool per_row) {
   int kept = 0;
   for (int i = 0; i < fusion->store_count; i++)

@@ -14,5 +14,8 @@ typedef struct SplitRows {
 /* Whether split_rows may be used. */
 bool split_is_possible(const Fusion *fusion);
 
+/* The first of the longest inner axes. */
+int split_longest_axis(const Fusion *fusion);
+
 /* Cuts inner axis `axis` into chunks of `chunk` positions, which is less than its extent. */
 SplitRows split_rows(Planner *planner, const Fusion *fusion, int axis, int64_t chunk);

@@ -10,7 +10,7 @@ static lt_status set(const char *name, const char *value) {
   if (setting == SETTING_DEVICE && value && *value && !device_find(value))
     return error_prefix(name);
   if (settings_set(setting, value) != LT_OK) return error_status();
-  device_apply_settings();
+  if (setting == SETTING_DEVICE || setting == SETTING_NUM_THREADS) device_apply_settings();
   return LT_OK;
 }
 

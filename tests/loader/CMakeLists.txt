@@ -6,6 +6,10 @@ add_dependencies(test_vendor_driver ze_lazytensor)
 target_compile_definitions(test_vendor_driver PRIVATE ${bundled})
 target_link_libraries(test_vendor_driver PRIVATE -Wl,--no-as-needed $<TARGET_FILE:ze_lazytensor>)
 
+# Under a sanitizer, it would be Intel's driver that was tested.
+if(LT_SANITIZE)
+  set_source_files_properties(intel.c PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 lt_add_suite(loader lt_internal)
 add_dependencies(test_loader test_vendor_driver)
 target_compile_definitions(test_loader PRIVATE ${bundled}

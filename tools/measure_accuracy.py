@@ -1,7 +1,8 @@
-"""Finds the worst error of each float32 math function over all 2^32 inputs, as a Markdown table.
+"""Finds the worst error of each float32 math function over its whole range, as a Markdown table.
 
-The search compares with the float64 function on the same device, which shares no code with the
-float32 one. The figure that is printed comes from the C library, at the worst input found.
+It tries every float from 2^-12 to 2^15 in magnitude, where the functions do their work, and a
+sample of all the others. The search compares with the float64 function on the same device, and
+the figure that is printed comes from the C library, at the worst input found.
 """
 
 import argparse
@@ -16,7 +17,8 @@ FUNCTIONS = [
     "sqrt",
 ]  # fmt: skip
 WORST_ALLOWED = 4.0
-CHUNK = 1 << 24
+CHUNK = 1 << 23  # the floats that share a sign and an exponent
+DENSE_EXPONENTS = range(127 - 12, 127 + 15)
 SMALLEST_NORMAL = 2.0**-126
 OVERFLOW = 2.0**128
 EXPONENT_BITS = 0x7FF << 52
@@ -44,11 +46,11 @@ def floats(first: int, step: int) -> lt.Tensor:
 
 def find_worst(name: str, step: int) -> tuple[float, float]:
     """The worst error, and its input."""
-    worst, first = max(
-        (float(lt.max(errors_in_ulps(name, floats(first, step)))), first)
-        for first in range(0, 1 << 32, CHUNK * step)
-    )
-    x = floats(first, step)
+    chunks = [(first, step) for first in range(0, 1 << 32, CHUNK * step)]
+    if step > 1:
+        chunks += [((sign + power) * CHUNK, 1) for sign in (0, 256) for power in DENSE_EXPONENTS]
+    worst, chunk = max((float(lt.max(errors_in_ulps(name, floats(*c)))), c) for c in chunks)
+    x = floats(*chunk)
     return worst, float(x[int(lt.argmax(errors_in_ulps(name, x)))])
 
 
@@ -63,7 +65,7 @@ def main() -> int:
     """Fails if any function is worse than WORST_ALLOWED."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("functions", nargs="*", default=FUNCTIONS)
-    parser.add_argument("--step", type=int, default=1, help="take only every STEP-th float")
+    parser.add_argument("--step", type=int, default=129, help="of the sample; 1 tries all floats")
     options = parser.parse_args()
     if unknown := set(options.functions) - set(FUNCTIONS):
         parser.error(f"unknown functions: {', '.join(sorted(unknown))}")

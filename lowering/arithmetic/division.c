@@ -1,6 +1,8 @@
 /* Floor division and the two remainders, by NumPy's rules. */
 #include "lowering/arithmetic/internal.h"
 
+#include <math.h>
+
 /* Whether truncating division, which left `rest`, rounded up. */
 static Value rounded_up(LoopBuilder *b, Value rest, Value divisor) {
   Value zero = loop_int(0);
@@ -24,6 +26,10 @@ static Value divide_integers(LoopBuilder *b, Prim prim, Value x, Value y) {
   return loop_select(b, is_zero, loop_int(0), quotient);
 }
 
+static Value is_infinite(LoopBuilder *b, Value x) {
+  return loop_equal(b, float_abs(b, x), loop_float(INFINITY));
+}
+
 static Value divide_floats(LoopBuilder *b, Prim prim, Value x, Value y) {
   Value rest = loop_call2(b, "fmod", x, y);
   if (prim == PRIM_FMOD) return rest;
@@ -37,7 +43,10 @@ static Value divide_floats(LoopBuilder *b, Prim prim, Value x, Value y) {
   Value fell_short = loop_greater(b, loop_sub(b, near, whole), loop_float(0.5));
   whole = loop_add(b, whole, loop_convert(b, fell_short, x.type));
   Value ratio = loop_div(b, x, y);
-  return loop_select(b, loop_equal(b, y, loop_float(0)), ratio, float_copy_sign(b, whole, ratio));
+  /* With an infinite operand the Array API wants the plain quotient, where NumPy differs. */
+  Value is_plain = loop_or(b, is_infinite(b, x), is_infinite(b, y));
+  is_plain = loop_or(b, is_plain, loop_equal(b, y, loop_float(0)));
+  return loop_select(b, is_plain, ratio, float_copy_sign(b, whole, ratio));
 }
 
 Value division_apply(LoopBuilder *b, Prim prim, Value x, Value y) {

@@ -92,7 +92,7 @@ void gpu_move_axis_last(Fusion *fusion, int axis) {
 }
 
 uint32_t gpu_last_axis(uint32_t axes) {
-  return axes ? 1U << (31 - __builtin_clz(axes)) : 0;
+  return axes ? 1U << axes_last(axes) : 0;
 }
 
 int16_t gpu_add_scratch(Planner *planner, Fusion *fusion, lt_dtype dtype, int64_t count) {
@@ -115,18 +115,10 @@ void gpu_launch(Planner *planner, const Fusion *fusion, LaunchShape shape, int64
                launch->argument_count);
 }
 
-static int longest_inner_axis(const Fusion *fusion) {
-  int longest = __builtin_ctz(fusion->inner);
-  for (int axis = longest; axis < fusion->rank; axis++)
-    if (axis_in(fusion->inner, axis) && fusion->extents[axis] > fusion->extents[longest])
-      longest = axis;
-  return longest;
-}
-
 bool gpu_launch_split(Planner *planner, const Fusion *fusion, int64_t parts,
                       void (*schedule)(Planner *, Fusion *)) {
   if (parts <= 1 || !fusion->inner || !split_is_possible(fusion)) return false;
-  int axis = longest_inner_axis(fusion);
+  int axis = split_longest_axis(fusion);
   int64_t chunk = divide_up(fusion->extents[axis], parts);
   chunk = chunk > GPU_COALESCED_ITEMS ? round_up(chunk, GPU_COALESCED_ITEMS) : max_i64(chunk, 2);
   if (chunk >= fusion->extents[axis]) return false;

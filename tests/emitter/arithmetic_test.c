@@ -128,3 +128,11 @@ TEST(a_nan_with_every_bit_set_stays_a_nan_in_bfloat16) {
   for (int i = 0; i < 2; i++)
     ck_assert_int_gt(results[i] & 0x7fff, 0x7f80);
 }
+
+TEST(float_floor_division_has_the_special_cases_of_the_array_api) {
+  float x[] = {INFINITY, -INFINITY, 1, -1, 1, -0.0F, 1, -7.5F};
+  float y[] = {2, 2, -INFINITY, INFINITY, -0.0F, 3, 0.1F, 2}, results[8];
+  float expected[] = {INFINITY, -INFINITY, -0.0F, -0.0F, -INFINITY, -0.0F, 9, -4};
+  kernel_map((Mapping){PRIM_FLOOR_DIVIDE, LT_FLOAT32, .count = 8}, x, y, results);
+  ck_assert_mem_eq(results, expected, sizeof results);
+}

@@ -15,11 +15,12 @@ foreach(file ${identifying})
   string(APPEND digests ${digest})
 endforeach()
 string(SHA1 compiler_id "${digests}")
-set_source_files_properties(compiler_id.c PROPERTIES COMPILE_DEFINITIONS COMPILER_ID="${compiler_id}")
+set_source_files_properties(compiler_plugin.c PROPERTIES COMPILE_DEFINITIONS COMPILER_ID="${compiler_id}")
 
 add_library(lt_driver_binary OBJECT binary.c)
 
 add_library(ze_lazytensor_llvm MODULE ${compiler_sources})
+include(compiler/libclc.cmake)
 target_link_libraries(ze_lazytensor_llvm PRIVATE lt_driver_binary lt_translator)
 target_link_options(ze_lazytensor_llvm PRIVATE -Wl,--no-undefined -Wl,--build-id -Wl,-z,nodelete)
 

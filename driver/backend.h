@@ -9,10 +9,12 @@ typedef struct BuildOptions {
   bool wants_assembly;
   bool has_exact_division;
   bool has_large_buffers;
+  bool wants_gpu_math;
 } BuildOptions;
 
 struct Backend {
-  /* Sets up the devices of `kind`, lists them, and returns how many. Called once for a kind. */
+  /* Sets up the devices of `kind`, lists them, and returns how many. If there are none, it sets
+   * the thread's error, and may be asked again. */
   uint32_t (*discover)(const char *kind, Device **devices, uint32_t capacity);
   /* Optional: adds what may change, and extension structures, to a copy of the properties. */
   void (*describe)(const Device *device, ze_device_properties_t *properties);
@@ -32,14 +34,9 @@ struct Backend {
   void (*close_stream)(Stream *stream);
   /* Optional: may refuse a command as it is appended to a list of that context and device. */
   ze_result_t (*check)(const Stream *stream, const Command *command);
-  /* Runs the command, now or later. What it points to is valid only during the call. */
+  /* Runs the command, now or later; it may gather commands until one signals an event or the host
+   * polls. What the command points to is valid only during the call. */
   ze_result_t (*submit)(Stream *stream, const Command *command);
-
-  /* Optional, for taking a closed list at once. `commands` are linked by `next`, and outlive the
-   * recording. If `record` leaves *recording NULL, they are submitted one by one. */
-  ze_result_t (*record)(const Stream *stream, const Command *commands, void **recording);
-  ze_result_t (*replay)(Stream *stream, void *recording);
-  void (*discard)(void *recording);
 
   /* These return ZE_RESULT_NOT_READY while the work is not done, and are then called again until
    * the caller's time is up. They may block for up to `timeout` nanoseconds. */
@@ -52,4 +49,4 @@ struct Backend {
   void (*release_event)(Event *event);
 };
 
-extern const Backend cpu_backend, strict_backend;
+extern const Backend cpu_backend, strict_backend, nvidia_backend;

@@ -3,19 +3,26 @@
 
 #include "support/memory.h"
 
-ze_result_t backlog_open(Backlog **list, Stream *stream) {
-  Backlog *backlog = memory_allocate(sizeof *backlog);
-  if (!backlog) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+void backlog_list(Backlog **list, Backlog *backlog, Stream *stream) {
   *backlog = (Backlog){stream, .end = &backlog->first, .next = *list};
   stream->native = *list = backlog;
-  return ZE_RESULT_SUCCESS;
 }
 
-void backlog_close(Backlog **list, Backlog *backlog) {
+void backlog_unlist(Backlog **list, Backlog *backlog) {
   backlog_clear(backlog);
   while (*list != backlog)
     list = &(*list)->next;
   *list = backlog->next;
+}
+
+ze_result_t backlog_open(Backlog **list, Stream *stream) {
+  Backlog *backlog = memory_allocate(sizeof *backlog);
+  if (backlog) backlog_list(list, backlog, stream);
+  return backlog ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+void backlog_close(Backlog **list, Backlog *backlog) {
+  backlog_unlist(list, backlog);
   memory_free(backlog);
 }
 

@@ -13,8 +13,12 @@ typedef struct Backlog {
 } Backlog;
 
 /* Makes an empty backlog the stream's native part, and adds it to the list. */
+void backlog_list(Backlog **list, Backlog *backlog, Stream *stream);
+/* Drops its commands, and takes it off the list. */
+void backlog_unlist(Backlog **list, Backlog *backlog);
+
+/* The same two, for a backlog that is an allocation of its own. */
 ze_result_t backlog_open(Backlog **list, Stream *stream);
-/* Drops its commands, and frees it. */
 void backlog_close(Backlog **list, Backlog *backlog);
 
 /* Keeps a copy of the command. */

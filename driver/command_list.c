@@ -5,9 +5,8 @@
 
 struct _ze_command_list_handle_t {
   Stream stream; /* open only in an immediate list */
-  bool is_immediate, is_closed, has_signals;
+  bool is_immediate, is_closed;
   Command *first, **end;
-  void *recording; /* the backend's form of a closed list, or NULL */
 };
 
 static ze_result_t create(Context *context, Device *device,
@@ -35,7 +34,6 @@ static ze_result_t create_immediate(Context *context, Device *device,
 }
 
 static ze_result_t reset(CommandList *list) {
-  if (list->recording) list->stream.device->backend->discard(list->recording);
   for (Command *command = list->first, *next; command; command = next) {
     next = command->next;
     memory_free(command);
@@ -52,12 +50,8 @@ static ze_result_t destroy(CommandList *list) {
 }
 
 static ze_result_t close_list(CommandList *list) {
-  const Backend *backend = list->stream.device->backend;
-  if (list->is_immediate || list->is_closed) return ZE_RESULT_SUCCESS;
-  ze_result_t result = ZE_RESULT_SUCCESS;
-  if (backend->record) result = backend->record(&list->stream, list->first, &list->recording);
-  list->is_closed = result == ZE_RESULT_SUCCESS;
-  return result;
+  list->is_closed = !list->is_immediate;
+  return ZE_RESULT_SUCCESS;
 }
 
 ze_result_t command_list_check_executable(const CommandList *list, const Stream *stream) {
@@ -70,12 +64,6 @@ ze_result_t command_list_check_executable(const CommandList *list, const Stream 
 }
 
 ze_result_t command_list_execute(const CommandList *list, Stream *stream) {
-  if (list->recording) {
-    for (const Command *command = list->first; command && list->has_signals;
-         command = command->next)
-      stream_claim_event(stream, command);
-    return stream->device->backend->replay(stream, list->recording);
-  }
   ze_result_t result = ZE_RESULT_SUCCESS;
   for (const Command *command = list->first; command && result == ZE_RESULT_SUCCESS;
        command = command->next)
@@ -89,7 +77,6 @@ static ze_result_t keep(CommandList *list, const Command *command) {
   if (!copy) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
   *list->end = copy;
   list->end = &copy->next;
-  list->has_signals |= command->signal != NULL;
   return ZE_RESULT_SUCCESS;
 }
 

@@ -12,7 +12,11 @@ static ze_result_t create_for_devices(ze_driver_handle_t driver,
     return driver_fail(ZE_RESULT_ERROR_UNINITIALIZED, "zeInit has not been called");
   *context = memory_allocate_zeroed(1, sizeof **context);
   if (!*context) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
-  (*context)->device = count ? devices[0] : driver_device(0);
+  for (uint32_t i = 0; i < (count ? count : driver_device_count()); i++) {
+    Device *device = count ? devices[i] : driver_device(i);
+    if (i == 0 || (device->pins_host_memory && !(*context)->device->pins_host_memory))
+      (*context)->device = device;
+  }
   return ZE_RESULT_SUCCESS;
 }
 

@@ -12,10 +12,10 @@ static struct {
   const char *name;
   const Backend *backend;
   bool is_hidden; /* until CPU_EXTENSION_ENABLE_DEVICES asks for it */
-  bool was_tried;
   uint32_t device_count;
 } kinds[] = {
     {"cpu", &cpu_backend, false},
+    {"cuda", &nvidia_backend, true},
     {"strict", &strict_backend, true},
     {"strict-fp64", &strict_backend, true},
 };
@@ -37,21 +37,23 @@ Device *driver_device(uint32_t index) {
 static uint32_t discover(size_t kind) {
   static Lock lock;
   lock_acquire(&lock);
-  if (!kinds[kind].was_tried) {
+  if (kinds[kind].device_count == 0) {
     uint32_t known = driver.device_count;
-    kinds[kind].was_tried = true;
     kinds[kind].device_count = kinds[kind].backend->discover(
         kinds[kind].name, driver.devices + known, MAX_DEVICES - known);
     driver.device_count = known + kinds[kind].device_count;
   }
+  uint32_t count = kinds[kind].device_count;
   lock_release(&lock);
-  return kinds[kind].device_count;
+  return count;
 }
 
 static ze_result_t enable_devices(const char *name) {
   for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-    if (strcmp(kinds[kind].name, name) == 0 && discover(kind)) return ZE_RESULT_SUCCESS;
-  return driver_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "there is no device of kind \"%s\"", name);
+    if (strcmp(kinds[kind].name, name) == 0)
+      return discover(kind) ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_NOT_AVAILABLE;
+  error_clear(); /* it may be another driver's kind, so there is nothing to explain */
+  return ZE_RESULT_ERROR_INVALID_ARGUMENT;
 }
 
 static ze_result_t initialize(ze_init_flags_t flags) {

@@ -8,6 +8,7 @@ static BuildOptions parse_flags(const char *flags) {
   if (!flags) return (BuildOptions){0};
   return (BuildOptions){
       .wants_assembly = strstr(flags, CPU_EXTENSION_ASSEMBLY_FLAG),
+      .wants_gpu_math = strstr(flags, CPU_EXTENSION_GPU_MATH_FLAG),
       .has_exact_division = strstr(flags, "-ze-fp32-correctly-rounded-divide-sqrt"),
       .has_large_buffers = strstr(flags, "-ze-opt-greater-than-4GB-buffer-required"),
   };

@@ -32,13 +32,14 @@ struct _ze_device_handle_t {
   uint64_t cache_bytes;      /* of the last level */
   uint64_t private_bytes;    /* the most that one work-item may use */
   const char *code_identity; /* a native binary loads only where this is the same */
+  bool pins_host_memory;     /* it can reach only host memory that it allocated itself */
   bool takes_host_pointers;  /* a kernel can use any memory of the process */
 };
 
 struct _ze_context_handle_t {
-  Device *device; /* the first of its devices, which allocates its host memory */
+  Device *device; /* the one of its devices that allocates its host memory */
   _Atomic bool is_lost;
-  char fault[ERROR_MESSAGE_CAPACITY]; /* for the backend: what work in flight did wrong */
+  char fault[ERROR_MESSAGE_CAPACITY]; /* what work in flight did wrong; fixed once it is lost */
 };
 
 typedef struct Allocation {

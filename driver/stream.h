@@ -7,15 +7,10 @@ ze_result_t stream_open(Stream *stream, Context *context, Device *device,
                         const ze_command_queue_desc_t *description);
 ze_result_t stream_wait(Stream *stream, uint64_t timeout);
 
-/* Tells the event of a command whom to ask about it. */
-static inline void stream_claim_event(const Stream *stream, const Command *command) {
-  if (command->signal)
-    atomic_store_explicit(&command->signal->signaller, stream->device, memory_order_release);
-}
-
 static inline ze_result_t stream_submit(Stream *stream, const Command *command) {
   if (stream->context->is_lost) return context_status(stream->context);
-  stream_claim_event(stream, command);
+  if (command->signal)
+    atomic_store_explicit(&command->signal->signaller, stream->device, memory_order_release);
   return stream->device->backend->submit(stream, command);
 }
 

@@ -3,15 +3,36 @@
 
 #include <stdlib.h>
 
+static bool always(const CompileRequest *request) {
+  (void)request;
+  return true;
+}
+
+static bool is_for_cpu(const CompileRequest *request) {
+  return request->kind == CODE_CPU;
+}
+
+static bool is_for_nvidia(const CompileRequest *request) {
+  return request->kind == CODE_PTX;
+}
+
+static bool uses_sleef(const CompileRequest *request) {
+  return !libclc_is_used(request);
+}
+
+/* The first row that matches is taken. */
 static const struct {
   const char *prefix;
   const Builtin *table;
+  bool (*applies)(const CompileRequest *request);
   const char *suffixes[2]; /* how those that spell types begin */
 } families[] = {
-    {"__spirv_ocl_", builtins_of_opencl, {"_R", "_R"}},
-    {"__spirv_ocl_", builtins_of_libraries, {"_R", "_R"}},
-    {"__spirv_", builtins_of_spirv, {"_R", "_R"}},
-    {"lt_cpu_", builtins_of_cpu, {"_v", "_p"}},
+    {"__spirv_ocl_", builtins_of_opencl, always, {"_R", "_R"}},
+    {"__spirv_ocl_", builtins_of_sleef, uses_sleef, {"_R", "_R"}},
+    {"__spirv_ocl_", builtins_of_libclc, libclc_is_used, {"_R", "_R"}},
+    {"__spirv_", builtins_of_nvptx, is_for_nvidia, {"_R", "_R"}},
+    {"__spirv_", builtins_of_spirv, always, {"_R", "_R"}},
+    {"lt_cpu_", builtins_of_cpu, is_for_cpu, {"_v", "_p"}},
 };
 
 /* A mangled name is "_Z", a length, the name, and the types of the parameters. */
@@ -32,8 +53,7 @@ static bool skip(Bytes *name, const char *start) {
 static const Builtin *find(const Compilation *c, Bytes whole_name) {
   for (size_t i = 0; i < COUNT_OF(families); i++) {
     Bytes name = whole_name;
-    if (!skip(&name, families[i].prefix)) continue;
-    if (c->request->is_strict && families[i].table == builtins_of_cpu) continue;
+    if (!families[i].applies(c->request) || !skip(&name, families[i].prefix)) continue;
     for (const Builtin *row = families[i].table; row->name; row++) {
       Bytes rest = name;
       if (skip(&rest, row->name) && (rest.size == 0 || skip(&rest, families[i].suffixes[0]) ||
@@ -65,7 +85,8 @@ bool builtins_is_barrier(LLVMValueRef instruction) {
 
 void builtins_lower(Compilation *c, uint32_t kernel) {
   for (LLVMValueRef *at = ir_instructions(c, c->entries[kernel]); *at; at++) {
-    if (!LLVMIsACallInst(*at) || (c->request->is_strict && builtins_is_barrier(*at))) continue;
+    if (!LLVMIsACallInst(*at) || (c->request->kind == CODE_STRICT && builtins_is_barrier(*at)))
+      continue;
     Bytes name = unmangled(ir_name(LLVMGetCalledValue(*at))), rest = name;
     /* Arrays are to move off the stack, where these markers would be invalid. */
     if (skip(&rest, "llvm.lifetime."))

@@ -23,10 +23,13 @@ struct Builtin {
 };
 
 /* Each ends with a row that has no name. */
-extern const Builtin builtins_of_spirv[], builtins_of_opencl[], builtins_of_libraries[],
-    builtins_of_cpu[];
+extern const Builtin builtins_of_spirv[], builtins_of_opencl[], builtins_of_sleef[],
+    builtins_of_libclc[], builtins_of_nvptx[], builtins_of_cpu[];
 
 /* The intrinsic builtin->text, of the same operands. */
 LLVMValueRef builtins_call_intrinsic(Call *call);
+
+/* What a field of the WorkItem stands for, along the axis that is the call's operand. */
+LLVMValueRef nvptx_item_field(Call *call, size_t offset);
 
 bool builtins_is_barrier(LLVMValueRef instruction);

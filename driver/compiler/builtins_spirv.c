@@ -6,9 +6,10 @@
 
 static LLVMValueRef item_field(Call *call, size_t offset) {
   Compilation *c = call->c;
+  if (c->request->kind == CODE_PTX) return nvptx_item_field(call, offset);
   /* On the CPU a work-group is one item. */
-  if (!c->request->is_strict && offset == offsetof(WorkItem, local_id)) return ir_i64(c, 0);
-  if (!c->request->is_strict && offset == offsetof(WorkItem, group_size)) return ir_i64(c, 1);
+  if (c->request->kind == CODE_CPU && offset == offsetof(WorkItem, local_id)) return ir_i64(c, 0);
+  if (c->request->kind == CODE_CPU && offset == offsetof(WorkItem, group_size)) return ir_i64(c, 1);
   LLVMValueRef axis = LLVMBuildZExt(call->builder, call->operands[0], c->i64, "");
   LLVMValueRef step = LLVMBuildMul(call->builder, axis, ir_i64(c, sizeof(uint64_t)), "");
   return ir_load_item(c, c->i64, LLVMBuildAdd(call->builder, step, ir_i64(c, offset), ""));

@@ -23,7 +23,7 @@ typedef struct Compilation {
 
   uint32_t kernel_count;
   KernelInfo *kernels;
-  LLVMValueRef *entries; /* each kernel's KernelEntry */
+  LLVMValueRef *entries; /* each kernel's function */
 } Compilation;
 
 #define COMPILE_FAIL(c, ...) arena_fail(&(c)->arena, LT_ERROR_COMPILE, __VA_ARGS__)
@@ -34,12 +34,21 @@ enum { ENTRY_ARGUMENTS, ENTRY_ITEM, ENTRY_PRIVATE, ENTRY_LOCAL, ENTRY_PARAMETER_
 /* Takes a target machine for c->machine, and later gives it back. */
 void machine_acquire(Compilation *c);
 void machine_release(Compilation *c);
+/* Fails with a message of LLVM's, which it frees. */
+_Noreturn void machine_fail(Compilation *c, char *message, void (*dispose)(char *));
 void machine_run_passes(Compilation *c, const char *pipeline);
-/* Sets c->object. */
-void machine_emit(Compilation *c);
+/* The first appends to c->log, and the second sets c->object. */
+void machine_emit_assembly(Compilation *c);
+void machine_emit_object(Compilation *c);
 
-/* Turns each kernel into a KernelEntry that calls no function of the module. */
-void entries_create(Compilation *c);
+/* Sets c->kernels and c->entries. After it, no kernel calls a function of the module. */
+void kernels_find(Compilation *c);
+/* Inlines every function that is not a kernel. */
+void kernels_inline_helpers(Compilation *c);
+
+/* Turns a kernel into a KernelEntry, or into an entry of PTX. */
+void entry_create(Compilation *c, uint32_t number);
+void nvptx_create_entry(Compilation *c, uint32_t number);
 
 /* Moves the local arrays that a kernel uses into its local memory. */
 void storage_place_locals(Compilation *c, uint32_t kernel);
@@ -48,6 +57,13 @@ void storage_place_privates(Compilation *c, uint32_t kernel, uint64_t smallest_b
 
 /* Replaces calls of SPIR-V's built-ins and of the CPU extension, but for a strict barrier. */
 void builtins_lower(Compilation *c, uint32_t kernel);
+
+/* Whether math comes from libclc, and the pass that then brings in the functions that are called.
+ */
+static inline bool libclc_is_used(const CompileRequest *request) {
+  return request->kind == CODE_PTX || request->options.wants_gpu_math;
+}
+void libclc_link(Compilation *c);
 
 /* Makes a kernel behave as on a GPU, and check itself. */
 void strict_instrument(Compilation *c, uint32_t kernel);

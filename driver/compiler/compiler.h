@@ -1,23 +1,38 @@
-/* The interface of the compiler plug-in, which turns SPIR-V into code for the host's processor. */
+/* The interface of the compiler plug-in, which turns SPIR-V into code for a device. */
 #pragma once
 
 #include "driver/backend.h"
 #include "driver/cpu/host.h"
 
+typedef enum CodeKind {
+  CODE_CPU,
+  CODE_STRICT, /* for the host too, but items stop at barriers and accesses are checked */
+  CODE_PTX,
+  CODE_KIND_COUNT,
+} CodeKind;
+
 typedef struct CompileRequest {
   Bytes spirv;
   BuildOptions options;
-  CpuLevel level;
+  CodeKind kind;
   bool has_float64;
-  bool is_strict; /* items stop at barriers, accesses are checked, and no lt_cpu_* is known */
+  CpuLevel level;
 } CompileRequest;
 
-/* Appends the body of a native binary. On failure it writes `message` instead. */
+/* Appends the body of a native binary, and the assembly if the options ask for it. For CODE_PTX the
+ * body lacks the code, which is the assembly. On failure it writes `message` instead. */
 typedef lt_status (*CompileFunction)(const CompileRequest *request, Text *body, Text *log,
                                      char message[ERROR_MESSAGE_CAPACITY]);
+
+/* In the code, a kernel's name is this and its number, which is valid anywhere and clashes with no
+ * import. */
+#define ENTRY_PREFIX "lt_entry_"
 
 #define COMPILER_LIBRARY "libze_lazytensor_llvm.so"
 #define COMPILER_FUNCTION "lt_driver_compile"
 
-/* Changes with the compiler's sources and with LLVM's version. It is part of the driver proper. */
+/* For the driver: opens the plug-in on first use, and calls it. */
+ze_result_t compiler_run(const CompileRequest *request, Text *body, Text *log);
+
+/* Changes with the compiler's sources and with LLVM's version. */
 extern const char compiler_id[];

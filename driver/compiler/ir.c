@@ -1,10 +1,19 @@
 /* Helpers for reading and building LLVM IR. */
 #include "driver/compiler/ir.h"
 
+#include <stdio.h>
+
 const char *ir_name(LLVMValueRef value) {
   size_t length;
   const char *name = LLVMGetValueName2(value, &length);
   return length ? name : "";
+}
+
+void ir_name_entry(Compilation *c, uint32_t number) {
+  char name[32];
+  snprintf(name, sizeof name, ENTRY_PREFIX "%u", number);
+  if (LLVMGetNamedFunction(c->module, name)) COMPILE_FAIL(c, "the name %s is reserved", name);
+  LLVMSetValueName2(c->entries[number], name, strlen(name));
 }
 
 static bool is_vector(LLVMTypeRef type) {

@@ -6,6 +6,7 @@
 enum { IR_MAX_LANES = 16, IR_MAX_OPERANDS = 6, IR_LOCAL_SPACE = 3 };
 
 const char *ir_name(LLVMValueRef value);
+void ir_name_entry(Compilation *c, uint32_t number);
 
 /* A scalar is a vector of one lane. */
 unsigned ir_lanes(LLVMTypeRef type);

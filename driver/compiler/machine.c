@@ -1,35 +1,47 @@
-/* LLVM's optimiser and code generator for the host's processor. */
+/* LLVM's optimiser and code generator for the device. */
 #include "driver/compiler/compilation.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
 
-static const char triple[] = "x86_64-unknown-linux-gnu";
+typedef struct Processor {
+  const char *triple, *name, *features;
+} Processor;
+
+static const char x86_triple[] = "x86_64-unknown-linux-gnu";
 
 /* Levels, rather than models: LLVM does not know processors that are newer than itself. */
-static const struct {
-  const char *processor, *features;
-} targets[CPU_LEVEL_COUNT] = {
-    [CPU_SSE] = {"x86-64", "-slow-unaligned-mem-16"},
-    [CPU_AVX2] = {"x86-64-v3", "+fast-gather"},
-    [CPU_AVX512] = {"x86-64-v4", "-prefer-256-bit"},
+static const Processor x86_levels[CPU_LEVEL_COUNT] = {
+    [CPU_SSE] = {x86_triple, "x86-64", "-slow-unaligned-mem-16"},
+    [CPU_AVX2] = {x86_triple, "x86-64-v3", "+fast-gather"},
+    [CPU_AVX512] = {x86_triple, "x86-64-v4", "-prefer-256-bit"},
 };
 
+/* NVIDIA's driver compiles this PTX for any later GPU. */
+static const Processor pascal = {"nvptx64-nvidia-cuda", "sm_60", "+ptx63"};
+
+static const Processor *processor_of(const CompileRequest *request) {
+  return request->kind == CODE_PTX ? &pascal : &x86_levels[request->level];
+}
+
 /* A machine takes a millisecond to set up and serves one thread at a time, so idle ones are kept.
- * A process has one level; the first index tells strict from not. */
+ * A process has one level. */
 enum { IDLE_MACHINES = 32 };
-static _Atomic(LLVMTargetMachineRef) idle[2][IDLE_MACHINES];
+static _Atomic(LLVMTargetMachineRef) idle[CODE_KIND_COUNT][IDLE_MACHINES];
 
 static void initialize_llvm(void) {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
 }
 
-/* Keeps a message of LLVM's as the thread's error, frees it, and unwinds. */
-static _Noreturn void fail_with(Compilation *c, char *message, void (*dispose)(char *)) {
+void machine_fail(Compilation *c, char *message, void (*dispose)(char *)) {
   error_set(LT_ERROR_COMPILE, "%s", message);
   dispose(message);
   COMPILE_FAIL(c, "LLVM failed: %s", error_message());
@@ -38,22 +50,24 @@ static _Noreturn void fail_with(Compilation *c, char *message, void (*dispose)(c
 static LLVMTargetMachineRef create_machine(Compilation *c) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, initialize_llvm);
+  const Processor *processor = processor_of(c->request);
   LLVMTargetRef target;
   char *message;
-  if (LLVMGetTargetFromTriple(triple, &target, &message)) fail_with(c, message, LLVMDisposeMessage);
-  CpuLevel level = c->request->level;
+  if (LLVMGetTargetFromTriple(processor->triple, &target, &message))
+    machine_fail(c, message, LLVMDisposeMessage);
   /* A strict kernel spends its time in the checks, so it is not worth optimising. */
-  LLVMCodeGenOptLevel effort = c->request->is_strict ? LLVMCodeGenLevelNone : LLVMCodeGenLevelLess;
-  return LLVMCreateTargetMachine(target, triple, targets[level].processor, targets[level].features,
+  LLVMCodeGenOptLevel effort =
+      c->request->kind == CODE_STRICT ? LLVMCodeGenLevelNone : LLVMCodeGenLevelLess;
+  return LLVMCreateTargetMachine(target, processor->triple, processor->name, processor->features,
                                  effort, LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 void machine_acquire(Compilation *c) {
   for (int i = 0; i < IDLE_MACHINES && !c->machine; i++)
-    c->machine = atomic_exchange(&idle[c->request->is_strict][i], NULL);
+    c->machine = atomic_exchange(&idle[c->request->kind][i], NULL);
   if (!c->machine) c->machine = create_machine(c);
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(c->machine);
-  LLVMSetTarget(c->module, triple);
+  LLVMSetTarget(c->module, processor_of(c->request)->triple);
   LLVMSetModuleDataLayout(c->module, layout);
   LLVMDisposeTargetData(layout);
   c->layout = LLVMGetModuleDataLayout(c->module);
@@ -61,7 +75,7 @@ void machine_acquire(Compilation *c) {
 
 void machine_release(Compilation *c) {
   for (int i = 0; i < IDLE_MACHINES && c->machine; i++)
-    c->machine = atomic_exchange(&idle[c->request->is_strict][i], c->machine);
+    c->machine = atomic_exchange(&idle[c->request->kind][i], c->machine);
   if (c->machine) LLVMDisposeTargetMachine(c->machine);
 }
 
@@ -69,7 +83,7 @@ void machine_release(Compilation *c) {
 static void verify(Compilation *c) {
   char *message;
   if (LLVMVerifyModule(c->module, LLVMReturnStatusAction, &message))
-    fail_with(c, message, LLVMDisposeMessage);
+    machine_fail(c, message, LLVMDisposeMessage);
   LLVMDisposeMessage(message);
 }
 
@@ -78,25 +92,26 @@ void machine_run_passes(Compilation *c, const char *pipeline) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMErrorRef error = LLVMRunPasses(c->module, pipeline, c->machine, options);
   LLVMDisposePassBuilderOptions(options);
-  if (error) fail_with(c, LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
+  if (error) machine_fail(c, LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
 }
 
 static LLVMMemoryBufferRef emit(Compilation *c, LLVMModuleRef module, LLVMCodeGenFileType type) {
   LLVMMemoryBufferRef output;
   char *message;
   if (LLVMTargetMachineEmitToMemoryBuffer(c->machine, module, type, &message, &output))
-    fail_with(c, message, LLVMDisposeMessage);
-  return output;
+    machine_fail(c, message, LLVMDisposeMessage);
+  if (error_status() == LT_OK) return output;
+  LLVMDisposeMemoryBuffer(output);
+  COMPILE_FAIL(c, "LLVM failed: %s", error_message()); /* from the context's diagnostic handler */
 }
 
-void machine_emit(Compilation *c) {
-  if (c->request->options.wants_assembly) {
-    /* From a copy, because generating code changes the IR. */
-    LLVMMemoryBufferRef assembly = emit(c, LLVMCloneModule(c->module), LLVMAssemblyFile);
-    text_append(c->log, LLVMGetBufferStart(assembly), LLVMGetBufferSize(assembly));
-    LLVMDisposeMemoryBuffer(assembly);
-  }
+void machine_emit_assembly(Compilation *c) {
+  /* From a copy, because generating code changes the IR. */
+  LLVMMemoryBufferRef assembly = emit(c, LLVMCloneModule(c->module), LLVMAssemblyFile);
+  text_append(c->log, LLVMGetBufferStart(assembly), LLVMGetBufferSize(assembly));
+  LLVMDisposeMemoryBuffer(assembly);
+}
+
+void machine_emit_object(Compilation *c) {
   c->object = emit(c, c->module, LLVMObjectFile);
-  /* The context's handler for diagnostics leaves them there. */
-  if (error_status() != LT_OK) arena_fail(&c->arena, error_status(), "%s", error_message());
 }

@@ -85,8 +85,8 @@ static void describe(const Device *device, ze_device_properties_t *properties) {
 static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions options, Text *body,
                            Text *log) {
   (void)device;
-  CompileRequest request = {spirv, options, level, .has_float64 = true};
-  return cpu_program_compile(&request, body, log);
+  CompileRequest request = {spirv, options, CODE_CPU, .has_float64 = true, level};
+  return compiler_run(&request, body, log);
 }
 
 const Backend cpu_backend = {

@@ -1,27 +1,10 @@
-/* Has code compiled for the host's processor, and maps it: first writable, then executable. */
+/* Maps code for the host's processor: first writable, then executable. */
 #include "driver/cpu/program.h"
 
 #include "driver/cpu/imports.h"
 #include "driver/driver.h"
-#include "support/lock.h"
-#include "support/plugin.h"
 
 #include <sys/mman.h>
-
-ze_result_t cpu_program_compile(const CompileRequest *request, Text *body, Text *log) {
-  static _Atomic CompileFunction compile;
-  fork_postpone(); /* LLVM has locks of its own */
-  if (!compile) compile = (CompileFunction)plugin_open(COMPILER_LIBRARY, COMPILER_FUNCTION);
-  CompileFunction function = compile;
-  char message[ERROR_MESSAGE_CAPACITY];
-  lt_status status = function ? function(request, body, log, message) : LT_OK;
-  fork_allow();
-  if (!function) return ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE;
-  if (status == LT_OK) return ZE_RESULT_SUCCESS;
-  return driver_fail(status == LT_ERROR_MEMORY ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
-                                               : ZE_RESULT_ERROR_MODULE_BUILD_FAILURE,
-                     "%s", message);
-}
 
 typedef struct Program {
   uint32_t import_count;

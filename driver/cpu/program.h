@@ -1,4 +1,4 @@
-/* Code for the host's processor: has it compiled, and maps it.
+/* Maps code for the host's processor.
  *
  * In a native binary it is a count of imports, their names, and a position-independent image. The
  * image begins with a slot for the address of each import. */
@@ -6,9 +6,6 @@
 
 #include "driver/compiler/compiler.h"
 #include "driver/cpu/work_item.h"
-
-/* Opens the compiler's plug-in on first use. */
-ze_result_t cpu_program_compile(const CompileRequest *request, Text *body, Text *log);
 
 ze_result_t cpu_program_load(Module *module);
 void cpu_program_unload(Module *module);

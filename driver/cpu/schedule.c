@@ -92,6 +92,7 @@ static ze_result_t set_aside(Backlog *backlog, const Command *command) {
     if (!signaller || signaller->backend == &cpu_backend) continue;
     ze_result_t result = event_wait(command->waits[i], UINT64_MAX);
     if (result != ZE_RESULT_SUCCESS) return result;
+    command->waits[i]->is_signalled = true;
   }
   lock_acquire(&lock);
   ze_result_t result =

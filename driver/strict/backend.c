@@ -88,10 +88,10 @@ static uint32_t discover(const char *kind, Device **devices, uint32_t capacity) 
 
 static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions options, Text *body,
                            Text *log) {
-  CompileRequest request = {spirv, options, level,
+  CompileRequest request = {spirv, options, CODE_STRICT,
                             .has_float64 = device->module.flags & ZE_DEVICE_MODULE_FLAG_FP64,
-                            .is_strict = true};
-  return cpu_program_compile(&request, body, log);
+                            level};
+  return compiler_run(&request, body, log);
 }
 
 const Backend strict_backend = {

@@ -36,6 +36,9 @@ typedef struct CpuExtensionProperties {
 /* A build flag. The build log of a module that builds then holds its assembly. */
 #define CPU_EXTENSION_ASSEMBLY_FLAG "-lt-assembly"
 
+/* For tests: a build flag that gives the CPU the math functions of the NVIDIA device. */
+#define CPU_EXTENSION_GPU_MATH_FLAG "-lt-gpu-math"
+
 /* The names below are for zeDriverGetExtensionFunctionAddress, and act on the whole process. */
 
 /* Sets how many threads run a kernel, the caller included, from the next launch on. 0 means as many
@@ -45,7 +48,7 @@ typedef struct CpuExtensionProperties {
 typedef uint32_t (*CpuExtensionSetThreads)(uint32_t count);
 enum { CPU_EXTENSION_MAX_THREADS = 256 };
 
-/* Makes zeDeviceGet list the devices of a kind, such as "strict", that is hidden unless asked for.
+/* Makes zeDeviceGet list the devices of a kind, such as "cuda", that is hidden unless asked for.
  * They come after those already listed. Their ze_device_properties_t names begin with the kind. */
 #define CPU_EXTENSION_ENABLE_DEVICES "zeLazytensorEnableDevices"
 typedef ze_result_t (*CpuExtensionEnableDevices)(const char *kind);

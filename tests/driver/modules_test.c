@@ -102,7 +102,7 @@ CONFORMANCE_TEST(a_build_flag_puts_the_assembly_in_the_log) {
   Text spirv = rig_spirv(rig_increment_ir), log = {0};
   ze_module_handle_t module;
   OK(rig_build(ZE_MODULE_FORMAT_IL_SPIRV, &spirv, CPU_EXTENSION_ASSEMBLY_FLAG, &module, &log));
-  ck_assert_ptr_nonnull(strstr(text_string(&log), "kernel.k:"));
+  ck_assert_ptr_nonnull(strstr(text_string(&log), "lt_entry_0:"));
   OK(ze.Module.pfnDestroy(module));
   text_free(&spirv);
   text_free(&log);

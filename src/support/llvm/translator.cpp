@@ -26,13 +26,21 @@ SPIRV::TranslatorOpts options() {
   return result;
 }
 
+LLVMContextRef create_context(bool has_opaque_pointers) {
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMContextSetOpaquePointers(context, has_opaque_pointers);
+  LLVMContextSetDiagnosticHandler(context, record_diagnostic, nullptr);
+  return context;
+}
+
 } // namespace
 
 LLVMContextRef translator_create_context(void) {
-  LLVMContextRef context = LLVMContextCreate();
-  LLVMContextSetOpaquePointers(context, false);
-  LLVMContextSetDiagnosticHandler(context, record_diagnostic, nullptr);
-  return context;
+  return create_context(false);
+}
+
+LLVMContextRef translator_create_opaque_context(void) {
+  return create_context(true);
 }
 
 lt_status translator_write_spirv(LLVMModuleRef module, Text *spirv) try {

@@ -16,6 +16,8 @@ extern "C" {
 /* A context that the translator can work in: pointers are typed, and a diagnostic sets the thread's
  * error instead of printing. Free it with LLVMContextDispose. */
 LLVMContextRef translator_create_context(void);
+/* The same with opaque pointers, in which the translator cannot work. */
+LLVMContextRef translator_create_opaque_context(void);
 
 /* Appends SPIR-V of version 1.2 or lower. The module must have a spir64 triple, and is good for
  * nothing but disposal afterwards. */

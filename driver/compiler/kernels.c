@@ -1,15 +1,16 @@
-/* Gives each kernel the signature of a KernelEntry, and describes its arguments. */
+/* Finds a module's kernels, describes them, and makes each self-contained. */
 #include "driver/compiler/ir.h"
-#include "driver/cpu/work_item.h"
-
-#include <stdio.h>
 
 static bool is_kernel(LLVMValueRef function) {
   return LLVMGetFunctionCallConv(function) == LLVMSPIRKERNELCallConv;
 }
 
+static bool is_entry(LLVMValueRef function) {
+  return strncmp(ir_name(function), ENTRY_PREFIX, strlen(ENTRY_PREFIX)) == 0;
+}
+
 static bool is_helper(LLVMValueRef function) {
-  return !LLVMIsDeclaration(function) && !is_kernel(function);
+  return !LLVMIsDeclaration(function) && !is_kernel(function) && !is_entry(function);
 }
 
 static LLVMValueRef first_helper(const Compilation *c) {
@@ -24,8 +25,7 @@ static void remove_attribute(LLVMValueRef function, const char *name) {
                                  LLVMGetEnumAttributeKindForName(name, strlen(name)));
 }
 
-/* Built-ins need the entry's parameters, so everything that could call one moves into it. */
-static void inline_helpers(Compilation *c) {
+void kernels_inline_helpers(Compilation *c) {
   if (!first_helper(c)) return;
   for (LLVMValueRef function = first_helper(c); function;
        function = LLVMGetNextFunction(function)) {
@@ -75,6 +75,7 @@ static KernelInfo describe(Compilation *c, LLVMValueRef kernel) {
   const char *name = ir_name(kernel);
   KernelInfo info = {.name = arena_copy(&c->arena, name, strlen(name) + 1, 1),
                      .argument_count = LLVMCountParams(kernel)};
+  if (LLVMGetFirstUse(kernel)) COMPILE_FAIL(c, "kernel %s is called by another", name);
   read_group_size(c, kernel, info.required_group_size);
   info.arguments = arena_allocate(&c->arena, info.argument_count, sizeof *info.arguments);
   for (uint32_t i = 0; i < info.argument_count; i++) {
@@ -85,76 +86,6 @@ static KernelInfo describe(Compilation *c, LLVMValueRef kernel) {
     info.argument_bytes = offset + size;
   }
   return info;
-}
-
-static LLVMValueRef declare_entry(Compilation *c, const KernelInfo *info) {
-  static const char wide_vectors[] = "prefer-vector-width";
-  LLVMTypeRef parameters[] = {c->bytes, c->bytes, c->bytes, c->bytes};
-  LLVMValueRef entry = LLVMAddFunction(
-      c->module, "", LLVMFunctionType(c->i32, parameters, ENTRY_PARAMETER_COUNT, false));
-  ir_add_attribute(c, entry, LLVMAttributeFunctionIndex, "nounwind", 0);
-  LLVMAddTargetDependentFunctionAttr(entry, wide_vectors, "512");
-  for (unsigned i = 0; i < ENTRY_PARAMETER_COUNT; i++)
-    ir_add_attribute(c, entry, i + 1, "noalias", 0);
-  ir_add_attribute(c, entry, ENTRY_ITEM + 1, "dereferenceable", sizeof(WorkItem));
-  if (info->argument_bytes)
-    ir_add_attribute(c, entry, ENTRY_ARGUMENTS + 1, "dereferenceable", info->argument_bytes);
-  for (unsigned i = ENTRY_PRIVATE; i <= ENTRY_LOCAL; i++)
-    ir_add_attribute(c, entry, i + 1, "align", WORK_ITEM_MEMORY_ALIGNMENT);
-  return entry;
-}
-
-/* Marked invariant, so that the register allocator reads it again instead of spilling it. */
-static LLVMValueRef load_argument(Compilation *c, LLVMValueRef entry, ArgumentInfo argument,
-                                  LLVMTypeRef type) {
-  static const char invariant[] = "invariant.load";
-  bool is_local = argument.kind == ARGUMENT_LOCAL;
-  LLVMValueRef slot =
-      ir_offset(c, LLVMGetParam(entry, ENTRY_ARGUMENTS), ir_i64(c, argument.offset), c->bytes);
-  LLVMValueRef value = ir_load(c, is_local ? c->i64 : type, slot, 1);
-  LLVMSetMetadata(value, LLVMGetMDKindIDInContext(c->context, invariant, strlen(invariant)),
-                  LLVMMDNodeInContext(c->context, NULL, 0));
-  return is_local ? ir_offset(c, LLVMGetParam(entry, ENTRY_LOCAL), value, type) : value;
-}
-
-/* The entry's first block holds only variables, the loads of arguments, and a branch. */
-static void move_body(Compilation *c, LLVMValueRef kernel, LLVMValueRef entry) {
-  LLVMBasicBlockRef prologue = LLVMGetInsertBlock(c->builder);
-  LLVMValueRef *instructions = ir_instructions(c, kernel);
-  for (LLVMBasicBlockRef block; (block = LLVMGetFirstBasicBlock(kernel));)
-    LLVMMoveBasicBlockAfter(block, LLVMGetLastBasicBlock(entry));
-  LLVMValueRef branch = LLVMBuildBr(c->builder, LLVMGetNextBasicBlock(prologue));
-  for (LLVMValueRef *at = instructions; *at; at++) {
-    if (LLVMIsAAllocaInst(*at)) {
-      if (!LLVMIsAConstantInt(LLVMGetOperand(*at, 0)))
-        COMPILE_FAIL(c, "an array has no fixed size");
-      LLVMInstructionRemoveFromParent(*at);
-      LLVMPositionBuilderBefore(c->builder, branch);
-      LLVMInsertIntoBuilder(c->builder, *at);
-    } else if (LLVMIsAReturnInst(*at)) {
-      LLVMPositionBuilderBefore(c->builder, *at);
-      LLVMBuildRet(c->builder, ir_i32(c, 0));
-      ir_replace(*at, NULL);
-    }
-  }
-}
-
-static LLVMValueRef create_entry(Compilation *c, LLVMValueRef kernel, const KernelInfo *info) {
-  if (LLVMGetFirstUse(kernel)) COMPILE_FAIL(c, "kernel %s is called by another", info->name);
-  LLVMValueRef entry = declare_entry(c, info);
-  LLVMPositionBuilderAtEnd(c->builder, LLVMAppendBasicBlockInContext(c->context, entry, ""));
-  for (uint32_t i = 0; i < info->argument_count; i++) {
-    LLVMValueRef parameter = LLVMGetParam(kernel, i);
-    LLVMReplaceAllUsesWith(parameter,
-                           load_argument(c, entry, info->arguments[i], LLVMTypeOf(parameter)));
-  }
-  move_body(c, kernel, entry);
-  LLVMDeleteFunction(kernel);
-  /* The prefix keeps a kernel called "sin" apart from the function that it may come to import. */
-  char symbol[256];
-  snprintf(symbol, sizeof symbol, "kernel.%s", info->name);
-  LLVMSetValueName2(entry, symbol, strlen(symbol));
-  return entry;
 }
 
 /* Nothing links against a module, so its constants can be addressed directly. */
@@ -168,17 +99,15 @@ static void hide_globals(Compilation *c) {
   }
 }
 
-void entries_create(Compilation *c) {
+void kernels_find(Compilation *c) {
   hide_globals(c);
-  inline_helpers(c);
+  kernels_inline_helpers(c);
   for (LLVMValueRef function = LLVMGetFirstFunction(c->module); function;
        function = LLVMGetNextFunction(function))
     if (is_kernel(function) && !LLVMIsDeclaration(function))
       ARENA_PUSH(&c->arena, c->entries, c->kernel_count, function);
   if (c->kernel_count == 0) COMPILE_FAIL(c, "the module has no kernel");
   c->kernels = arena_allocate(&c->arena, c->kernel_count, sizeof *c->kernels);
-  for (uint32_t i = 0; i < c->kernel_count; i++) {
+  for (uint32_t i = 0; i < c->kernel_count; i++)
     c->kernels[i] = describe(c, c->entries[i]);
-    c->entries[i] = create_entry(c, c->entries[i], &c->kernels[i]);
-  }
 }

@@ -97,7 +97,7 @@ static LLVMValueRef sleef_then_libm(Call *call) {
 
 /* The text is the error bound that SLEEF's name for it carries: u10 is 1.0 units in the last place.
  */
-const Builtin builtins_of_libraries[] = {
+const Builtin builtins_of_sleef[] = {
     {"exp", 1, sleef, "u10"},
     {"exp2", 1, sleef, "u10"},
     {"exp10", 1, sleef, "u10"},

@@ -69,7 +69,9 @@ static lt_status open_device(lt_device *device) {
   if (device_check_health(device) != LT_OK) return error_status();
   if (device->is_open) return LT_OK;
   ze_context_desc_t description = {ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-  if (DEVICE_CALL(device, ContextCreate, device->driver->handle, &description, &device->context) ||
+  /* In a context of all devices, a driver would have to pin host memory for each of them. */
+  if (DEVICE_CALL(device, ContextCreateEx, device->driver->handle, &description, 1, &device->handle,
+                  &device->context) ||
       queue_open(device)) {
     close_device(device);
     return error_status();

@@ -18,7 +18,7 @@
   X(Device, device, GetComputeProperties, DeviceGetComputeProperties)                              \
   X(Device, device, GetModuleProperties, DeviceGetModuleProperties)                                \
   X(Device, device, GetCommandQueueGroupProperties, DeviceGetCommandQueueGroupProperties)          \
-  X(Context, context, Create, ContextCreate)                                                       \
+  X(Context, context, CreateEx, ContextCreateEx)                                                   \
   X(Context, context, Destroy, ContextDestroy)                                                     \
   X(Mem, mem, AllocHost, MemAllocHost)                                                             \
   X(Mem, mem, AllocDevice, MemAllocDevice)                                                         \

@@ -25,17 +25,18 @@ TEST(lt_device_overrides_a_vendors_gpu) {
 }
 
 static ze_result_t refuse_context(ze_driver_handle_t driver, const ze_context_desc_t *description,
+                                  uint32_t count, ze_device_handle_t *devices,
                                   ze_context_handle_t *context) {
-  (void)driver, (void)description, (void)context;
+  (void)driver, (void)description, (void)count, (void)devices, (void)context;
   return ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS;
 }
 
 TEST(a_gpu_that_cannot_be_opened_is_passed_over) {
   offer_drivers(VENDOR_DRIVER);
   device_named("cpu");
-  ((LevelZero *)device_at(0)->driver->api)->ContextCreate = refuse_context;
+  ((LevelZero *)device_at(0)->driver->api)->ContextCreateEx = refuse_context;
   ck_assert_str_eq(lt_device_name(device_named(NULL)), "cpu");
-  assert_contains(report_of(LT_REPORT_DEVICES), "zeContextCreate failed: permission denied");
+  assert_contains(report_of(LT_REPORT_DEVICES), "zeContextCreateEx failed: permission denied");
 }
 
 TEST(the_bundled_driver_is_listed_once_when_the_loader_offers_it) {

@@ -25,4 +25,5 @@ build() {
 prepare_python() {
   build release
   install_python "$@"
+  python -m compileall -q bindings/python # as pip would, or each import pays for it
 }

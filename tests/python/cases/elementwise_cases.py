@@ -58,6 +58,16 @@ def unless_integer(function):
     return lambda x: function(x) if x.dtype.kind in "fc" else x
 
 
+def floor_divide(a, b):
+    """The standard departs from NumPy where an operand is infinite."""
+    quotient = np.floor_divide(a, b)
+    return (
+        np.where(np.isinf(a) | np.isinf(b), a / b, quotient)
+        if quotient.dtype == float
+        else quotient
+    )
+
+
 def trunc_divide(a, b):
     dtype = (a if isinstance(a, np.ndarray) else b).dtype
     if is_inexact(dtype):  # As in PyTorch, the quotient is rounded first.
@@ -112,7 +122,7 @@ CASES = {
     "subtract": rounded(np.subtract, with_scalars),
     "multiply": rounded(np.multiply, with_scalars),
     "divide": floating(np.divide, with_scalars),
-    "floor_divide": rounded(np.floor_divide, with_scalars),
+    "floor_divide": rounded(floor_divide, with_scalars),
     "trunc_divide": exact(trunc_divide, with_scalars),
     "remainder": rounded(np.remainder, with_scalars),
     "fmod": rounded(np.fmod, with_scalars),

@@ -78,6 +78,7 @@ def some_array_index(b, name):
 @rule(2)
 def new_input(b):
     shape = [b.form.choice(b.extents) for _ in range(b.form.choice([0, 1, 2, 2, 2, 2, 3, 3, 3, 4]))]
+    require(math.prod(shape) <= MAX_ELEMENTS)
     dtype = b.main_dtype if b.chance(0.8) else b.weighted(DTYPES)
     if b.chance(0.8) or dtype == "bool":
         b.input(shape, dtype)

@@ -32,7 +32,7 @@ def only(folder: Path, pattern: str) -> Path:
 def package_of(bundled: Path) -> str:
     """The Debian package of a library that auditwheel copied, and renamed with a hash."""
     name = re.sub(r"-[0-9a-f]{8}(?=\.so)", "", bundled.name)
-    return output_of("dpkg-query", "--search", f"*/{name}").partition(":")[0]
+    return output_of("dpkg-query", "--search", f"*-linux-gnu/{name}").partition(":")[0]
 
 
 def add_licences(tree: Path) -> None:

@@ -202,6 +202,23 @@ def test_a_numpy_argument_is_an_input(counters):
     assert counters("lt::multiply") == 1
 
 
+def test_pytorch_tensors_are_inputs_and_are_watched():
+    import torch
+
+    given, enclosed = torch.zeros(1), torch.zeros(1)
+    compiled = lt.compile(lambda x: lt.asarray(x) + enclosed)
+    for n in (1, 2):
+        given += 1
+        assert compiled(given).item() == 11 * n - 10
+        enclosed += 10
+
+
+def test_a_bound_method_as_an_argument_is_captured_once(counters):
+    layer, apply = Model().layers[0], lt.compile(lambda function, x: function(x))
+    assert [apply(layer.__call__, vector(n)).item() for n in (1, 2)] == [2, 4]
+    assert counters("lt::multiply") == 1
+
+
 def test_replays_draw_the_random_numbers_that_plain_calls_would():
     def draw():
         return lt.random.uniform(4)

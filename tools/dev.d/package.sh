@@ -36,7 +36,7 @@ check_wheel() {
   fi
   compgen -G "$outside/venv/lib/*/site-packages/lazytensor/py.typed" >/dev/null ||
     fail "the wheel has no type information"
-  compgen -G "$outside/venv/lib/*/site-packages/lazytensor-*/licenses/bundled/libllvm*" >/dev/null ||
+  compgen -G "$outside/venv/lib/*/site-packages/lazytensor-*/licenses/bundled/libllvm[0-9]*" >/dev/null ||
     fail "the wheel lacks the licence of LLVM"
 }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -49,11 +48,11 @@ def _take_apart(args: tuple[object, ...], kwargs: dict[str, object]) -> _Parts:
 
 
 def _import_array(value: object) -> object:
-    return asarray(value) if _is_numpy_array(value) else value
+    return asarray(value) if _is_foreign_array(value) else value
 
 
-def _is_numpy_array(value: object) -> bool:
-    return type(value) is getattr(sys.modules.get("numpy"), "ndarray", None)
+def _is_foreign_array(value: object) -> bool:
+    return hasattr(type(value), "__dlpack__") and type(value) is not Tensor
 
 
 class _Capture:
@@ -136,7 +135,7 @@ def compile(function: Callable[_Parameters, _Result], /) -> Callable[_Parameters
         if _thread.is_capturing:
             return function(*args, **kwargs)
         structure, tensors, others = _take_apart(args, kwargs)
-        if others and any(map(_is_numpy_array, others)):
+        if others and any(map(_is_foreign_array, others)):
             args, kwargs = map_leaves(_import_array, (args, kwargs))
             structure, tensors, others = _take_apart(args, kwargs)
         known = captures

@@ -93,6 +93,10 @@ class _Walk:
                 self._add_namespace(vars(value))
         elif isinstance(value, type):
             self._visit_class(value)
+        elif hasattr(type(value), "__dlpack__"):  # Another library's array.
+            self.measures.append(
+                partial(_buffer_contents, value) if _is_buffer(value) else value.tolist
+            )
         elif constant_key(value) is None:
             self._visit_contents(value)
             self._visit_attributes(value)

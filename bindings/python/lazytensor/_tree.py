@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from types import EllipsisType, NoneType
+from types import EllipsisType, MethodType, NoneType
 from typing import Any
 
 from ._convert import is_numpy_scalar
@@ -52,7 +52,8 @@ def flatten(tree: Any, structure: list[object], tensors: list[Tensor], others: l
         elif _is_sequence(item):
             flatten(item, structure, tensors, others)
         else:
-            structure.append(id(item))
+            # Each look-up of a method makes a new object, equal to the others.
+            structure.append(item if kind is MethodType else id(item))
             others.append(item)
 
 

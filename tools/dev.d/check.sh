@@ -2,14 +2,14 @@
 # The stages of `tools/dev check`: the ABI, other compilers, data races and packages.
 
 # shellcheck disable=SC2034 # tools/dev reads it
-check_stages=(header abi clang tsan wheel pip)
+check_stages=(header abi tsan fuzz new_loader wheel pip)
 
 abi_baseline=tools/abi/liblazytensor.abi
 
 check_header() {
   install_debian build lint
   local compiler flags=(-fsyntax-only -Wall -Wextra -pedantic -Werror)
-  for compiler in gcc clang; do
+  for compiler in gcc clang-15; do
     $compiler "${flags[@]}" -x c -std=c99 include/lazytensor.h
     $compiler "${flags[@]}" -x c++ -std=c++11 include/lazytensor.h
   done
@@ -38,11 +38,27 @@ renew_abi() {
   python tests/python/test_names.py
 }
 
-check_clang() {
-  install_debian build test lint
-  build_in clang release -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
-  use_scratch clang
-  run_suites clang --tests-regex '^api$'
+# This is also the build with clang.
+check_fuzz() {
+  install_debian lint
+  build fuzz
+  use_scratch fuzz
+  run_suites fuzz --tests-regex '^(fuzz_.*|api)$'
+}
+
+# Debian's loader is too old to check lifetimes and leaks.
+check_new_loader() {
+  if [[ ! -e build/level-zero/lib/libze_loader.so.1 ]]; then
+    local installer
+    installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+      fail "a new Level Zero loader comes from conda-forge, which needs micromamba, mamba or conda"
+    say "installing level-zero from conda-forge into build/level-zero"
+    "$installer" create --quiet --yes --prefix "$PWD/build/level-zero" -c conda-forge level-zero
+  fi
+  build release
+  use_scratch new_loader
+  export LD_LIBRARY_PATH=$PWD/build/level-zero/lib LT_TEST_NEW_LOADER=1
+  run_suites_through_loader
 }
 
 check_tsan() {

@@ -18,7 +18,6 @@ describe_system() {
 report() {
   prepare_python test bench
   use_scratch report
-  unset LT_DUMP_DIR
   {
     echo "# lazytensor device report"
     report_section System describe_system

@@ -10,9 +10,14 @@ fail() {
   exit 1
 }
 
+# What this script's finished children have used.
+processor_seconds() {
+  awk -v ticks="$(getconf CLK_TCK)" '{ print int(($16 + $17) / ticks) }' /proc/$$/stat
+}
+
 # usage: run_stages GROUP STAGE...    A stage is the function GROUP_STAGE. All run, even if one fails.
 run_stages() {
-  local group=$1 stage began status summary="" failures=0
+  local group=$1 stage began used status summary="" failures=0
   shift
   for stage; do
     declare -F "${group}_$stage" >/dev/null || fail "$group has no stage named '$stage'"
@@ -20,6 +25,7 @@ run_stages() {
   for stage; do
     say "$group $stage"
     began=$SECONDS
+    used=$(processor_seconds)
     # Under `if` or `||`, bash would ignore the failures inside the stage.
     set +e
     (
@@ -30,7 +36,8 @@ run_stages() {
     set -e
     local verdict=passed
     ((status == 0)) || verdict=FAILED failures=$((failures + 1))
-    summary+=$(printf '%-18s %s %5d s' "$group $stage" $verdict $((SECONDS - began)))$'\n'
+    summary+=$(printf '%-18s %s %5d s, %5d s of processor time' "$group $stage" $verdict \
+      $((SECONDS - began)) $(($(processor_seconds) - used)))$'\n'
   done
   printf '\n%s' "$summary"
   [[ -z ${LT_STAGE_LOG:-} ]] || printf '%s' "$summary" >>"$LT_STAGE_LOG"

@@ -2,14 +2,20 @@
 # The stages of `tools/dev test`.
 
 # shellcheck disable=SC2034 # tools/dev reads it
-test_stages=(release loader asan python)
+test_stages=(release loader asan python strict)
 
-# Gives a stage an empty kernel cache, and a folder that collects the modules that it generates.
+# usage: use_scratch NAME    Gives a stage a folder of its own, with an empty kernel cache.
 use_scratch() {
   scratch=$PWD/build/scratch/$1
   rm -rf "$scratch"
-  mkdir -p "$scratch/modules"
-  export LT_CACHE_DIR=$scratch/cache LT_DUMP_DIR=$scratch/modules
+  mkdir -p "$scratch"
+  export LT_CACHE_DIR=$scratch/cache
+}
+
+# usage: collect_modules NAME    The same, and keeps each module that is generated.
+collect_modules() {
+  use_scratch "$1"
+  export LT_DUMP_DIR=$scratch/modules
 }
 
 validate_modules() {
@@ -20,7 +26,6 @@ validate_modules() {
   find "$scratch/modules" -name '*.spv' -print0 | xargs -0 -n 100 -P "$(nproc)" sh -c '
     for module; do spirv-val --target-env spv1.2 "$module" || { echo "in $module"; exit 1; }; done' sh
   say "spirv-val accepts all $count modules"
-  rm -rf "$scratch"
 }
 
 # usage: run_suites FOLDER [CTEST_OPTION...]
@@ -28,33 +33,49 @@ run_suites() {
   ctest --test-dir "build/$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
+# usage: run_pytest [ARGUMENT...]
+run_pytest() {
+  python -m pytest -q --numprocesses "$(nproc)" --dist worksteal --durations 8 "$@"
+}
+
+# The suites, with the bundled driver behind the official loader and its validation layer.
+run_suites_through_loader() {
+  export ZE_ENABLE_ALT_DRIVERS=$PWD/build/release/lib/libze_lazytensor.so
+  export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
+  run_suites release --exclude-regex '^(install|workspace|.*pocl)$'
+}
+
 test_release() {
   build release
-  use_scratch release
+  collect_modules release
   run_suites release
   validate_modules
 }
 
-# The same suites, with the bundled driver behind the official loader and its validation layer.
 test_loader() {
   build release
   use_scratch loader
-  export ZE_ENABLE_ALT_DRIVERS=$PWD/build/release/lib/libze_lazytensor.so
-  export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
-  run_suites release
-  validate_modules
+  run_suites_through_loader
 }
 
 test_asan() {
   build asan
   use_scratch asan
   run_suites asan
-  validate_modules
 }
 
 test_python() {
   prepare_python test
-  use_scratch python
-  python -m pytest -q --numprocesses "$(nproc)" --dist worksteal --durations 5
+  collect_modules python
+  run_pytest tests/python
   validate_modules
+}
+
+# The GPU schedules, on the device that behaves as a hostile GPU, and through Intel's compiler.
+test_strict() {
+  prepare_python test
+  collect_modules strict
+  LT_DEVICE=strict run_pytest tests/python/cases/test_op_cases.py tests/python/programs
+  validate_modules
+  python tools/compile_for_intel.py --sample 1 "$scratch/modules"
 }

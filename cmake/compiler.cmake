@@ -24,4 +24,7 @@ endif()
 if(LT_SANITIZE)
   add_compile_options(-fsanitize=${LT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${LT_SANITIZE})
+else()
+  # Under clang, a sanitizer's symbols are in the program, and stay undefined in a library.
+  set(LT_NO_UNDEFINED -Wl,--no-undefined)
 endif()

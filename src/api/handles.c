@@ -73,22 +73,28 @@ size_t lt_dtype_size(lt_dtype dtype) {
   return dtype_is_valid(dtype) ? (size_t)dtype_bytes(dtype) : 0;
 }
 
+static lt_tensor *weak(const char *name, Scalar value) {
+  lt_tensor *tensor = tensor_create_weak(value);
+  if (!tensor) error_prefix(name);
+  return scope_adopt(tensor);
+}
+
 lt_tensor *lt_scalar_bool(bool value) {
-  return scope_adopt(tensor_create_weak(scalar_bool(value)));
+  return weak(__func__, scalar_bool(value));
 }
 
 lt_tensor *lt_scalar_i64(int64_t value) {
-  return scope_adopt(tensor_create_weak(scalar_int(value)));
+  return weak(__func__, scalar_int(value));
 }
 
 lt_tensor *lt_scalar_u64(uint64_t value) {
-  return scope_adopt(tensor_create_weak(scalar_unsigned(value)));
+  return weak(__func__, scalar_unsigned(value));
 }
 
 lt_tensor *lt_scalar_f64(double value) {
-  return scope_adopt(tensor_create_weak(scalar_float(value)));
+  return weak(__func__, scalar_float(value));
 }
 
 lt_tensor *lt_scalar_complex(double real, double imaginary) {
-  return scope_adopt(tensor_create_weak(scalar_complex(real, imaginary)));
+  return weak(__func__, scalar_complex(real, imaginary));
 }

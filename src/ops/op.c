@@ -27,6 +27,14 @@ static void log_op(const OpInfo *op, lt_tensor *const *tensors, size_t count) {
   log_line(LOG_OPS, "%s", line);
 }
 
+static void name_error(const char *op) {
+  char name[NAME_CAPACITY];
+  size_t length = (size_t)snprintf(name, sizeof name, "lt_%s", op);
+  /* An error of execution already names the op at fault, which may be this one. */
+  if (strncmp(error_message(), name, length) != 0 || error_message()[length] != ':')
+    error_prefix(name);
+}
+
 /* An earlier error is what made the NULL, so it stays as it is. */
 static bool refuse_null(Thread *thread) {
   if (error_status() == LT_OK)
@@ -53,7 +61,10 @@ static inline bool accept(Thread *thread, lt_tensor *const *tensors, size_t coun
 
 OpFrame op_open(OpInfo *op, lt_tensor *const *tensors, size_t count) {
   Thread *thread = thread_get();
-  if (!thread) return (OpFrame){0};
+  if (!thread) {
+ name_error(op->name);
+ return (OpFrame){0};
+}
   bool is_outermost = thread->op_depth++ == 0;
   if (is_outermost) {
     thread->op = op->name;
@@ -85,14 +96,6 @@ static bool leave(OpFrame *frame) {
   if (--thread->op_depth) return false;
   if (!list_is_empty(&thread->temporaries.tensors)) scope_release_all(&thread->temporaries);
   return true;
-}
-
-static void name_error(const char *op) {
-  char name[NAME_CAPACITY];
-  size_t length = (size_t)snprintf(name, sizeof name, "lt_%s", op);
-  /* An error of execution already names the op at fault, which may be this one. */
-  if (strncmp(error_message(), name, length) != 0 || error_message()[length] != ':')
-    error_prefix(name);
 }
 
 void op_abandon(OpFrame *frame) {

@@ -2,11 +2,7 @@
 #include "tests/trust/trust.h"
 
 /* A sanitizer holds on to freed memory, so under one only the device's memory can be judged. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-static const bool is_sanitized = true;
-#else
-static const bool is_sanitized = false;
-#endif
+static const bool is_sanitized = IS_SANITIZED;
 
 static int64_t resident_pages(void) {
   char line[128];

@@ -15,6 +15,8 @@ enum {
   STREAMED_BYTES = 16 << 10,
   /* In vectors: shorter runs leave memory well short of its bandwidth. */
   SHORTEST_STREAM = 24,
+  /* Fewer rows are cheap to read again, so they take narrower blocks of columns. */
+  MANY_ROWS = 256,
   /* The sums of more blocks than this are too many to add up in order. */
   MOST_DEPTH_BLOCKS = 1024,
 };
@@ -68,8 +70,8 @@ static int64_t count_blocks(int64_t units, int64_t most) {
 }
 
 static uint32_t literal_axes(const Fusion *fusion, const TileVariant *variant) {
-  uint32_t axes = 1u << variant->column_axis | 1u << last_axis(fusion->inner);
-  return variant->stores_across ? axes | 1u << last_axis(variant->row_axes) : axes;
+  uint32_t axes = 1u << variant->column_axis | 1u << axes_last(fusion->inner);
+  return variant->run_axes ? axes | 1u << axes_last(variant->row_axes) : axes;
 }
 
 static bool outgrows_cache(const Target *target, const Tiling *tiling) {
@@ -95,7 +97,8 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
 
   /* The panels leave most of the cache to the next block's source, and to what streams past. */
   int64_t most_elements = TILE_SUMS_BYTES / tiling->element_bytes;
-  int64_t line_bytes = target->cache_bytes[1] / 3 / depth;
+  int64_t cache_share = tiling->rows > MANY_ROWS ? 3 : 6;
+  int64_t line_bytes = target->cache_bytes[1] / cache_share / depth;
   if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PACKED_LINE_BYTES);
   int64_t columns = clamp_i64(line_bytes / tiling->element_bytes,
                               TILE_MOST_VECTORS * variant->lanes, TILE_MOST_COLUMNS);

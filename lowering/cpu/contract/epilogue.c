@@ -24,13 +24,12 @@ static void store_along_columns(const TileTask *task, Value top, Value height) {
   loop_end(b);
 }
 
-/* The last row axis stands for them all, and its index runs on past its extent. */
-static void store_along_rows(const TileTask *task, Value top, Value height) {
+/* `band` is a vector along the rows, from the strip's row `first` on. */
+static void store_along_rows(const TileTask *task, const Point *band, Value first) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  Value turned = loop_private_array(b, task->type, SQUARE * SQUARE), square[SQUARE];
-  Point band = body_along(body, &task->batch, last_axis(variant->row_axes), top, SQUARE, height);
+  Value turned = loop_private_array(b, task->type, (SQUARE + 1) * SQUARE), square[SQUARE];
 
   Value left = loop_for(b, loop_int(0), task->column_count, loop_int(SQUARE));
   Value sums = loop_advance(b, task->sums, left);
@@ -45,17 +44,38 @@ static void store_along_rows(const TileTask *task, Value top, Value height) {
   Value count = loop_min(b, loop_sub(b, task->column_count, left), loop_int(SQUARE));
   Value column = loop_for(b, loop_int(0), count, loop_int(1));
   Value index = loop_add(b, loop_add(b, task->columns.begin, left), column);
-  Point point = body_at(body, &band, variant->column_axis, index);
+  Point point = body_at(body, band, variant->column_axis, index);
   point.values[contraction_of(body->fusion)] =
-      loop_load(b, turned, loop_mul(b, column, loop_int(SQUARE)), SQUARE);
+      loop_load(b, turned, loop_fma(b, column, loop_int(SQUARE), first), SQUARE);
   body_emit_stores(body, &point, true);
   loop_end(b);
   loop_end(b);
 }
 
+/* A strip may cross from one run into the next, as from one image of a batch into another. In a
+ * run the last axis stands for them all, and its index goes on past its extent. */
+static void store_runs(const TileTask *task, Value top, Value height) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  uint32_t run_axes = task->variant->run_axes, other_axes = task->variant->row_axes & ~run_axes;
+  if (!other_axes) {
+    Point band = body_along(body, &task->batch, axes_last(run_axes), top, SQUARE, height);
+    store_along_rows(task, &band, loop_int(0));
+    return;
+  }
+  Value length = body_size(body, run_axes), bottom = loop_add(b, top, height);
+  Value run = loop_for(b, loop_div(b, top, length), loop_div_up(b, bottom, length), loop_int(1));
+  Value start = loop_mul(b, run, length), begin = loop_max(b, start, top);
+  Value count = loop_sub(b, loop_min(b, loop_add(b, start, length), bottom), begin);
+  Point band = body_at_flat(body, &task->batch, other_axes, run);
+  band = body_along(body, &band, axes_last(run_axes), loop_sub(b, begin, start), SQUARE, count);
+  store_along_rows(task, &band, loop_sub(b, begin, top));
+  loop_end(b);
+}
+
 void tile_store_sums(const TileTask *task, Value top, Value height) {
-  if (task->variant->stores_across)
-    store_along_rows(task, top, height);
+  if (task->variant->run_axes)
+    store_runs(task, top, height);
   else
     store_along_columns(task, top, height);
 }

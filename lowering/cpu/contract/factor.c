@@ -24,8 +24,8 @@ Value factor_decode(const Body *body, const Factor *factor, Value stored) {
 }
 
 bool access_is_even(const Fusion *fusion, const Access *access, uint32_t axes) {
-  int64_t stride = access->strides[last_axis(axes)];
-  for (int axis = last_axis(axes); axis >= 0; axis--) {
+  int64_t stride = access->strides[axes_last(axes)];
+  for (int axis = axes_last(axes); axis >= 0; axis--) {
     if (!axis_in(axes, axis)) continue;
     if (access->strides[axis] != stride) return false;
     stride *= fusion->extents[axis];

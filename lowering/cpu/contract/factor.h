@@ -20,7 +20,3 @@ Value factor_decode(const Body *body, const Factor *factor, Value stored);
 
 /* Whether the access walks these axes, in row-major order, with a single stride. */
 bool access_is_even(const Fusion *fusion, const Access *access, uint32_t axes);
-
-static inline int last_axis(uint32_t axes) {
-  return 31 - __builtin_clz(axes);
-}

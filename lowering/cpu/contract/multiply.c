@@ -1,5 +1,5 @@
 /* The innermost loops of a tiled product, whose sums stay in registers. */
-#include "lowering/cpu/contract/tiles.h"
+#include "lowering/cpu/contract/prefetch.h"
 
 typedef struct Tile {
   int height, width;
@@ -70,18 +70,35 @@ static void load_in_place(const TileTask *task, const Tile *tile, Value column, 
   }
 }
 
+static Value open_depth(const TileTask *task) {
+  LoopBuilder *b = task->body->b;
+  Range range = {loop_int(0), task->depth_count};
+  if (value_exists(task->prefetch_period)) {
+    range.begin = loop_for(b, range.begin, range.end, task->prefetch_period);
+    range.end = loop_min(b, loop_add(b, range.begin, task->prefetch_period), range.end);
+    prefetch_step(b, task->next_panels);
+  }
+  return loop_for(b, range.begin, range.end, loop_int(1));
+}
+
+static void close_depth(const TileTask *task) {
+  loop_end(task->body->b);
+  if (value_exists(task->prefetch_period)) loop_end(task->body->b);
+}
+
 static void multiply_vectors(const TileTask *task, const Strip *strip, Value column, int width) {
   LoopBuilder *b = task->body->b;
   int lanes = task->variant->lanes;
   Tile tile = begin_tile(task, width);
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
+  Value rows[TILE_MOST_HEIGHT];
+  tile_point_to_rows(task, strip, rows);
+  Value depth = open_depth(task);
   Value offset = offsets_at(b, &strip->depths, depth), vectors[TILE_MOST_VECTORS];
   (tile_packs(task->variant) ? load_from_panels : load_in_place)(task, &tile, column, depth,
                                                                  vectors);
   for (int row = 0; row < tile.height; row++)
-    add_products(b, &tile, row, loop_splat(b, loop_load(b, strip->rows[row], offset, 1), lanes),
-                 vectors);
-  loop_end(b);
+    add_products(b, &tile, row, loop_splat(b, loop_load(b, rows[row], offset, 1), lanes), vectors);
+  close_depth(task);
   add_to_sums(task, &tile, column);
 }
 
@@ -117,7 +134,8 @@ static void multiply_dots(const TileTask *task, const Strip *strip, Value column
   Value last = loop_sub(b, task->column_count, loop_int(1));
   Value ahead = loop_mul(b, loop_int(tile.width),
                          body_stride(body, task->column_factor.access, task->variant->column_axis));
-  Value columns[TILE_DOT_COLUMNS], vectors[TILE_DOT_COLUMNS];
+  Value rows[TILE_MOST_HEIGHT], columns[TILE_DOT_COLUMNS], vectors[TILE_DOT_COLUMNS];
+  tile_point_to_rows(task, strip, rows);
   for (int i = 0; i < tile.width; i++)
     columns[i] = tile_column_address(task, loop_min(b, loop_add(b, column, loop_int(i)), last));
 
@@ -129,7 +147,7 @@ static void multiply_dots(const TileTask *task, const Strip *strip, Value column
     loop_prefetch(b, columns[i], loop_add(b, depth, ahead));
   }
   for (int row = 0; row < tile.height; row++) {
-    Value stored = loop_load_first(b, strip->rows[row], depth, lanes, count);
+    Value stored = loop_load_first(b, rows[row], depth, lanes, count);
     add_products(b, &tile, row, factor_decode(body, &task->row_factor, stored), vectors);
   }
   loop_end(b);

@@ -4,14 +4,14 @@
 #include "lowering/cpu/contract/factor.h"
 
 Offsets offsets_even(const Body *body, int access, uint32_t axes, Range range) {
-  Value stride = body_stride(body, access, last_axis(axes));
+  Value stride = body_stride(body, access, axes_last(axes));
   return (Offsets){loop_mul(body->b, range.begin, stride), stride};
 }
 
 /* Steps the indices to the next position, as an odometer does. */
 static void advance(const Body *body, uint32_t axes, const Variable *indices) {
   LoopBuilder *b = body->b;
-  int axis = last_axis(axes);
+  int axis = axes_last(axes);
   uint32_t earlier = axes & ~(1u << axis);
   Value next = loop_add(b, loop_get(b, indices[axis]), loop_int(1));
   loop_set(b, indices[axis], next);

@@ -16,7 +16,8 @@ static bool is_unit(Side side) {
   return loop_is_int(side.stride, 1);
 }
 
-/* A rectangle of memory, in `steps` steps. Nothing, unless one of its sides is contiguous. */
+/* A rectangle of memory, in `steps` steps or else a run at a time. Nothing, unless one of its sides
+ * is contiguous. */
 static Prefetch rectangle(LoopBuilder *b, Value corner, Side x, Side y, Value steps) {
   if (!is_unit(x) && !is_unit(y)) return (Prefetch){0};
   Side along = is_unit(y) ? y : x, across = is_unit(y) ? x : y;
@@ -24,7 +25,9 @@ static Prefetch rectangle(LoopBuilder *b, Value corner, Side x, Side y, Value st
                     across.count,
                     across.stride,
                     along.count,
-                    loop_div_up(b, across.count, loop_max(b, steps, loop_int(1))),
+                    value_exists(steps)
+                        ? loop_div_up(b, across.count, loop_max(b, steps, loop_int(1)))
+                        : loop_int(1),
                     loop_variable(b, loop_int(0))};
 }
 
@@ -52,12 +55,12 @@ static Value address_at(const Body *body, const Point *point, int access) {
 
 /* After its last block, a thread mostly goes on to the next task: the next columns, then the next
  * rows, and then the next of the batch. */
-Prefetch prefetch_next_panels(const TileTask *task) {
+Prefetch prefetch_next_panels(const TileTask *task, Value *period) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  if (!tile_packs(variant) || !variant->depth_is_even[!variant->row_side]) return (Prefetch){0};
-  int access = task->column_factor.access, depth_axis = last_axis(body->fusion->inner);
+  if (!variant->prefetches || !variant->depth_is_even[!variant->row_side]) return (Prefetch){0};
+  int access = task->column_factor.access, depth_axis = axes_last(body->fusion->inner);
   Value goes_deeper = loop_less(b, task->depth.end, body_size(body, body->fusion->inner));
   Value goes_right = loop_less(b, task->columns.end, body->extents[variant->column_axis]);
   Value goes_down = loop_less(b, task->rows.end, body_size(body, variant->row_axes));
@@ -72,26 +75,32 @@ Prefetch prefetch_next_panels(const TileTask *task) {
   Side columns = {task->column_count, body_stride(body, access, variant->column_axis)};
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   if (batch_axes) {
-    Value *index = &next.index[last_axis(batch_axes)];
+    Value *index = &next.index[axes_last(batch_axes)];
     *index = loop_select(b, goes_on, *index, loop_add(b, *index, loop_int(1)));
   } else {
     depth.count = loop_select(b, goes_on, depth.count, loop_int(0));
   }
   Value strips =
       loop_div_up(b, loop_sub(b, task->rows.end, task->rows.begin), loop_int(variant->height));
-  return rectangle(b, address_at(body, &next, access), depth, columns,
-                   loop_mul(b, strips, count_tiles(task)));
+  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->depth_count);
+  Prefetch prefetch = rectangle(b, address_at(body, &next, access), depth, columns, (Value){0});
+  if (!value_exists(prefetch.corner)) return prefetch;
+  Value is_on = loop_not_equal(b, body->parameters[TILE_PREFETCHES], loop_int(0));
+  prefetch.runs = loop_select(b, is_on, prefetch.runs, loop_int(0));
+  *period = loop_div(b, trips, loop_max(b, prefetch.runs, loop_int(1)));
+  *period = loop_max(b, *period, loop_int(1));
+  return prefetch;
 }
 
 Prefetch prefetch_next_strip(const TileTask *task, Value top) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  if (!tile_packs(variant) || !variant->depth_is_even[variant->row_side] ||
+  if (!variant->prefetches || !variant->depth_is_even[variant->row_side] ||
       __builtin_popcount(variant->row_axes) > 1)
     return (Prefetch){0};
   int access = task->row_factor.access;
-  int row_axis = last_axis(variant->row_axes), depth_axis = last_axis(body->fusion->inner);
+  int row_axis = axes_last(variant->row_axes), depth_axis = axes_last(body->fusion->inner);
   /* Two strips that are read along the rows share each cache line. */
   int ahead = variant->staging == STAGE_ALONG_ROWS ? 2 * TILE_MOST_HEIGHT : variant->height;
   Point next = body_at(body, &task->batch, row_axis, loop_add(b, top, loop_int(ahead)));
@@ -110,9 +119,9 @@ Prefetch prefetch_results(const TileTask *task, Value top, Value height) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  if (!tile_packs(variant) || __builtin_popcount(variant->row_axes) > 1 || variant->stores_across)
+  if (!variant->prefetches || __builtin_popcount(variant->row_axes) > 1 || variant->run_axes)
     return (Prefetch){0};
-  int access = body->fusion->stores[0].access, row_axis = last_axis(variant->row_axes);
+  int access = body->fusion->stores[0].access, row_axis = axes_last(variant->row_axes);
   Point corner = body_at(body, &task->batch, row_axis, top);
   corner = body_at(body, &corner, variant->column_axis, task->columns.begin);
   Value is_last = loop_equal(b, task->depth.end, body_size(body, body->fusion->inner));

@@ -4,13 +4,16 @@
 #include "lowering/cpu/contract/tiles.h"
 
 /* Runs of memory that will soon be needed. It is empty if it has no corner. */
-typedef struct Prefetch {
+struct Prefetch {
   Value corner, runs, run_stride, run_length, runs_per_step;
   Variable next_run;
-} Prefetch;
+};
 
-/* This takes a step for each tile of the block, and the next two for each tile of the strip. */
-Prefetch prefetch_next_panels(const TileTask *task);
+/* The source of the next block's panels. That can be more than a core can have in flight for each
+ * tile, so it takes a step for each `period` of the depth inside them. */
+Prefetch prefetch_next_panels(const TileTask *task, Value *period);
+
+/* These take a step for each tile of the strip. */
 Prefetch prefetch_next_strip(const TileTask *task, Value top);
 Prefetch prefetch_results(const TileTask *task, Value top, Value height);
 

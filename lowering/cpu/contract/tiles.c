@@ -21,25 +21,23 @@ static Offsets depth_offsets(const TileTask *task, int side) {
   return offsets_listed(body, access, body->fusion->inner, task->depth, TILE_MOST_DEPTH);
 }
 
-static Offsets row_offsets(const TileTask *task) {
-  uint32_t axes = task->variant->row_axes;
-  if (__builtin_popcount(axes) == 1)
-    return offsets_even(task->body, task->row_factor.access, axes, task->rows);
-  return offsets_listed(task->body, task->row_factor.access, axes, task->rows, TILE_MOST_ROWS);
+/* The last row's offset is repeated, for a short strip. */
+static Value list_rows(const TileTask *task) {
+  LoopBuilder *b = task->body->b;
+  Offsets rows = offsets_listed(task->body, task->row_factor.access, task->variant->row_axes,
+                                task->rows, TILE_MOST_ROWS + TILE_MOST_HEIGHT);
+  Value count = loop_max(b, loop_sub(b, task->rows.end, task->rows.begin), loop_int(1));
+  Value last = offsets_at(b, &rows, loop_sub(b, count, loop_int(1)));
+  loop_store(b, rows.table, count, loop_splat(b, last, TILE_MOST_HEIGHT));
+  return rows.table;
 }
 
-/* `first` counts from the task's first row. A short strip repeats its last row. */
-static Strip find_strip(const TileTask *task, const Offsets *offsets, Value first, Value height) {
+/* `rows` are its offsets. */
+static Strip find_strip(const TileTask *task, Value rows, Value height) {
   const Body *body = task->body;
-  LoopBuilder *b = body->b;
   int access = task->row_factor.access;
-  Value base = loop_advance(b, body->bases[access], body_offset(body, &task->batch, access));
-  Value last = loop_sub(b, height, loop_int(1));
-  Strip strip = {.depths = task->row_depths};
-  for (int row = 0; row < task->variant->height; row++) {
-    Value position = row ? loop_add(b, first, loop_min(b, loop_int(row), last)) : first;
-    strip.rows[row] = loop_advance(b, base, offsets_at(b, offsets, position));
-  }
+  Value base = loop_advance(body->b, body->bases[access], body_offset(body, &task->batch, access));
+  Strip strip = {base, {.table = rows}, task->row_depths};
   return tile_stage(task, &strip, height);
 }
 
@@ -58,7 +56,7 @@ static void multiply_strip(const TileTask *task, const Strip *strip, const Prefe
   loop_end(b);
 }
 
-static void multiply_block(TileTask *task, const Offsets *rows, Value whole_depth) {
+static void multiply_block(TileTask *task, Value rows, Value whole_depth) {
   LoopBuilder *b = task->body->b;
   /* With a single block of the depth, every strip can have the same sums, which stay in cache. */
   Value all_sums = loop_private_array(b, task->type,
@@ -67,7 +65,8 @@ static void multiply_block(TileTask *task, const Offsets *rows, Value whole_dept
   task->row_depths = depth_offsets(task, task->variant->row_side);
   task->column_depths = depth_offsets(task, !task->variant->row_side);
   tile_pack(task);
-  Prefetch next_panels = prefetch_next_panels(task);
+  Prefetch next_panels = prefetch_next_panels(task, &task->prefetch_period);
+  task->next_panels = &next_panels;
 
   Value top = loop_for(b, task->rows.begin, task->rows.end, loop_int(task->variant->height));
   Value first = loop_sub(b, top, task->rows.begin);
@@ -75,10 +74,9 @@ static void multiply_block(TileTask *task, const Offsets *rows, Value whole_dept
   Value is_partial = loop_less(b, task->depth_count, whole_depth);
   task->sums = loop_advance(
       b, all_sums, loop_select(b, is_partial, loop_mul(b, first, task->sums_pitch), loop_int(0)));
-  Strip strip = find_strip(task, rows, first, height);
+  Strip strip = find_strip(task, loop_advance(b, rows, first), height);
   Prefetch results = prefetch_results(task, top, height);
-  multiply_strip(task, &strip, (Prefetch[]){results, prefetch_next_strip(task, top), next_panels},
-                 3);
+  multiply_strip(task, &strip, (Prefetch[]){results, prefetch_next_strip(task, top)}, 2);
 
   loop_if(b, loop_equal(b, task->depth.end, whole_depth));
   tile_store_sums(task, top, height);
@@ -109,7 +107,7 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
 static void emit_tiles(Body *body, const void *variant) {
   LoopBuilder *b = body->b;
   TileTask task = begin_task(body, variant);
-  Offsets rows = row_offsets(&task);
+  Value rows = list_rows(&task);
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   task.batch = body_origin(body);
   if (batch_axes) {
@@ -121,7 +119,7 @@ static void emit_tiles(Body *body, const void *variant) {
   Value depth = body_size(body, body->fusion->inner), block = body->parameters[TILE_DEPTH_BLOCK];
   task.depth.begin = loop_for(b, loop_int(0), depth, block);
   task.depth.end = loop_min(b, loop_add(b, task.depth.begin, block), depth);
-  multiply_block(&task, &rows, depth);
+  multiply_block(&task, rows, depth);
   loop_end(b);
   if (batch_axes) loop_end(b);
 }

@@ -29,8 +29,9 @@ typedef struct TileVariant {
   int32_t lanes, height, vectors;
   int32_t depth_is_even[2]; /* for each side */
   int32_t reading, staging;
-  /* The results lie along the rows, which every access but the factors' walks evenly. */
-  int32_t stores_across;
+  /* If the results lie along the rows: the last row axes, which the epilogue walks evenly. */
+  uint32_t run_axes;
+  int32_t prefetches;
 } TileVariant;
 
 typedef enum TileParameter {
@@ -67,6 +68,8 @@ static inline uint32_t tile_batch_axes(const Fusion *fusion, const TileVariant *
   return fusion_outer_axes(fusion) & ~variant->row_axes & ~(1u << variant->column_axis);
 }
 
+typedef struct Prefetch Prefetch;
+
 /* What the parts of the emitter share. */
 typedef struct TileTask {
   const Body *body;
@@ -78,7 +81,9 @@ typedef struct TileTask {
   Value column_count, depth_count;
   Offsets row_depths, column_depths; /* of each factor, along the block of the depth */
   Value panels;                      /* each has a vector of columns for each depth */
-  Value sums;                        /* of a strip: `height` rows, `sums_pitch` apart */
+  const Prefetch *next_panels;
+  Value prefetch_period;
+  Value sums; /* of a strip: `height` rows, `sums_pitch` apart */
   Value sums_pitch;
 } TileTask;
 
@@ -86,11 +91,15 @@ static inline int tile_element_bytes(const TileTask *task) {
   return type_bits(task->type) / 8;
 }
 
-/* Where a strip's elements of the row factor are: at rows[row][offset of the depth]. */
+/* Where a strip's elements of the row factor are. */
 typedef struct Strip {
-  Value rows[TILE_MOST_HEIGHT];
-  Offsets depths;
+  Value base;
+  Offsets rows, depths;
 } Strip;
+
+/* Call it just before the loop that uses the pointers. If they live any longer, the register
+ * allocator spills them in that very loop. */
+void tile_point_to_rows(const TileTask *task, const Strip *strip, Value *rows);
 
 /* Where the column factor has the task's column `column`, but for the depth. */
 Value tile_column_address(const TileTask *task, Value column);

@@ -30,7 +30,7 @@ static uint32_t own_axes(const Fusion *fusion, int side) {
 
 static bool is_contiguous(const Fusion *fusion, int side, uint32_t axes) {
   const Access *access = factor_access(fusion, side);
-  return access->strides[last_axis(axes)] == 1 && access_is_even(fusion, access, axes);
+  return access->strides[axes_last(axes)] == 1 && access_is_even(fusion, access, axes);
 }
 
 static bool epilogue_is_even(const Fusion *fusion, uint32_t axes) {
@@ -84,11 +84,13 @@ static TileVariant assign_roles(const Target *target, const Fusion *fusion, int 
   for (int side = 0; side < 2; side++)
     variant.depth_is_even[side] =
         access_is_even(fusion, factor_access(fusion, side), fusion->inner);
-  variant.stores_across = axis_in(variant.row_axes, last_axis(fusion_outer_axes(fusion)));
-  while (variant.stores_across && !epilogue_is_even(fusion, variant.row_axes))
-    variant.row_axes &= variant.row_axes - 1;
+  if (axis_in(variant.row_axes, axes_last(fusion_outer_axes(fusion))))
+    variant.run_axes = variant.row_axes;
+  while (variant.run_axes && !epilogue_is_even(fusion, variant.run_axes))
+    variant.run_axes &= variant.run_axes - 1;
   variant.reading = choose_reading(fusion, &variant);
   variant.staging = choose_staging(fusion, &variant);
+  variant.prefetches = tile_packs(&variant);
   shape_tile(target, fusion, &variant);
   return variant;
 }
@@ -121,9 +123,9 @@ static Tiling estimate(const Fusion *fusion, TileVariant variant) {
     vectors = (double)round_up(tiling.columns, TILE_DOT_COLUMNS) / variant.lanes;
   double staged[] = {0, 1.0 / variant.lanes, 2.0 / variant.height, 1};
 
-  double row =
-      (double)STRIP_CYCLES / variant.height + depth * staged[variant.staging] * COPY_CYCLES +
-      vectors * (multiplying_cycles(&tiling) + cycles_to_move(stored, variant.stores_across));
+  double row = (double)STRIP_CYCLES / variant.height +
+               depth * staged[variant.staging] * COPY_CYCLES +
+               vectors * (multiplying_cycles(&tiling) + cycles_to_move(stored, variant.run_axes));
   double column =
       tile_packs(&variant) ? cycles_to_move(read, variant.reading == READ_TRANSPOSED) : 1;
   tiling.cycles = (double)tiling.batch *

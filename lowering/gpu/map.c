@@ -128,7 +128,18 @@ static void choose_turned_loads(Fusion *fusion, MapVariant *variant) {
   }
 }
 
+/* Only a write through a view can be dense along an axis other than the last. */
+static void put_stored_axis_last(Fusion *fusion) {
+  const Access *stored = &fusion->accesses[fusion->stores[0].access];
+  for (int axis = 0; axis < fusion->rank - 1; axis++)
+    if (stored->strides[axis] == 1) {
+      gpu_move_axis_last(fusion, axis);
+      return;
+    }
+}
+
 void gpu_schedule_map(Planner *planner, Fusion *fusion) {
+  put_stored_axis_last(fusion);
   const Target *target = planner->target;
   int64_t size = fusion_size(fusion, fusion_all_axes(fusion));
   int group_size = gpu_group_size(target), last = fusion->rank - 1;

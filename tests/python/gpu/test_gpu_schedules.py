@@ -94,3 +94,11 @@ def test_a_long_scatter_adds_floats_in_order(shares_indices):
 def test_transposes(dtype):
     a, b = draw((37, 3, 41), dtype), draw((41, 3, 37), dtype, 1)
     check(upload(a) == lt.permute_dims(upload(b), (2, 1, 0)), a == b.T, "transpose")
+
+
+def test_a_write_through_a_transposed_view_is_tiled():
+    a, b = draw((45, 70)), draw((70, 45), seed=1)
+    base = upload(a)
+    view = base.T
+    view += upload(b)
+    check(base, a + b.T, "transpose")

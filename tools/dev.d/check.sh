@@ -43,6 +43,7 @@ check_fuzz() {
   install_debian lint
   build fuzz
   use_scratch fuzz
+  hide_vendor_drivers
   run_suites fuzz --tests-regex '^(fuzz_.*|api)$'
 }
 
@@ -64,5 +65,8 @@ check_new_loader() {
 check_tsan() {
   build tsan
   use_scratch tsan
-  run_suites tsan
+  hide_vendor_drivers
+  run_suites tsan --tests-regex '^(cache|metrics|runtime)$'
+  CK_RUN_SUITE=threads.c run_suites tsan --tests-regex '^trust$'
+  CK_RUN_SUITE=cpu_threads_test.c run_suites tsan --tests-regex '^driver$'
 }

@@ -45,6 +45,11 @@ run_suites_through_loader() {
   run_suites release --exclude-regex '^(install|workspace|.*pocl)$'
 }
 
+# Intel's driver opens libraries with RTLD_DEEPBIND, which the sanitizers treat as fatal.
+hide_vendor_drivers() {
+  export ZE_ENABLE_ALT_DRIVERS=$scratch/no-driver.so
+}
+
 test_release() {
   build release
   collect_modules release
@@ -61,13 +66,14 @@ test_loader() {
 test_asan() {
   build asan
   use_scratch asan
+  hide_vendor_drivers
   run_suites asan
 }
 
 test_python() {
   prepare_python test
   collect_modules python
-  run_pytest tests/python
+  run_pytest tests/python --ignore tests/python/gpu
   validate_modules
 }
 
@@ -75,7 +81,7 @@ test_python() {
 test_strict() {
   prepare_python test
   collect_modules strict
-  LT_DEVICE=strict run_pytest tests/python/cases/test_op_cases.py tests/python/programs
+  LT_DEVICE=strict run_pytest tests/python/{cases,programs,gpu}
   validate_modules
-  python tools/compile_for_intel.py --sample 1 "$scratch/modules"
+  python tools/compile_for_intel.py --sample 3 "$scratch/modules"
 }

@@ -107,6 +107,19 @@ def test_explain_names_a_sync_for_a_shape(batch):
     assert "nonzero" in explained(lambda: lt.nonzero(step(batch)))
 
 
+def test_explain_names_a_fallback(run_python):
+    script = """\
+        import lazytensor as lt
+        x = lt.asarray([1.0], dtype=lt.float64)
+        y = lt.exp(x)
+        assert lt.metrics.executed_fallback_ops() == ["fallback::exp"]
+    """
+    # The strict device has no float64.
+    (line,) = run_python(script, LT_DEVICE="strict", LT_LOG="explain").stderr.splitlines()
+    assert "fallback of lt_exp" in line
+    assert line.endswith("script.py:3")
+
+
 def test_the_environment_turns_explain_on(run_python):
     script = "import lazytensor as lt\nx = lt.ones(3) + 1\nprint(x)\n"
     assert "script.py:3" in run_python(script, LT_LOG="explain").stderr

@@ -24,6 +24,7 @@ def test_greedy_decoding_matches_transformers_and_stops_compiling(folder, counte
     import torch
     import transformers
 
+    torch.set_num_threads(1)  # Its threads spin, which is very slow beside other tests.
     reference = transformers.GPT2LMHeadModel.from_pretrained(folder)
     model, tokenizer = gpt2.GPT2(folder), gpt2.Tokenizer.from_file(str(folder / "tokenizer.json"))
     for prompt in PROMPTS:

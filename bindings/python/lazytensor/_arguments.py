@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import struct
 from array import array
 from collections.abc import Iterable, Sequence
 from operator import index
 from typing import Any, TypeAlias
 
-from ._library import Handle
+from ._library import MAX_RANK, Handle
 from ._op_signatures import ENUMS
 
 Integers: TypeAlias = int | Sequence[int]
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 _AXIS_NONE = INT64_MIN
+_PACKERS = [struct.Struct(f"{count}q").pack for count in range(MAX_RANK + 1)]
 
 
 def integer(value: int) -> int:
@@ -32,10 +34,8 @@ def optional_axis(axis: int | None) -> int:
     return _AXIS_NONE if axis is None else max(integer(axis), _AXIS_NONE + 1)
 
 
-def as_tuple(values: Any) -> tuple[Any, ...]:
+def _items(values: Any) -> tuple[Any, ...]:
     """The items of a sequence, or the one value that is not a sequence."""
-    if isinstance(values, tuple):
-        return values
     if isinstance(values, Iterable) and getattr(values, "ndim", 1) != 0:
         return tuple(values)
     return (values,)
@@ -45,13 +45,20 @@ def integers(values: Integers | None) -> tuple[bytes | None, int]:
     """The pointer and the count of a list of int64. None gives NULL."""
     if values is None:
         return None, 0
-    packed = array("q", (values,) if type(values) is int else as_tuple(values))
-    return packed.tobytes(), len(packed)
-
-
-def extents(shape: Integers) -> tuple[bytes | None, int]:
+    items = (
+        (values,) if type(values) is int else values if type(values) is tuple else _items(values)
+    )
     try:
-        return integers(as_tuple(shape))
+        return _PACKERS[len(items)](*items), len(items)
+    except (IndexError, struct.error):  # This slower way takes any count, and has better errors.
+        return array("q", items).tobytes(), len(items)
+
+
+def extents(shape: Integers | None) -> tuple[bytes | None, int]:
+    if shape is None:
+        raise TypeError("a shape must be an integer or a sequence of them, not None")
+    try:
+        return integers(shape)
     except OverflowError:
         raise ValueError(f"the shape {shape} is too large") from None
 

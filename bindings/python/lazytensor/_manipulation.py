@@ -7,8 +7,9 @@ from typing import Literal
 
 from ._arguments import Integers, enum, integer, integers, optional_axis
 from ._convert import handle_of, handles_of, operand
+from ._library import Handle
 from ._record import record
-from ._subscripts import Subscripts
+from ._subscripts import pack_subscripts
 from ._tensor import Operand, Tensor
 
 
@@ -104,6 +105,6 @@ def index_put(
     out: Tensor | None = None,
 ) -> Tensor:
     """A copy of `x` after `x[key] = values`. With `accumulate`, each value is added instead."""
-    subscripts = Subscripts(key)
-    arguments = handle_of(x), subscripts, subscripts.count, operand(values, x), accumulate
+    held: list[Handle] = []
+    arguments = handle_of(x), *pack_subscripts(key, held), operand(values, x), accumulate
     return record("lt_index_put", out, *arguments)

@@ -16,27 +16,21 @@ _SLICE, _INTEGER, _TENSOR, _NEW_AXIS, _ELLIPSIS = range(5)
 _pack = struct.Struct("iqqqP").pack  # kind, start, stop, step, tensor
 
 
-class Subscripts:
-    """A C array of lt_subscript, which keeps its tensors alive."""
-
-    __slots__ = ("_as_parameter_", "_handles", "count")
-
-    def __init__(self, key: object) -> None:
-        items = key if isinstance(key, tuple) else (key,)
-        self._handles: list[Handle] = []
-        self._as_parameter_ = b"".join(map(self._pack_item, items))
-        self.count = len(items)
-
-    def _pack_item(self, item: Any) -> bytes:
+def pack_subscripts(key: Any, handles: list[Handle]) -> tuple[bytes, int]:
+    """The pointer and the count. The caller holds `handles` for as long as it uses them."""
+    items = key if isinstance(key, tuple) else (key,)
+    packed = []
+    for item in items:
         if type(item) is slice:
-            return _pack_slice(item)
-        if item is None or item is Ellipsis:
-            return _pack(_NEW_AXIS if item is None else _ELLIPSIS, 0, 0, 0, 0)
-        if type(item) is int or _is_integer(item):
-            return _pack(_INTEGER, _saturate(item), 0, 0, 0)
-        handle = _index_tensor(item)
-        self._handles.append(handle)
-        return _pack(_TENSOR, 0, 0, 0, handle.value)
+            packed.append(_pack_slice(item))
+        elif item is None or item is Ellipsis:
+            packed.append(_pack(_NEW_AXIS if item is None else _ELLIPSIS, 0, 0, 0, 0))
+        elif type(item) is int or _is_integer(item):
+            packed.append(_pack(_INTEGER, _saturate(item), 0, 0, 0))
+        else:
+            handles.append(_index_tensor(item))
+            packed.append(_pack(_TENSOR, 0, 0, 0, handles[-1].value))
+    return b"".join(packed), len(items)
 
 
 def _is_integer(item: object) -> bool:
@@ -47,7 +41,7 @@ def _is_integer(item: object) -> bool:
 
 def _saturate(value: Any) -> int:
     number = index(value)
-    return number if -INT64_MAX <= number <= INT64_MAX else INT64_MAX if number > 0 else -INT64_MAX
+    return number if abs(number) <= INT64_MAX else INT64_MAX if number > 0 else -INT64_MAX
 
 
 def _pack_slice(item: slice) -> bytes:

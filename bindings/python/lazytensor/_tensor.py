@@ -12,10 +12,10 @@ from ._convert import NotATensorError, operand
 from ._device import Device, device_at, device_pointer
 from ._dlpack import HOST_DEVICE, check_stream, dlpack_device, export_dlpack
 from ._dtype import SIGNED, UNSIGNED, DType
-from ._library import Handle, HandleOwner, c, check, checked, last_error
+from ._library import MAX_RANK, Handle, HandleOwner, c, check, checked, last_error
 from ._printing import format_tensor
 from ._read import dtype_of, read_bytes, read_nested, read_numbers, read_numpy, shape_of
-from ._subscripts import Subscripts
+from ._subscripts import pack_subscripts
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -28,6 +28,7 @@ Operand: TypeAlias = "Tensor | complex | Sequence[Any] | SupportsArray"
 _Operator: TypeAlias = "Callable[[Tensor, Operand], Tensor]"
 
 _new = object.__new__
+_REVERSED_AXES = [integers(range(rank)[::-1]) for rank in range(MAX_RANK + 1)]
 
 
 def wrap(handle: Handle) -> Tensor:
@@ -111,7 +112,8 @@ class Tensor(HandleOwner):
     @property
     def T(self) -> Tensor:
         """A view with the axes reversed."""
-        return wrap(c.lt_permute_dims(self._handle, *integers(tuple(range(self.ndim))[::-1])))
+        axes = _REVERSED_AXES[c.lt_tensor_rank(self._handle)]
+        return wrap(c.lt_permute_dims(self._handle, *axes))
 
     @property
     def mT(self) -> Tensor:
@@ -173,12 +175,12 @@ class Tensor(HandleOwner):
         return wrap(c.lt_bitwise_invert(self._handle))
 
     def __getitem__(self, key: object, /) -> Tensor:
-        subscripts = Subscripts(key)
-        return wrap(c.lt_index(self._handle, subscripts, subscripts.count))
+        held: list[Handle] = []
+        return wrap(c.lt_index(self._handle, *pack_subscripts(key, held)))
 
     def __setitem__(self, key: object, value: Operand, /) -> None:
-        subscripts = Subscripts(key)
-        check(c.lt_index_assign(self._handle, subscripts, subscripts.count, operand(value, self)))
+        held: list[Handle] = []
+        check(c.lt_index_assign(self._handle, *pack_subscripts(key, held), operand(value, self)))
 
     def __len__(self) -> int:
         if not (shape := self.shape):

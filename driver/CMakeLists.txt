@@ -30,3 +30,7 @@ target_link_libraries(ze_lazytensor PRIVATE lt_driver_binary lt_support
                       -Wl,--push-state,--no-as-needed ${LT_SLEEF_LIBRARY} m -Wl,--pop-state)
 target_link_options(ze_lazytensor PRIVATE -Wl,-z,nodelete -Wl,--build-id -Wl,--exclude-libs,ALL)
 add_dependencies(ze_lazytensor ze_lazytensor_llvm)
+
+# What the fuzzer of native binaries needs, without a device.
+add_library(lt_driver_loader STATIC EXCLUDE_FROM_ALL binary.c query.c cpu/imports.c cpu/program.c)
+target_link_libraries(lt_driver_loader PUBLIC lt_support)

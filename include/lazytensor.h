@@ -196,16 +196,18 @@ LT_API lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t
 struct DLManagedTensorVersioned;
 struct DLManagedTensor;
 
-/* Imports host memory. A NULL device means the CPU, where only unaligned data needs a copy. On
- * success the library owns `managed`, and calls its deleter; on failure the caller still does. */
+/* Imports host or CUDA memory. A NULL device means the one that it is on, where only unaligned data
+ * needs a copy. Work that writes CUDA memory must be ordered before CUDA's legacy default stream.
+ * On success the library owns `managed`, and calls its deleter; on failure the caller still does. */
 LT_API lt_tensor *lt_from_dlpack(struct DLManagedTensorVersioned *managed, lt_copy_mode copy,
                                  lt_device *device);
 LT_API lt_tensor *lt_from_dlpack_legacy(struct DLManagedTensor *managed, lt_copy_mode copy,
                                         lt_device *device);
 
-/* Computes the tensor, waits, and exports it as host memory. The caller calls the deleter. A copy
- * is needed from a device other than the CPU. Memory that is not this tensor's alone, since a lazy
- * copy of it exists, is copied too, or with LT_COPY_NEVER is marked read-only. */
+/* Computes the tensor, waits, and exports it, so any CUDA stream may use it. The caller calls the
+ * deleter. From a device other than the CPU and CUDA's, it is copied to the host. Memory that is
+ * not this tensor's alone, since a lazy copy of it exists, is copied too, or with LT_COPY_NEVER is
+ * marked read-only. */
 LT_API struct DLManagedTensorVersioned *lt_to_dlpack(lt_tensor *tensor, lt_copy_mode copy);
 LT_API struct DLManagedTensor *lt_to_dlpack_legacy(lt_tensor *tensor, lt_copy_mode copy);
 

@@ -5,6 +5,11 @@
 #include "api/host.h"
 #include "executor/executor.h"
 #include "executor/faults.h"
+#include "runtime/transfer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static uint8_t code_of(lt_dtype dtype) {
   static const uint8_t codes[] = {[KIND_BOOL] = DLPACK_BOOL,
@@ -20,11 +25,30 @@ static lt_status check_copy_mode(lt_copy_mode copy) {
   return error_set(LT_ERROR_ARGUMENT, "%d is not a copy mode", (int)copy);
 }
 
+static const char cuda_prefix[] = "cuda:";
+
+/* The device that can reach the memory, or NULL. */
+static lt_device *home_of(const DlpackTensor *given) {
+  int32_t type = given->device_type;
+  if (type == DLPACK_CPU || type == DLPACK_CUDA_HOST || type == DLPACK_ROCM_HOST)
+    return device_cpu();
+  if (type != DLPACK_CUDA && type != DLPACK_CUDA_MANAGED) {
+    error_set(LT_ERROR_UNSUPPORTED, "DLPack device type %d is not host memory, nor CUDA's", type);
+    return NULL;
+  }
+  char name[32];
+  snprintf(name, sizeof name, "%s%d", cuda_prefix, given->device_id);
+  return device_find(name);
+}
+
+/* The number of the CUDA device that the tensor is on, or -1. */
+static int32_t cuda_number(const lt_tensor *tensor) {
+  const char *name = tensor_is_weak(tensor) ? "" : device_name(tensor->device);
+  size_t length = strlen(cuda_prefix);
+  return strncmp(name, cuda_prefix, length) == 0 ? (int32_t)strtol(name + length, NULL, 10) : -1;
+}
+
 static lt_status describe(const DlpackTensor *given, HostArray *array) {
-  if (given->device_type != DLPACK_CPU && given->device_type != DLPACK_CUDA_HOST &&
-      given->device_type != DLPACK_ROCM_HOST)
-    return error_set(LT_ERROR_UNSUPPORTED, "DLPack device type %d is not host memory",
-                     given->device_type);
   if (given->rank < 0) return error_set(LT_ERROR_ARGUMENT, "the rank is negative");
   const char *data = given->data ? (const char *)given->data + given->byte_offset : NULL;
   for (lt_dtype dtype = LT_BOOL; dtype_is_valid(dtype); dtype++)
@@ -38,17 +62,20 @@ static lt_status describe(const DlpackTensor *given, HostArray *array) {
 static lt_tensor *import(const DlpackTensor *given, uint64_t flags, lt_copy_mode copy,
                          lt_device *device, void (*release)(void *context), void *context) {
   HostArray array = {0};
-  lt_device *cpu = device_cpu();
-  if (!cpu || check_copy_mode(copy) != LT_OK || describe(given, &array) != LT_OK) return NULL;
+  lt_device *home = home_of(given);
+  if (!home || check_copy_mode(copy) != LT_OK || describe(given, &array) != LT_OK) return NULL;
+  if (!device) device = home;
   array.is_writable = !(flags & DLPACK_READ_ONLY);
-  bool can_share = (!device || device == cpu) && host_is_aligned(&array);
-  if (can_share && copy != LT_COPY_ALWAYS) return host_borrow(&array, release, context);
+  bool is_aligned = host_is_aligned(&array);
+  if (device == home && is_aligned && copy != LT_COPY_ALWAYS)
+    return host_borrow(&array, home, release, context);
   if (copy == LT_COPY_NEVER) {
     error_set(LT_ERROR_UNSUPPORTED, "a copy is needed, as %s",
-              host_is_aligned(&array) ? "the device is not the CPU" : "the data is not aligned");
+              is_aligned ? "the data is on another device" : "the data is not aligned");
     return NULL;
   }
-  lt_tensor *tensor = host_copy(&array, device ? device : cpu);
+  lt_tensor *tensor =
+      device_is_host(home) ? host_copy(&array, device) : host_copy_from(&array, home, device);
   if (tensor) release(context);
   return tensor;
 }
@@ -110,14 +137,33 @@ static bool has_negative_stride(const Layout *layout) {
   return false;
 }
 
-static lt_status export_copy(lt_tensor *tensor, Export *export) {
+static lt_status copy_to_host(lt_tensor *tensor, Export *export) {
   lt_device *cpu = device_cpu();
   int64_t bytes = tensor->size * dtype_bytes(tensor->dtype);
   export->buffer = cpu ? buffer_allocate_idle(cpu, bytes ? bytes : 1) : NULL;
-  export->layout = layout_dense(tensor->layout.shape, tensor->layout.rank);
-  export->versioned.flags = bytes ? DLPACK_IS_COPIED : 0;
   return export->buffer ? executor_read(tensor, export->buffer->address, "an export", false)
                         : error_status();
+}
+
+static lt_status copy_on_device(lt_tensor *tensor, Export *export) {
+  if (tensor->size == 0) {
+    export->buffer = buffer_allocate(tensor->device, 1);
+    return export->buffer ? LT_OK : error_status();
+  }
+  if (executor_start_read(tensor, "an export", false) != LT_OK) return error_status();
+  int64_t offset;
+  Node *node = executor_contiguous(tensor, &offset, "an export");
+  export->buffer = node ? transfer_to_device(node->buffer, tensor->device) : NULL;
+  node_release(node);
+  if (!export->buffer) return error_status();
+  export->layout.offset = offset / dtype_bytes(tensor->dtype);
+  return buffer_wait(export->buffer);
+}
+
+static lt_status export_copy(lt_tensor *tensor, Export *export) {
+  export->layout = layout_dense(tensor->layout.shape, tensor->layout.rank);
+  export->versioned.flags = tensor->size ? DLPACK_IS_COPIED : 0;
+  return cuda_number(tensor) < 0 ? copy_to_host(tensor, export) : copy_on_device(tensor, export);
 }
 
 /* PyTorch cannot take a negative stride, and a consumer of the legacy form cannot be told not to
@@ -125,7 +171,7 @@ static lt_status export_copy(lt_tensor *tensor, Export *export) {
 static lt_status export_memory(lt_tensor *tensor, lt_copy_mode copy, bool is_legacy,
                                Export *export) {
   if (copy == LT_COPY_ALWAYS || tensor->size == 0) return export_copy(tensor, export);
-  if (tensor_is_weak(tensor) || !device_is_host(tensor->device))
+  if (tensor_is_weak(tensor) || (!device_is_host(tensor->device) && cuda_number(tensor) < 0))
     return copy == LT_COPY_NEVER
                ? error_set(LT_ERROR_UNSUPPORTED,
                            "a copy is needed, as the tensor is not in host memory")
@@ -157,9 +203,10 @@ static Export *make_export(const char *name, lt_tensor *tensor, lt_copy_mode cop
   }
   Layout *layout = &export->layout;
   int64_t bytes = dtype_bytes(tensor->dtype);
+  int32_t cuda = cuda_number(tensor);
   DlpackTensor described = {export->buffer->address + layout->offset * bytes,
-                            DLPACK_CPU,
-                            0,
+                            cuda < 0 ? DLPACK_CPU : DLPACK_CUDA,
+                            cuda < 0 ? 0 : cuda,
                             layout->rank,
                             code_of(tensor->dtype),
                             (uint8_t)(8 * bytes),

@@ -4,7 +4,13 @@
 #include <stdint.h>
 
 enum { DLPACK_MAJOR = 1, DLPACK_MINOR = 0 };
-enum { DLPACK_CPU = 1, DLPACK_CUDA_HOST = 3, DLPACK_ROCM_HOST = 11 };
+enum {
+  DLPACK_CPU = 1,
+  DLPACK_CUDA = 2,
+  DLPACK_CUDA_HOST = 3,
+  DLPACK_ROCM_HOST = 11,
+  DLPACK_CUDA_MANAGED = 13
+};
 enum {
   DLPACK_INT = 0,
   DLPACK_UINT = 1,

@@ -141,25 +141,39 @@ static lt_tensor *make_borrower(const HostArray *array, int64_t lowest, int64_t 
   return view;
 }
 
-lt_tensor *host_borrow(const HostArray *array, void (*release)(void *context), void *context) {
-  lt_device *device = device_cpu();
-  if (!device) return NULL;
+lt_tensor *host_borrow(const HostArray *array, lt_device *home, void (*release)(void *context),
+                       void *context) {
+  if (!home) return NULL;
   if (shape_size(array->layout.shape, array->layout.rank) == 0) {
-    lt_tensor *empty = host_copy(array, device);
+    lt_tensor *empty = host_copy(array, home);
     if (empty && release) release(context);
     return empty;
   }
   int64_t lowest, highest;
   layout_bounds(&array->layout, &lowest, &highest);
   int64_t span = highest - lowest + dtype_bytes(array->dtype);
-  lt_tensor *tensor = make_borrower(array, lowest, span, device);
+  lt_tensor *tensor = make_borrower(array, lowest, span, home);
   /* Last, since from here on a failure would call `release`. */
   if (tensor)
-    tensor->storage->node->buffer = buffer_wrap(device, (char *)array->data + lowest, span,
+    tensor->storage->node->buffer = buffer_wrap(home, (char *)array->data + lowest, span,
                                                 !array->is_writable, release, context);
   if (tensor && tensor->storage->node->buffer) return tensor;
   tensor_release(tensor);
   return NULL;
+}
+
+lt_tensor *host_copy_from(const HostArray *array, lt_device *home, lt_device *device) {
+  if (shape_size(array->layout.shape, array->layout.rank) == 0) return host_copy(array, device);
+  int64_t lowest, highest;
+  layout_bounds(&array->layout, &lowest, &highest);
+  int64_t span = highest - lowest + dtype_bytes(array->dtype);
+  Buffer *source = buffer_wrap(home, (char *)array->data + lowest, span, true, NULL, NULL);
+  lt_tensor *tensor = source ? make_borrower(array, lowest, span, device) : NULL;
+  bool is_copied = tensor && (tensor->storage->node->buffer = transfer_to_device(source, device));
+  if (source && buffer_wait(source) != LT_OK) is_copied = false;
+  buffer_release(source);
+  if (!is_copied) tensor_release(tensor);
+  return is_copied ? tensor : NULL;
 }
 
 lt_tensor *lt_from_host(const void *data, lt_dtype dtype, const int64_t *shape, size_t rank,
@@ -186,7 +200,8 @@ lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t *shape
       host_describe(&array, data, dtype, shape, strides, (int64_t)lt_dtype_size(dtype), rank);
   if (status == LT_OK && !host_is_aligned(&array))
     status = error_set(LT_ERROR_ARGUMENT, "the data is not aligned for %s", dtype_name(dtype));
-  return arguments_return(__func__, status == LT_OK ? host_borrow(&array, release, context) : NULL);
+  return arguments_return(
+      __func__, status == LT_OK ? host_borrow(&array, device_cpu(), release, context) : NULL);
 }
 
 lt_status lt_to_host(lt_tensor *tensor, void *dst, size_t bytes) {

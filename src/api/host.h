@@ -17,6 +17,9 @@ lt_status host_describe(HostArray *array, const void *data, lt_dtype dtype, cons
 
 lt_tensor *host_copy(const HostArray *array, lt_device *device);
 
-/* Whether host_borrow can take it. */
+/* Whether the two below can take it. For them, `home` is a device that can reach the memory. */
 bool host_is_aligned(const HostArray *array);
-lt_tensor *host_borrow(const HostArray *array, void (*release)(void *context), void *context);
+lt_tensor *host_borrow(const HostArray *array, lt_device *home, void (*release)(void *context),
+                       void *context);
+/* Like host_copy, for memory that the host cannot read. The copy is complete when it returns. */
+lt_tensor *host_copy_from(const HostArray *array, lt_device *home, lt_device *device);

@@ -3,3 +3,9 @@ add_dependencies(test_driver ze_lazytensor)
 # One test starts workers in the child of a fork.
 set_tests_properties(driver PROPERTIES ENVIRONMENT_MODIFICATION
                      TSAN_OPTIONS=path_list_append:die_after_fork=0)
+
+# In a folder of its own, where nothing finds it by accident.
+add_library(cuda_stand_in SHARED stand_in/stand_in.c)
+set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stand_in)
+add_dependencies(test_driver cuda_stand_in)

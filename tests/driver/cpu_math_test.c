@@ -6,6 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static bool wants_single;
+
+static long double next_after(long double x, long double y) {
+  return wants_single ? nextafterf((float)x, (float)y) : nextafter((double)x, (double)y);
+}
+
 static const struct {
   const char *name;
   int ulps;
@@ -20,14 +26,11 @@ static const struct {
     {"rint", 0, rintl},
     {"round", 0, roundl},
     {"exp", 1, expl},
-    {"exp2", 1, exp2l},
-    {"exp10", 2, exp10l},
     {"expm1", 1, expm1l},
     {"log", 1, logl},
     {"log2", 1, log2l},
     {"log10", 1, log10l},
     {"log1p", 1, log1pl},
-    {"cbrt", 1, cbrtl},
     {"sin", 1, sinl},
     {"cos", 1, cosl},
     {"tan", 1, tanl},
@@ -42,17 +45,25 @@ static const struct {
     {"atanh", 1, atanhl},
     {"erf", 1, erfl},
     {"erfc", 4, erfcl},
-    {"tgamma", 4, tgammal},
     {"lgamma", 4, lgammal},
     {"pow", 1, NULL, powl},
     {"atan2", 1, NULL, atan2l},
     {"hypot", 1, NULL, hypotl},
     {"fmod", 0, NULL, fmodl},
-    {"remainder", 0, NULL, remainderl},
+    {"nextafter", 0, NULL, next_after},
     {"copysign", 0, NULL, copysignl},
+    /* The CPU_ONLY_COUNT that the library never asks of a GPU. */
+    {"exp2", 1, exp2l},
+    {"exp10", 2, exp10l},
+    {"cbrt", 1, cbrtl},
+    {"tgamma", 4, tgammal},
+    {"remainder", 0, NULL, remainderl},
 };
 
-enum { COUNT = 4096 };
+enum { COUNT = 4096, GPU_EXTRA_ULPS = 2, CPU_ONLY_COUNT = 5 };
+
+/* Whether the test is of the NVIDIA device's functions, compiled for the CPU. */
+static bool is_gpu_math;
 
 typedef struct Values {
   bool is_single;
@@ -106,7 +117,8 @@ static void apply(int function, int lanes, Values *x, Values *y, Values *result)
            "  ret void }",
            type, symbol, second);
   result->is_single = x->is_single;
-  OK(RUN(rig_kernel(ir), COUNT / lanes, x->doubles, y->doubles, result->doubles));
+  OK(RUN(rig_kernel_with_flags(ir, is_gpu_math ? CPU_EXTENSION_GPU_MATH_FLAG : NULL), COUNT / lanes,
+         x->doubles, y->doubles, result->doubles));
 }
 
 static bool is_close(long double got, long double exact, bool is_single, int ulps) {
@@ -119,7 +131,10 @@ static bool is_close(long double got, long double exact, bool is_single, int ulp
 }
 
 static void check_function(int function, int lanes, bool is_single) {
+  int ulps =
+      functions[function].ulps + (is_gpu_math && functions[function].ulps ? GPU_EXTRA_ULPS : 0);
   static Values x, y, result, of_scalars;
+  wants_single = is_single;
   fill(&x, is_single, 1);
   fill(&y, is_single, 16);
   apply(function, lanes, &x, &y, &result);
@@ -128,8 +143,8 @@ static void check_function(int function, int lanes, bool is_single) {
     long double a = value_at(&x, i), b = value_at(&y, i), got = value_at(&result, i);
     long double exact =
         functions[function].unary ? functions[function].unary(a) : functions[function].binary(a, b);
-    if (!is_close(got, exact, is_single, functions[function].ulps) ||
-        !is_close(value_at(&of_scalars, i), exact, is_single, functions[function].ulps))
+    if (!is_close(got, exact, is_single, ulps) ||
+        !is_close(value_at(&of_scalars, i), exact, is_single, ulps))
       ck_abort_msg("%s%s(%.17Lg, %.17Lg) is %.17Lg, or as a scalar %.17Lg, not %.17Lg",
                    functions[function].name, is_single ? "f" : "", a, b, got,
                    value_at(&of_scalars, i), exact);
@@ -142,4 +157,13 @@ TEST_EACH(functions_are_accurate_at_every_width, 3 * COUNT_OF(functions)) {
   rig_open("cpu", false);
   check_function(_i / 3, 16, true);
   check_function(_i / 3, 2 << _i % 4, false);
+}
+
+TEST_EACH(the_nvidia_devices_functions_are_accurate, COUNT_OF(functions) - CPU_ONLY_COUNT) {
+  const char *name = functions[_i].name;
+  rig_open("cpu", false);
+  is_gpu_math = true;
+  check_function(_i, 2, true);
+  /* docs/nvidia.md lists these two as inexact for some doubles. */
+  if (strcmp(name, "lgamma") != 0 && strcmp(name, "fmod") != 0) check_function(_i, 2, false);
 }

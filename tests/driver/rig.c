@@ -72,7 +72,7 @@ ze_device_handle_t rig_find_device(const char *kind, int index) {
     ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
     OK(ze.Device.pfnGetProperties(devices[i], &properties));
     if (strcmp(kind, "cpu") == 0 ? properties.type == ZE_DEVICE_TYPE_CPU
-                                 : strcmp(properties.name, name) == 0)
+                                 : strncmp(properties.name, name, strlen(name)) == 0)
       return devices[i];
   }
   ck_abort_msg("there is no device %s", name);

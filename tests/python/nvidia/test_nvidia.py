@@ -1,0 +1,196 @@
+"""The NVIDIA device, as far as it can be checked with no GPU.
+
+The library runs over a stand-in for libcuda, which copies memory and saves PTX, and runs no kernel.
+PyTorch's dependencies supply ptxas and cuda.h. With LT_TEST_EXHAUSTIVE=1, ptxas gets the modules of
+the whole op case table, and not a sample.
+"""
+
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+
+from lazytensor._library import library_path
+
+ROOT = Path(__file__).parents[3]
+STAND_IN = str(Path(library_path()).parent / "stand_in")
+EXHAUSTIVE = os.environ.get("LT_TEST_EXHAUSTIVE") == "1"
+
+
+def installed_file(package, name):
+    return next(file.locate() for file in distribution(package).files if file.name == name)
+
+
+@pytest.fixture
+def run_on_cuda(run_python, tmp_path):
+    """Runs a script on the stand-in, and returns the PTX files that it loaded."""
+
+    def run(source, *arguments):
+        folder = tmp_path / "ptx"
+        folder.mkdir()
+        variables = {"LD_LIBRARY_PATH": STAND_IN, "STAND_IN_PTX_DIR": str(folder)}
+        run_python(source, *arguments, LT_DEVICE="cuda", LT_CACHE_DIR="off", **variables)
+        return sorted(folder.iterdir())
+
+    return run
+
+
+def assemble(files):
+    """What ptxas reports for each file and architecture. It fails on an unresolved symbol."""
+    ptxas = installed_file("triton", "ptxas")
+
+    def report(file, architecture):
+        command = [ptxas, "-v", f"-arch={architecture}", file, "-o", f"{file}.{architecture}"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = [pool.submit(report, file, name) for file in files for name in ("sm_80", "sm_90")]
+        return [job.result() for job in jobs]
+
+
+def test_our_declarations_match_the_toolkits_header():
+    source = """
+        #include <cuda.h>
+        #include "driver/nvidia/cuda_api.h"
+        #define SAME(ours, theirs) _Static_assert((ours) == (theirs), #theirs);
+        #define CONSTANT(ours, theirs, value) SAME(value, theirs)
+        CUDA_CONSTANTS(CONSTANT)
+        /* A second declaration must agree, and the plain name must stand for our version. */
+        #define FUNCTION(name, version, parameters) CudaResult cu##name##version parameters; \\
+            SAME(&cu##name, &cu##name##version)
+        CUDA_FUNCTIONS(FUNCTION)
+        #define FIELD(ours, theirs) \\
+            SAME(offsetof(CudaLaunch, ours), offsetof(CUDA_KERNEL_NODE_PARAMS, theirs))
+        FIELD(function, func) FIELD(grid[0], gridDimX) FIELD(grid[2], gridDimZ)
+        FIELD(block[0], blockDimX) FIELD(block[2], blockDimZ) FIELD(shared_bytes, sharedMemBytes)
+        FIELD(arguments, kernelParams) FIELD(extra, extra) FIELD(kernel, kern) FIELD(context, ctx)
+        SAME(sizeof(CudaLaunch), sizeof(CUDA_KERNEL_NODE_PARAMS))
+    """
+    include = installed_file("nvidia-cuda-runtime", "cuda.h").parent
+    command = ["gcc", "-fsyntax-only", "-xc", "-", f"-I{ROOT}", f"-I{include}"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_op_cases_become_ptx_that_ptxas_accepts(run_on_cuda):
+    files = run_on_cuda(
+        """
+        import sys
+        sys.path += [f"{sys.argv[1]}/tools", f"{sys.argv[1]}/tests/python/cases"]
+        import c_ops, test_op_cases as table
+        from case import Draw, expected_results
+
+        pairs = [(name, dtype) for name in table.CASES for dtype in table.accepted_dtypes(name)]
+        for name, dtype in pairs[:: int(sys.argv[2])]:
+            for arguments, layout in table.trials(name, dtype):
+                count = len(expected_results(table.CASES[name], arguments, dtype))
+                try:
+                    with c_ops.scope():
+                        results = c_ops.call(name, arguments, layout, list_length=count)
+                        for result in results if isinstance(results, list) else [results]:
+                            c_ops.download(result)
+                except c_ops.LibraryError as error:
+                    sys.exit(f"{name}, {dtype}: {error}")
+        """,
+        ROOT,
+        "1" if EXHAUSTIVE else "41",
+    )
+    assert len(assemble(files)) > 100
+
+
+def test_matmul_and_row_kernels_spill_no_register(run_on_cuda):
+    files = run_on_cuda(
+        """
+        import lazytensor as lt, numpy as np
+
+        def tensor(*shape):
+            return lt.asarray(np.zeros(shape, np.float32))
+
+        x, square, weight = tensor(4096, 1024), tensor(1024, 1024), tensor(1024)
+        centred = x - lt.mean(x, axis=1, keepdims=True)
+        spread = lt.sqrt(lt.mean(centred * centred, axis=1, keepdims=True) + 1e-5)
+        lt.eval(centred / spread * weight + weight)
+        lt.eval(lt.nn.softmax(x, axis=1))
+        lt.eval(lt.tanh(x @ square + weight))
+        lt.eval(square.T @ square)
+        lt.eval(tensor(1, 1024) @ square)
+        lt.eval(tensor(12, 512, 64) @ tensor(12, 64, 512))
+        lt.eval(lt.astype(square, lt.float64) @ lt.astype(square, lt.float64))
+        lt.wait()
+        """
+    )
+    spills = re.findall(r"(\d+) bytes (?:spill|stack frame)", "".join(assemble(files)))
+    assert len(files) >= 8
+    assert set(spills) == {"0"}
+
+
+def test_a_replayed_program_is_one_graph_launch(run_on_cuda):
+    run_on_cuda(
+        """
+        import ctypes, lazytensor as lt, numpy as np
+
+        class StandIn(ctypes.Structure):
+            _fields_ = [("settings", ctypes.c_char * 20), ("log", ctypes.c_char * 65536)]
+
+        step = lt.compile(lambda x: lt.sum(lt.tanh(x @ x) @ x))
+        x = lt.asarray(np.zeros((256, 256), np.float32))
+        stand_in = StandIn.in_dll(ctypes.CDLL("libcuda.so.1"), "stand_in")
+        for _ in range(4):
+            stand_in.log = b""
+            lt.eval(step(x))
+            lt.wait()
+        calls = stand_in.log.split()
+        assert calls.count(b"cuGraphLaunch") == 1 and b"cuLaunchKernel" not in calls, calls
+        """
+    )
+
+
+def test_dlpack_shares_cuda_memory_and_names_the_stream(run_on_cuda):
+    run_on_cuda(
+        """
+        import ctypes, lazytensor as lt, numpy as np
+
+        def address(tensor):
+            get = ctypes.pythonapi.PyCapsule_GetPointer
+            get.restype, get.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
+            capsule = tensor.__dlpack__(stream=7)
+            managed = get(capsule, b"dltensor")
+            assert list((ctypes.c_int32 * 2).from_address(managed + 8)) == [2, 1]
+            return ctypes.c_void_p.from_address(managed).value
+
+        class Producer:
+            def __dlpack_device__(self):
+                return x.__dlpack_device__()
+
+            def __dlpack__(self, **options):
+                assert options["stream"] == 1
+                return x.__dlpack__(**options)
+
+        values = np.arange(6, dtype=np.float32).reshape(2, 3)
+        x = lt.asarray(values, device="cuda:1")
+        assert x.__dlpack_device__() == (2, 1)
+        shared, copied = lt.from_dlpack(Producer()), lt.from_dlpack(Producer(), copy=True)
+        assert shared.device == copied.device == x.device
+        assert address(shared) == address(x) != address(copied)
+        on_host = lt.from_dlpack(Producer(), device="cpu")
+        assert on_host.__dlpack_device__() == (1, 0)
+        for tensor in shared, copied, on_host:
+            assert np.array_equal(np.asarray(tensor), values)
+        assert np.array_equal(np.from_dlpack(x, device="cpu"), values)
+        """
+    )
+
+
+def test_cuda_is_used_only_by_name(run_python):
+    script = """
+        import lazytensor as lt
+        print(lt.asarray(1.0).device)
+    """
+    assert "cuda" not in run_python(script, LD_LIBRARY_PATH=STAND_IN, LT_DEVICE="").stdout
+    assert "cuda:1" in run_python(script, LD_LIBRARY_PATH=STAND_IN, LT_DEVICE="cuda:1").stdout

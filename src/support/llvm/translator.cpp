@@ -73,7 +73,3 @@ lt_status translator_read_spirv(LLVMContextRef context, const void *spirv, size_
 } catch (const std::bad_alloc &) {
   return error_set(LT_ERROR_MEMORY, "out of host memory while reading SPIR-V");
 }
-
-LLVMTypeRef translator_pointee(LLVMTypeRef pointer) {
-  return LLVMGetElementType(pointer);
-}

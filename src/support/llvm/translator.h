@@ -27,9 +27,6 @@ lt_status translator_write_spirv(LLVMModuleRef module, Text *spirv);
 lt_status translator_read_spirv(LLVMContextRef context, const void *spirv, size_t bytes,
                                 LLVMModuleRef *module);
 
-/* What a typed pointer points to. */
-LLVMTypeRef translator_pointee(LLVMTypeRef pointer);
-
 #ifdef __cplusplus
 }
 #endif

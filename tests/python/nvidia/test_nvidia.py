@@ -8,6 +8,8 @@ the whole op case table, and not a sample.
 import os
 import re
 import subprocess
+import sys
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
 from pathlib import Path
@@ -26,15 +28,21 @@ def installed_file(package, name):
 
 
 @pytest.fixture
-def run_on_cuda(run_python, tmp_path):
-    """Runs a script on the stand-in, and returns the PTX files that it loaded."""
+def run_on_cuda(tmp_path):
+    """Runs a script on the stand-in, and returns the distinct PTX files that it loaded."""
 
     def run(source, *arguments):
-        folder = tmp_path / "ptx"
-        folder.mkdir()
-        variables = {"LD_LIBRARY_PATH": STAND_IN, "STAND_IN_PTX_DIR": str(folder)}
-        run_python(source, *arguments, LT_DEVICE="cuda", LT_CACHE_DIR="off", **variables)
-        return sorted(folder.iterdir())
+        environment = os.environ | {
+            "PYTHONPATH": str(ROOT / "bindings" / "python"),
+            "LD_LIBRARY_PATH": STAND_IN,
+            "STAND_IN_PTX_DIR": str(tmp_path),
+            "LT_DEVICE": "cuda",
+            "LT_CACHE_DIR": "off",
+        }
+        command = [sys.executable, "-c", textwrap.dedent(source), *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return list({file.read_text(): file for file in sorted(tmp_path.glob("*.ptx"))}.values())
 
     return run
 
@@ -104,7 +112,7 @@ def test_the_op_cases_become_ptx_that_ptxas_accepts(run_on_cuda):
         ROOT,
         "1" if EXHAUSTIVE else "61",
     )
-    assert len(assemble(files)) > 100
+    assert len(assemble(files)) > 50
 
 
 def test_matmul_and_row_kernels_spill_no_register(run_on_cuda):

@@ -1,0 +1,21 @@
+"""Gives PyTorch's own decompositions to ops that have no lowering, and would else fall back."""
+
+import torch
+from torch._decomp import core_aten_decompositions
+
+_SERVED_BY = ("PrivateUse1", "CompositeImplicitAutograd", "CompositeExplicitAutograd")
+
+
+def _has_kernel(name: str, key: str) -> bool:
+    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(name, key))
+
+
+def register() -> torch.library.Library:
+    library = torch.library.Library("aten", "IMPL")
+    for op, decomposition in core_aten_decompositions().items():
+        if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op.is_view:
+            continue
+        name = op.name()
+        if torch._C._dispatch_has_kernel(name) and not any(_has_kernel(name, k) for k in _SERVED_BY):
+            library.impl(op, decomposition, "PrivateUse1")
+    return library

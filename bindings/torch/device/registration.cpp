@@ -1,0 +1,78 @@
+// Registers each row of the table, with the out= and in-place variants that the schemas imply.
+#include "device/kernel.h"
+
+#include <torch/library.h>
+
+#include <map>
+#include <sstream>
+
+namespace lt {
+namespace {
+
+bool writes_first_argument(const c10::FunctionSchema &schema) {
+  const c10::AliasInfo *alias = schema.arguments().at(0).alias_info();
+  return alias && alias->isWrite();
+}
+
+// Whether `variant` takes the arguments of `functional`, and writes its results somewhere.
+bool is_variant(const c10::FunctionSchema &variant, const c10::FunctionSchema &functional) {
+  const std::vector<c10::Argument> &theirs = variant.arguments(), &ours = functional.arguments();
+  size_t outs = std::ranges::count_if(theirs, &c10::Argument::is_out);
+  if (theirs.size() - outs != ours.size() || variant.returns().size() != functional.returns().size())
+    return false;
+  for (size_t i = 0; i < ours.size(); i++)
+    if (*theirs[i].real_type() != *ours[i].real_type()) return false;
+  return outs > 0 || (variant.name() != functional.name() && writes_first_argument(variant));
+}
+
+class Registrar {
+public:
+  explicit Registrar(torch::Library &library) : library_(library) {
+    for (const c10::OperatorName &name : dispatcher_.getAllOpNames())
+      if (auto op = dispatcher_.findSchema(name)) by_name_.emplace(name.name, *op);
+  }
+
+  void add(const std::string &overload, Lowering lowering) {
+    size_t dot = std::min(overload.find('.'), overload.size());
+    std::string name = "aten::" + overload.substr(0, dot), suffix = overload.substr(dot);
+    c10::OperatorHandle op = dispatcher_.findSchemaOrThrow(name.c_str(), suffix.c_str() + !suffix.empty());
+    size_t count = op.schema().arguments().size();
+    add_kernel(op, lowering, count);
+    for (const std::string &relative : {name, name + "_"})
+      for (auto [it, end] = by_name_.equal_range(relative); it != end; ++it)
+        if (is_variant(it->second.schema(), op.schema())) add_kernel(it->second, lowering, count);
+  }
+
+private:
+  void add_kernel(const c10::OperatorHandle &op, Lowering lowering, size_t argument_count) {
+    // Autograd differentiates these through their parts, and a kernel would hide them.
+    if (op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) return;
+    auto kernel = std::make_unique<Kernel>(lowering, op.schema(), argument_count);
+    library_.impl(c10::toString(op.operator_name()).c_str(),
+                  torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));
+  }
+
+  torch::Library &library_;
+  c10::Dispatcher &dispatcher_ = c10::Dispatcher::singleton();
+  std::multimap<std::string, c10::OperatorHandle> by_name_;
+};
+
+} // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  Registrar registrar(library);
+  for (auto table : {activation_table, attention_table, convolution_table, creation_table,
+                     elementwise_table, indexing_table, loss_table, normalization_table,
+                     pooling_table, product_table, reduction_table, shape_table})
+    for (const Row &row : table()) {
+      std::istringstream overloads(row.overloads);
+      for (std::string overload; overloads >> overload;)
+        registrar.add(overload, row.lowering);
+    }
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<fall_back>());
+}
+
+} // namespace lt

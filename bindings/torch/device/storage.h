@@ -1,0 +1,73 @@
+// PyTorch's tensors on this device. Each is a plain strided tensor, whose storage points to a Cell
+// in place of memory. So views, aliasing and resizing are PyTorch's own, and cost the library
+// nothing until an op reads or writes through them.
+#pragma once
+
+#include "lowerings/value.h"
+
+#include <ATen/core/TensorBase.h>
+
+#include <mutex>
+
+namespace lt {
+
+constexpr c10::DeviceType DEVICE_TYPE = c10::DeviceType::PrivateUse1;
+
+inline bool is_on_device(const at::TensorBase &tensor) {
+  return tensor.device().type() == DEVICE_TYPE;
+}
+
+// Held around every use of the functions below. It keeps other threads away from the cells, and
+// owns the handles that are made meanwhile.
+class Recording {
+public:
+  Recording();
+  ~Recording();
+
+private:
+  std::unique_lock<std::recursive_mutex> lock_;
+};
+
+// Raises the thread's last failure as the error that PyTorch would raise.
+[[noreturn]] void raise_failure();
+
+// Runs `work` under a Recording, and turns what it throws into PyTorch's errors.
+auto record(auto work) {
+  Recording recording;
+  try {
+    return work();
+  } catch (const Failure &) {
+    raise_failure();
+  } catch (const Unsupported &) {
+    TORCH_CHECK_NOT_IMPLEMENTED(false, "the lt device does not have this dtype");
+  }
+}
+
+// Throws Unsupported for a type that the library lacks.
+lt_dtype to_dtype(c10::ScalarType type);
+c10::ScalarType to_scalar_type(lt_dtype dtype);
+
+c10::Allocator *device_allocator();
+
+// The whole of a tensor's storage, in row-major order and in the tensor's dtype.
+Value read_storage(const at::TensorBase &tensor);
+
+// A view of that. Neither looks at the conjugate and negative bits.
+Value read(const at::TensorBase &tensor);
+
+// `values` are broadcast and cast. What was read from the storage before must not be used again.
+void write(const at::TensorBase &tensor, Value values);
+
+// A new contiguous tensor. Nothing else may share the storage of `values`.
+at::TensorBase wrap(Value values);
+
+// Keeps the elements that fit.
+void resize_storage(const c10::Storage &storage, size_t bytes);
+
+// Sets the layout, contiguous if there are no strides, and grows the storage if it is too small.
+void set_layout(const at::TensorBase &tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides = {});
+
+// Starts computing every live tensor, whichever thread made it: backward passes have their own.
+void start_all();
+
+} // namespace lt

@@ -1,0 +1,142 @@
+// The ops that make, resize, view and copy tensors, from which PyTorch builds the rest.
+#include "device/transfer.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/native/Resize.h>
+#include <torch/library.h>
+
+namespace lt {
+
+Value to_value(const c10::Scalar &number) {
+  if (number.isFloatingPoint()) return number.toDouble();
+  if (number.isBoolean()) return lt_scalar_bool(number.toBool());
+  if (number.isComplex())
+    return lt_scalar_complex(number.toComplexDouble().real(), number.toComplexDouble().imag());
+  return number.type() == c10::kUInt64 ? Value(lt_scalar_u64(number.toUInt64())) : number.toLong();
+}
+
+Value upload(const at::Tensor &tensor) {
+  Ints strides = tensor.strides().vec();
+  for (int64_t &stride : strides)
+    stride *= int64_t(tensor.itemsize());
+  return lt_from_host_strided(tensor.const_data_ptr(), to_dtype(tensor.scalar_type()),
+                              tensor.sizes().data(), LIST(strides), false, nullptr);
+}
+
+namespace {
+
+const c10::DispatchKeySet DEVICE_KEYS(c10::DispatchKey::PrivateUse1);
+
+c10::ScalarType checked_type(std::optional<c10::ScalarType> type, std::optional<c10::Device> device) {
+  TORCH_CHECK(!device || device->index() <= 0, "there is only one lt device, and no ", *device);
+  return c10::dtype_or_default(type);
+}
+
+at::Tensor empty(c10::IntArrayRef sizes, std::optional<c10::ScalarType> type,
+                 std::optional<c10::Layout>, std::optional<c10::Device> device, std::optional<bool>,
+                 std::optional<c10::MemoryFormat> format) {
+  return at::detail::empty_generic(sizes, device_allocator(), DEVICE_KEYS, checked_type(type, device),
+                                   format);
+}
+
+at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
+                         std::optional<c10::ScalarType> type, std::optional<c10::Layout>,
+                         std::optional<c10::Device> device, std::optional<bool>) {
+  return at::detail::empty_strided_generic(sizes, strides, device_allocator(), DEVICE_KEYS,
+                                           checked_type(type, device));
+}
+
+const at::Tensor &resize(const at::Tensor &tensor, c10::IntArrayRef sizes,
+                         std::optional<c10::MemoryFormat> format) {
+  if (sizes != tensor.sizes()) record([&] { set_layout(tensor, sizes); });
+  if (format) tensor.unsafeGetTensorImpl()->empty_tensor_restride(*format);
+  return tensor;
+}
+
+at::Tensor &set_storage(at::Tensor &tensor, c10::Storage storage, int64_t offset,
+                        c10::IntArrayRef sizes, c10::IntArrayRef strides) {
+  at::native::checkSetStorage(tensor, std::move(storage), offset, sizes, strides, false);
+  tensor.unsafeGetTensorImpl()->set_storage_offset(offset);
+  record([&] { set_layout(tensor, sizes, strides); });
+  return tensor;
+}
+
+at::Tensor &set_no_storage(at::Tensor &tensor) {
+  return set_storage(tensor, {c10::Storage::use_byte_size_t(), 0, device_allocator(), true}, 0, {0}, {});
+}
+
+// The values of `source`, as the elements of `destination` must hold them.
+Value values_for(const at::Tensor &destination, const at::Tensor &source) {
+  Value values = is_on_device(source) ? read(source) : upload(source);
+  if (source.is_conj() != destination.is_conj()) values = lt_conj(values);
+  return source.is_neg() != destination.is_neg() ? -values : values;
+}
+
+// The wait is outside the Recording, so that other threads can go on.
+void download(const at::Tensor &destination, const at::Tensor &source) {
+  std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> values(
+      record([&] { return lt_retain(values_for(destination, source)); }), lt_release);
+  if (lt_to_host(values.get(), destination.mutable_data_ptr(), destination.nbytes())) raise_failure();
+}
+
+at::Tensor to_cpu(const at::Tensor &source) {
+  at::Tensor host = at::detail::empty_cpu(source.sizes(), source.scalar_type());
+  download(host, source);
+  return host;
+}
+
+at::Tensor copy_from(const at::Tensor &source, const at::Tensor &destination, bool) {
+  if (is_on_device(destination)) {
+    at::assert_no_internal_overlap(destination);
+    at::Tensor from = is_on_device(source) ? source : source.cpu();
+    record([&] { write(destination, values_for(destination, from)); });
+  } else if (destination.is_cpu() && destination.is_contiguous() &&
+             destination.sizes() == source.sizes() && destination.dtype() == source.dtype()) {
+    download(destination, source);
+  } else {
+    destination.copy_(to_cpu(source));
+  }
+  return destination;
+}
+
+at::Tensor &copy(at::Tensor &destination, const at::Tensor &source, bool) {
+  copy_from(source, destination, false);
+  return destination;
+}
+
+at::Tensor copy_from_and_resize(const at::Tensor &source, const at::Tensor &destination) {
+  return copy_from(source, destination.resize_(source.sizes()), false);
+}
+
+c10::Scalar item(const at::Tensor &tensor) {
+  return to_cpu(tensor).item();
+}
+
+// The CPU's kernels for these touch only sizes, strides and storages.
+constexpr const char *LAYOUT_OPS[] = {
+    "as_strided",   "view",     "_reshape_alias",     "unfold",           "view_as_real",
+    "view_as_complex", "is_set_to", "set_.source_Storage", "set_.source_Tensor"};
+
+void as_on_cpu(const c10::OperatorHandle &op, c10::Stack *stack) {
+  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
+}
+
+} // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  library.impl("empty.memory_format", empty);
+  library.impl("empty_strided", empty_strided);
+  library.impl("resize_", resize);
+  library.impl("set_", set_no_storage);
+  library.impl("set_.source_Storage_storage_offset", set_storage);
+  library.impl("copy_", copy);
+  library.impl("_copy_from", copy_from);
+  library.impl("_copy_from_and_resize", copy_from_and_resize);
+  library.impl("_local_scalar_dense", item);
+  for (const char *name : LAYOUT_OPS)
+    library.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
+}
+
+} // namespace lt

@@ -1,0 +1,16 @@
+// Values from PyTorch's numbers and CPU tensors.
+#pragma once
+
+#include "device/storage.h"
+
+#include <ATen/core/Tensor.h>
+
+namespace lt {
+
+// A weak scalar.
+Value to_value(const c10::Scalar &number);
+
+// Copies a CPU tensor of any layout.
+Value upload(const at::Tensor &tensor);
+
+} // namespace lt

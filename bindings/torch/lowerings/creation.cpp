@@ -1,0 +1,113 @@
+// Fills, ranges and random numbers. PyTorch makes the tensor, and these ops write to it.
+#include "lowerings/table.h"
+
+namespace lt {
+namespace {
+
+Value fill(Value x, Value value) {
+  require(value.rank() == 0);
+  return lt_full_like(x, value, LT_DTYPE_DEFAULT, nullptr);
+}
+
+Value zero(Value x) {
+  return lt_zeros_like(x, LT_DTYPE_DEFAULT, nullptr);
+}
+
+Value progression(double start, double stop, double step, Value out) {
+  require(step > 0 ? start <= stop : start >= stop);
+  if (out.is_inexact()) return lt_arange_f64(start, stop, step, out.dtype(), nullptr);
+  // Only whole numbers that a double holds exactly.
+  for (double number : {start, stop, step})
+    require(std::abs(number) < 0x1p53 && number == std::trunc(number));
+  return lt_arange(int64_t(start), int64_t(stop), int64_t(step), out.dtype(), nullptr);
+}
+
+Value linspace(Value start, Value stop, int64_t count, Value out) {
+  require(out.is_inexact());
+  return lt_linspace(start, stop, count, true, out.dtype(), nullptr);
+}
+
+Value eye(int64_t rows, int64_t columns, Value out) {
+  return lt_eye(rows, columns, 0, out.dtype(), nullptr);
+}
+
+Value square_eye(int64_t rows, Value out) {
+  return eye(rows, rows, out);
+}
+
+Value uniform(Value x, double low, double high, Key key) {
+  Ints shape = x.shape();
+  return lt_random_uniform(LIST(shape), low, high, x.dtype(), nullptr, key);
+}
+
+Value normal(Value x, double mean, double deviation, Key key) {
+  Ints shape = x.shape();
+  return lt_random_normal(LIST(shape), mean, deviation, x.dtype(), nullptr, key);
+}
+
+Value bernoulli(Value x, Value probability, Key key) {
+  Ints shape = x.shape();
+  return cast(lt_random_bernoulli(lt_broadcast_to(probability, LIST(shape)), key), x.dtype());
+}
+
+Value bernoulli_with_number(Value x, double probability, Key key) {
+  require(probability >= 0 && probability <= 1);
+  return bernoulli(x, probability, key);
+}
+
+Value exponential(Value x, double rate, Key key) {
+  require(rate > 0);
+  // A draw of 0 would give a time of 0, which sampling divides by.
+  Value draws = lt_maximum(uniform(widened(x), 0, 1, key), Value(0x1p-54));
+  return cast(Value(lt_log1p(-draws)) / -rate, x.dtype());
+}
+
+Value integers(Value x, int64_t low, std::optional<int64_t> high, Key key) {
+  require(high.has_value());
+  Ints shape = x.shape();
+  return lt_random_integers(LIST(shape), low, *high, x.dtype(), nullptr, key);
+}
+
+Value integers_below(Value x, int64_t high, Key key) {
+  return integers(x, 0, high, key);
+}
+
+Value permutation(int64_t count, Key key, Value out) {
+  return lt_random_permutation(count, out.dtype(), nullptr, key);
+}
+
+// Without replacement it is a race: each class arrives after a time that its weight shortens.
+Value multinomial(Value weights, int64_t count, bool replaces, Key key) {
+  require(weights.rank() <= 2 && count > 0 && (count == 1 || !replaces));
+  weights = widened(weights);
+  Value speeds = weights / exponential(weights, 1, key);
+  int64_t last = -1;
+  if (count == 1) return lt_argmax(speeds, &last, 1, true);
+  lt_tensor *fastest, *classes;
+  check(lt_topk(speeds, count, last, true, &fastest, &classes));
+  return classes;
+}
+
+} // namespace
+
+Table creation_table() {
+  return {
+      {"fill_.Scalar fill_.Tensor", fill},
+      {"zero_", zero},
+      {"arange.start_out", progression},
+      {"linspace.out", linspace},
+      {"eye.out", square_eye},
+      {"eye.m_out", eye},
+      {"uniform_", uniform},
+      {"normal_", normal},
+      {"bernoulli_.Tensor", bernoulli},
+      {"bernoulli_.float", bernoulli_with_number},
+      {"exponential_", exponential},
+      {"random_.from", integers},
+      {"random_.to", integers_below},
+      {"randperm.generator_out", permutation},
+      {"multinomial", multinomial},
+  };
+}
+
+} // namespace lt

@@ -1,0 +1,98 @@
+// Ops that move elements about. True views need no lowering: they only change a tensor's strides.
+#include "lowerings/table.h"
+
+namespace lt {
+namespace {
+
+Value concatenate(const Values &tensors, int64_t dim) {
+  std::vector<lt_tensor *> all(tensors.begin(), tensors.end()), pieces;
+  lt_dtype dtype;
+  check(lt_result_type(LIST(all), nullptr, 0, &dtype));
+  // An empty vector may stand beside tensors of any shape.
+  for (Value tensor : tensors)
+    if (tensor.rank() != 1 || tensor.size() > 0) pieces.push_back(tensor);
+  return pieces.empty() ? zeros({0}, dtype) : cast(lt_concat(LIST(pieces), dim), dtype);
+}
+
+Value flip(Value x, const Ints &dims) {
+  return dims.empty() ? x : back_to_0d(lt_flip(at_least_1d(x), LIST(dims)), x);
+}
+
+Value roll(Value x, const Ints &shifts, const Ints &dims) {
+  require(dims.empty() || dims.size() == shifts.size());
+  return lt_roll(x, LIST(shifts), dims.empty() ? nullptr : dims.data(), dims.size());
+}
+
+Value repeat(Value x, const Ints &repetitions) {
+  require(std::ssize(repetitions) >= x.rank());
+  return lt_tile(x, LIST(repetitions));
+}
+
+Value repeat_positions(Value repeats) {
+  require(repeats.rank() == 1);
+  return lt_repeat(cast(arange(repeats.size()), repeats.dtype()), repeats, 0);
+}
+
+// PyTorch lists the pairs from the last axis.
+Ints in_axis_order(const Ints &pairs) {
+  require(pairs.size() % 2 == 0);
+  Ints widths;
+  for (size_t end = pairs.size(); end > 0; end -= 2)
+    widths.insert(widths.end(), {pairs[end - 2], pairs[end - 1]});
+  return widths;
+}
+
+Value pad_with_constant(Value x, const Ints &pairs, Value value) {
+  Ints widths = in_axis_order(pairs);
+  return lt_pad(x, LIST(widths), LT_PAD_MODE_CONSTANT, value);
+}
+
+template <lt_pad_mode mode> Value pad(Value x, const Ints &pairs) {
+  Ints widths = in_axis_order(pairs);
+  return lt_pad(x, LIST(widths), mode, nullptr);
+}
+
+// Padding the positions of an axis shows where each element of the gradient came from.
+template <lt_pad_mode mode> Value pad_backward(Value grad, Value x, const Ints &pairs) {
+  for (int64_t i = 0; 2 * i + 1 < std::ssize(pairs); i++) {
+    int64_t axis = x.axis(-1 - i);
+    Ints shape = grad.shape();
+    Value sources = lt_pad(arange(x.extent(axis)), &pairs[2 * i], 2, mode, nullptr);
+    sources = lt_broadcast_to(along(sources, axis, grad.rank()), LIST(shape));
+    shape.at(axis) = x.extent(axis);
+    grad = lt_scatter_add(zeros(shape, grad.dtype()), sources, grad, axis);
+  }
+  return grad;
+}
+
+Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, int64_t step) {
+  require(!shape.empty());
+  Value result = zeros(shape, grad.dtype());
+  int64_t axis = result.axis(dim), source = -1, destination = axis + 1;
+  std::vector<lt_subscript> subscripts(axis, {LT_SUBSCRIPT_SLICE, 0, INT64_MAX, 1});
+  subscripts.push_back(
+      {LT_SUBSCRIPT_TENSOR, 0, 0, 0, Value(lt_unfold(arange(shape[axis]), 0, size, step))});
+  return lt_index_put(result, LIST(subscripts), lt_moveaxis(grad, &source, 1, &destination, 1), true);
+}
+
+} // namespace
+
+Table shape_table() {
+  return {
+      {"cat", concatenate},
+      {"flip", flip},
+      {"roll", roll},
+      {"repeat", repeat},
+      {"repeat_interleave.Tensor", repeat_positions},
+      {"tril", lt_tril},
+      {"triu", lt_triu},
+      {"constant_pad_nd", pad_with_constant},
+      {"reflection_pad1d reflection_pad2d reflection_pad3d", pad<LT_PAD_MODE_REFLECT>},
+      {"replication_pad1d replication_pad2d replication_pad3d", pad<LT_PAD_MODE_REPLICATE>},
+      {"reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward", pad_backward<LT_PAD_MODE_REFLECT>},
+      {"replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward", pad_backward<LT_PAD_MODE_REPLICATE>},
+      {"unfold_backward", unfold_backward},
+  };
+}
+
+} // namespace lt

@@ -23,7 +23,11 @@ target_link_libraries(lazytensor_torch PRIVATE lazytensor torch_cpu c10)
 set_target_properties(lazytensor_torch PROPERTIES
   CXX_STANDARD 20 OUTPUT_NAME lazytensor_torch-${torch_version} INSTALL_RPATH $ORIGIN)
 # PyTorch's headers are slow to optimise, and this code only passes arguments on.
-target_compile_options(lazytensor_torch PRIVATE -O1)
+# GCC 12 wrongly finds overflows in their reference counts.
+target_compile_options(lazytensor_torch PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+target_precompile_headers(lazytensor_torch PRIVATE <ATen/core/Tensor.h> <torch/library.h>
+                          <ATen/core/dispatch/Dispatcher.h>)
+set_source_files_properties(${lowering_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 include(GNUInstallDirs)
 install(TARGETS lazytensor_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)

@@ -68,7 +68,8 @@ private:
     require(!tensor.is_conj() && !tensor.is_neg());
     if (is_on_device(tensor)) return seen_.emplace_back(lt::read(tensor));
     TORCH_CHECK(tensor.is_cpu() && (tensor.dim() == 0 || is_index),
-                "Expected all tensors to be on the same device, but found lt:0 and ", tensor.device());
+                "Expected all tensors to be on the same device, but found lt:0 and ",
+                tensor.device());
     if (tensor.dim() > 0) return upload(tensor);
     Value number = to_value(tensor.item());
     bool is_weak = tensor.unsafeGetTensorImpl()->is_wrapped_number();
@@ -81,10 +82,11 @@ private:
 
 void store(Value result, const at::Tensor &destination, bool may_resize) {
   c10::IntArrayRef shape(lt_tensor_shape(result), result.rank());
-  TORCH_CHECK(is_on_device(destination), "Expected the output on lt:0, not on ", destination.device());
-  TORCH_CHECK(c10::canCast(to_scalar_type(result.dtype()), destination.scalar_type()), "result type ",
-              to_scalar_type(result.dtype()), " can't be cast to the desired output type ",
-              destination.scalar_type());
+  TORCH_CHECK(is_on_device(destination), "Expected the output on lt:0, not on ",
+              destination.device());
+  TORCH_CHECK(c10::canCast(to_scalar_type(result.dtype()), destination.scalar_type()),
+              "result type ", to_scalar_type(result.dtype()),
+              " can't be cast to the desired output type ", destination.scalar_type());
   if (shape != destination.sizes()) {
     TORCH_CHECK(may_resize, "output with shape ", destination.sizes(),
                 " doesn't match the broadcast shape ", shape);

@@ -76,13 +76,14 @@ Programs &programs = *new Programs;
 
 // The memory from a CPU tensor's first element to its last. It is in use only during the call.
 lt_tensor *borrow(const at::Tensor &tensor) {
-  TORCH_CHECK(tensor.is_cpu() && !tensor.is_conj() && !tensor.is_neg(), "expected a plain CPU tensor");
+  TORCH_CHECK(tensor.is_cpu() && !tensor.is_conj() && !tensor.is_neg(),
+              "expected a plain CPU tensor");
   lt_dtype dtype = to_dtype(tensor.scalar_type());
   if (tensor.numel() == 0) return lt_empty(LIST(tensor.sizes()), dtype, nullptr);
   int64_t span = int64_t(at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), 1));
   c10::IntArrayRef shape = tensor.is_contiguous() ? tensor.sizes() : c10::IntArrayRef(span);
-  return lt_borrow_host(tensor.const_data_ptr(), dtype, shape.data(), nullptr, shape.size(), nullptr,
-                        nullptr);
+  return lt_borrow_host(tensor.const_data_ptr(), dtype, shape.data(), nullptr, shape.size(),
+                        nullptr, nullptr);
 }
 
 // Tensors of this device that are laid out as the inputs are. With `captures`, they are stand-ins.
@@ -111,8 +112,8 @@ int64_t end_capture(at::TensorList stand_ins, at::TensorList outputs) {
   record([&] {
     std::vector<lt_tensor *> results;
     for (const at::Tensor &output : outputs) {
-      auto [found, is_new] =
-          storages.emplace(output.storage().unsafeGetStorageImpl(), stand_ins.size() + results.size());
+      auto [found, is_new] = storages.emplace(output.storage().unsafeGetStorageImpl(),
+                                              stand_ins.size() + results.size());
       if (is_new) results.push_back(read_storage(output));
       program->outputs.push_back({TensorLayout(output), output.storage_offset(), found->second});
     }
@@ -134,7 +135,8 @@ c10::Storage to_storage(lt_tensor *result) {
   if (!exported) raise_failure();
   char *data = static_cast<char *>(exported->dl_tensor.data) + exported->dl_tensor.byte_offset;
   size_t bytes = lt_tensor_size(result) * lt_dtype_size(lt_tensor_dtype(result));
-  return {c10::Storage::use_byte_size_t(), bytes, c10::DataPtr(data, exported, delete_export, c10::kCPU)};
+  return {c10::Storage::use_byte_size_t(), bytes,
+          c10::DataPtr(data, exported, delete_export, c10::kCPU)};
 }
 
 at::Tensor view_of_result(const Output &output, c10::Storage storage) {

@@ -18,7 +18,8 @@ bool writes_first_argument(const c10::FunctionSchema &schema) {
 bool is_variant(const c10::FunctionSchema &variant, const c10::FunctionSchema &functional) {
   const std::vector<c10::Argument> &theirs = variant.arguments(), &ours = functional.arguments();
   size_t outs = std::ranges::count_if(theirs, &c10::Argument::is_out);
-  if (theirs.size() - outs != ours.size() || variant.returns().size() != functional.returns().size())
+  if (theirs.size() - outs != ours.size() ||
+      variant.returns().size() != functional.returns().size())
     return false;
   for (size_t i = 0; i < ours.size(); i++)
     if (*theirs[i].real_type() != *ours[i].real_type()) return false;
@@ -35,7 +36,8 @@ public:
   void add(const std::string &overload, Lowering lowering) {
     size_t dot = std::min(overload.find('.'), overload.size());
     std::string name = "aten::" + overload.substr(0, dot), suffix = overload.substr(dot);
-    c10::OperatorHandle op = dispatcher_.findSchemaOrThrow(name.c_str(), suffix.c_str() + !suffix.empty());
+    c10::OperatorHandle op =
+        dispatcher_.findSchemaOrThrow(name.c_str(), suffix.c_str() + !suffix.empty());
     size_t count = op.schema().arguments().size();
     add_kernel(op, lowering, count);
     for (const std::string &relative : {name, name + "_"})

@@ -62,7 +62,8 @@ Value empty(const Ints &shape, lt_dtype dtype) {
 Value reinterpret(Value base, lt_dtype dtype) {
   size_t from = lt_dtype_size(base.dtype()), to = lt_dtype_size(dtype);
   bool is_complex = dtype >= LT_COMPLEX64;
-  if (from == to && !is_complex && !base.is_complex() && dtype != LT_BOOL && base.dtype() != LT_BOOL)
+  if (from == to && !is_complex && !base.is_complex() && dtype != LT_BOOL &&
+      base.dtype() != LT_BOOL)
     return lt_bitcast(base, dtype);
   if (base.is_complex() && Value(lt_real(base)).dtype() == dtype) {
     lt_tensor *parts[] = {lt_real(flat(base)), lt_imag(flat(base))};
@@ -85,7 +86,8 @@ bool is_whole_storage(const at::TensorBase &tensor) {
 
 Value view_of(Value base, const at::TensorBase &tensor) {
   c10::IntArrayRef shape(lt_tensor_shape(base), base.rank());
-  if (tensor.storage_offset() == 0 && tensor.sizes() == shape && tensor.is_contiguous()) return base;
+  if (tensor.storage_offset() == 0 && tensor.sizes() == shape && tensor.is_contiguous())
+    return base;
   return lt_as_strided(base, LIST(tensor.sizes()), LIST(tensor.strides()), tensor.storage_offset());
 }
 
@@ -100,13 +102,20 @@ Value in_storage_order(Value values, const at::TensorBase &tensor) {
 }
 
 constexpr std::pair<lt_dtype, c10::ScalarType> dtypes[] = {
-    {LT_FLOAT32, c10::kFloat},         {LT_INT64, c10::kLong},
-    {LT_BOOL, c10::kBool},             {LT_FLOAT64, c10::kDouble},
-    {LT_FLOAT16, c10::kHalf},          {LT_BFLOAT16, c10::kBFloat16},
-    {LT_INT8, c10::kChar},             {LT_INT16, c10::kShort},
-    {LT_INT32, c10::kInt},             {LT_UINT8, c10::kByte},
-    {LT_UINT16, c10::kUInt16},         {LT_UINT32, c10::kUInt32},
-    {LT_UINT64, c10::kUInt64},         {LT_COMPLEX64, c10::kComplexFloat},
+    {LT_FLOAT32, c10::kFloat},
+    {LT_INT64, c10::kLong},
+    {LT_BOOL, c10::kBool},
+    {LT_FLOAT64, c10::kDouble},
+    {LT_FLOAT16, c10::kHalf},
+    {LT_BFLOAT16, c10::kBFloat16},
+    {LT_INT8, c10::kChar},
+    {LT_INT16, c10::kShort},
+    {LT_INT32, c10::kInt},
+    {LT_UINT8, c10::kByte},
+    {LT_UINT16, c10::kUInt16},
+    {LT_UINT32, c10::kUInt32},
+    {LT_UINT64, c10::kUInt64},
+    {LT_COMPLEX64, c10::kComplexFloat},
     {LT_COMPLEX128, c10::kComplexDouble},
 };
 
@@ -172,12 +181,13 @@ void write(const at::TensorBase &tensor, Value values) {
 
 at::TensorBase wrap(Value values) {
   c10::IntArrayRef shape(lt_tensor_shape(values), values.rank());
-  at::TensorBase tensor =
-      at::detail::empty_generic(shape, device_allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
-                                to_scalar_type(values.dtype()), std::nullopt);
+  at::TensorBase tensor = at::detail::empty_generic(
+      shape, device_allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+      to_scalar_type(values.dtype()), std::nullopt);
   bool is_row_major = lt_tensor_offset(values) == 0 &&
                       tensor.strides() == c10::IntArrayRef(lt_tensor_strides(values), shape.size());
-  replace_base(cell_of(tensor.storage()), is_row_major && !values.is_weak() ? values : Value(lt_copy(values)));
+  replace_base(cell_of(tensor.storage()),
+               is_row_major && !values.is_weak() ? values : Value(lt_copy(values)));
   return tensor;
 }
 
@@ -197,8 +207,9 @@ void resize_storage(const c10::Storage &storage, size_t bytes) {
 void set_layout(const at::TensorBase &tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides) {
   at::detail::check_size_nonnegative(sizes);
   size_t itemsize = tensor.itemsize(), offset = tensor.storage_offset();
-  size_t bytes = strides.empty() ? at::detail::computeStorageNbytesContiguous(sizes, itemsize, offset)
-                                 : at::detail::computeStorageNbytes(sizes, strides, itemsize, offset);
+  size_t bytes = strides.empty()
+                     ? at::detail::computeStorageNbytesContiguous(sizes, itemsize, offset)
+                     : at::detail::computeStorageNbytes(sizes, strides, itemsize, offset);
   if (bytes > tensor.storage().nbytes() && std::ranges::count(sizes, 0) == 0)
     resize_storage(tensor.storage(), bytes);
   if (strides.empty()) return tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);

@@ -65,7 +65,8 @@ at::TensorBase wrap(Value values);
 void resize_storage(const c10::Storage &storage, size_t bytes);
 
 // Sets the layout, contiguous if there are no strides, and grows the storage if it is too small.
-void set_layout(const at::TensorBase &tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides = {});
+void set_layout(const at::TensorBase &tensor, c10::IntArrayRef sizes,
+                c10::IntArrayRef strides = {});
 
 // Starts computing every live tensor, whichever thread made it: backward passes have their own.
 void start_all();

@@ -29,7 +29,8 @@ namespace {
 
 const c10::DispatchKeySet DEVICE_KEYS(c10::DispatchKey::PrivateUse1);
 
-c10::ScalarType checked_type(std::optional<c10::ScalarType> type, std::optional<c10::Device> device) {
+c10::ScalarType checked_type(std::optional<c10::ScalarType> type,
+                             std::optional<c10::Device> device) {
   TORCH_CHECK(!device || device->index() <= 0, "there is only one lt device, and no ", *device);
   return c10::dtype_or_default(type);
 }
@@ -37,8 +38,8 @@ c10::ScalarType checked_type(std::optional<c10::ScalarType> type, std::optional<
 at::Tensor empty(c10::IntArrayRef sizes, std::optional<c10::ScalarType> type,
                  std::optional<c10::Layout>, std::optional<c10::Device> device, std::optional<bool>,
                  std::optional<c10::MemoryFormat> format) {
-  return at::detail::empty_generic(sizes, device_allocator(), DEVICE_KEYS, checked_type(type, device),
-                                   format);
+  return at::detail::empty_generic(sizes, device_allocator(), DEVICE_KEYS,
+                                   checked_type(type, device), format);
 }
 
 at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
@@ -64,7 +65,8 @@ at::Tensor &set_storage(at::Tensor &tensor, c10::Storage storage, int64_t offset
 }
 
 at::Tensor &set_no_storage(at::Tensor &tensor) {
-  return set_storage(tensor, {c10::Storage::use_byte_size_t(), 0, device_allocator(), true}, 0, {0}, {});
+  return set_storage(tensor, {c10::Storage::use_byte_size_t(), 0, device_allocator(), true}, 0, {0},
+                     {});
 }
 
 // The values of `source`, as the elements of `destination` must hold them.
@@ -78,7 +80,8 @@ Value values_for(const at::Tensor &destination, const at::Tensor &source) {
 void download(const at::Tensor &destination, const at::Tensor &source) {
   std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> values(
       record([&] { return lt_retain(values_for(destination, source)); }), lt_release);
-  if (lt_to_host(values.get(), destination.mutable_data_ptr(), destination.nbytes())) raise_failure();
+  if (lt_to_host(values.get(), destination.mutable_data_ptr(), destination.nbytes()))
+    raise_failure();
 }
 
 at::Tensor to_cpu(const at::Tensor &source) {
@@ -115,9 +118,11 @@ c10::Scalar item(const at::Tensor &tensor) {
 }
 
 // The CPU's kernels for these touch only sizes, strides and storages.
-constexpr const char *LAYOUT_OPS[] = {
-    "as_strided",   "view",     "_reshape_alias",     "unfold",           "view_as_real",
-    "view_as_complex", "is_set_to", "set_.source_Storage", "set_.source_Tensor"};
+constexpr const char *LAYOUT_OPS[] = {"as_strided",        "view",
+                                      "_reshape_alias",    "unfold",
+                                      "view_as_real",      "view_as_complex",
+                                      "is_set_to",         "set_.source_Storage",
+                                      "set_.source_Tensor"};
 
 void as_on_cpu(const c10::OperatorHandle &op, c10::Stack *stack) {
   op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);

@@ -64,7 +64,8 @@ Value hardtanh_backward(Value grad, Value x, Value low, Value high) {
 
 Value elu(Value x, double alpha, double scale, double input_scale) {
   Value wide = widened(x);
-  return cast(where(wide > 0, wide, Value(lt_expm1(wide * input_scale)) * alpha) * scale, x.dtype());
+  return cast(where(wide > 0, wide, Value(lt_expm1(wide * input_scale)) * alpha) * scale,
+              x.dtype());
 }
 
 Values dropout(Value x, double p, std::optional<bool> is_training) {

@@ -22,9 +22,11 @@ double scale_of(Value query, std::optional<double> scale) {
 }
 
 Value scores_of(Value query, Value key, bool is_causal, Value mask, double scale) {
-  Value scores = Value(lt_matmul(widened(query), lt_matrix_transpose(spread_heads(key, query)))) * scale;
+  Value scores =
+      Value(lt_matmul(widened(query), lt_matrix_transpose(spread_heads(key, query)))) * scale;
   if (is_causal)
-    scores = where(arange(key.extent(2)) <= unsqueeze(arange(query.extent(2)), 1), scores, -INFINITY);
+    scores =
+        where(arange(key.extent(2)) <= unsqueeze(arange(query.extent(2)), 1), scores, -INFINITY);
   if (!mask) return scores;
   return mask.dtype() == LT_BOOL ? where(mask, scores, -INFINITY) : scores + mask;
 }
@@ -46,7 +48,8 @@ Values attention_backward(Value grad, Value query, Value key, Value value, Value
   require(dropout == 0 && query.rank() == 4);
   double factor = scale_of(query, scale);
   grad = widened(grad);
-  Value weights = lt_exp(scores_of(query, key, is_causal, mask, factor) - unsqueeze(log_totals, -1));
+  Value weights =
+      lt_exp(scores_of(query, key, is_causal, mask, factor) - unsqueeze(log_totals, -1));
   Value weights_grad = lt_matmul(grad, lt_matrix_transpose(spread_heads(value, query)));
   Value scores_grad = weights * (weights_grad - sum(grad * result, {-1}, true)) * factor;
   return {cast(lt_matmul(scores_grad, spread_heads(key, query)), query.dtype()),

@@ -9,8 +9,8 @@ Value convolution(Value x, Value weight, Value bias, const Ints &stride, const I
   require(x.dtype() == weight.dtype() && weight.size() > 0);
   if (!is_transposed)
     return lt_conv(x, weight, bias, LIST(stride), LIST(padding), LIST(dilation), groups);
-  return lt_conv_transpose(x, weight, bias, LIST(stride), LIST(padding), LIST(extra), LIST(dilation),
-                           groups);
+  return lt_conv_transpose(x, weight, bias, LIST(stride), LIST(padding), LIST(extra),
+                           LIST(dilation), groups);
 }
 
 // Of the plain convolution that takes a `wide` tensor to a `narrow` one.
@@ -72,7 +72,8 @@ Value weight_gradient(const Geometry &geometry, Value wide, Value narrow) {
                                           "ngoxyz,ngcxyzijk->gocijk"};
   lt_tensor *operands[] = {split_channels(narrow, geometry.groups),
                            split_channels(cropped(windows, narrow), geometry.groups)};
-  return reshape(lt_einsum(equations[geometry.rank() - 1], LIST(operands)), geometry.weight.shape());
+  return reshape(lt_einsum(equations[geometry.rank() - 1], LIST(operands)),
+                 geometry.weight.shape());
 }
 
 Values convolution_backward(Value grad, Value x, Value weight, Ignored, const Ints &stride,
@@ -83,7 +84,8 @@ Values convolution_backward(Value grad, Value x, Value weight, Ignored, const In
   Values results(3);
   if (mask[0]) results[0] = (is_transposed ? to_narrow : to_wide)(geometry, grad, x);
   if (mask[1])
-    results[1] = is_transposed ? weight_gradient(geometry, grad, x) : weight_gradient(geometry, x, grad);
+    results[1] =
+        is_transposed ? weight_gradient(geometry, grad, x) : weight_gradient(geometry, x, grad);
   if (mask[2]) results[2] = sum(lt_swapaxes(grad, 0, 1), range(1, grad.rank()));
   return results;
 }
@@ -91,7 +93,8 @@ Values convolution_backward(Value grad, Value x, Value weight, Ignored, const In
 } // namespace
 
 Table convolution_table() {
-  return {{"convolution _convolution", convolution}, {"convolution_backward", convolution_backward}};
+  return {{"convolution _convolution", convolution},
+          {"convolution_backward", convolution_backward}};
 }
 
 } // namespace lt

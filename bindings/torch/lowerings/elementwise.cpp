@@ -10,8 +10,8 @@ int kind_of(Value x) {
 
 // In PyTorch a 0-d tensor gives way to one with dimensions, unless it is of a higher kind.
 Value yielding(Value x, Value other) {
-  bool yields = x && !x.is_weak() && x.rank() == 0 && other.rank() > 0 &&
-                kind_of(x) <= kind_of(other);
+  bool yields =
+      x && !x.is_weak() && x.rank() == 0 && other.rank() > 0 && kind_of(x) <= kind_of(other);
   return yields ? cast(x, other.dtype()) : x;
 }
 
@@ -141,8 +141,10 @@ Table elementwise_table() {
       {"bitwise_and.Tensor bitwise_and.Scalar", binary<lt_bitwise_and>},
       {"bitwise_or.Tensor bitwise_or.Scalar", binary<lt_bitwise_or>},
       {"bitwise_xor.Tensor bitwise_xor.Scalar", binary<lt_bitwise_xor>},
-      {"bitwise_left_shift.Tensor __lshift__.Tensor __lshift__.Scalar", binary<lt_bitwise_left_shift>},
-      {"bitwise_right_shift.Tensor __rshift__.Tensor __rshift__.Scalar", binary<lt_bitwise_right_shift>},
+      {"bitwise_left_shift.Tensor __lshift__.Tensor __lshift__.Scalar",
+       binary<lt_bitwise_left_shift>},
+      {"bitwise_right_shift.Tensor __rshift__.Tensor __rshift__.Scalar",
+       binary<lt_bitwise_right_shift>},
       {"bitwise_not", lt_bitwise_invert},
       {"neg", lt_negative},
       {"sign sgn", sign},

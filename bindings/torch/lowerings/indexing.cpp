@@ -65,10 +65,14 @@ Value scatter_reduce(Value x, int64_t dim, Value indices, Value values, const st
   Value start = x;
   // An extreme can start from any of its own values.
   if (!includes_self)
-    start = scatter<lt_scatter>(x, dim, indices, is_extreme ? values : Value(how == "prod" ? 1 : 0));
-  if (how == "amax") return scatter<lt_scatter_reduce, LT_COMBINE_MAXIMUM>(start, dim, indices, values);
-  if (how == "amin") return scatter<lt_scatter_reduce, LT_COMBINE_MINIMUM>(start, dim, indices, values);
-  if (how == "prod") return scatter<lt_scatter_reduce, LT_COMBINE_MULTIPLY>(start, dim, indices, values);
+    start =
+        scatter<lt_scatter>(x, dim, indices, is_extreme ? values : Value(how == "prod" ? 1 : 0));
+  if (how == "amax")
+    return scatter<lt_scatter_reduce, LT_COMBINE_MAXIMUM>(start, dim, indices, values);
+  if (how == "amin")
+    return scatter<lt_scatter_reduce, LT_COMBINE_MINIMUM>(start, dim, indices, values);
+  if (how == "prod")
+    return scatter<lt_scatter_reduce, LT_COMBINE_MULTIPLY>(start, dim, indices, values);
   Value sums = scatter<lt_scatter_add>(start, dim, indices, values);
   if (how == "sum") return sums;
   require(how == "mean");

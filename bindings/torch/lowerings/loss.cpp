@@ -34,7 +34,8 @@ Values likelihood_loss(Value x, Value target, Value weight, int64_t reduction, i
   Samples samples(x, target, weight, ignored);
   Value picked = lt_gather(x, unsqueeze(samples.classes, samples.axis), samples.axis);
   Value losses = where(samples.counts, -reshape(picked, target.shape()) * samples.weights, 0);
-  if (reduction == REDUCE_NONE && x.rank() > 1) return {cast(losses, x.dtype()), zeros({}, x.dtype())};
+  if (reduction == REDUCE_NONE && x.rank() > 1)
+    return {cast(losses, x.dtype()), zeros({}, x.dtype())};
   Value total = sum_of_all(losses), total_weight = sum_of_all(samples.weights);
   return {cast(reduction == REDUCE_MEAN ? total / total_weight : total, x.dtype()),
           cast(total_weight, x.dtype())};

@@ -84,7 +84,8 @@ Ints all_but_channels(Value x) {
 }
 
 void update_running(Value running, Value batch, double momentum) {
-  if (running) check(lt_assign(running, running * (1 - momentum) + reshape(batch, {-1}) * momentum));
+  if (running)
+    check(lt_assign(running, running * (1 - momentum) + reshape(batch, {-1}) * momentum));
 }
 
 Values batch_norm(Value x, Value weight, Value bias, Value running_mean, Value running_variance,
@@ -95,7 +96,8 @@ Values batch_norm(Value x, Value weight, Value bias, Value running_mean, Value r
     return {lt_batch_norm(x, running_mean, running_variance, weight, bias, eps), zeros({0}, dtype),
             zeros({0}, dtype)};
   Statistics batch(widened(x), all_but_channels(x), eps);
-  Value result = affine((x - batch.mean) * batch.scale, per_channel(weight, x), per_channel(bias, x));
+  Value result =
+      affine((x - batch.mean) * batch.scale, per_channel(weight, x), per_channel(bias, x));
   double count = double(x.size() / x.extent(1));
   update_running(running_mean, batch.mean, momentum);
   update_running(running_variance, batch.variance * (count / (count - 1)), momentum);
@@ -120,8 +122,8 @@ Values batch_norm_backward(Value grad, Value x, Value weight, Value running_mean
   return norm_gradients(x_grad, grad, unit, axes, x, weight, mask);
 }
 
-Values group_norm(Value x, Value weight, Value bias, int64_t batch, Ignored, Ignored, int64_t groups,
-                  double eps) {
+Values group_norm(Value x, Value weight, Value bias, int64_t batch, Ignored, Ignored,
+                  int64_t groups, double eps) {
   require(x.size() > 0);
   Value result = lt_group_norm(x, groups, weight, bias, eps);
   Statistics statistics(reshape(widened(x), {batch, groups, -1}), {2}, eps);
@@ -130,8 +132,9 @@ Values group_norm(Value x, Value weight, Value bias, int64_t batch, Ignored, Ign
           cast(reshape(statistics.scale, {batch, groups}), dtype)};
 }
 
-Values group_norm_backward(Value grad, Value x, Value mean, Value scale, Value weight, int64_t batch,
-                           int64_t channels, int64_t area, int64_t groups, const Ints &mask) {
+Values group_norm_backward(Value grad, Value x, Value mean, Value scale, Value weight,
+                           int64_t batch, int64_t channels, int64_t area, int64_t groups,
+                           const Ints &mask) {
   require(x.size() > 0 && groups > 0);
   Ints by_group = {batch, groups, -1}, by_channel = {batch, channels, area};
   scale = reshape(scale, by_group);

@@ -34,7 +34,8 @@ template <int rank>
 Value max_pool_backward(Value grad, Value x, Ignored, Ignored, Ignored, Ignored, Ignored,
                         Value indices) {
   Value planes = as_planes<rank>(zeros(x.shape(), grad.dtype()));
-  return reshape(lt_scatter_add(planes, as_planes<rank>(indices), as_planes<rank>(grad), -1), x.shape());
+  return reshape(lt_scatter_add(planes, as_planes<rank>(indices), as_planes<rank>(grad), -1),
+                 x.shape());
 }
 
 // The gradient of a linear map that treats each of the last axes alone. Applied to the identity,
@@ -51,8 +52,8 @@ Value separable_backward(Value grad, const Ints &shape, int rank, auto map) {
 }
 
 template <int rank>
-Value average_pool(Value x, const Ints &size, const Ints &stride, const Ints &padding, bool ceil_mode,
-                   bool count_padding, std::optional<int64_t> divisor) {
+Value average_pool(Value x, const Ints &size, const Ints &stride, const Ints &padding,
+                   bool ceil_mode, bool count_padding, std::optional<int64_t> divisor) {
   require(!divisor);
   Ints window = for_each_axis(size, rank);
   return lt_avg_pool(x, LIST(window), LIST(stride), LIST(padding), ceil_mode, count_padding);
@@ -96,17 +97,20 @@ Value resize_backward(Value grad, const Ints &size, const Ints &shape, bool alig
                       double b, double c) {
   std::vector<double> scales = {a, b, c};
   return separable_backward(grad, shape, int(size.size()), [&](Value identity, int i) {
-    Value batch = resize<mode>(unsqueeze(identity, 0), {size[i]}, align_corners, scales.at(i), 0, 0);
+    Value batch =
+        resize<mode>(unsqueeze(identity, 0), {size[i]}, align_corners, scales.at(i), 0, 0);
     return Value(lt_select(batch, 0, 0));
   });
 }
 
-template <lt_interpolation mode> Value nearest(Value x, const Ints &size, double a, double b, double c) {
+template <lt_interpolation mode>
+Value nearest(Value x, const Ints &size, double a, double b, double c) {
   return resize<mode>(x, size, false, a, b, c);
 }
 
 template <lt_interpolation mode>
-Value nearest_backward(Value grad, const Ints &size, const Ints &shape, double a, double b, double c) {
+Value nearest_backward(Value grad, const Ints &size, const Ints &shape, double a, double b,
+                       double c) {
   return resize_backward<mode>(grad, size, shape, false, a, b, c);
 }
 
@@ -129,10 +133,13 @@ Table pooling_table() {
       {"_adaptive_avg_pool2d_backward", adaptive_pool_backward<2>},
       {"_adaptive_avg_pool3d_backward", adaptive_pool_backward<3>},
       {"upsample_nearest1d upsample_nearest2d upsample_nearest3d", nearest<NEAREST>},
-      {"_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d", nearest<EXACT>},
+      {"_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d",
+       nearest<EXACT>},
       {"upsample_linear1d upsample_bilinear2d upsample_trilinear3d", resize<LINEAR>},
-      {"upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward", nearest_backward<NEAREST>},
-      {"upsample_linear1d_backward upsample_bilinear2d_backward upsample_trilinear3d_backward", resize_backward<LINEAR>},
+      {"upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward",
+       nearest_backward<NEAREST>},
+      {"upsample_linear1d_backward upsample_bilinear2d_backward upsample_trilinear3d_backward",
+       resize_backward<LINEAR>},
   };
 }
 

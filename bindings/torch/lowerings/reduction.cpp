@@ -40,7 +40,8 @@ Value average(Value x, const Ints &dims, bool keepdim, lt_dtype dtype) {
 }
 
 template <auto op> Value truth(Value x, const std::optional<Ints> &dims, bool keepdim) {
-  Value result = dims && dims->empty() ? cast(x, LT_BOOL) : reduce<op>(x, dims.value_or(Ints()), keepdim);
+  Value result =
+      dims && dims->empty() ? cast(x, LT_BOOL) : reduce<op>(x, dims.value_or(Ints()), keepdim);
   return x.dtype() == LT_UINT8 ? cast(result, LT_UINT8) : result;
 }
 

@@ -72,7 +72,8 @@ Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, 
   std::vector<lt_subscript> subscripts(axis, {LT_SUBSCRIPT_SLICE, 0, INT64_MAX, 1});
   subscripts.push_back(
       {LT_SUBSCRIPT_TENSOR, 0, 0, 0, Value(lt_unfold(arange(shape[axis]), 0, size, step))});
-  return lt_index_put(result, LIST(subscripts), lt_moveaxis(grad, &source, 1, &destination, 1), true);
+  return lt_index_put(result, LIST(subscripts), lt_moveaxis(grad, &source, 1, &destination, 1),
+                      true);
 }
 
 } // namespace
@@ -89,8 +90,10 @@ Table shape_table() {
       {"constant_pad_nd", pad_with_constant},
       {"reflection_pad1d reflection_pad2d reflection_pad3d", pad<LT_PAD_MODE_REFLECT>},
       {"replication_pad1d replication_pad2d replication_pad3d", pad<LT_PAD_MODE_REPLICATE>},
-      {"reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward", pad_backward<LT_PAD_MODE_REFLECT>},
-      {"replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward", pad_backward<LT_PAD_MODE_REPLICATE>},
+      {"reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward",
+       pad_backward<LT_PAD_MODE_REFLECT>},
+      {"replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward",
+       pad_backward<LT_PAD_MODE_REPLICATE>},
       {"unfold_backward", unfold_backward},
   };
 }

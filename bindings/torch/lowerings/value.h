@@ -81,8 +81,7 @@ concept Operand = std::same_as<T, Value> || std::is_arithmetic_v<T>;
 
 #define LT_OPERATOR(symbol, function)                                                              \
   template <Operand A, Operand B>                                                                  \
-    requires(std::same_as<A, Value> || std::same_as<B, Value>)                                     \
-  Value operator symbol(A a, B b) {                                                                \
+  requires(std::same_as<A, Value> || std::same_as<B, Value>) Value operator symbol(A a, B b) {     \
     return function(Value(a), Value(b));                                                           \
   }
 

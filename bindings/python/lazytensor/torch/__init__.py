@@ -1,16 +1,19 @@
-"""PyTorch on lazytensor. Importing this adds the device "lt", as in `model.to("lt")`."""
+"""PyTorch on lazytensor: the device in `model.to("lt")`, and the back end in
+`torch.compile(model, backend="lazytensor")`. Importing this module adds both."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
+from typing import Any
 
 import torch
 
 from .. import wait as _wait
 from . import _decompositions, _device_module, _distributed, _extension
 
-__all__ = ["sync"]
+__all__ = ["backend", "sync"]
 
 _extension.load()
-torch.utils.rename_privateuse1_backend("lt")
-torch._register_device_module("lt", _device_module)
-torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+_device_module.register()
 # Kernels stay registered for as long as their libraries live.
 _libraries = [_decompositions.register(), _distributed.register()]
 
@@ -20,3 +23,14 @@ def sync(wait: bool = False) -> None:
     torch.ops.lazytensor.sync()
     if wait:
         _wait()
+
+
+def backend(module: torch.fx.GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
+    """What torch.compile calls. An installed package offers it without this module's import."""
+    from ._backend import compile_graph
+
+    return compile_graph(module, examples)
+
+
+if not entry_points(group="torch_dynamo_backends", name="lazytensor"):
+    torch._dynamo.register_backend(backend, "lazytensor")

@@ -13,11 +13,9 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_map_only
 
 from .. import metrics
-from .._library import c
 
 # Each holds a plan, and not its kernels or its memory.
 _PROGRAMS_PER_GRAPH = 256
-_ERROR_STATE = 11
 _DEVICE = torch.device("lt")
 
 aten, ops = torch.ops.aten, torch.ops.lazytensor
@@ -111,17 +109,9 @@ class _Graph:
             outputs = self._module(*(value for _, value in sorted(places, key=lambda p: p[0])))
             return [x.resolve_conj().resolve_neg() if _is_tensor(x) else x for x in outputs]
 
-    def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program | None:
+    def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program:
         key = (*numbers, *((x.dtype, x.shape, x.stride()) for x in tensors))
-        program = self._programs.pop(key, None)
-        try:
-            c.lt_clear_error()
-            program = program or _Program(self, tensors, numbers)
-        except RuntimeError:
-            if c.lt_last_status() != _ERROR_STATE:
-                raise
-            self._reads_values = True
-            return None
+        program = self._programs.pop(key, None) or _Program(self, tensors, numbers)
         self._programs[key] = program
         if len(self._programs) > _PROGRAMS_PER_GRAPH:
             self._programs.pop(next(iter(self._programs)), None)
@@ -141,8 +131,16 @@ class _Graph:
         latest = self._latest
         if latest and latest.numbers == numbers and (outputs := latest.run(tensors)) is not None:
             return outputs
-        self._latest = latest = None if self._reads_values else self._find_program(tensors, numbers)
-        return latest.run(tensors) if latest else self._run_without_program(tensors, numbers)
+        try:
+            self._latest = latest = None if self._reads_values else self._find_program(tensors, numbers)
+        except RuntimeError:
+            latest = None
+        if latest:
+            return latest.run(tensors)
+        # If the capture failed for any other reason than a read, this fails in the same way.
+        outputs = self._run_without_program(tensors, numbers)
+        self._reads_values = True
+        return outputs
 
 
 def _compile_graph(module: GraphModule, examples: Sequence[Any], is_inference: bool) -> Any:
@@ -156,7 +154,6 @@ def _compile_graph(module: GraphModule, examples: Sequence[Any], is_inference: b
 
 
 def compile_graph(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
-    """The entry point that torch.compile finds as "lazytensor"."""
     compiler = aot_autograd(
         fw_compiler=functools.partial(_compile_graph, is_inference=False),
         inference_compiler=functools.partial(_compile_graph, is_inference=True),

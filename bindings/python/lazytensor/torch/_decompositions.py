@@ -16,6 +16,8 @@ def register() -> torch.library.Library:
         if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op.is_view:
             continue
         name = op.name()
-        if torch._C._dispatch_has_kernel(name) and not any(_has_kernel(name, k) for k in _SERVED_BY):
+        if torch._C._dispatch_has_kernel(name) and not any(
+            _has_kernel(name, k) for k in _SERVED_BY
+        ):
             library.impl(op, decomposition, "PrivateUse1")
     return library

@@ -1,0 +1,108 @@
+"""torch.compile with the lazytensor back end gives what eager PyTorch does."""
+
+import copy
+import itertools
+import tomllib
+from importlib.metadata import EntryPoint
+from pathlib import Path
+
+import networks
+import pytest
+import torch
+from torch.testing import assert_close
+
+from lazytensor import metrics
+
+
+def compiled(function, **options):
+    return torch.compile(function, backend="lazytensor", fullgraph=True, **options)
+
+
+def test_the_entry_point_names_the_back_end():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    target = project["entry-points"]["torch_dynamo_backends"]["lazytensor"]
+    backend = EntryPoint("lazytensor", target, "torch_dynamo_backends").load()
+    assert torch.compile(torch.neg, backend=backend)(torch.ones(1)).item() == -1
+
+
+@pytest.mark.parametrize("network", [networks.transformer, networks.convolutional])
+def test_training_follows_eager_on_replayed_programs(network, counters):
+    model, x, y = network()
+    eager = copy.deepcopy(model)
+    expected = list(itertools.islice(networks.training(eager, x, y), 20))
+    losses = list(itertools.islice(networks.training(compiled(model), x, y), 20))
+    assert losses == pytest.approx(expected, rel=1e-3)
+    assert_close(dict(model.named_buffers()), dict(eager.named_buffers()), rtol=1e-3, atol=1e-3)
+    assert counters("ProgramRuns") == 40
+    assert not metrics.executed_fallback_ops()
+
+
+def test_a_weight_changed_in_place_is_seen_and_nothing_is_copied():
+    layer, x = torch.nn.Linear(64, 64).requires_grad_(False), torch.randn(64, 64)
+    function = compiled(layer)
+    first = function(x)
+    kept = first.clone()
+    layer.weight.mul_(2)
+    metrics.clear_all()
+    assert_close(function(x), layer(x))
+    assert_close(first, kept)
+    assert not {"InboundData", "OutboundData"} & {*metrics.metric_names()}
+
+
+def test_dynamic_shapes_trace_once_and_reuse_kernels(counters):
+    def function(x, scale):
+        return (x.softmax(-1) * x.shape[0] * scale).flatten(), x.shape[1] + 1
+
+    dynamic = compiled(function, dynamic=True)
+    dynamic(torch.randn(70, 100), 3)
+    compiles = counters("UncachedCompile")
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for rows, scale in [(71, 4), (90, 5), (71, 6)]:
+            x = torch.randn(rows, rows + 40)
+            assert_close(dynamic(x, scale), function(x, scale))
+    assert counters("UncachedCompile") == compiles
+
+
+def test_a_changing_float_is_never_stale():
+    function, x = compiled(lambda x, scale: x * scale + 1), torch.ones(3)
+    for scale in 0.5, 1.5, 2.5, 0.5:
+        assert_close(function(x, scale), x * scale + 1)
+
+
+def test_inputs_of_any_layout_and_their_mutation():
+    def function(x, y):
+        y.add_(1)
+        return x.T * 2, x[1:], (x + y).as_strided((2,), (1,))
+
+    base = torch.randn(6, 8)
+    for x in base[1:4, ::2], base[:4, :3].T, base[0, :4].expand(3, 4):
+        y, expected_y = torch.zeros(4), torch.zeros(4)
+        results, expected = compiled(function)(x, y), function(x, expected_y)
+        assert_close((results, y), (expected, expected_y), check_stride=True)
+        assert results[1].data_ptr() == x[1:].data_ptr()
+
+
+def test_each_call_draws_new_numbers_from_the_seed():
+    function, x = compiled(lambda x: torch.nn.functional.dropout(x, 0.5)), torch.ones(100)
+    function(x)
+    torch.manual_seed(1)
+    first, second = function(x), function(x)
+    torch.manual_seed(1)
+    assert torch.equal(function(x), first)
+    assert not torch.equal(first, second)
+
+
+def test_a_graph_with_a_fallback_still_runs(counters):
+    def function(x):
+        return torch.special.i0e(x * 2) + torch.tensor([1.0, 2.0])
+
+    for x in torch.randn(2, 2):
+        assert_close(compiled(function)(x), function(x))
+    assert counters("UncapturedGraphRuns") == 2
+
+
+def test_a_bad_index_is_an_exception_and_the_next_call_works():
+    function, x = compiled(lambda x, i: x[i]), torch.arange(4.0)
+    with pytest.raises(IndexError):
+        function(x, torch.tensor([9]))
+    assert function(x, torch.tensor([2])).item() == 2

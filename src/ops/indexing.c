@@ -70,10 +70,13 @@ static bool add_offsets(Walk *walk, lt_tensor *offsets) {
   return walk->picked.offsets != NULL;
 }
 
+/* The standard lets any extent of a mask be 0. */
 static bool check_mask(const lt_tensor *mask, const int64_t *shape) {
   int rank = mask->layout.rank;
-  return REQUIRE(shape_equal(mask->layout.shape, rank, shape, rank), LT_ERROR_INDEX,
-                 "a mask of %s does not fit axes of %s", SHAPE_OF(mask),
+  bool fits = true;
+  for (int axis = 0; axis < rank; axis++)
+    fits &= mask->layout.shape[axis] == shape[axis] || mask->layout.shape[axis] == 0;
+  return REQUIRE(fits, LT_ERROR_INDEX, "a mask of %s does not fit axes of %s", SHAPE_OF(mask),
                  shape_text(shape, rank).text);
 }
 
@@ -172,7 +175,7 @@ static lt_status write_at(lt_tensor *x, const lt_subscript *subscripts, size_t c
                           lt_tensor *values, bool accumulate) {
   Walk walk = {0};
   if (!x || !begin_walk(&walk, x, subscripts, count)) return error_status();
-  if (count == 1 && is_mask(subscripts) && values->size == 1)
+  if (count == 1 && is_mask(subscripts) && subscripts->tensor->size > 0 && values->size == 1)
     return record_write(x, masked_fill(x, subscripts->tensor, values, accumulate));
   if (!finish_walk(&walk, subscripts, count)) return error_status();
   values = without_spare_axes(values, walk.picked.layout.rank);

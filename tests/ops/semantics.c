@@ -107,6 +107,14 @@ SCOPED_TEST(one_value_under_a_mask_is_written_without_a_sync) {
   EXPECT(x, 1, 0, 0);
 }
 
+SCOPED_TEST(an_empty_mask_fits_any_axis) {
+  lt_tensor *x = FLOATS(1, 2, 3);
+  lt_subscript mask = {LT_SUBSCRIPT_TENSOR, .tensor = lt_zeros(INTS(0), LT_BOOL, NULL)};
+  ck_assert_int_eq(lt_tensor_shape(lt_index(x, &mask, 1))[0], 0);
+  EXPECT_OK(lt_index_assign(x, &mask, 1, lt_scalar_i64(0)));
+  EXPECT(x, 1, 2, 3);
+}
+
 SCOPED_TEST(a_query_that_may_see_nothing_gets_zeros) {
   lt_tensor *x = lt_reshape(FLOATS(1, 2), INTS(2, 1));
   lt_tensor *mask = lt_reshape(VECTOR(LT_BOOL, 0, 0, 0, 1), INTS(2, 2));

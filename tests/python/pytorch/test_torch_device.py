@@ -91,7 +91,11 @@ def test_seeds_and_generators_decide_the_random_numbers():
         torch.manual_seed(seed)
         own = torch.Generator("lt").manual_seed(seed)
         first, second = torch.randn(4, device="lt"), torch.randn(4, device="lt")
-        return [*first.tolist(), *second.tolist(), *torch.rand(4, device="lt", generator=own).tolist()]
+        return [
+            *first.tolist(),
+            *second.tolist(),
+            *torch.rand(4, device="lt", generator=own).tolist(),
+        ]
 
     assert draws(1) == draws(1)
     assert len({*draws(1), *draws(2)}) == 24
@@ -176,14 +180,13 @@ def test_threads_record_and_end_steps_at_once():
     assert totals == {1: 800, 2: 1600, 3: 2400}
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 def test_torch_lt_is_still_the_comparison():
     def less(x):
         return torch.lt(x, 1) & x.lt(2)
 
     x = torch.arange(3)
     compiled = torch.compile(less, backend="lazytensor", fullgraph=True)
-    for function in less, compiled, torch.fx.symbolic_trace(less), torch.jit.script(less):
+    for function in less, compiled, torch.fx.symbolic_trace(less):
         assert function(x).tolist() == [True, False, False]
     assert torch._C._VariableFunctions.lt in {torch.lt}
     assert copy.deepcopy(torch.lt) is torch.lt

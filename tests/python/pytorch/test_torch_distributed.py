@@ -40,7 +40,11 @@ def work():
 def test_two_processes_end_with_the_weights_of_one_on_the_joined_batch():
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     on_loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "GLOO_SOCKET_IFNAME": "lo"}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
     command = [*torchrun, *on_loopback, __file__]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr

@@ -10,6 +10,7 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
+from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
 from .. import metrics
@@ -56,7 +57,8 @@ def _move_to_device(module: GraphModule, restores_outputs: bool) -> None:
             torch.device, lambda _: _DEVICE, (node.args, dict(node.kwargs))
         )
         if node.op == "get_attr" and _is_tensor(constant := getattr(module, node.target)):
-            setattr(module, node.target, constant.to(_DEVICE))
+            with _disable_current_modes():
+                setattr(module, node.target, constant.to(_DEVICE))
         elif node.target in (aten.view.default, aten._unsafe_view.default):
             node.target = aten.reshape.default
         elif "as_strided" in str(node.target) or (node.op == "output" and restores_outputs):
@@ -92,9 +94,8 @@ class _Program:
 class _Graph:
     """A forward or backward graph, in the form that AOTAutograd calls."""
 
-    _boxed_call = True
-
     def __init__(self, module: GraphModule, examples: Sequence[Any]) -> None:
+        self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
         self._tensor_places = [i for i, value in enumerate(examples) if _is_tensor(value)]
         self._number_places = [i for i, value in enumerate(examples) if not _is_tensor(value)]
@@ -132,7 +133,9 @@ class _Graph:
         if latest and latest.numbers == numbers and (outputs := latest.run(tensors)) is not None:
             return outputs
         try:
-            self._latest = latest = None if self._reads_values else self._find_program(tensors, numbers)
+            self._latest = latest = (
+                None if self._reads_values else self._find_program(tensors, numbers)
+            )
         except RuntimeError:
             latest = None
         if latest:

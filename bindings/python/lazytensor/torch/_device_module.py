@@ -81,7 +81,6 @@ def register() -> None:
     module: Any = DeviceModule()
     torch.utils.rename_privateuse1_backend("lt")
     torch.lt = sys.modules["torch.lt"] = module
-    torch.jit._builtins._register_builtin(module, "aten::lt")
     # PyTorch's helper for this would also replace the method Tensor.lt.
     for kind in torch.Tensor, torch.UntypedStorage, torch.TypedStorage:
         kind.is_lt = property(lambda self: self.device.type == "lt")

@@ -1,6 +1,7 @@
 /* What the lowering knows about a device. The runtime fills it in from Level Zero properties. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum TargetKind {
@@ -15,7 +16,7 @@ typedef struct Target {
   int64_t max_argument_bytes;
   int64_t local_bytes; /* local memory of one work-group; on a CPU, private memory too */
 
-  /* TARGET_CPU. The thread count is left out: results must not depend on it. */
+  /* TARGET_CPU. */
   int64_t vector_bytes;
   int64_t vector_registers;
   int64_t has_mask_registers;
@@ -26,4 +27,10 @@ typedef struct Target {
   int64_t max_group_count[3];
   int64_t subgroup_size;
   int64_t compute_units; /* how many work-groups can run with a core to themselves */
+
+  /* About how many threads a CPU has. It may change how independent work is cut into tasks, but
+   * never a kernel or a result, so it is not hashed. */
+  int64_t thread_hint;
 } Target;
+
+enum { TARGET_HASHED_BYTES = offsetof(Target, thread_hint) };

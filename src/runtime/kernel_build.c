@@ -99,7 +99,7 @@ static void save(KernelBuild *build, Hash key, const Executable *executable) {
 /* The name is the same in every process, and differs between targets. */
 static void name_kernel(const KernelBuild *build, char name[EXECUTABLE_NAME_CAPACITY]) {
   const Target *target = &build->device->target;
-  Hash hash = hash_join(build->structure, hash_bytes(target, sizeof *target));
+  Hash hash = hash_join(build->structure, hash_bytes(target, TARGET_HASHED_BYTES));
   snprintf(name, EXECUTABLE_NAME_CAPACITY, "%.32s_%010" PRIx64, kernel_name(build->launch->kernel),
            hash.low64 >> 24);
 }

@@ -2,17 +2,21 @@
 #include "runtime/device_state.h"
 #include "support/error.h"
 #include "support/integers.h"
+#include "support/settings.h"
 
 #include <string.h>
 
 enum { MAX_QUEUE_GROUPS = 16 };
 
-static Target cpu_target(const CpuExtensionProperties *cpu) {
+static Target cpu_target(const ze_device_properties_t *general, const CpuExtensionProperties *cpu) {
+  /* The setting reaches the driver only later. */
+  int64_t threads = settings_number(SETTING_NUM_THREADS);
   Target target = {.kind = TARGET_CPU,
                    .local_bytes = (int64_t)cpu->private_bytes,
                    .vector_bytes = cpu->vector_bytes,
                    .vector_registers = cpu->vector_registers,
-                   .has_mask_registers = cpu->has_mask_registers};
+                   .has_mask_registers = cpu->has_mask_registers,
+                   .thread_hint = max_i64(threads, general->numEUsPerSubslice)};
   for (size_t level = 0; level < COUNT_OF(target.cache_bytes); level++)
     target.cache_bytes[level] = (int64_t)cpu->cache_bytes[level];
   return target;
@@ -68,7 +72,7 @@ static Hash code_identity(const lt_device *device, const ze_device_module_proper
       hash_bytes(&module->nativeKernelSupported, sizeof module->nativeKernelSupported),
       hash_bytes(cpu->code_identity, strnlen(cpu->code_identity, sizeof cpu->code_identity)),
       hash_bytes(device->kind, strlen(device->kind)),
-      hash_bytes(&device->target, sizeof device->target),
+      hash_bytes(&device->target, TARGET_HASHED_BYTES),
   };
   return hash_bytes(parts, sizeof parts);
 }
@@ -93,7 +97,7 @@ lt_status device_read_properties(lt_device *device) {
   if (!module.spirvVersionSupported)
     return error_set(LT_ERROR_UNSUPPORTED, "it does not take SPIR-V");
 
-  device->target = cpu.vector_bytes ? cpu_target(&cpu) : gpu_target(general, &compute);
+  device->target = cpu.vector_bytes ? cpu_target(general, &cpu) : gpu_target(general, &compute);
   device->target.has_float64 = (module.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0;
   device->target.max_argument_bytes = module.maxArgumentsSize;
   choose_kind(device);

@@ -20,3 +20,8 @@ Value factor_decode(const Body *body, const Factor *factor, Value stored);
 
 /* Whether the access walks these axes, in row-major order, with a single stride. */
 bool access_is_even(const Fusion *fusion, const Access *access, uint32_t axes);
+
+/* The set of only the last of these axes. */
+static inline uint32_t axes_only_last(uint32_t axes) {
+  return 0x80000000u >> __builtin_clz(axes);
+}

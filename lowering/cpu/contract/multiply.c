@@ -76,7 +76,7 @@ static Value open_depth(const TileTask *task) {
   if (value_exists(task->prefetch_period)) {
     range.begin = loop_for(b, range.begin, range.end, task->prefetch_period);
     range.end = loop_min(b, loop_add(b, range.begin, task->prefetch_period), range.end);
-    prefetch_step(b, task->next_panels);
+    prefetch_step(b, &task->next_panels);
   }
   return loop_for(b, range.begin, range.end, loop_int(1));
 }

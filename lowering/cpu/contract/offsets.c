@@ -12,7 +12,7 @@ Offsets offsets_even(const Body *body, int access, uint32_t axes, Range range) {
 static void advance(const Body *body, uint32_t axes, const Variable *indices) {
   LoopBuilder *b = body->b;
   int axis = axes_last(axes);
-  uint32_t earlier = axes & ~(1u << axis);
+  uint32_t earlier = axes & ~axes_only_last(axes);
   Value next = loop_add(b, loop_get(b, indices[axis]), loop_int(1));
   loop_set(b, indices[axis], next);
   if (!earlier) return;

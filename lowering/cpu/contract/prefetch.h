@@ -3,12 +3,6 @@
 
 #include "lowering/cpu/contract/tiles.h"
 
-/* Runs of memory that will soon be needed. It is empty if it has no corner. */
-struct Prefetch {
-  Value corner, runs, run_stride, run_length, runs_per_step;
-  Variable next_run;
-};
-
 /* The source of the next block's panels. That can be more than a core can have in flight for each
  * tile, so it takes a step for each `period` of the depth inside them. */
 Prefetch prefetch_next_panels(const TileTask *task, Value *period);

@@ -65,8 +65,7 @@ static void multiply_block(TileTask *task, Value rows, Value whole_depth) {
   task->row_depths = depth_offsets(task, task->variant->row_side);
   task->column_depths = depth_offsets(task, !task->variant->row_side);
   tile_pack(task);
-  Prefetch next_panels = prefetch_next_panels(task, &task->prefetch_period);
-  task->next_panels = &next_panels;
+  task->next_panels = prefetch_next_panels(task, &task->prefetch_period);
 
   Value top = loop_for(b, task->rows.begin, task->rows.end, loop_int(task->variant->height));
   Value first = loop_sub(b, top, task->rows.begin);

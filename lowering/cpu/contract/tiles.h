@@ -68,7 +68,11 @@ static inline uint32_t tile_batch_axes(const Fusion *fusion, const TileVariant *
   return fusion_outer_axes(fusion) & ~variant->row_axes & ~(1u << variant->column_axis);
 }
 
-typedef struct Prefetch Prefetch;
+/* Runs of memory that will soon be needed. It is empty if it has no corner. */
+typedef struct Prefetch {
+  Value corner, runs, run_stride, run_length, runs_per_step;
+  Variable next_run;
+} Prefetch;
 
 /* What the parts of the emitter share. */
 typedef struct TileTask {
@@ -81,7 +85,7 @@ typedef struct TileTask {
   Value column_count, depth_count;
   Offsets row_depths, column_depths; /* of each factor, along the block of the depth */
   Value panels;                      /* each has a vector of columns for each depth */
-  const Prefetch *next_panels;
+  Prefetch next_panels;
   Value prefetch_period;
   Value sums; /* of a strip: `height` rows, `sums_pitch` apart */
   Value sums_pitch;

@@ -41,6 +41,6 @@ check_wheel() {
 }
 
 check_pip() {
-  install_debian build lint
+  install_debian build
   train_with_install "git+file://$PWD"
 }

@@ -1,5 +1,6 @@
 """lazytensor and its peers behind one interface. Each engine imports only its own library."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
@@ -9,6 +10,8 @@ import numpy as np
 from workloads import Array, Namespace
 
 FUNCTIONS = ["cumulative_sum", "exp", "max", "mean", "sort", "sqrt", "sum", "take", "tanh"]
+
+DEVICE = os.environ.get("LT_DEVICE", "")
 
 
 def namespace(module: Any, **replacements: Callable[..., Array]) -> Namespace:
@@ -44,10 +47,14 @@ class Engine:
 
 
 class Torch(Engine):
+    """It follows LT_DEVICE to an NVIDIA GPU. The other peers stay on the CPU."""
+
     def __init__(self, compiled: bool) -> None:
         import torch
 
         self.torch, self.compiled, self.version = torch, compiled, str(torch.__version__)
+        self.device = DEVICE if DEVICE.startswith("cuda") else "cpu"
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
         self.xp = namespace(
             torch,
             max=torch.amax,
@@ -56,24 +63,31 @@ class Torch(Engine):
             take=lambda x, indices, axis: torch.index_select(x, axis, indices),
             conv2d=torch.nn.functional.conv2d,
         )
-        if compiled:
+        if compiled and self.device == "cpu":
             from torch._inductor.cpu_vec_isa import pick_vec_isa
 
             if not pick_vec_isa():
                 raise RuntimeError("Inductor would not vectorise, so the comparison is unfair")
 
     def to_device(self, array: Array) -> Array:
-        return self.torch.tensor(array)
+        return self.torch.tensor(array, device=self.device)
+
+    def to_host(self, array: Array) -> Array:
+        return array.cpu().numpy()
 
     def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
-        if not self.compiled:
-            return super().prepare(workload)
-        self.torch.compiler.reset()
-        xp = self.xp
-        compiled: Callable[..., Array] = self.torch.compile(
-            lambda *inputs: workload(xp, *inputs), dynamic=False, fullgraph=True
-        )
-        return compiled
+        function = super().prepare(workload)
+        if self.compiled:
+            self.torch.compiler.reset()
+            xp, compile_whole = self.xp, partial(self.torch.compile, dynamic=False, fullgraph=True)
+            function = compile_whole(lambda *inputs: workload(xp, *inputs))
+
+        def call_and_wait(*inputs: Array) -> Array:
+            results = function(*inputs)
+            self.torch.cuda.synchronize(self.device)
+            return results
+
+        return function if self.device == "cpu" else call_and_wait
 
 
 class Xla(Engine):

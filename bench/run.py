@@ -14,7 +14,7 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from engines import ENGINES, OURS, PEERS
+from engines import DEVICE, ENGINES, OURS, PEERS
 from report import Result, Table, draw_chart
 from rows import ROWS, Row, find_row
 from worker import Worker, WorkerError, save_problem
@@ -91,7 +91,8 @@ class Session:
         versions = [f"{e} {self.worker(e).ask('version')}" for e in self.options.engines]
         return (
             f"{UNITS[self.options.measure]}. {cpu}, {self.options.threads} threads, "
-            f"{self.peak_gflops:.0f} GFLOP/s at most. {', '.join(versions)}.\n"
+            f"{self.peak_gflops:.0f} GFLOP/s at most. {', '.join(versions)}."
+            + (f" LT_DEVICE is {DEVICE}.\n" if DEVICE else "\n")
         )
 
     def run(self, name: str, scale: float) -> Result:
@@ -101,7 +102,8 @@ class Session:
         request = ("first_call", name, scale, self.options.seed, self.folder)
         if self.options.measure == "time":
             self.measure_time(result, request)
-            self.measure_limit(result, row, traffic)
+            if DEVICE in ("", "cpu"):
+                self.measure_limit(result, row, traffic)
         else:
             for engine in self.options.engines:
                 self.measure_first_calls(result, request, engine)

@@ -25,7 +25,7 @@ report() {
     # One worker keeps the device to itself, and is restarted if a case crashes it.
     report_section "Op cases and random programs" python -m pytest -q --tb=line --numprocesses 1 \
       tests/python/cases tests/python/programs
-    report_section "Benchmarks (the peers run on the CPU)" \
+    report_section "Benchmarks (only PyTorch follows LT_DEVICE, and only to cuda)" \
       python bench/run.py --engines lt,replay,numpy,eager fused matmul conv
   } | tee build/report.md
   say "wrote build/report.md; nothing was sent anywhere"

@@ -250,7 +250,10 @@ LT_API lt_status lt_wait_for(lt_tensor *tensor, int64_t nanoseconds, bool *is_do
 /* Starts capturing this thread's ops. Fills `stand_ins` with `count` new tensors for the function
  * to use in place of `arguments`. Until the capture ends, reading any tensor fails with
  * LT_ERROR_STATE, and lt_eval and lt_sync do nothing. Afterwards, what came from the stand-ins has
- * no value. */
+ * no value.
+ *
+ * A contiguous argument that shares storage with no other gets a stand-in whose storage is just its
+ * own elements. That is what lt_as_strided then addresses. */
 LT_API lt_status lt_capture_begin(lt_tensor *const *arguments, size_t count, lt_tensor **stand_ins);
 
 /* Ends the capture, even on failure, and compiles the program. */

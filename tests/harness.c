@@ -24,6 +24,13 @@ void harness_register(const char *file, const TTest *test, int rows) {
   suite_add_tcase(suite, test_case);
 }
 
+/* ThreadSanitizer sees the C library calls of LLVM, which is not built for it, but not the atomics
+ * that guard its lazily built tables. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the name by which the sanitizer asks
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
+  return "called_from_lib:libLLVM-\ncalled_from_lib:libLLVMSPIRVLib\ncalled_from_lib:libstdc++\n";
+}
+
 int main(void) {
   if (!runner) return EXIT_FAILURE;
   srunner_run_all(runner, CK_ENV);

@@ -15,20 +15,33 @@ static bool same_operation(const GraphNode *a, const GraphNode *b) {
   return a->prim == b->prim && a->attribute == b->attribute && a->axes == b->axes;
 }
 
-/* Inputs, and the casts and views that come and go with their dtypes and shapes, count least. */
-static double agreement(const GraphNode *a, const GraphNode *b) {
-  bool is_telling = a->prim > PRIM_BITCAST && a->prim != PRIM_VIEW;
-  return same_operation(a, b) ? (is_telling ? 0.9 : 0.4) + 0.1 * same_type(a, b) : 0;
+/* Casts and views come and go with dtypes and shapes, so they say little about the program. */
+static bool is_telling(Prim prim) {
+  return prim > PRIM_BITCAST && prim != PRIM_VIEW;
 }
 
-/* Lines the graphs up from both ends, so that one insertion spoils only its own place. */
+enum { KIND_COUNT = PRIM_COUNT + MATH_FUNCTION_COUNT, TELLING_WEIGHT = 4 };
+
+static void count_kinds(const Graph *graph, int64_t counts[KIND_COUNT]) {
+  for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+    bool is_math = node->prim == PRIM_MATH || node->prim == PRIM_MATH2;
+    counts[is_math ? PRIM_COUNT + node->attribute : node->prim] += is_telling(node->prim) ? TELLING_WEIGHT : 1;
+  }
+}
+
+/* The share of their primitives that they have in common. Nodes that agree exactly break a tie. */
 double difference_likeness(const CompiledPlan *old, const CompiledPlan *new) {
   const Graph *a = &old->graph, *b = &new->graph;
-  double sum = 0;
+  int64_t in_a[KIND_COUNT] = {0}, in_b[KIND_COUNT] = {0}, common = 0, all = 0, exact = 0;
+  count_kinds(a, in_a);
+  count_kinds(b, in_b);
+  for (int kind = 0; kind < KIND_COUNT; kind++) {
+    common += min_i64(in_a[kind], in_b[kind]);
+    all += max_i64(in_a[kind], in_b[kind]);
+  }
   for (int32_t i = 0; i < a->count && i < b->count; i++)
-    sum += agreement(&a->nodes[i], &b->nodes[i]) +
-           agreement(&a->nodes[a->count - 1 - i], &b->nodes[b->count - 1 - i]);
-  return sum / (2 * (double)max_i64(a->count, b->count));
+    exact += same_operation(&a->nodes[i], &b->nodes[i]) && same_type(&a->nodes[i], &b->nodes[i]);
+  return ((double)common + (double)exact / (b->count + 1)) / (double)(all + 1);
 }
 
 static void describe_types(const GraphNode *a, const GraphNode *b, Text *text) {

@@ -1,6 +1,4 @@
 /* The explain mode, the graph as text, and the switches that watch each op. */
-#include "lowering/target.h"
-#include "runtime/device.h"
 #include "tests/tensors.h"
 
 #include <math.h>
@@ -57,6 +55,15 @@ SCOPED_TEST(a_branch_is_explained) {
   ASSERT_CONTAINS(lines, "was tanh from lt_tanh, is now exp from lt_exp; in train\n");
 }
 
+SCOPED_TEST(the_nearest_graph_is_the_one_with_the_most_ops_in_common) {
+  lt_tensor *single = FLOATS(1, 2), *half = VECTOR(uint16_t, LT_FLOAT16, 0, 0);
+  ASSERT_FLOATS(sum_of(lt_add(single, single)), 6);
+  ASSERT_FLOATS(sum_of(lt_add(half, single)), 3);
+  start_explaining("train");
+  ASSERT_FLOATS(lt_negative(sum_of(lt_add(single, single))), -6);
+  ASSERT_CONTAINS(lines, "was the end of the graph, is now negate from lt_negative");
+}
+
 static void locate(char *buffer, size_t capacity, void *line) {
   snprintf(buffer, capacity, "model.py:%d", *(int *)line);
 }
@@ -71,12 +78,12 @@ SCOPED_TEST(a_hidden_read_is_explained_with_the_place_that_the_host_gives) {
 }
 
 SCOPED_TEST(a_fallback_is_counted_and_explained) {
-  ((Target *)device_target(device_cpu()))->has_float64 = false;
+  ASSERT_OK(lt_setting_set("LT_DEVICE", "strict"));
   lt_tensor *x = VECTOR(double, LT_FLOAT64, 4);
   start_explaining("train");
   ck_assert_ptr_nonnull(lt_sqrt(x));
   ck_assert_ptr_nonnull(lt_sqrt(FLOATS(4)));
-  ck_assert_str_eq(lines, "fallback of lt_sqrt to the host: cpu has no float64; in train\n");
+  ck_assert_str_eq(lines, "fallback of lt_sqrt to the host: strict:0 has no float64; in train\n");
   ck_assert_int_eq(lt_counter_value("fallback::sqrt"), 1);
 }
 

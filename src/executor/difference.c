@@ -25,11 +25,18 @@ enum { KIND_COUNT = PRIM_COUNT + MATH_FUNCTION_COUNT, TELLING_WEIGHT = 4 };
 static void count_kinds(const Graph *graph, int64_t counts[KIND_COUNT]) {
   for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++) {
     bool is_math = node->prim == PRIM_MATH || node->prim == PRIM_MATH2;
-    counts[is_math ? PRIM_COUNT + node->attribute : node->prim] += is_telling(node->prim) ? TELLING_WEIGHT : 1;
+    counts[is_math ? PRIM_COUNT + node->attribute : node->prim] +=
+        is_telling(node->prim) ? TELLING_WEIGHT : 1;
   }
 }
 
-/* The share of their primitives that they have in common. Nodes that agree exactly break a tie. */
+static int32_t next_input(const Graph *graph, int32_t index) {
+  while (index < graph->count && graph->nodes[index].prim != PRIM_INPUT)
+    index++;
+  return index;
+}
+
+/* The share of their primitives that they have in common. Equal nodes and inputs break a tie. */
 double difference_likeness(const CompiledPlan *old, const CompiledPlan *new) {
   const Graph *a = &old->graph, *b = &new->graph;
   int64_t in_a[KIND_COUNT] = {0}, in_b[KIND_COUNT] = {0}, common = 0, all = 0, exact = 0;
@@ -41,19 +48,16 @@ double difference_likeness(const CompiledPlan *old, const CompiledPlan *new) {
   }
   for (int32_t i = 0; i < a->count && i < b->count; i++)
     exact += same_operation(&a->nodes[i], &b->nodes[i]) && same_type(&a->nodes[i], &b->nodes[i]);
-  return ((double)common + (double)exact / (b->count + 1)) / (double)(all + 1);
+  for (int32_t i = next_input(a, 0), j = next_input(b, 0); i < a->count && j < b->count;
+       i = next_input(a, i + 1), j = next_input(b, j + 1))
+    exact += same_type(&a->nodes[i], &b->nodes[j]);
+  return ((double)common + (double)exact / (2 * b->count + 1)) / (double)(all + 1);
 }
 
 static void describe_types(const GraphNode *a, const GraphNode *b, Text *text) {
   text_printf(text, " was %s %s, is now %s %s", dtype_name(a->dtype),
               shape_text(a->shape, a->rank).text, dtype_name(b->dtype),
               shape_text(b->shape, b->rank).text);
-}
-
-static int32_t next_input(const Graph *graph, int32_t index) {
-  while (index < graph->count && graph->nodes[index].prim != PRIM_INPUT)
-    index++;
-  return index;
 }
 
 static int32_t count_inputs(const Graph *graph) {

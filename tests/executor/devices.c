@@ -36,3 +36,11 @@ SCOPED_TEST(float64_goes_through_the_host_with_all_its_precision) {
   ASSERT_FLOATS(lt_astype(x, LT_FLOAT32), 0x1p-39F, 4);
   lt_program_release(program);
 }
+
+SCOPED_TEST(a_program_computes_on_one_device) {
+  lt_tensor *here = FLOATS(1), *there = on_strict(here);
+  ASSERT_OK(lt_capture_begin(NULL, 0, NULL));
+  ck_assert_ptr_null(lt_capture_end((lt_tensor *[]){lt_negative(here), lt_negative(there)}, 2));
+  ASSERT_ERROR(LT_ERROR_UNSUPPORTED, "one device");
+  ASSERT_FLOATS(there, 1);
+}

@@ -1,8 +1,9 @@
 /* Fuzzes sequences of API calls on a few tensors. Each op of the table starts from valid arguments,
  * and the input changes some of them.
  *
- * Compiling is slow, so most sequences only record and plan; the first byte picks those that run.
- */
+ * Compiling is slow, so most sequences only record and plan; a hash of the input picks those that
+ * run, so that their mutants are not slow too. */
+#include "cache/hash.h"
 #include "support/integers.h"
 #include "tests/ops/samples.h"
 
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POOL_SIZE = 8, MAX_STEPS = 24, MAX_ELEMENTS = 1 << 12, ONE_RUNS_IN = 256 };
+enum { POOL_SIZE = 8, MAX_STEPS = 24, MAX_ELEMENTS = 1 << 12, ONE_RUNS_IN = 128 };
 
 typedef struct Fuzz {
   const uint8_t *next, *end;
@@ -206,7 +207,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   require(lt_setting_set("LT_MEMORY_LIMIT", "64000000") == LT_OK &&
           lt_setting_set("LT_CACHE_DIR", "off") == LT_OK);
   Fuzz fuzz = {data, data + size};
-  fuzz.computes = take(&fuzz, ONE_RUNS_IN) == ONE_RUNS_IN - 1;
+  fuzz.computes = hash_bytes(data, size).low64 % ONE_RUNS_IN == 0;
   lt_random_seed(0);
   for (int i = 0; i < POOL_SIZE; i++)
     fuzz.pool[i] =

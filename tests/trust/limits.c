@@ -61,3 +61,13 @@ SCOPED_TEST(a_loop_runs_over_more_than_two_to_the_31_elements) {
   ASSERT_OK(lt_to_host(sum_of(lt_arange(0, count, 1, LT_INT64, NULL)), &sum, sizeof sum));
   ck_assert_int_eq(sum, count * (count - 1) / 2);
 }
+
+SCOPED_TEST(a_program_with_too_many_arguments_is_refused) {
+  enum { COUNT = (1 << 20) + 1 };
+  static lt_tensor *arguments[COUNT];
+  arguments[0] = FLOATS(1);
+  for (int i = 1; i < COUNT; i++)
+    arguments[i] = arguments[0];
+  ck_assert_int_eq(lt_capture_begin(arguments, COUNT, arguments), LT_ERROR_LIMIT);
+  ASSERT_FLOATS(arguments[0], 1);
+}

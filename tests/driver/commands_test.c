@@ -21,18 +21,19 @@ CONFORMANCE_TEST(copies_reach_the_device_and_come_back) {
 }
 
 CONFORMANCE_TEST(fills_repeat_their_pattern_and_stop_at_the_end) {
-  enum { BYTES = (1 << 20) + 5 };
-  char *buffer = rig_shared(BYTES + 1), pattern[128];
+  enum { MEGABYTE = 1 << 20 };
+  char *buffer = rig_shared(2 * MEGABYTE), pattern[128];
   for (size_t i = 0; i < sizeof pattern; i++)
     pattern[i] = (char)(i + 1);
   for (size_t size = 1; size <= sizeof pattern; size *= 2) {
-    OK(ze.CommandList.pfnAppendMemoryFill(rig.list, buffer, pattern, size, BYTES, NULL, 0, NULL));
+    size_t bytes = MEGABYTE + 3 * size;
+    OK(ze.CommandList.pfnAppendMemoryFill(rig.list, buffer, pattern, size, bytes, NULL, 0, NULL));
     OK(rig_finish());
     size_t right = 0;
-    for (size_t i = 0; i < BYTES; i++)
+    for (size_t i = 0; i < bytes; i++)
       right += buffer[i] == pattern[i % size];
-    ck_assert_uint_eq(right, BYTES);
-    ck_assert_int_eq(buffer[BYTES], 0);
+    ck_assert_uint_eq(right, bytes);
+    ck_assert_int_eq(buffer[bytes], 0);
   }
   REFUSED(ze.CommandList.pfnAppendMemoryFill(rig.list, buffer, pattern, 3, 9, NULL, 0, NULL),
           INVALID_SIZE);

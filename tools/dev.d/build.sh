@@ -21,9 +21,10 @@ build() {
   build_in "$1" "$1"
 }
 
-# usage: prepare_python LIST...
+# usage: prepare_python LIST...    The lists must bring PyTorch, for the extension.
 prepare_python() {
-  build release
+  install_debian build test
   install_python "$@"
+  build_in release release -DLT_BUILD_TORCH=ON -DPython_EXECUTABLE="$(command -v python)"
   python -m compileall -q bindings/python # as pip would, or each import pays for it
 }

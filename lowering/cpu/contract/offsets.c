@@ -26,7 +26,7 @@ Offsets offsets_listed(const Body *body, int access, uint32_t axes, Range range,
   LoopBuilder *b = body->b;
   Offsets offsets = {.table = loop_private_array(b, TYPE_I64, capacity)};
   Point origin = body_origin(body), point = body_at_flat(body, &origin, axes, range.begin);
-  Variable indices[LT_MAX_RANK];
+  Variable indices[LT_MAX_RANK] = {0};
   for (int axis = 0; axis < body->fusion->rank; axis++)
     if (axis_in(axes, axis)) indices[axis] = loop_variable(b, point.index[axis]);
 

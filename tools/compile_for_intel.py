@@ -6,25 +6,42 @@ It needs no GPU. A module that holds a double is built only for the devices that
 import argparse
 import os
 import random
-import re
-import struct
 import subprocess
 import sys
 import tempfile
+from array import array
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HAS_FLOAT64 = {"tgllp": False, "dg2": False, "pvc": True}
-HEADER_BYTES = 20
-OP_CAPABILITY = 2 << 16 | 17
+
+# Numbers from the SPIR-V specification.
+HEADER_WORDS = 5
+OP_EXECUTION_MODE, OP_CAPABILITY, OP_FUNCTION = 16, 17, 54
+MODE_LOCAL_SIZE = 17
 CAPABILITY_FLOAT64 = 10
 
 
+def preamble(module: Path) -> Iterator[tuple[int, ...]]:
+    """The instructions before the first function, each as its opcode and its operands."""
+    words = array("I", module.read_bytes())
+    at = HEADER_WORDS
+    while words[at] & 0xFFFF != OP_FUNCTION:
+        end = at + (words[at] >> 16)
+        yield (words[at] & 0xFFFF, *words[at + 1 : end])
+        at = end
+
+
 def holds_double(module: Path) -> bool:
-    """Reads the capabilities, which are the first instructions."""
-    words = module.read_bytes()[HEADER_BYTES : HEADER_BYTES + 256]
-    return (OP_CAPABILITY, CAPABILITY_FLOAT64) in struct.iter_unpack("<II", words)
+    """Whether it asks for the capability."""
+    return (OP_CAPABILITY, CAPABILITY_FLOAT64) in preamble(module)
+
+
+def is_for_gpu(module: Path) -> bool:
+    """Ops that fell back to the CPU leave modules too, which fix no group size."""
+    return any(op[0] == OP_EXECUTION_MODE and op[2] == MODE_LOCAL_SIZE for op in preamble(module))
 
 
 def choose(modules: list[Path], each: int | None) -> list[Path]:
@@ -55,9 +72,11 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sample", type=int, help="how many modules to take of each schedule")
     options = parser.parse_args()
-    modules = choose(list(options.folder.resolve().rglob("*.spv")), options.sample)
+    modules = choose(
+        list(filter(is_for_gpu, options.folder.resolve().rglob("*.spv"))), options.sample
+    )
     if not modules:
-        parser.error(f"there is no module in {options.folder}")
+        parser.error(f"there is no GPU module in {options.folder}")
 
     builds = [
         (module, device)
@@ -65,15 +84,16 @@ def main() -> int:
         for device, has_float64 in HAS_FLOAT64.items()
         if has_float64 or not holds_double(module)
     ]
-    refused = spilled = 0
+    refused = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         outcomes = pool.map(lambda job: build(*job), builds)
         for (module, device), (accepted, log) in zip(builds, outcomes, strict=True):
             refused += not accepted
-            spilled += bool(re.search("spill", log, re.IGNORECASE))
             if not accepted:
                 print(f"{device} refuses {module}:\n{log}", flush=True)
-    print(f"{len(modules)} modules, {len(builds)} builds: {refused} refused, {spilled} spill")
+            elif "spill" in log.lower():
+                print(f"{device} spills registers in {module.name}", flush=True)
+    print(f"{len(modules)} modules, {len(builds)} builds: {refused} refused")
     return 1 if refused else 0
 
 

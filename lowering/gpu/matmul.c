@@ -116,7 +116,7 @@ static void fill_panels(const Product *p, Value start) {
 static void multiply_panels(const Product *p, Value start) {
   LoopBuilder *b = p->grid.b;
   int count = p->variant->vectors;
-  Value mine[2], vectors[2][MOST_VECTORS];
+  Value mine[2], vectors[2][MOST_VECTORS] = {0};
   for (int i = 0; i < 2; i++)
     mine[i] = loop_advance(b, panel_at(p, &p->sides[i], start), p->sides[i].mine);
   for (int depth = 0; depth < matmul_tile_depth(p->variant); depth++) {

@@ -71,6 +71,17 @@ def test_a_function_agrees_with_numpy(call):
     np.testing.assert_allclose(result, expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("k", [2**63, -(2**70)])
+def test_a_diagonal_may_lie_any_distance_away(k):
+    ones = lt.ones((2, 3))
+    assert lt.eye(2, 3, k=k).tolist() == [[0] * 3] * 2
+    assert [lt.sum(part(ones, k=k)).item() for part in (lt.tril, lt.triu)] == [
+        6 * (k > 0),
+        6 * (k < 0),
+    ]
+    assert lt.diagonal(ones, offset=k).shape == (0,)
+
+
 SHAPES = {"x": (2, 4, 5, 6), "w": (4, 2, 3, 2), "c": (4,), "r": (6,), "mask": (5, 5)}
 WITH_PYTORCH = {
     "nn.leaky_relu(x, 0.2)": "F.leaky_relu(x, 0.2)",

@@ -26,6 +26,12 @@ def integer(value: int) -> int:
     return value
 
 
+def saturated(value: int) -> int:
+    """A position as an int64. All that are too far away to fit lie outside any tensor alike."""
+    value = index(value)
+    return value if abs(value) <= INT64_MAX else INT64_MAX if value > 0 else -INT64_MAX
+
+
 def real_number(value: float) -> float:
     return array("d", (value,))[0]
 

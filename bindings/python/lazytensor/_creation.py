@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from ._arguments import INT64_MAX, INT64_MIN, Integers, choice, extents, integer, real_number
+from ._arguments import (
+    INT64_MAX,
+    INT64_MIN,
+    Integers,
+    choice,
+    extents,
+    integer,
+    real_number,
+    saturated,
+)
 from ._convert import convert, handle_of, handles_of, operand
 from ._device import DeviceLike, device_pointer
 from ._dlpack import import_dlpack
@@ -159,17 +168,17 @@ def eye(
 ) -> Tensor:
     """A matrix with ones on diagonal `k`; float32 by default."""
     shape = integer(n_rows), integer(n_rows if n_cols is None else n_cols)
-    return wrap(c.lt_eye(*shape, integer(k), *_placement(dtype, device)))
+    return wrap(c.lt_eye(*shape, saturated(k), *_placement(dtype, device)))
 
 
 def tril(x: Operand, /, *, k: int = 0, out: Tensor | None = None) -> Tensor:
     """`x` with zeros above diagonal `k` of its last two axes."""
-    return record("lt_tril", out, handle_of(x), integer(k))
+    return record("lt_tril", out, handle_of(x), saturated(k))
 
 
 def triu(x: Operand, /, *, k: int = 0, out: Tensor | None = None) -> Tensor:
     """`x` with zeros below diagonal `k` of its last two axes."""
-    return record("lt_triu", out, handle_of(x), integer(k))
+    return record("lt_triu", out, handle_of(x), saturated(k))
 
 
 def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> tuple[Tensor, ...]:

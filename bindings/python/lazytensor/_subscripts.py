@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import struct
-from operator import index
 from typing import Any
 
-from ._arguments import INT64_MAX, INT64_MIN
+from ._arguments import INT64_MAX, INT64_MIN, saturated
 from ._convert import convert, handle_of
 from ._dtype import BOOL, SIGNED, UNSIGNED, int64
 from ._library import Handle, HandleOwner, c
@@ -26,7 +25,7 @@ def pack_subscripts(key: Any, handles: list[Handle]) -> tuple[bytes, int]:
         elif item is None or item is Ellipsis:
             packed.append(_pack(_NEW_AXIS if item is None else _ELLIPSIS, 0, 0, 0, 0))
         elif type(item) is int or _is_integer(item):
-            packed.append(_pack(_INTEGER, _saturate(item), 0, 0, 0))
+            packed.append(_pack(_INTEGER, saturated(item), 0, 0, 0))
         else:
             handles.append(_index_tensor(item))
             packed.append(_pack(_TENSOR, 0, 0, 0, handles[-1].value))
@@ -39,16 +38,11 @@ def _is_integer(item: object) -> bool:
     )
 
 
-def _saturate(value: Any) -> int:
-    number = index(value)
-    return number if abs(number) <= INT64_MAX else INT64_MAX if number > 0 else -INT64_MAX
-
-
 def _pack_slice(item: slice) -> bytes:
-    step = 1 if item.step is None else _saturate(item.step)
+    step = 1 if item.step is None else saturated(item.step)
     first, last = (0, INT64_MAX) if step > 0 else (INT64_MAX, INT64_MIN)
-    start = first if item.start is None else _saturate(item.start)
-    stop = last if item.stop is None else _saturate(item.stop)
+    start = first if item.start is None else saturated(item.start)
+    stop = last if item.stop is None else saturated(item.stop)
     return _pack(_SLICE, start, stop, step, 0)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Sequence
 
-from ._arguments import Integers, extents, integer, integers
+from ._arguments import Integers, extents, integer, integers, saturated
 from ._convert import handle_of, handles_of
 from ._library import MAX_RANK, c, check, checked
 from ._read import shape_of
@@ -84,7 +84,7 @@ def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Tensor, ...]:
 
 def diagonal(x: Operand, /, *, offset: int = 0, axis1: int = -2, axis2: int = -1) -> Tensor:
     """A view of a diagonal of two axes, the last two by default, as a new last axis."""
-    return wrap(c.lt_diagonal(handle_of(x), integer(offset), integer(axis1), integer(axis2)))
+    return wrap(c.lt_diagonal(handle_of(x), saturated(offset), integer(axis1), integer(axis2)))
 
 
 def unfold(x: Operand, /, axis: int, size: int, step: int = 1) -> Tensor:

@@ -38,7 +38,7 @@ void cut_consider(Thread *thread, int64_t size) {
   static Counter cuts = {"GraphCuts"};
   Growth *growth = &thread->growth;
   if (thread->capture || !is_at_cut(thread, size)) return;
-  *growth = (Growth){growth->now, growth->now, .rhythm_at_cut = growth->rhythm};
+  *growth = (Growth){growth->now, growth->now, growth->clock, .rhythm_at_cut = growth->rhythm};
   counter_add(&cuts, 1);
 
   /* If this fails, the nodes stay pending, and reading one of them gives the error. */

@@ -70,7 +70,7 @@ static void mark_survivors(const Thread *thread) {
   for (const FlatNode *entry = flat.nodes; entry < flat.nodes + flat.count; entry++) {
     if (!entry->is_wanted || entry->is_output) continue;
     entry->node->was_computed = entry->node->operands[0] != NULL;
-    atomic_store_explicit(&entry->node->birth, thread->growth.now, memory_order_relaxed);
+    node_set_age(entry->node, &thread->growth, 0);
   }
 }
 

@@ -50,7 +50,8 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   /* Field by field: zeroing the whole would be a string instruction, which is slow to start. */
   atomic_init(&node->references, 1);
   atomic_init(&node->prim, prim);
-  atomic_init(&node->birth, ++thread->growth.now);
+  thread->growth.now++;
+  node_set_age(node, &thread->growth, 0);
   node->dtype = (uint8_t)dtype;
   node->rank = (uint8_t)rank;
   node->stride_count = (uint8_t)stride_count;
@@ -87,8 +88,9 @@ void node_weigh(Node *node) {
     } else {
       weight += operand->weight;
       basis = max_i64(basis, operand->basis);
+      Birth birth = atomic_load_explicit(&operand->birth, memory_order_relaxed);
       uint32_t operand_age =
-          growth->now - atomic_load_explicit(&operand->birth, memory_order_relaxed);
+          birth.clock == growth->clock ? growth->now - birth.time : birth.age + 1U;
       if (operand_age > age) age = operand_age;
     }
   }
@@ -96,7 +98,7 @@ void node_weigh(Node *node) {
   bool is_cheap = node_prim(node) <= PRIM_VIEW;
   node->basis = is_cheap ? min_i64(basis + node->size / OPS_PER_BASIS, node->size) : node->size;
   node->weight = (uint32_t)min_i64(weight, GRAPH_CUT_WEIGHT);
-  atomic_store_explicit(&node->birth, growth->now - age, memory_order_relaxed);
+  node_set_age(node, growth, age);
   /* The weight counts shared nodes many times, and the age counts unrelated ones. */
   if (weight >= GRAPH_CUT_WEIGHT && age >= GRAPH_CUT_WEIGHT &&
       growth->now - growth->last_cut >= GRAPH_CUT_WEIGHT && !growth->is_cut_due) {

@@ -11,6 +11,13 @@
 #include "graph/verdict.h"
 #include "support/lock.h"
 
+/* When the oldest pending node behind a node was recorded. */
+typedef struct Birth {
+  uint32_t time;  /* by the Growth of the thread that recorded the node */
+  uint16_t clock; /* which that was */
+  uint16_t age;   /* as of then, which is all that another thread can go by */
+} Birth;
+
 typedef struct Node {
   References references;
   _Atomic uint8_t prim; /* a Prim */
@@ -18,9 +25,9 @@ typedef struct Node {
   uint16_t axes;
   int32_t draw;    /* for the nth random key of a capture, n; else 0 */
   uint32_t weight; /* at least the number of pending nodes behind it, up to GRAPH_CUT_WEIGHT */
-  _Atomic uint32_t birth; /* the Growth time of the oldest of those */
-  int64_t size;           /* with 0 elements it is never computed, and never an operand */
-  int64_t basis;          /* about how many elements of stored data it is made from */
+  _Atomic Birth birth;
+  int64_t size;  /* with 0 elements it is never computed, and never an operand */
+  int64_t basis; /* about how many elements of stored data it is made from */
   int64_t offset;
   uint64_t attribute;
   lt_device *device;
@@ -83,6 +90,11 @@ void node_release_array(Node **nodes, size_t count);
 void node_resolve(Node *node, Buffer *buffer, Verdict *verdict, int32_t verdict_index,
                   Node **garbage);
 void node_free_garbage(Node *garbage);
+
+static inline void node_set_age(Node *node, const Growth *growth, uint32_t age) {
+  Birth birth = {growth->now - age, growth->clock, age < UINT16_MAX ? age : UINT16_MAX};
+  atomic_store_explicit(&node->birth, birth, memory_order_relaxed);
+}
 
 static inline Prim node_prim(const Node *node) {
   return atomic_load_explicit(&node->prim, memory_order_acquire);

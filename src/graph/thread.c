@@ -48,5 +48,7 @@ Thread *thread_create(void) {
   list_init(&thread->temporaries.tensors);
   list_init(&thread->pending);
   thread->latch = latch_choose();
+  static atomic_uint clocks;
+  thread->growth.clock = (uint16_t)clocks++;
   return thread_current = thread;
 }

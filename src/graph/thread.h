@@ -22,6 +22,7 @@ typedef struct Spares {
 /* Decides when a graph that grows with no sync is cut. Times count recorded nodes, and wrap. */
 typedef struct Growth {
   uint32_t now, last_cut;
+  uint16_t clock; /* tells the times of one thread from those of another */
   bool is_cut_due;
   uint32_t due_since, ops_since_due;
   uint64_t rhythm, rhythm_at_cut; /* hashes of the last few ops */

@@ -71,3 +71,25 @@ TEST(a_graph_that_piles_up_inputs_is_cut) {
   ck_assert_int_lt(lt_device_query(NULL, LT_DEVICE_MEMORY_PEAK), (int64_t)BYTES * STEPS / 2);
   lt_release(sum);
 }
+
+/* Each node is used twice, so the graph weighs far more than its count of nodes. */
+static void *record_shared_nodes(void *x) {
+  for (int i = 0; i < 300; i++)
+    lt_maximum_out(x, x, x);
+  return NULL;
+}
+
+TEST(steps_that_several_threads_record_in_turn_are_not_cut) {
+  lt_tensor *x = FLOATS(1);
+  for (int step = 0; step < 100; step++) {
+    pthread_t backward;
+    record_shared_nodes(x);
+    ck_assert_int_eq(pthread_create(&backward, NULL, record_shared_nodes, x), 0);
+    pthread_join(backward, NULL);
+    record_shared_nodes(x);
+    ASSERT_OK(lt_sync());
+  }
+  ck_assert_int_eq(lt_counter_value("GraphCuts"), 0);
+  ck_assert_int_eq(lt_counter_value("NewPlans"), 1);
+  lt_release(x);
+}

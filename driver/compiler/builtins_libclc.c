@@ -14,7 +14,7 @@ enum {
 /* sinh and cosh have overflowed long before this. */
 static const double bound = 1000;
 
-static LLVMValueRef call_scalar(Call *call, LLVMValueRef *operands) {
+static LLVMValueRef call_scalar(Call *call, LLVMValueRef operands[2]) {
   Compilation *c = call->c;
   LLVMTypeRef given = LLVMTypeOf(operands[0]), double_type = LLVMDoubleTypeInContext(c->context);
   if (given != double_type && given != LLVMFloatTypeInContext(c->context))
@@ -27,7 +27,7 @@ static LLVMValueRef call_scalar(Call *call, LLVMValueRef *operands) {
   LLVMTypeRef signature = LLVMFunctionType(type, (LLVMTypeRef[]){type, type}, count, false);
   LLVMValueRef function = LLVMGetNamedFunction(c->module, name);
   if (!function) function = LLVMAddFunction(c->module, name, signature);
-  for (unsigned i = 0; i < count; i++)
+  for (unsigned i = 0; i < count && i < 2; i++)
     operands[i] = LLVMBuildFPCast(c->builder, operands[i], type, "");
   return LLVMBuildFPCast(
       c->builder, LLVMBuildCall2(c->builder, signature, function, operands, count, ""), given, "");

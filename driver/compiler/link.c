@@ -35,6 +35,7 @@ static void open_object(Linker *l) {
       l->symbol_count = section->sh_size / sizeof *l->symbols;
       l->names = l->object + l->sections[section->sh_link].sh_offset;
     }
+  if (!l->symbols) COMPILE_FAIL(c, "LLVM's object has no symbols");
 }
 
 static bool is_import(const Elf64_Sym *symbol) {

@@ -196,7 +196,7 @@ static Export *make_export(const char *name, lt_tensor *tensor, lt_copy_mode cop
   if (arguments_check(name, &tensor, 1) != LT_OK) return NULL;
   Export *export =
       check_copy_mode(copy) == LT_OK ? memory_allocate_zeroed(1, sizeof *export) : NULL;
-  if (!export || export_memory(tensor, copy, is_legacy, export) != LT_OK) {
+  if (!export || export_memory(tensor, copy, is_legacy, export) != LT_OK || !export->buffer) {
     if (export) free_export(export);
     arguments_name_error(name, error_status());
     return NULL;

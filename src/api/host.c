@@ -178,7 +178,7 @@ lt_tensor *host_copy_from(const HostArray *array, lt_device *home, lt_device *de
 
 lt_tensor *lt_from_host(const void *data, lt_dtype dtype, const int64_t *shape, size_t rank,
                         lt_device *device) {
-  HostArray array;
+  HostArray array = {0};
   bool is_valid = host_describe(&array, data, dtype, shape, NULL, 1, rank) == LT_OK;
   return arguments_return(__func__, is_valid ? host_copy(&array, device) : NULL);
 }
@@ -186,7 +186,7 @@ lt_tensor *lt_from_host(const void *data, lt_dtype dtype, const int64_t *shape, 
 lt_tensor *lt_from_host_strided(const void *data, lt_dtype dtype, const int64_t *shape,
                                 const int64_t *byte_strides, size_t rank, bool swap_bytes,
                                 lt_device *device) {
-  HostArray array;
+  HostArray array = {0};
   bool is_valid = host_describe(&array, data, dtype, shape, byte_strides, 1, rank) == LT_OK;
   array.swap_bytes = swap_bytes;
   return arguments_return(__func__, is_valid ? host_copy(&array, device) : NULL);
@@ -195,7 +195,7 @@ lt_tensor *lt_from_host_strided(const void *data, lt_dtype dtype, const int64_t 
 lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t *shape,
                           const int64_t *strides, size_t rank, void (*release)(void *context),
                           void *context) {
-  HostArray array;
+  HostArray array = {0};
   lt_status status =
       host_describe(&array, data, dtype, shape, strides, (int64_t)lt_dtype_size(dtype), rank);
   if (status == LT_OK && !host_is_aligned(&array))

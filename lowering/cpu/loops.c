@@ -17,7 +17,7 @@ enum {
   LONGEST_SUM = 1 << 17,
   /* Beside a body of this cost, working out a mask is nothing, and a second copy is slow to build.
    */
-  MASK_HIDING_COST = 128,
+  MASK_HIDING_COST = 48,
   /* Four vector additions or more are in flight on current cores. */
   UNROLL = 4,
   /* The streams that a sweep over columns reads at once, within the 8 ways of a cache set. */
@@ -87,13 +87,14 @@ static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, Lau
 static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const Vectorisation *way,
                               NestVariant *variant) {
   uint32_t other_outer = fusion_outer_axes(fusion) & ~(1u << way->vector_axis);
-  int64_t cost = fusion_cost(fusion);
   variant->vector_axis = way->vector_axis;
   variant->lanes = way->lanes;
   variant->exceeds_caches &= way->schedule == &cpu_columns; /* no other would differ */
   variant->across_axis = way->across_axis;
   variant->row_axis = axes_last(other_outer);
-  variant->masks_every_vector = target->has_mask_registers && cost >= MASK_HIDING_COST;
+  variant->masks_every_vector =
+      target->has_mask_registers && !variant->streams &&
+      (way->schedule == &cpu_columns || fusion_cost(fusion) >= MASK_HIDING_COST);
   variant->unroll = way->schedule == &cpu_rows && fusion->kind != FUSION_SCAN ? UNROLL : 1;
 
   LaunchShape shape = {way->schedule, variant, sizeof *variant, 1u << way->vector_axis,
@@ -102,7 +103,6 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
     if (!fusion->inner) variant->row_axis = way->across_axis;
     shape.literal_axes |= 1u << way->across_axis;
     shape.only_unit_literals = way->schedule != &cpu_interleave;
-    variant->masks_every_vector |= target->has_mask_registers && fusion->inner;
   }
   cut_into_tasks(fusion, variant, &shape);
   return shape;

@@ -47,8 +47,23 @@ def run_on_cuda(tmp_path):
     return run
 
 
+def merge(files):
+    """Puts modules into one file under names of their own, as ptxas is slow to start."""
+    parts = []
+    for number, file in enumerate(files):
+        header, mark, body = file.read_text().partition(".address_size 64")
+        body = body.replace("lt_entry_", f"lt_entry_{number}_")
+        for name in re.findall(r"^\.[^(\n]*? ([\w$]+)(?:\[|;| =)", body, re.MULTILINE):
+            body = re.sub(rf"(?<![\w$.]){re.escape(name)}(?![\w$])", f"{name}_m{number}", body)
+        parts.append(body if number else header + mark + body)
+    merged = files[0].with_suffix(".merged")
+    merged.write_text("".join(parts))
+    return merged
+
+
 def assemble(files):
-    """What ptxas reports for each file and architecture. It fails on an unresolved symbol."""
+    """What ptxas reports for both architectures. It fails on an unresolved symbol."""
+    files = [merge(files[start : start + 50]) for start in range(0, len(files), 50)]
     ptxas = installed_file("triton", "ptxas")
 
     def report(file, architecture):
@@ -112,7 +127,7 @@ def test_the_op_cases_become_ptx_that_ptxas_accepts(run_on_cuda):
         ROOT,
         "1" if EXHAUSTIVE else "61",
     )
-    assert len(assemble(files)) > 50
+    assert "".join(assemble(files)).count("Compiling entry") >= 2 * len(files) > 50
 
 
 def test_matmul_and_row_kernels_spill_no_register(run_on_cuda):

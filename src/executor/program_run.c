@@ -65,7 +65,8 @@ static lt_status read_sources(Replay *replay) {
   if (executor_evaluate(values, (size_t)program->source_count, "an argument of a program") != LT_OK)
     return error_status();
   for (int32_t i = 0; i < program->source_count; i++) {
-    if (values[i] && values[i]->verdict && faults_check(values[i]) != LT_OK) return error_status();
+    if (!values[i]) continue;
+    if (values[i]->verdict && faults_check(values[i]) != LT_OK) return error_status();
     if (program->sources[i].is_donated && make_own(replay, i) != LT_OK) return error_status();
   }
   return LT_OK;

@@ -82,6 +82,7 @@ void node_weigh(Node *node) {
   uint32_t age = 0;
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
     const Node *operand = node->operands[i];
+    thread->uses_float64 |= operand->dtype == LT_FLOAT64;
     if (node_prim(operand) == PRIM_INPUT) {
       weight += node_bytes(operand) / BYTES_PER_WEIGHT;
       basis = max_i64(basis, operand->size);
@@ -94,7 +95,7 @@ void node_weigh(Node *node) {
       if (operand_age > age) age = operand_age;
     }
   }
-  thread->uses_float64 |= node->operands[0]->dtype == LT_FLOAT64;
+
   bool is_cheap = node_prim(node) <= PRIM_VIEW;
   node->basis = is_cheap ? min_i64(basis + node->size / OPS_PER_BASIS, node->size) : node->size;
   node->weight = (uint32_t)min_i64(weight, GRAPH_CUT_WEIGHT);

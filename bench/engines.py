@@ -129,17 +129,20 @@ class Lazytensor(Engine):
 
     def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
         function = super().prepare(workload)
-        if self.replayed:
-            function = self.lt.compile(function)
-        start, wait = self.lt.eval, self.lt.wait
+        program, start, wait = self.lt.compile(function), self.lt.eval, self.lt.wait
 
-        def call(*inputs: Array) -> Array:
+        def record(*inputs: Array) -> Array:
             results = function(*inputs)
             start(*as_tuple(results))
             wait()
             return results
 
-        return call
+        def replay(*inputs: Array) -> Array:
+            results = program(*inputs)  # which starts the work
+            wait()
+            return results
+
+        return replay if self.replayed else record
 
 
 def as_tuple(results: Array) -> tuple[Array, ...]:

@@ -20,15 +20,15 @@ describe_abi() {
   install_debian lint
   build tsan
   abidw --headers-dir include --drop-private-types --exported-interfaces-only --no-corpus-path \
-    --no-comp-dir-path --no-show-locs --no-elf-needed --no-architecture --type-id-style hash \
-    --out-file "$1" build/tsan/lib/liblazytensor.so
+    --no-comp-dir-path --short-locs --no-show-locs --no-elf-needed --no-architecture \
+    --no-parameter-names --type-id-style hash --out-file "$1" build/tsan/lib/liblazytensor.so
 }
 
 check_abi() {
   describe_abi build/liblazytensor.abi
   abidiff --no-added-syms $abi_baseline build/liblazytensor.abi ||
     fail "this change breaks the ABI; see docs/development.md"
-  abidiff $abi_baseline build/liblazytensor.abi ||
+  abidiff --harmless $abi_baseline build/liblazytensor.abi ||
     fail "the ABI has grown; record that with: tools/dev renew-abi"
 }
 

@@ -6,6 +6,17 @@
 #include "lowering/gpu/gpu.h"
 #include "support/error.h"
 
+static int64_t count_written_bytes(const Planner *planner, const Fusion *fusion) {
+  int64_t bytes = 0;
+  for (const Store *store = fusion->stores; store < fusion->stores + fusion->store_count; store++) {
+    const Access *access = &fusion->accesses[store->access];
+    uint32_t axes = store->offsets == NONE ? access_axes(access) : fusion_all_axes(fusion);
+    if (planner->buffers[planner->buffers[access->buffer].owner].slot != NONE)
+      bytes += fusion_size(fusion, axes) * dtype_bytes(access->dtype);
+  }
+  return bytes;
+}
+
 static void make_plan(void *context) {
   Planner *planner = context;
   Plan *plan = planner->plan;
@@ -20,6 +31,8 @@ static void make_plan(void *context) {
     for (int32_t step = 0; step < fused.step_count; step++)
       gpu_schedule(planner, &fused.steps[step].fusion);
   buffers_assign_slots(planner);
+  for (int32_t step = 0; step < fused.step_count; step++)
+    plan->written_bytes += count_written_bytes(planner, &fused.steps[step].fusion);
 }
 
 /* Either arena can run out, so the work runs under both. */

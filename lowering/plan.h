@@ -56,6 +56,7 @@ typedef struct Plan {
   PlanOutput *outputs; /* in node order */
   int32_t *checks;     /* the PRIM_CHECK_INDEX nodes */
   int32_t slot_count, launch_count, output_count, check_count;
+  int64_t written_bytes; /* by its kernels, short of their scratch */
 } Plan;
 
 /* Fuses and schedules a graph. It needs no LLVM. On failure there is nothing to free. */

@@ -2,6 +2,7 @@
 #include "executor/run.h"
 
 #include "executor/faults.h"
+#include "metrics/counter.h"
 #include "metrics/profile.h"
 #include "runtime/launch.h"
 #include "runtime/transfer.h"
@@ -11,6 +12,8 @@
 #include <string.h>
 
 enum { SLOTS_ON_STACK = 64, NAME_CAPACITY = 64 };
+
+static Counter allocated_bytes = {"AllocatedBytes"}, written_bytes = {"WrittenBytes"};
 
 static bool is_fallback(const Run *run) {
   return run->compiled->runner != run->compiled->device;
@@ -23,6 +26,7 @@ static bool is_borrowed(const Run *run, int32_t slot) {
 
 static Buffer *allocate_slot(const Run *run, const Slot *slot) {
   Buffer *buffer = buffer_allocate(run->compiled->runner, slot->bytes);
+  if (buffer) counter_add(&allocated_bytes, slot->bytes);
   if (!buffer && slot->kind == SLOT_FRESH) {
     char result[NAME_CAPACITY];
     snprintf(result, sizeof result, "the result of lt_%s", run->ops[slot->node]);
@@ -83,6 +87,7 @@ static lt_status launch(const Run *run, Buffer *const *slots) {
   bool has_started = false;
   lt_status status = profile_enabled() ? launch_profiled(run, &launches, &has_started)
                                        : launch_plan(compiled->runner, &launches, &has_started);
+  if (status == LT_OK) counter_add(&written_bytes, compiled->plan.written_bytes);
   if (status != LT_OK && has_started && compiled->has_donations && !is_fallback(run))
     for (int32_t i = 0; i < compiled->plan.output_count; i++)
       run->output(run->context, i, NULL, verdict_retain(&verdict_lost), 0);

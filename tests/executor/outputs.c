@@ -58,6 +58,9 @@ SCOPED_TEST(writing_and_reading_one_row_of_a_gigabyte_costs_about_one_row) {
   ASSERT_OK(lt_add_inplace(row, number(1)));
   ASSERT_FLOATS(lt_slice(row, 0, 0, EXTENT, EXTENT / 2), 4, 4);
   ck_assert_int_le(memory(LT_DEVICE_MEMORY_PEAK) - before, 2 * ROW_BYTES);
+  ck_assert_int_le(lt_counter_value("AllocatedBytes"), ROW_BYTES);
+  ck_assert_int_ge(lt_counter_value("WrittenBytes"), 2 * ROW_BYTES);
+  ck_assert_int_le(lt_counter_value("WrittenBytes"), 3 * ROW_BYTES);
   ck_assert_int_le(lt_counter_value("KernelLaunches"), 4);
 }
 

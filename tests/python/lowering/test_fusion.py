@@ -134,7 +134,7 @@ def test_an_iterated_stencil_stores_each_step_once(counters):
 
 def test_pairwise_sums_never_store_the_pairs(counters):
     run(nbody, [(2000,)] * 4, counters)
-    assert counters("AllocatedBytes") < 100 * 2000
+    assert counters("AllocatedBytes") == counters("WrittenBytes") == 3 * 2000 * 4
 
 
 def test_a_value_too_large_for_one_kernel_is_cut_and_stays_right(counters):
@@ -148,7 +148,7 @@ def test_a_value_too_large_for_one_kernel_is_cut_and_stays_right(counters):
 
 
 @pytest.mark.parametrize("source", [slice(5, 6), slice(3, 4)], ids=["another_row", "the_same_row"])
-def test_writing_a_row_from_the_same_tensor_allocates_a_row_at_most(source, counters):
+def test_writing_a_row_from_the_same_tensor_costs_a_few_rows(source, counters):
     expected = np.arange(256 * 1024, dtype=np.float32).reshape(256, 1024)
     x = lt.asarray(expected, copy=True)
     counters.reset()
@@ -156,7 +156,8 @@ def test_writing_a_row_from_the_same_tensor_allocates_a_row_at_most(source, coun
     x[3:4] = x[source] + 1
     total = old + x[3]
     lt.eval(x, total)
-    assert counters("AllocatedBytes") <= 4 * 4096
+    assert 0 < counters("AllocatedBytes") <= 4 * 4096
+    assert 0 < counters("WrittenBytes") <= 5 * 4096
 
     expected_total = expected[3] * 2 + (expected[source][0] + 1)
     expected[3:4] = expected[source] + 1

@@ -221,7 +221,7 @@ void start_all() {
   for (const Cell &cell : cells)
     if (lt_tensor_is_pending(cell.base)) pending.push_back(cell.base);
   check(lt_eval(LIST(pending)));
-  check(lt_counter_add("MarkStep", 1));
+  check(lt_sync());
 }
 
 } // namespace lt

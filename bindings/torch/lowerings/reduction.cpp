@@ -88,6 +88,11 @@ Value vector_norm(Value x, double order, const Ints &dims, bool keepdim, lt_dtyp
   return cast(norm_of_magnitudes(widened(magnitudes), order, dims, keepdim), magnitudes.dtype());
 }
 
+Value distances(Value a, Value b, double order) {
+  require(a.extent(-1) == b.extent(-1));
+  return vector_norm(unsqueeze(a, -2) - unsqueeze(b, -3), order, {-1}, false, LT_DTYPE_DEFAULT);
+}
+
 template <auto op> Value running(Value x, int64_t dim, lt_dtype dtype) {
   return back_to_0d(op(at_least_1d(x), dim, false, total_dtype(x, dtype)), x);
 }
@@ -149,6 +154,7 @@ Table reduction_table() {
       {"logsumexp", reduce<lt_logsumexp>},
       {"count_nonzero.dim_IntList", count_nonzero},
       {"linalg_vector_norm", vector_norm},
+      {"_cdist_forward", distances},
       {"cumsum", running<lt_cumulative_sum>},
       {"cumprod", running<lt_cumulative_prod>},
       {"sort.stable", sort},

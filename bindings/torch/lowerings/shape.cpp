@@ -76,11 +76,20 @@ Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, 
                       true);
 }
 
+Value slice_scatter(Value x, Value values, int64_t dim, int64_t start, std::optional<int64_t> stop,
+                    int64_t step) {
+  Value result = lt_copy(x), target = lt_slice(result, dim, start, stop.value_or(INT64_MAX), step);
+  require(step > 0 && target.shape() == values.shape());
+  check(lt_assign(target, values));
+  return result;
+}
+
 } // namespace
 
 Table shape_table() {
   return {
       {"cat", concatenate},
+      {"slice_scatter", slice_scatter},
       {"flip", flip},
       {"roll", roll},
       {"repeat", repeat},

@@ -15,17 +15,16 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 import lazytensor.torch  # noqa: F401
 from lazytensor import metrics
 
-OPS = {op.full_name: op for op in op_db if op.supports_dtype(torch.float32, "cpu")}
+# The jiterator ops claim the CPU, but run only on a GPU.
+OPS = {
+    op.full_name: op
+    for op in op_db
+    if op.supports_dtype(torch.float32, "cpu") and "jiterator" not in op.name
+}
 
 # Their values are random or unspecified, so only their shapes and dtypes are compared.
 UNSPECIFIED = set(
-    """
-    bernoulli cauchy empty empty_like empty_permuted empty_strided exponential geometric log_normal
-    multinomial new_empty new_empty_strided nn.functional.alpha_dropout nn.functional.dropout
-    nn.functional.dropout2d nn.functional.dropout3d nn.functional.feature_alpha_dropout
-    nn.functional.fractional_max_pool2d nn.functional.fractional_max_pool3d nn.functional.rrelu
-    normal rand_like randint randint_like randn randn_like resize_ resize_as_ uniform
-    """.split()
+    ["bernoulli", "cauchy", "empty", "empty_like", "empty_permuted", "empty_strided", "exponential", "geometric", "log_normal", "multinomial", "new_empty", "new_empty_strided", "nn.functional.alpha_dropout", "nn.functional.dropout", "nn.functional.dropout2d", "nn.functional.dropout3d", "nn.functional.feature_alpha_dropout", "nn.functional.fractional_max_pool2d", "nn.functional.fractional_max_pool3d", "nn.functional.rrelu", "normal", "rand_like", "randint", "randint_like", "randn", "randn_like", "resize_", "resize_as_", "uniform"]
 )
 
 

@@ -1,9 +1,10 @@
 """Gives PyTorch's own decompositions to ops that have no lowering, and would else fall back."""
 
 import torch
-from torch._decomp import core_aten_decompositions
+from torch._decomp import core_aten_decompositions, get_decompositions
 
 _SERVED_BY = ("PrivateUse1", "CompositeImplicitAutograd", "CompositeExplicitAutograd")
+_BEYOND_CORE = ("grid_sampler_2d", "_batch_norm_with_update", "upsample_bicubic2d")
 
 
 def _has_kernel(name: str, key: str) -> bool:
@@ -12,7 +13,8 @@ def _has_kernel(name: str, key: str) -> bool:
 
 def register() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")
-    for op, decomposition in core_aten_decompositions().items():
+    others = get_decompositions([getattr(torch.ops.aten, name) for name in _BEYOND_CORE])
+    for op, decomposition in {**core_aten_decompositions(), **others}.items():
         if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op.is_view:
             continue
         name = op.name()

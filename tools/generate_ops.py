@@ -119,7 +119,8 @@ def test_call(op: Op) -> Iterator[str]:
         first, *count = parameter.in_c()
         member = {"lt_tensor *": "tensor", "double": "real"}.get(first.type)
         member = member or ("items" if first.type.endswith("*") else "integer")
-        arguments += [f"call->arguments[{i}].{member}", *(f"call->arguments[{i}].count" for _ in count)]
+        argument = f"call->arguments[{i}]"
+        arguments += [f"{argument}.{member}", *(f"{argument}.count" for _ in count)]
     if op.results == ("list",):
         arguments += ["call->results", "LIST_LENGTH"]
     elif len(op.results) > 1:
@@ -128,7 +129,8 @@ def test_call(op: Op) -> Iterator[str]:
     yield f"\nstatic lt_status call_{op.name}(Call *call) {{"
     for variant in op.variants:
         out = ", call->out" if variant == "out" else ""
-        yield f"  if (call->variant == {variant.upper()}) return lt_{op.name}_{variant}({listed}{out});"
+        wrapper = f"lt_{op.name}_{variant}({listed}{out})"
+        yield f"  if (call->variant == {variant.upper()}) return {wrapper};"
     functional = f"lt_{op.name}({listed})"
     if op.results == ("tensor",):
         functional = f"(call->results[0] = {functional}) ? LT_OK : lt_last_status()"
@@ -144,7 +146,8 @@ def test_calls(table: Table) -> Iterator[str]:
     for op in table.ops:
         variants = " | ".join(("functional", *op.variants)).upper()
         parameters = ", ".join(f'{{"{kind}", "{name}"}}' for kind, name in op.parameters)
-        yield f'  {{"{op.name}", call_{op.name}, {variants}, "{" ".join(op.dtypes)}", {{{parameters}}}}},'
+        kinds = " ".join(op.dtypes)
+        yield f'  {{"{op.name}", call_{op.name}, {variants}, "{kinds}", {{{parameters}}}}},'
     yield "};\n\nconst int op_entry_count = sizeof op_entries / sizeof *op_entries;"
 
 

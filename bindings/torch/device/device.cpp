@@ -31,14 +31,14 @@ struct Guard : c10::impl::NoOpDeviceGuardImpl<DEVICE_TYPE> {
   c10::Stream getStream(c10::Device) const noexcept override {
     return c10::Stream(c10::Stream::DEFAULT, THE_DEVICE);
   }
-  c10::Stream getDefaultStream(c10::Device device) const override {
-    return getStream(device);
+  c10::Stream getDefaultStream(c10::Device place) const override {
+    return getStream(place);
   }
-  c10::Stream getNewStream(c10::Device device, int) const override {
-    return getStream(device);
+  c10::Stream getNewStream(c10::Device place, int) const override {
+    return getStream(place);
   }
-  c10::Stream getStreamFromGlobalPool(c10::Device device, bool) const override {
-    return getStream(device);
+  c10::Stream getStreamFromGlobalPool(c10::Device place, bool) const override {
+    return getStream(place);
   }
   c10::Stream exchangeStream(c10::Stream) const noexcept override {
     return getStream(THE_DEVICE);

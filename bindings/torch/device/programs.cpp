@@ -1,11 +1,12 @@
 // The ops in torch.ops.lazytensor: the end of a step, and the programs behind torch.compile.
 //
-// A program is captured from ops on this device, and replayed on the memory of CPU tensors. Its
-// results are whole storages, so outputs that are views of one another, or of an input, stay so.
+// A program is captured from ops on this device, and replayed on the memory of CPU or CUDA tensors.
+// Its results are whole storages, so outputs that are views of one another, or of an input, stay
+// so.
 #include "device/transfer.h"
 
+#include <ATen/DLConvertor.h>
 #include <ATen/EmptyTensor.h>
-#include <ATen/dlpack.h>
 #include <torch/library.h>
 
 #include <map>
@@ -36,6 +37,7 @@ struct Program {
   std::vector<TensorLayout> inputs;
   std::vector<Output> outputs;
   size_t result_count = 0;
+  lt_device *place = device;
   std::unique_ptr<lt_program, void (*)(lt_program *)> handle{nullptr, lt_program_release};
 };
 
@@ -74,24 +76,36 @@ private:
 
 Programs &programs = *new Programs;
 
-// The memory from a CPU tensor's first element to its last. It is in use only during the call.
-lt_tensor *borrow(const at::Tensor &tensor) {
-  TORCH_CHECK(tensor.is_cpu() && !tensor.is_conj() && !tensor.is_neg(),
-              "expected a plain CPU tensor");
+// The memory from a tensor's first element to its last. It is in use only during the call.
+lt_tensor *borrow(const at::Tensor &tensor, lt_device *place) {
+  TORCH_CHECK(!tensor.is_conj() && !tensor.is_neg(), "an input has a conjugate or negative bit");
   lt_dtype dtype = to_dtype(tensor.scalar_type());
-  if (tensor.numel() == 0) return lt_empty(LIST(tensor.sizes()), dtype, nullptr);
+  if (tensor.numel() == 0) return lt_empty(LIST(tensor.sizes()), dtype, place);
   int64_t span = int64_t(at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), 1));
   c10::IntArrayRef shape = tensor.is_contiguous() ? tensor.sizes() : c10::IntArrayRef(span);
-  return lt_borrow_host(tensor.const_data_ptr(), dtype, shape.data(), nullptr, shape.size(),
-                        nullptr, nullptr);
+  if (tensor.is_cpu())
+    return lt_borrow_host(tensor.const_data_ptr(), dtype, shape.data(), nullptr, shape.size(),
+                          nullptr, nullptr);
+  DLManagedTensorVersioned *shared =
+      at::toDLPackVersioned(tensor.is_contiguous() ? tensor : tensor.as_strided({span}, {1}));
+  lt_tensor *borrowed = lt_from_dlpack(shared, LT_COPY_NEVER, nullptr);
+  if (!borrowed) shared->deleter(shared);
+  return borrowed;
+}
+
+void use_device_of(at::TensorList inputs) {
+  device = lt_device_get(inputs.empty() ? "cpu" : inputs[0].device().str().c_str());
+  if (!device) raise_failure();
 }
 
 // Tensors of this device that are laid out as the inputs are. With `captures`, they are stand-ins.
+// Until `leave`, new tensors go where the inputs are.
 std::vector<at::Tensor> enter(at::TensorList inputs, bool captures) {
+  use_device_of(inputs);
   return record([&] {
     std::vector<lt_tensor *> borrowed, stand_ins(inputs.size());
     for (const at::Tensor &input : inputs)
-      borrowed.push_back(Value(borrow(input)));
+      borrowed.push_back(Value(borrow(input, device)));
     if (captures) check(lt_capture_begin(LIST(borrowed), stand_ins.data()));
     std::vector<at::Tensor> tensors;
     for (size_t i = 0; i < inputs.size(); i++) {
@@ -100,6 +114,11 @@ std::vector<at::Tensor> enter(at::TensorList inputs, bool captures) {
     }
     return tensors;
   });
+}
+
+void leave() {
+  lt_capture_cancel();
+  device = nullptr;
 }
 
 int64_t end_capture(at::TensorList stand_ins, at::TensorList outputs) {
@@ -134,15 +153,19 @@ c10::Storage to_storage(lt_tensor *result) {
   DLManagedTensorVersioned *exported = lt_to_dlpack(result, LT_COPY_IF_NEEDED);
   if (!exported) raise_failure();
   char *data = static_cast<char *>(exported->dl_tensor.data) + exported->dl_tensor.byte_offset;
+  DLDevice place = exported->dl_tensor.device;
+  c10::Device owner = place.device_type == kDLCUDA
+                          ? c10::Device(c10::kCUDA, c10::DeviceIndex(place.device_id))
+                          : c10::Device(c10::kCPU);
   size_t bytes = lt_tensor_size(result) * lt_dtype_size(lt_tensor_dtype(result));
   return {c10::Storage::use_byte_size_t(), bytes,
-          c10::DataPtr(data, exported, delete_export, c10::kCPU)};
+          c10::DataPtr(data, exported, delete_export, owner)};
 }
 
 at::Tensor view_of_result(const Output &output, c10::Storage storage) {
+  c10::DispatchKey key = c10::computeDispatchKey(std::nullopt, std::nullopt, storage.device());
   at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
-      std::move(storage), c10::DispatchKeySet(c10::DispatchKey::CPU),
-      c10::scalarTypeToTypeMeta(output.layout.type));
+      std::move(storage), c10::DispatchKeySet(key), c10::scalarTypeToTypeMeta(output.layout.type));
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(output.layout.sizes, output.layout.strides,
                                                       output.offset);
   return tensor;
@@ -167,7 +190,7 @@ std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, at::TensorList inp
   Scope scope;
   std::vector<lt_tensor *> borrowed, results(program->result_count);
   for (const at::Tensor &input : inputs)
-    borrowed.push_back(borrow(input));
+    borrowed.push_back(borrow(input, program->place));
   if (lt_program_run(program->handle.get(), LIST(borrowed), LIST(results))) raise_failure();
   // Nothing may still read the inputs when this returns.
   if (lt_wait() != LT_OK) raise_failure();
@@ -199,7 +222,7 @@ TORCH_LIBRARY(lazytensor, library) {
   library.def("start", start);
   library.def("enter", enter);
   library.def("end_capture", end_capture);
-  library.def("cancel_capture", [] { lt_capture_cancel(); });
+  library.def("leave", leave);
   library.def("run", run);
   library.def("release", [](int64_t number) { programs.remove(number); });
 }

@@ -55,7 +55,7 @@ Value flat(Value x) {
 }
 
 Value empty(const Ints &shape, lt_dtype dtype) {
-  return lt_empty(LIST(shape), dtype, nullptr);
+  return lt_empty(LIST(shape), dtype, device);
 }
 
 // The same bytes as another dtype. Only the cases that are not rare avoid the host.
@@ -76,7 +76,7 @@ Value reinterpret(Value base, lt_dtype dtype) {
   std::vector<char> bytes(base.size() * from + to - 1);
   check(lt_to_host(base, LIST(bytes)));
   int64_t count = int64_t(bytes.size() / to);
-  return lt_from_host(bytes.data(), dtype, &count, 1, nullptr);
+  return lt_from_host(bytes.data(), dtype, &count, 1, device);
 }
 
 bool is_whole_storage(const at::TensorBase &tensor) {

@@ -22,7 +22,7 @@ Value upload(const at::Tensor &tensor) {
   for (int64_t &stride : strides)
     stride *= int64_t(tensor.itemsize());
   return lt_from_host_strided(tensor.const_data_ptr(), to_dtype(tensor.scalar_type()),
-                              tensor.sizes().data(), LIST(strides), false, nullptr);
+                              tensor.sizes().data(), LIST(strides), false, device);
 }
 
 namespace {
@@ -30,23 +30,23 @@ namespace {
 const c10::DispatchKeySet DEVICE_KEYS(c10::DispatchKey::PrivateUse1);
 
 c10::ScalarType checked_type(std::optional<c10::ScalarType> type,
-                             std::optional<c10::Device> device) {
-  TORCH_CHECK(!device || device->index() <= 0, "there is only one lt device, and no ", *device);
+                             std::optional<c10::Device> place) {
+  TORCH_CHECK(!place || place->index() <= 0, "there is only one lt device, and no ", *place);
   return c10::dtype_or_default(type);
 }
 
 at::Tensor empty(c10::IntArrayRef sizes, std::optional<c10::ScalarType> type,
-                 std::optional<c10::Layout>, std::optional<c10::Device> device, std::optional<bool>,
+                 std::optional<c10::Layout>, std::optional<c10::Device> place, std::optional<bool>,
                  std::optional<c10::MemoryFormat> format) {
   return at::detail::empty_generic(sizes, device_allocator(), DEVICE_KEYS,
-                                   checked_type(type, device), format);
+                                   checked_type(type, place), format);
 }
 
 at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
                          std::optional<c10::ScalarType> type, std::optional<c10::Layout>,
-                         std::optional<c10::Device> device, std::optional<bool>) {
+                         std::optional<c10::Device> place, std::optional<bool>) {
   return at::detail::empty_strided_generic(sizes, strides, device_allocator(), DEVICE_KEYS,
-                                           checked_type(type, device));
+                                           checked_type(type, place));
 }
 
 const at::Tensor &resize(const at::Tensor &tensor, c10::IntArrayRef sizes,

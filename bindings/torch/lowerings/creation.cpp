@@ -15,20 +15,20 @@ Value zero(Value x) {
 
 Value progression(double start, double stop, double step, Value out) {
   require(step > 0 ? start <= stop : start >= stop);
-  if (out.is_inexact()) return lt_arange_f64(start, stop, step, out.dtype(), nullptr);
+  if (out.is_inexact()) return lt_arange_f64(start, stop, step, out.dtype(), device);
   // Only whole numbers that a double holds exactly.
   for (double number : {start, stop, step})
     require(std::abs(number) < 0x1p53 && number == std::trunc(number));
-  return lt_arange(int64_t(start), int64_t(stop), int64_t(step), out.dtype(), nullptr);
+  return lt_arange(int64_t(start), int64_t(stop), int64_t(step), out.dtype(), device);
 }
 
 Value linspace(Value start, Value stop, int64_t count, Value out) {
   require(out.is_inexact());
-  return lt_linspace(start, stop, count, true, out.dtype(), nullptr);
+  return lt_linspace(start, stop, count, true, out.dtype(), device);
 }
 
 Value eye(int64_t rows, int64_t columns, Value out) {
-  return lt_eye(rows, columns, 0, out.dtype(), nullptr);
+  return lt_eye(rows, columns, 0, out.dtype(), device);
 }
 
 Value square_eye(int64_t rows, Value out) {
@@ -37,12 +37,12 @@ Value square_eye(int64_t rows, Value out) {
 
 Value uniform(Value x, double low, double high, Key key) {
   Ints shape = x.shape();
-  return lt_random_uniform(LIST(shape), low, high, x.dtype(), nullptr, key);
+  return lt_random_uniform(LIST(shape), low, high, x.dtype(), device, key);
 }
 
 Value normal(Value x, double mean, double deviation, Key key) {
   Ints shape = x.shape();
-  return lt_random_normal(LIST(shape), mean, deviation, x.dtype(), nullptr, key);
+  return lt_random_normal(LIST(shape), mean, deviation, x.dtype(), device, key);
 }
 
 Value bernoulli(Value x, Value probability, Key key) {
@@ -52,7 +52,7 @@ Value bernoulli(Value x, Value probability, Key key) {
 
 Value bernoulli_with_number(Value x, double probability, Key key) {
   require(probability >= 0 && probability <= 1);
-  return bernoulli(x, probability, key);
+  return bernoulli(x, cast(probability, LT_FLOAT32), key);
 }
 
 Value exponential(Value x, double rate, Key key) {
@@ -65,7 +65,7 @@ Value exponential(Value x, double rate, Key key) {
 Value integers(Value x, int64_t low, std::optional<int64_t> high, Key key) {
   require(high.has_value());
   Ints shape = x.shape();
-  return lt_random_integers(LIST(shape), low, *high, x.dtype(), nullptr, key);
+  return lt_random_integers(LIST(shape), low, *high, x.dtype(), device, key);
 }
 
 Value integers_below(Value x, int64_t high, Key key) {
@@ -73,7 +73,7 @@ Value integers_below(Value x, int64_t high, Key key) {
 }
 
 Value permutation(int64_t count, Key key, Value out) {
-  return lt_random_permutation(count, out.dtype(), nullptr, key);
+  return lt_random_permutation(count, out.dtype(), device, key);
 }
 
 // Without replacement it is a race: each class arrives after a time that its weight shortens.

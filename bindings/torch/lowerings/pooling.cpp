@@ -45,7 +45,7 @@ Value separable_backward(Value grad, const Ints &shape, int rank, auto map) {
   Value result = widened(grad);
   for (int i = 0; i < rank; i++) {
     int64_t axis = grad.rank() - rank + i;
-    Value matrix = map(lt_eye(shape[axis], shape[axis], 0, result.dtype(), nullptr), i);
+    Value matrix = map(lt_eye(shape[axis], shape[axis], 0, result.dtype(), device), i);
     result = lt_swapaxes(lt_linear(lt_swapaxes(result, axis, -1), matrix, nullptr), axis, -1);
   }
   return cast(result, grad.dtype());

@@ -16,6 +16,10 @@ struct Failure {};
 // Thrown by a lowering for arguments that it leaves to the CPU.
 struct Unsupported {};
 
+// Where this thread's new tensors go. It is the default device, but for a graph of torch.compile,
+// which runs where its inputs are.
+inline thread_local lt_device *device = nullptr;
+
 using Ints = std::vector<int64_t>;
 
 // A tensor that the open scope owns, or none. It converts both ways with the C API's handles.
@@ -120,9 +124,9 @@ inline Value where(Value condition, Value a, Value b) {
 }
 
 inline Value cast(Value x, lt_dtype dtype) {
-  return !x || dtype == LT_DTYPE_DEFAULT || (x.dtype() == dtype && !x.is_weak())
-             ? x
-             : Value(lt_astype(x, dtype));
+  if (!x || dtype == LT_DTYPE_DEFAULT) return x;
+  if (x.is_weak()) return lt_full(nullptr, 0, x, dtype, device);
+  return x.dtype() == dtype ? x : Value(lt_astype(x, dtype));
 }
 
 // 16-bit floats are computed in float32.
@@ -153,11 +157,11 @@ inline Value narrow(Value x, int64_t axis, int64_t count) {
 }
 
 inline Value zeros(const Ints &shape, lt_dtype dtype) {
-  return lt_zeros(LIST(shape), dtype, nullptr);
+  return lt_zeros(LIST(shape), dtype, device);
 }
 
 inline Value arange(int64_t count) {
-  return lt_arange(0, count, 1, LT_INT64, nullptr);
+  return lt_arange(0, count, 1, LT_INT64, device);
 }
 
 inline Ints range(int64_t first, int64_t end) {

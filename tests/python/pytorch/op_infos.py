@@ -23,9 +23,37 @@ OPS = {
 }
 
 # Their values are random or unspecified, so only their shapes and dtypes are compared.
-UNSPECIFIED = set(
-    ["bernoulli", "cauchy", "empty", "empty_like", "empty_permuted", "empty_strided", "exponential", "geometric", "log_normal", "multinomial", "new_empty", "new_empty_strided", "nn.functional.alpha_dropout", "nn.functional.dropout", "nn.functional.dropout2d", "nn.functional.dropout3d", "nn.functional.feature_alpha_dropout", "nn.functional.fractional_max_pool2d", "nn.functional.fractional_max_pool3d", "nn.functional.rrelu", "normal", "rand_like", "randint", "randint_like", "randn", "randn_like", "resize_", "resize_as_", "uniform"]
-)
+UNSPECIFIED = {
+    "bernoulli",
+    "cauchy",
+    "empty",
+    "empty_like",
+    "empty_permuted",
+    "empty_strided",
+    "exponential",
+    "geometric",
+    "log_normal",
+    "multinomial",
+    "new_empty",
+    "new_empty_strided",
+    "nn.functional.alpha_dropout",
+    "nn.functional.dropout",
+    "nn.functional.dropout2d",
+    "nn.functional.dropout3d",
+    "nn.functional.feature_alpha_dropout",
+    "nn.functional.fractional_max_pool2d",
+    "nn.functional.fractional_max_pool3d",
+    "nn.functional.rrelu",
+    "normal",
+    "rand_like",
+    "randint",
+    "randint_like",
+    "randn",
+    "randn_like",
+    "resize_",
+    "resize_as_",
+    "uniform",
+}
 
 
 def moved(value, device):
@@ -70,7 +98,7 @@ def check(op, samples=None, gradients=False):
 
 
 def is_dropping(op, sample):
-    return op.name == "nn.functional.multi_head_attention_forward" and sample.args[8] > 0
+    return op.name == "nn.functional.multi_head_attention_forward" and sample.args[9] > 0
 
 
 def main():

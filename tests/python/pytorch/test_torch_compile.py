@@ -101,6 +101,19 @@ def test_a_graph_with_a_fallback_still_runs(counters):
     assert counters("UncapturedGraphRuns") == 2
 
 
+def test_cpu_tensors_stay_on_the_cpu_when_the_default_device_is_another(run_python):
+    source = """
+        import torch, lazytensor.torch
+
+        def function(x):
+            return x * torch.arange(3) + torch.tensor([1.0, 2, 3]) + torch.full((3,), 2.0)
+
+        print(torch.compile(function, backend="lazytensor")(torch.ones(3)).tolist())
+        print((torch.arange(3, device="lt") * 2).tolist())
+    """
+    assert run_python(source, LT_DEVICE="strict").stdout == "[3.0, 5.0, 7.0]\n[0, 2, 4]\n"
+
+
 def test_a_bad_index_is_an_exception_and_the_next_call_works():
     function, x = compiled(lambda x, i: x[i]), torch.arange(4.0)
     with pytest.raises(IndexError):

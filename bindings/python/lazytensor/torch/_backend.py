@@ -10,10 +10,9 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
-from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
-from .. import metrics
+from .. import metrics, zeros
 
 # Each holds a plan, and not its kernels or its memory.
 _PROGRAMS_PER_GRAPH = 256
@@ -56,9 +55,11 @@ def _move_to_device(module: GraphModule, restores_outputs: bool) -> None:
         node.args, node.kwargs = tree_map_only(
             torch.device, lambda _: _DEVICE, (node.args, dict(node.kwargs))
         )
-        if node.op == "get_attr" and _is_tensor(constant := getattr(module, node.target)):
-            with _disable_current_modes():
-                setattr(module, node.target, constant.to(_DEVICE))
+        if node.op == "get_attr" and _is_tensor(getattr(module, node.target)):
+            with module.graph.inserting_after(node):
+                moved = module.graph.call_method("to")
+            node.replace_all_uses_with(moved)
+            moved.args = (node, _DEVICE)
         elif node.target in (aten.view.default, aten._unsafe_view.default):
             node.target = aten.reshape.default
         elif "as_strided" in str(node.target) or (node.op == "output" and restores_outputs):
@@ -77,7 +78,7 @@ class _Program:
             outputs = graph.call(stand_ins, numbers)
             self._number = ops.end_capture(stand_ins, list(filter(_is_tensor, outputs)))
         finally:
-            ops.cancel_capture()
+            ops.leave()
         weakref.finalize(self, ops.release, self._number).atexit = False
         self._others = [(i, value) for i, value in enumerate(outputs) if not _is_tensor(value)]
 
@@ -94,7 +95,8 @@ class _Program:
 class _Graph:
     """A forward or backward graph, in the form that AOTAutograd calls."""
 
-    def __init__(self, module: GraphModule, examples: Sequence[Any]) -> None:
+    def __init__(self, module: GraphModule, examples: Sequence[Any], device: Any) -> None:
+        self._device = device
         self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
         self._tensor_places = [i for i, value in enumerate(examples) if _is_tensor(value)]
@@ -121,14 +123,21 @@ class _Graph:
     def _run_without_program(self, tensors: list[Any], numbers: list[Any]) -> list[Any]:
         """For a graph that reads values: one with a fallback, or a shape that depends on data."""
         metrics.increment_counter("UncapturedGraphRuns")
-        outputs = self.call(ops.enter(tensors, False), numbers)
-        ops.start(list(filter(_is_tensor, outputs)))
-        return [output.cpu() if _is_tensor(output) else output for output in outputs]
+        try:
+            outputs = self.call(ops.enter(tensors, False), numbers)
+            ops.start(list(filter(_is_tensor, outputs)))
+        finally:
+            ops.leave()
+        return [output.to(self._device) if _is_tensor(output) else output for output in outputs]
 
     def __call__(self, arguments: list[Any]) -> list[Any] | None:
         tensors = [arguments[place] for place in self._tensor_places]
         numbers = [arguments[place] for place in self._number_places]
         arguments.clear()
+        if self._device.type == "cuda":
+            torch.cuda.default_stream(self._device).wait_stream(
+                torch.cuda.current_stream(self._device)
+            )
         latest = self._latest
         if latest and latest.numbers == numbers and (outputs := latest.run(tensors)) is not None:
             return outputs
@@ -147,13 +156,14 @@ class _Graph:
 
 
 def _compile_graph(module: GraphModule, examples: Sequence[Any], is_inference: bool) -> Any:
-    devices = {value.device.type for value in examples if _is_tensor(value)}
-    if devices == {_DEVICE.type}:
+    device, *others = {x.device for x in examples if _is_tensor(x)} or {torch.device("cpu")}
+    is_chosen_gpu = device.type == "cuda" and str(device) == zeros(()).device.name
+    if others or not (device.type == "cpu" or is_chosen_gpu):
+        # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
+        metrics.increment_counter("UncompiledGraphs")
         return torch._functorch.aot_autograd.make_boxed_func(module)
-    if devices - {"cpu"}:
-        raise NotImplementedError(f"the lazytensor back end takes CPU tensors, not {devices}")
     _move_to_device(module, restores_outputs=is_inference)
-    return _Graph(module, examples)
+    return _Graph(module, examples, device)
 
 
 def compile_graph(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:

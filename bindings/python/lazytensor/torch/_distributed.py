@@ -10,7 +10,23 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-_COLLECTIVES = ["allreduce_", "allreduce_coalesced_", "broadcast_", "reduce_", "allgather_", "_allgather_base_", "gather_", "scatter_", "reduce_scatter_", "_reduce_scatter_base_", "alltoall_", "alltoall_base_", "barrier", "send", "recv_"]
+_COLLECTIVES = [
+    "allreduce_",
+    "allreduce_coalesced_",
+    "broadcast_",
+    "reduce_",
+    "allgather_",
+    "_allgather_base_",
+    "gather_",
+    "scatter_",
+    "reduce_scatter_",
+    "_reduce_scatter_base_",
+    "alltoall_",
+    "alltoall_base_",
+    "barrier",
+    "send",
+    "recv_",
+]
 
 
 def _through_cpu(op: Any, *arguments: Any) -> Any:

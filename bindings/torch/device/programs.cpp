@@ -76,13 +76,16 @@ private:
 
 Programs &programs = *new Programs;
 
-// The memory from a tensor's first element to its last. It is in use only during the call.
+// The memory from a tensor's first element to its last. It is in use only during the call,
+// and is copied only if it is not aligned.
 lt_tensor *borrow(const at::Tensor &tensor, lt_device *place) {
   TORCH_CHECK(!tensor.is_conj() && !tensor.is_neg(), "an input has a conjugate or negative bit");
   lt_dtype dtype = to_dtype(tensor.scalar_type());
   if (tensor.numel() == 0) return lt_empty(LIST(tensor.sizes()), dtype, place);
   int64_t span = int64_t(at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), 1));
   c10::IntArrayRef shape = tensor.is_contiguous() ? tensor.sizes() : c10::IntArrayRef(span);
+  if (tensor.is_cpu() && reinterpret_cast<uintptr_t>(tensor.const_data_ptr()) % tensor.itemsize())
+    return lt_from_host(tensor.const_data_ptr(), dtype, LIST(shape), place);
   if (tensor.is_cpu())
     return lt_borrow_host(tensor.const_data_ptr(), dtype, shape.data(), nullptr, shape.size(),
                           nullptr, nullptr);

@@ -49,6 +49,15 @@ def test_a_weight_changed_in_place_is_seen_and_nothing_is_copied():
     assert not {"InboundData", "OutboundData"} & {*metrics.metric_names()}
 
 
+def test_unaligned_inputs_are_copied_and_unaligned_weights_are_moved():
+    def unaligned():
+        return torch.frombuffer(bytearray(13), dtype=torch.float32, offset=1).fill_(2)
+
+    weight, x = torch.nn.Parameter(unaligned()), unaligned()
+    assert compiled(lambda x: x * weight)(x).tolist() == [4, 4, 4]
+    assert (weight.data_ptr() % 4, x.data_ptr() % 4) == (0, 1)
+
+
 def test_dynamic_shapes_trace_once_and_reuse_kernels(counters):
     def function(x, scale):
         return (x.softmax(-1) * x.shape[0] * scale).flatten(), x.shape[1] + 1

@@ -68,6 +68,13 @@ def _move_to_device(module: GraphModule, restores_outputs: bool) -> None:
     module.recompile()
 
 
+def _align_parameters(tensors: list[Any]) -> None:
+    """Weights that are mapped from a file can be unaligned. Moved once, they need no copying."""
+    for tensor in tensors:
+        if isinstance(tensor, torch.nn.Parameter) and tensor.data_ptr() % tensor.itemsize:
+            tensor.data = tensor.data.clone()
+
+
 class _Program:
     """A graph, captured for one set of layouts and integers."""
 
@@ -113,6 +120,7 @@ class _Graph:
             return [x.resolve_conj().resolve_neg() if _is_tensor(x) else x for x in outputs]
 
     def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program:
+        _align_parameters(tensors)
         key = (*numbers, *((x.dtype, x.shape, x.stride()) for x in tensors))
         program = self._programs.pop(key, None) or _Program(self, tensors, numbers)
         self._programs[key] = program

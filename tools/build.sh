@@ -19,6 +19,9 @@ source_folder=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # A folder is deleted only if it holds this file.
 marker=.made-by-lazytensor-build
 
+# The compiler is the system's. PoCL only works from where its package installs it.
+not_downloaded='gcc|g\+\+|pocl-opencl-icd|llvm-spirv-15'
+
 say() {
   printf '==> %s\n' "$*"
 }
@@ -103,7 +106,7 @@ download() {
   local lists=(build) packages
   [[ $run_tests == OFF ]] || lists+=(test)
   mapfile -t packages < <(cd "$source_folder/tools/requirements" &&
-    for list in "${lists[@]}"; do grep -v '^#' "apt-$list.txt"; done | grep -vx 'gcc\|g++')
+    for list in "${lists[@]}"; do grep -v '^#' "apt-$list.txt"; done | grep -Evx "$not_downloaded")
   mkdir -p "$work"/apt/{lists,cache/archives}/partial
   # The system's hooks would act on the system's own state.
   printf '#clear %s;\n' APT::Update::{Pre-Invoke,Post-Invoke,Post-Invoke-Success} >"$work/apt/conf"
@@ -118,9 +121,11 @@ download() {
 # A package's links and pkg-config files assume that it is installed at /.
 unpack() {
   local file target
-  rm -rf "$sysroot" && mkdir -p "$sysroot/usr/lib" && ln -s usr/lib "$sysroot/lib"
+  rm -rf "$sysroot" && mkdir -p "$sysroot"/{usr/lib,listings} && ln -s usr/lib "$sysroot/lib"
   for file in "$work"/apt/cache/archives/*.deb; do
-    [[ ! -e $file ]] || dpkg-deb --fsys-tarfile "$file" | tar -x --keep-directory-symlink -C "$sysroot"
+    [[ -e $file ]] || continue
+    dpkg-deb --fsys-tarfile "$file" | tar -xv --keep-directory-symlink -C "$sysroot" \
+      >"$sysroot/listings/$(dpkg-deb --field "$file" Package)"
   done
   while IFS= read -r -d '' file; do
     target=$(readlink "$file")
@@ -157,14 +162,13 @@ needed_libraries() {
 
 # Prints the name of the package that a library came from.
 package_of() {
-  local name file
+  local name listing
   name=$(basename "$(realpath "$1")")
-  for file in "$work"/apt/cache/archives/*.deb; do
-    [[ -e $file && $(dpkg-deb --contents "$file") == *"/$name"$'\n'* ]] || continue
-    dpkg-deb --field "$file" Package
-    return
-  done
-  dpkg-query --search "*/$name" | sed -n '1s/[:,].*//p'
+  if listing=$(grep -rlF -- "/$name" "$sysroot/listings"); then
+    basename "${listing%%$'\n'*}"
+  else
+    dpkg-query --search "*/$name" | sed -n '1s/[:,].*//p'
+  fi
 }
 
 # The bundled libraries go in a folder of their own, where no other program will link to them.
@@ -199,7 +203,7 @@ step "downloading" download
 step "unpacking" unpack
 use_sysroot
 step "building" build
-[[ $run_tests == OFF ]] ||
-  step "testing" ctest --test-dir "$work/build" --parallel "$(nproc)" --output-on-failure
+[[ $run_tests == OFF ]] || step "testing" ctest --test-dir "$work/build" --parallel "$(nproc)" \
+  --exclude-regex pocl --output-on-failure
 step "installing" assemble
 say "installed in $prefix"

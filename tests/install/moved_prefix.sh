@@ -5,15 +5,16 @@ source "$(dirname "$0")/checks.sh"
 export LT_CACHE_DIR=$scratch/cache
 
 cmake --install "$1" --prefix "$scratch/first" >/dev/null
-prefix=$scratch/moved
+prefix="$scratch/moved here"
 mv "$scratch/first" "$prefix"
 cp "$source_folder/tests/install/consumer/CMakeLists.txt" "$source_folder/examples/train.c" "$scratch"
 cd "$scratch"
 
 PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name lazytensor.pc)")
 export PKG_CONFIG_PATH
-read -ra flags < <(pkg-config --cflags --libs lazytensor)
-"${CC:-cc}" train.c "${flags[@]}" -lm -Wl,-rpath,"$(pkg-config --variable=libdir lazytensor)" -o train
+# shellcheck disable=SC2162 # pkg-config escapes spaces
+read -a flags < <(pkg-config --cflags --libs lazytensor)
+"${CC:-cc}" train.c "${flags[@]}" -lm -Wl,-rpath,"${PKG_CONFIG_PATH%/*}" -o train
 expect 0 "liblazytensor.so.1 => $prefix/" ldd train
 expect 0 loss ./train
 

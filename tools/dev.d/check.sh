@@ -43,7 +43,7 @@ check_fuzz() {
   install_debian lint
   build fuzz
   use_scratch fuzz
-  hide_vendor_drivers
+  prepare_sanitizers
   run_suites fuzz --tests-regex '^(fuzz_.*|api)$'
 }
 
@@ -65,7 +65,7 @@ check_new_loader() {
 check_tsan() {
   build tsan
   use_scratch tsan
-  hide_vendor_drivers
+  prepare_sanitizers
   run_suites tsan --tests-regex '^(cache|metrics|runtime)$'
   CK_RUN_SUITE=threads.c run_suites tsan --tests-regex '^trust$'
   CK_RUN_SUITE=cpu_threads_test.c run_suites tsan --tests-regex '^driver$'

@@ -45,9 +45,12 @@ run_suites_through_loader() {
   run_suites release --exclude-regex '^(install|workspace|.*pocl)$'
 }
 
-# Intel's driver opens libraries with RTLD_DEEPBIND, which the sanitizers treat as fatal.
-hide_vendor_drivers() {
+prepare_sanitizers() {
+  # Intel's driver opens libraries with RTLD_DEEPBIND, which the sanitizers treat as fatal.
   export ZE_ENABLE_ALT_DRIVERS=$scratch/no-driver.so
+  # Up to GCC 13 and clang 16, the leak checker guesses the size of a plug-in's thread-local block,
+  # and crashes when the block happens to start 16 bytes into a page.
+  export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 }
 
 test_release() {
@@ -66,7 +69,7 @@ test_loader() {
 test_asan() {
   build asan
   use_scratch asan
-  hide_vendor_drivers
+  prepare_sanitizers
   run_suites asan
 }
 

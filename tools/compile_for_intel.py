@@ -72,9 +72,8 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sample", type=int, help="how many modules to take of each schedule")
     options = parser.parse_args()
-    modules = choose(
-        list(filter(is_for_gpu, options.folder.resolve().rglob("*.spv"))), options.sample
-    )
+    distinct = {path.read_bytes(): path for path in sorted(options.folder.resolve().rglob("*.spv"))}
+    modules = choose(list(filter(is_for_gpu, distinct.values())), options.sample)
     if not modules:
         parser.error(f"there is no GPU module in {options.folder}")
 

@@ -44,5 +44,7 @@ install_python() {
     "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$file"
     cp "$file" "$venv/lazytensor-$list.txt"
   done
+  # Modules are compiled as they are first imported. Unless that is kept, PyTorch takes 15 s each time.
+  unset PYTHONDONTWRITEBYTECODE
   export PATH=$venv/bin:$PATH PYTHONPATH=$PWD/bindings/python${PYTHONPATH:+:$PYTHONPATH}
 }

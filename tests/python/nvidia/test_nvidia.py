@@ -1,7 +1,7 @@
 """The NVIDIA device, as far as it can be checked with no GPU.
 
 The library runs over a stand-in for libcuda, which copies memory and saves PTX, and runs no kernel.
-PyTorch's dependencies supply ptxas and cuda.h. With LT_TEST_EXHAUSTIVE=1, ptxas gets the modules of
+NVIDIA's packages supply ptxas and cuda.h. With LT_TEST_EXHAUSTIVE=1, ptxas gets the modules of
 the whole op case table, and not a sample.
 """
 
@@ -64,7 +64,7 @@ def merge(files):
 def assemble(files):
     """What ptxas reports for both architectures. It fails on an unresolved symbol."""
     files = [merge(files[start : start + 50]) for start in range(0, len(files), 50)]
-    ptxas = installed_file("triton", "ptxas")
+    ptxas = installed_file("nvidia-cuda-nvcc", "ptxas")
 
     def report(file, architecture):
         command = [ptxas, "-v", f"-arch={architecture}", file, "-o", f"{file}.{architecture}"]

@@ -77,7 +77,7 @@ lt_dtype sample_dtype(const OpEntry *op) {
 
 /* Zeros are valid as indices, as counts and as any dtype. */
 lt_tensor *sample_tensor(const int64_t *shape, size_t rank, lt_dtype dtype) {
-  static const double zeros[64];
+  static const double zeros[512]; /* enough for 4 axes of 4 in complex128 */
   return lt_from_host(zeros, dtype, shape, rank, NULL);
 }
 

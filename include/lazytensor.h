@@ -198,7 +198,7 @@ struct DLManagedTensor;
 
 /* Imports host or CUDA memory. A NULL device means the one that it is on, where only unaligned data
  * needs a copy. Work that writes CUDA memory must be ordered before CUDA's legacy default stream.
- * On success the library owns `managed`, and calls its deleter; on failure the caller still does. */
+ * On success the library owns `managed`, and calls its deleter. On failure the caller keeps it. */
 LT_API lt_tensor *lt_from_dlpack(struct DLManagedTensorVersioned *managed, lt_copy_mode copy,
                                  lt_device *device);
 LT_API lt_tensor *lt_from_dlpack_legacy(struct DLManagedTensor *managed, lt_copy_mode copy,

@@ -138,7 +138,7 @@ def test_call(op: Op) -> Iterator[str]:
 
 
 def test_calls(table: Table) -> Iterator[str]:
-    yield f"/* Every op, in a form that tests can walk. {NOTICE} */"
+    yield f"/* Every op, for tests to walk. {NOTICE} */"
     yield '/* clang-format off */\n#include "calls.h"'
     for op in table.ops:
         yield from test_call(op)

@@ -37,10 +37,10 @@ static void emit_transpose(Body *body, const void *opaque) {
 
 const Schedule cpu_transpose = {"transpose", emit_transpose};
 
-static void store_interleaved(const Body *body, const Point *points, int count,
+static void store_interleaved(const Body *body, const Point *line, const Point *points, int count,
                               const Store *store) {
   LoopBuilder *b = body->b;
-  int lanes = points->lanes;
+  int lanes = line->lanes;
   Value parts[HIGHEST_LITERAL_STRIDE];
   for (int i = 0; i < count; i++) {
     Value stored = arithmetic_encode(b, body->fusion->accesses[store->access].dtype,
@@ -50,7 +50,7 @@ static void store_interleaved(const Body *body, const Point *points, int count,
   Value start =
       loop_advance(b, body->bases[store->access], body_offset(body, points, store->access));
   for (int i = 0; i < count; i++) {
-    Value first = loop_int(i * lanes), left = points->count;
+    Value first = loop_int(i * lanes), left = line->count;
     if (value_exists(left))
       left = loop_max(b, loop_sub(b, loop_mul(b, left, loop_int(count)), first), loop_int(0));
     loop_store_first(b, start, first, shuffle_interleave(b, parts, count, i), left);
@@ -72,7 +72,7 @@ static void emit_interleave(Body *body, const void *opaque) {
         body_value(body, &points[i], fusion->stores[store].value);
     }
     for (int store = 0; store < fusion->store_count; store++)
-      store_interleaved(body, points, count, &fusion->stores[store]);
+      store_interleaved(body, &sweep.point, points, count, &fusion->stores[store]);
   }
   loop_end(body->b);
 }

@@ -150,7 +150,7 @@ static void sort_rows(Planner *planner, const Fusion *keys) {
   launch(planner, keys, (SortVariant){lanes, block, .opens = true}, run);
 
   for (; run < length; run *= 2) {
-    for (int64_t span = 2 * run; span > block;) {
+    for (int64_t span = 2 * run; span / block > 1;) {
       int32_t stages = (int32_t)min_i64(__builtin_ctzll(span / block), BITONIC_MOST_STAGES);
       launch(planner, keys, (SortVariant){lanes, block, stages, .opens = span == 2 * run}, span);
       span >>= stages;

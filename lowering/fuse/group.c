@@ -16,7 +16,7 @@ struct Group {
 
 typedef struct Grouping {
   Fuser *fuser;
-  Group **groups; /* NULL where one was pulled away */
+  Group **groups; /* one that was pulled away is still listed at its old position */
   int32_t count;
 } Grouping;
 
@@ -78,8 +78,7 @@ static void add_candidate(Candidates *candidates, Group *group) {
 }
 
 /* Returns the group that the statement ends up in. */
-static Group *merge_with(Grouping *grouping, Group *group, const Candidates *candidates) {
-  Fuser *fuser = grouping->fuser;
+static Group *merge_with(Fuser *fuser, Group *group, const Candidates *candidates) {
   for (int i = 0; i < candidates->count && group->position == NONE; i++) {
     Group *other = candidates->groups[i];
     if (other->position == NONE) continue;
@@ -87,7 +86,6 @@ static Group *merge_with(Grouping *grouping, Group *group, const Candidates *can
     if (!fusion_merge(fuser->arena, &other->step.fusion, &group->step.fusion)) continue;
     group = other;
     if (group->is_pinned) break;
-    grouping->groups[group->position] = NULL;
     group->position = NONE;
   }
   return group;
@@ -117,7 +115,7 @@ static void group_statement(Grouping *grouping, int32_t root) {
     add_candidate(&siblings, source->latest_reader);
   }
   Group *group = new_group(fuser, statement, NONE);
-  group = merge_with(grouping, merge_with(grouping, group, &producers), &siblings);
+  group = merge_with(fuser, merge_with(fuser, group, &producers), &siblings);
   drop_needless_stores(fuser, &group->step.fusion, root);
   place(grouping, group);
 }
@@ -170,7 +168,7 @@ void fuser_group_statements(Fuser *fuser) {
       group_statement(&grouping, index);
   }
   for (int32_t position = 0; position < grouping.count; position++) {
-    if (!grouping.groups[position]) continue;
+    if (grouping.groups[position]->position != position) continue;
     Step step = grouping.groups[position]->step;
     step.fusion = fusion_compact(fuser->arena, &step.fusion);
     fusion_coalesce(&step.fusion);

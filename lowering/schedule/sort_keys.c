@@ -20,7 +20,8 @@ static int16_t add(Map *map, Expr expr) {
 }
 
 static int16_t convert(Map *map, Prim prim, int16_t x, lt_dtype dtype) {
-  return dtype_of(map, x) == dtype ? x : add(map, (Expr){prim, dtype, 1, .operands = {x}});
+  if (dtype_of(map, x) == dtype) return x;
+  return add(map, (Expr){prim, dtype, 1, .operands = {x}});
 }
 
 static int16_t apply(Map *map, Prim prim, int16_t x, int16_t y) {

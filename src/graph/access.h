@@ -21,7 +21,7 @@ static inline Node *access_read_stored(const Thread *thread, const lt_tensor *te
   if (tensor_is_weak(tensor) || tensor->is_view || thread->capture) return NULL;
   Node *node = tensor->storage->node;
   bool fits = tensor->dtype == dtype && node->dtype == dtype && tensor->size == node->size &&
- shape_equal(node->extents, node->rank, shape, rank);
+              shape_equal(node->extents, node->rank, shape, rank);
   return fits ? node_retain(node) : NULL;
 }
 

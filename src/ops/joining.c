@@ -86,7 +86,7 @@ lt_tensor *lt_roll(lt_tensor *x, const int64_t *shifts, size_t shifts_count, con
   const Layout *layout = &x->layout;
   if (!axes)
     x = record_reshape(rotated(view_flatten(x), 0, shifts[0]), layout->shape, layout->rank);
-  for (size_t i = 0; i < axes_count; i++) {
+  for (size_t i = 0; axes && i < axes_count; i++) {
     int64_t axis = axes[i];
     if (!check_axis(&axis, original)) return NULL;
     x = rotated(x, axis, shifts[shifts_count == 1 ? 0 : i]);

@@ -62,9 +62,9 @@ static inline bool accept(Thread *thread, lt_tensor *const *tensors, size_t coun
 OpFrame op_open(OpInfo *op, lt_tensor *const *tensors, size_t count) {
   Thread *thread = thread_get();
   if (!thread) {
- name_error(op->name);
- return (OpFrame){0};
-}
+    name_error(op->name);
+    return (OpFrame){0};
+  }
   bool is_outermost = thread->op_depth++ == 0;
   if (is_outermost) {
     thread->op = op->name;

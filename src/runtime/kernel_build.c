@@ -15,19 +15,25 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum Stage { STAGE_LOOPS, STAGE_LLVM, STAGE_SPIRV, STAGE_ASSEMBLY, STAGE_COUNT } Stage;
-
-static const char *const stage_suffixes[STAGE_COUNT] = {"loops", "ll", "spv", "s"};
+static const char *const stage_suffixes[DUMP_STAGE_COUNT] = {"loops", "ll", "spv", "s"};
 
 static Counter compiles = {"KernelCompiles"}, hits = {"PersistentCacheHit"},
                misses = {"PersistentCacheMiss"}, damages = {"PersistentCacheDamaged"};
 
-static bool stage_path(const char *folder, const char *name, Stage stage, char path[PATH_MAX]) {
+static bool is_wanted(DumpStage stage) {
+  return settings_number(SETTING_DUMP_DIR) && settings_number(SETTING_DUMP_STAGES) >> stage & 1;
+}
+
+static Text *if_wanted(Text stages[DUMP_STAGE_COUNT], DumpStage stage) {
+  return is_wanted(stage) ? &stages[stage] : NULL;
+}
+
+static bool stage_path(const char *folder, const char *name, DumpStage stage, char path[PATH_MAX]) {
   return snprintf(path, PATH_MAX, "%s/%s.%s", folder, name, stage_suffixes[stage]) < PATH_MAX;
 }
 
 /* Renamed into place, as several processes may be dumping the same kernel. */
-static int dump_stage(const char *folder, const char *name, Stage stage, const Text *text) {
+static int dump_stage(const char *folder, const char *name, DumpStage stage, const Text *text) {
   char path[PATH_MAX], partial[PATH_MAX];
   if (!stage_path(folder, name, stage, path) ||
       snprintf(partial, sizeof partial, "%s.%d", path, gettid()) >= PATH_MAX)
@@ -38,35 +44,38 @@ static int dump_stage(const char *folder, const char *name, Stage stage, const T
   return error;
 }
 
-static int dump_stages(const char *folder, const char *name, const Text stages[STAGE_COUNT]) {
+static int dump_stages(const char *folder, const char *name, const Text stages[DUMP_STAGE_COUNT]) {
   int error = file_make_folders(folder, 0777);
-  for (Stage stage = 0; stage < STAGE_COUNT && !error; stage++)
-    if (stages[stage].length) error = dump_stage(folder, name, stage, &stages[stage]);
+  for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT && !error; stage++)
+    if (is_wanted(stage) && stages[stage].length)
+      error = dump_stage(folder, name, stage, &stages[stage]);
   return error;
 }
 
 /* Only a compile has stages to dump, so such a kernel is not taken from the store. */
 static bool lacks_dump(const char *name) {
   char folder[SETTING_CAPACITY], path[PATH_MAX];
-  return settings_text(SETTING_DUMP_DIR, folder) &&
-         !(stage_path(folder, name, STAGE_SPIRV, path) && access(path, F_OK) == 0);
+  if (!settings_text(SETTING_DUMP_DIR, folder)) return false;
+  for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT; stage++)
+    if (is_wanted(stage) && !(stage_path(folder, name, stage, path) && access(path, F_OK) == 0))
+      return true;
+  return false;
 }
 
 static Executable *compile(KernelBuild *build, const char *name) {
   char folder[SETTING_CAPACITY];
   bool dumps = settings_text(SETTING_DUMP_DIR, folder);
-  Text stages[STAGE_COUNT] = {0}, *spirv = &stages[STAGE_SPIRV];
+  Text stages[DUMP_STAGE_COUNT] = {0}, *spirv = &stages[DUMP_SPIRV];
   Executable *executable = NULL;
-  lt_status status =
-      kernel_to_spirv(build->launch->kernel, &build->device->target, spirv,
-                      dumps ? &stages[STAGE_LOOPS] : NULL, dumps ? &stages[STAGE_LLVM] : NULL);
+  lt_status status = kernel_to_spirv(build->launch->kernel, &build->device->target, spirv,
+                                     if_wanted(stages, DUMP_LOOPS), if_wanted(stages, DUMP_LLVM));
   if (status == LT_OK && !spirv->failed) {
     Code code = {ZE_MODULE_FORMAT_IL_SPIRV, spirv->data, spirv->length};
     executable = executable_create(build->device, &code, name, build->launch->argument_count,
-                                   dumps ? &stages[STAGE_ASSEMBLY] : NULL);
+                                   if_wanted(stages, DUMP_ASSEMBLY));
   }
   if (dumps) build->dump_error = dump_stages(folder, name, stages); /* most of all on failure */
-  for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+  for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT; stage++)
     text_free(&stages[stage]);
   return executable;
 }

@@ -27,6 +27,11 @@ static const Word topics[] = {{"warning", LOG_WARNING}, {"device", LOG_DEVICE},
                               {"explain", LOG_EXPLAIN}, {"ops", LOG_OPS},
                               {"info", LOG_INFO},       {"debug", LOG_ALL},
                               {"all", LOG_ALL},         {NULL}};
+static const Word stages[] = {{"loops", 1 << DUMP_LOOPS},
+                              {"llvm", 1 << DUMP_LLVM},
+                              {"spirv", 1 << DUMP_SPIRV},
+                              {"assembly", 1 << DUMP_ASSEMBLY},
+                              {NULL}};
 /* The numbers are shifts. */
 static const Word units[] = {{"", 0},     {"b", 0},   {"k", 10},   {"kb", 10},  {"kib", 10},
                              {"m", 20},   {"mb", 20}, {"mib", 20}, {"g", 30},   {"gb", 30},
@@ -78,15 +83,24 @@ static int64_t parse_bytes(char *text) {
   return number >= 1 && number < 0x1p62 ? (int64_t)number : NOT_UNDERSTOOD;
 }
 
-static int64_t parse_topics(char *text) {
-  int64_t mask = parse_switch(text);
-  if (mask != NOT_UNDERSTOOD) return mask ? LOG_INFO : 0;
-  for (mask = 0; *text; text += strspn(text, ", ")) {
+static int64_t parse_list(const Word *words, const char *text) {
+  int64_t mask = 0;
+  for (; *text; text += strspn(text, ", ")) {
     size_t length = strcspn(text, ", ");
-    mask |= look_up(topics, text, length); /* NOT_UNDERSTOOD has every bit set */
+    mask |= look_up(words, text, length); /* NOT_UNDERSTOOD has every bit set */
     text += length;
   }
   return mask;
+}
+
+static int64_t parse_topics(char *text) {
+  int64_t as_switch = parse_switch(text);
+  if (as_switch != NOT_UNDERSTOOD) return as_switch ? LOG_INFO : 0;
+  return parse_list(topics, text);
+}
+
+static int64_t parse_stages(char *text) {
+  return parse_list(stages, text);
 }
 
 /* Makes the path absolute, so that it still means the same after a chdir. */
@@ -117,6 +131,7 @@ static const Syntax a_count = {parse_threads, "a whole number from 1 to 256"};
 static const Syntax a_size = {parse_bytes, "a size above 0, such as 65536, 512M or 1.5G"};
 static const Syntax a_path = {parse_path, "a path, or off"};
 static const Syntax a_switch = {parse_switch, "on or off"};
+static const Syntax some_stages = {parse_stages, "a list from loops, llvm, spirv, assembly"};
 static const Syntax some_topics = {
     parse_topics, "off, info, all, or a list from warning, device, compile, cache, explain, ops"};
 
@@ -132,6 +147,7 @@ static const struct {
     [SETTING_CACHE_SIZE] = {"LT_CACHE_SIZE", &a_size, DEFAULT_CACHE_BYTES},
     [SETTING_LOG] = {"LT_LOG", &some_topics},
     [SETTING_DUMP_DIR] = {"LT_DUMP_DIR", &a_path},
+    [SETTING_DUMP_STAGES] = {"LT_DUMP_STAGES", &some_stages, (1 << DUMP_STAGE_COUNT) - 1},
     [SETTING_METRICS_FILE] = {"LT_METRICS_FILE", &a_path},
     [SETTING_TRACE_FILE] = {"LT_TRACE_FILE", &a_path},
     [SETTING_PROFILE] = {"LT_PROFILE", &a_switch},

@@ -15,6 +15,7 @@ typedef enum Setting {
   SETTING_CACHE_SIZE, /* bytes */
   SETTING_LOG,        /* a mask of LogTopic */
   SETTING_DUMP_DIR,
+  SETTING_DUMP_STAGES, /* a bit for each DumpStage */
   SETTING_METRICS_FILE,
   SETTING_TRACE_FILE,
   SETTING_PROFILE,   /* time each kernel */
@@ -31,6 +32,14 @@ typedef enum LogTopic {
   LOG_EXPLAIN = 16,
   LOG_OPS = 32,
 } LogTopic;
+
+typedef enum DumpStage {
+  DUMP_LOOPS,
+  DUMP_LLVM,
+  DUMP_SPIRV,
+  DUMP_ASSEMBLY,
+  DUMP_STAGE_COUNT
+} DumpStage;
 
 enum { SETTING_CAPACITY = PATH_MAX, SETTING_UNREAD = -1 };
 

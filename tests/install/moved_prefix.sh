@@ -8,7 +8,7 @@ cmake --install "$1" --prefix "$scratch/first" >/dev/null
 prefix="$scratch/moved here"
 mv "$scratch/first" "$prefix"
 cp "$source_folder/tests/install/consumer/CMakeLists.txt" "$source_folder/examples/train.c" "$scratch"
-cd "$scratch"
+cd "$scratch" || exit
 
 PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name lazytensor.pc)")
 export PKG_CONFIG_PATH

@@ -36,6 +36,8 @@ static const struct {
     {"LT_CACHE_DIR", "OFF", 0},
     {"LT_CACHE_DIR", "/some where", 1},
     {"LT_DUMP_DIR", "1", REFUSED},
+    {"LT_DUMP_STAGES", "SPIRV,assembly", 1 << DUMP_SPIRV | 1 << DUMP_ASSEMBLY},
+    {"LT_DUMP_STAGES", "ptx", REFUSED},
     {"LT_EAGER", "True", 1},
     {"LT_EAGER", "2", REFUSED},
 };

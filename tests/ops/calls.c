@@ -1,4 +1,4 @@
-/* Every op, in a form that tests can walk. Generated from src/ops/ops.toml by tools/generate_ops.py. */
+/* Every op, for tests to walk. Generated from src/ops/ops.toml by tools/generate_ops.py. */
 /* clang-format off */
 #include "calls.h"
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
 #define FOR_EACH_OP(op) for (const OpEntry *op = op_entries; op < op_entries + op_entry_count; op++)
 
 typedef struct LineCounts {

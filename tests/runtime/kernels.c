@@ -52,6 +52,7 @@ static Start start_process(const char *device) {
 static void use_scratch_cache(void) {
   setenv("LT_CACHE_DIR", scratch_path("cache"), 1);
   unsetenv("LT_DUMP_DIR");
+  unsetenv("LT_DUMP_STAGES");
 }
 
 /* How many files match, and the path of the first. */
@@ -152,10 +153,14 @@ TEST(the_cache_is_under_xdg_cache_home_and_can_be_cleared_or_turned_off) {
   ck_assert_int_eq(find_files("xdg/lazytensor/*", NULL), 0);
 }
 
-TEST(every_stage_is_dumped_even_with_a_warm_cache) {
+TEST(the_chosen_stages_are_dumped_even_with_a_warm_cache) {
   use_scratch_cache();
   int64_t kernels = start_process("cpu").compiles;
   setenv("LT_DUMP_DIR", scratch_path("dump/here"), 1);
+  setenv("LT_DUMP_STAGES", "spirv, loops", 1);
+  start_process("cpu");
+  ck_assert_int_eq(find_files("dump/here/*", NULL), 2 * kernels);
+  unsetenv("LT_DUMP_STAGES");
   start_process("cpu");
   const char *patterns[] = {"dump/here/*.loops", "dump/here/*.ll", "dump/here/*.spv",
                             "dump/here/*.s"};

@@ -21,7 +21,8 @@ static void train(int step) {
   lt_tensor *x = lt_from_host(batch, LT_FLOAT32, SHAPE(16, 4), NULL);
   lt_tensor *error = lt_subtract(lt_matmul(x, weights), number(1));
   lt_tensor *gradient = lt_matmul(error, x);
-  REQUIRE(lt_subtract_inplace(weights, lt_multiply(gradient, number(0.01 + 0.01 / (1 + step)))) == LT_OK);
+  REQUIRE(lt_subtract_inplace(weights, lt_multiply(gradient, number(0.01 + 0.01 / (1 + step)))) ==
+          LT_OK);
   REQUIRE(lt_scope_end() == LT_OK && lt_sync() == LT_OK);
 }
 
@@ -45,7 +46,8 @@ static void assert_flat(void (*step)(int), int warm_up, int steps) {
   }
   ck_assert_int_eq(live_bytes(), live);
   if (!is_sanitized) ck_assert_int_le(resident_pages(), pages + pages / 20);
-  if (is_exhaustive()) printf("%d steps: from %ld to %ld resident pages\n", steps, pages, resident_pages());
+  if (is_exhaustive())
+    printf("%d steps: from %ld to %ld resident pages\n", steps, pages, resident_pages());
 }
 
 SCOPED_TEST(training_holds_memory_flat) {

@@ -12,20 +12,22 @@ static int failures;
 
 static void note_failure(const char *call) {
   lt_status status = lt_last_status();
-  ck_assert_msg(status == LT_ERROR_MEMORY || status == LT_ERROR_DEVICE, "%s: %d, %s", call, status, lt_last_error());
+  ck_assert_msg(status == LT_ERROR_MEMORY || status == LT_ERROR_DEVICE, "%s: %d, %s", call, status,
+                lt_last_error());
   ck_assert_msg(strncmp(lt_last_error(), "lt_", 3) == 0, "%s: %s", call, lt_last_error());
   ck_assert_msg(++failures == 1, "%s failed again: %s", call, lt_last_error());
   lt_clear_error();
 }
 
-#define RETRY(succeeds) \
-  while (!(succeeds))   \
+#define RETRY(succeeds)                                                                            \
+  while (!(succeeds))                                                                              \
   note_failure(#succeeds)
 
 static void expect(lt_tensor *tensor, float first, float second) {
   float values[2];
   RETRY(lt_to_host(tensor, values, sizeof values) == LT_OK);
-  ck_assert_msg(values[0] == first && values[1] == second, "%g %g, not %g %g", values[0], values[1], first, second);
+  ck_assert_msg(values[0] == first && values[1] == second, "%g %g, not %g %g", values[0], values[1],
+                first, second);
 }
 
 static void compute_and_write_in_place(void) {
@@ -76,7 +78,8 @@ static void exchange(void) {
   struct DLManagedTensorVersioned *export;
   size_t length;
   RETRY(lt_label_push("exchange") == LT_OK);
-  RETRY(x = lt_negative(lt_from_host_strided((float[]){1, 0, 2}, LT_FLOAT32, (int64_t[]){2}, (int64_t[]){8}, 1, false, NULL)));
+  RETRY(x = lt_negative(lt_from_host_strided((float[]){1, 0, 2}, LT_FLOAT32, (int64_t[]){2},
+                                             (int64_t[]){8}, 1, false, NULL)));
   RETRY(lt_graph_describe(&x, 1, LT_GRAPH_DOT, NULL, 0, &length) == LT_OK);
   RETRY(export = lt_to_dlpack(x, LT_COPY_IF_NEEDED));
   RETRY(imported = lt_from_dlpack(export, LT_COPY_NEVER, NULL));
@@ -148,7 +151,8 @@ TEST(any_allocation_of_a_first_use_may_fail) {
     pid_t child = fork();
     if (child == 0) exit(run_failing(fail_allocation, count) ? 0 : FAILURE_NOT_REACHED);
     code = exit_code_of(child);
-    ck_assert_msg(code == 0 || code == FAILURE_NOT_REACHED, "allocation %d: code %d", (int)count, code);
+    ck_assert_msg(code == 0 || code == FAILURE_NOT_REACHED, "allocation %d: code %d", (int)count,
+                  code);
   }
   ck_assert_int_gt(count, 10);
 }

@@ -41,7 +41,10 @@ SCOPED_TEST(a_child_gets_an_error_from_a_gpu_tensor_and_the_parent_does_not) {
   ASSERT_OK(lt_setting_set("LT_DEVICE", "strict"));
   lt_tensor *x = lt_negative(FLOATS(3));
   pid_t child = fork();
-  if (child == 0) _exit(lt_to_host(x, &(float){0}, sizeof(float)) != LT_OK && strstr(lt_last_error(), "fork") ? 0 : 1);
+  if (child == 0)
+    _exit(lt_to_host(x, &(float){0}, sizeof(float)) != LT_OK && strstr(lt_last_error(), "fork")
+              ? 0
+              : 1);
   ck_assert_int_eq(exit_code_of(child), 0);
   ASSERT_FLOATS(x, -3);
 }

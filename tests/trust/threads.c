@@ -63,7 +63,8 @@ static _Atomic(lt_tensor *) mailbox;
 static void *trade(void *unused) {
   for (int round = 0; round < ROUNDS; round++) {
     lt_tensor *theirs = atomic_exchange(&mailbox, lt_negative(shared));
-    if (theirs && round % 3) REQUIRE(lt_add_inplace(theirs, shared) == LT_OK && value_of(theirs) == 0);
+    if (theirs && round % 3)
+      REQUIRE(lt_add_inplace(theirs, shared) == LT_OK && value_of(theirs) == 0);
     if (round % 5 == 0) REQUIRE(lt_sync() == LT_OK);
     lt_release(theirs);
   }

@@ -27,7 +27,9 @@ static inline void run_threads(int count, void *(*work)(void *)) {
 }
 
 /* Unlike Check's assertions, it writes nothing while it holds, so it suits a hot loop. */
-#define REQUIRE(condition) ((condition) ? (void)0 : (void)ck_abort_msg("%s; the last error: %s", #condition, lt_last_error()))
+#define REQUIRE(condition)                                                                         \
+  ((condition) ? (void)0                                                                           \
+               : (void)ck_abort_msg("%s; the last error: %s", #condition, lt_last_error()))
 
 static inline float value_of(lt_tensor *tensor) {
   float value;

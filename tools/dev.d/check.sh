@@ -40,11 +40,11 @@ renew_abi() {
 
 # This is also the build with clang.
 check_fuzz() {
-  install_debian lint
-  build fuzz
+  install_debian build test lint
+  build_in fuzz-debug fuzz -DCMAKE_BUILD_TYPE=Debug # optimising takes longer than these runs
   use_scratch fuzz
   prepare_sanitizers
-  run_suites fuzz --tests-regex '^(fuzz_.*|api)$'
+  run_suites fuzz-debug --tests-regex '^(fuzz_.*|api)$'
 }
 
 # Debian's loader is too old to check lifetimes and leaks.

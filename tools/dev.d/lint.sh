@@ -15,9 +15,13 @@ lint_format() {
 }
 
 lint_tidy() {
-  install_debian lint
+  install_debian lint python
   build release
-  sources '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build/release --quiet 2>&1 |
+  local headers
+  headers=$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+  # One file at a time: in any later one, the analyser does not know va_start.
+  sources '*.c' | xargs -0 -n 1 -P "$(nproc)" \
+    clang-tidy -p build/release --quiet "--extra-arg=-isystem$headers" 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 
@@ -34,5 +38,5 @@ lint_mypy() {
 
 lint_shell() {
   install_debian lint
-  sources tools/dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+  sources tools/dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 }

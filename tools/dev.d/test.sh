@@ -15,7 +15,7 @@ use_scratch() {
 # usage: collect_modules NAME    The same, and keeps each module that is generated.
 collect_modules() {
   use_scratch "$1"
-  export LT_DUMP_DIR=$scratch/modules
+  export LT_DUMP_DIR=$scratch/modules LT_DUMP_STAGES=spirv
 }
 
 validate_modules() {

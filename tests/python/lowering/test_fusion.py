@@ -1,9 +1,11 @@
 """How many kernels a program needs, and how much memory, with its values checked against NumPy."""
 
-import math
+from functools import partial
 
 import numpy as np
 import pytest
+import workloads
+from workloads import gelu, layernorm, nbody, small_step, stencil
 
 import lazytensor as lt
 
@@ -14,31 +16,9 @@ def chain(xp, x):
     return x
 
 
-def small_step(xp, x, y):
-    for _ in range(50):
-        x = x * 0.99 + y
-    return x
-
-
-def gelu(xp, x):
-    return 0.5 * x * (1 + xp.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-
-
-def adam(xp, p, g, m, v):
-    m = 0.9 * m + 0.1 * g
-    v = 0.999 * v * v + 0.001 * g * g
-    return p - 0.01 * m / (xp.sqrt(v) + 1e-8), m, v
-
-
 def softmax(xp, x, axis=-1):
     e = xp.exp(x - xp.max(x, axis=axis, keepdims=True))
     return e / xp.sum(e, axis=axis, keepdims=True)
-
-
-def layernorm(xp, x, weight, bias):
-    centered = x - xp.mean(x, axis=-1, keepdims=True)
-    variance = xp.mean(centered * centered, axis=-1, keepdims=True)
-    return centered / xp.sqrt(variance + 1e-5) * weight + bias
 
 
 def residual_and_norm(xp, x, update, weight, bias):
@@ -52,21 +32,10 @@ def group_norm(xp, x, weight):
     return xp.reshape(centered, x.shape) * weight[:, None]
 
 
-def nbody(xp, x, y, z, mass):
-    dx, dy, dz = x - x[:, None], y - y[:, None], z - z[:, None]
-    squared = dx * dx + dy * dy + dz * dz + 0.01
-    pull = mass / (squared * xp.sqrt(squared))
-    return xp.sum(dx * pull, axis=1), xp.sum(dy * pull, axis=1), xp.sum(dz * pull, axis=1)
-
-
 def nbody_of_vectors(xp, position):
     apart = position[None, :, :] - position[:, None, :]
     squared = xp.sum(apart * apart, axis=-1, keepdims=True) + 0.01
     return xp.sum(apart / squared, axis=1)
-
-
-def stencil(xp, u):
-    return 0.2 * (u[1:-1, 1:-1] + u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
 
 
 def dense(xp, x, weight, bias):
@@ -81,7 +50,7 @@ ONE_KERNEL = {
     "twenty_elementwise_ops": (chain, [(1000,)]),
     "small_step": (small_step, [(16,)] * 2),
     "gelu": (gelu, [(1000,)]),
-    "adam": (adam, [(1000,)] * 4),
+    "adam": (lambda xp, p, g, m, v: workloads.adam(xp, p, g, m, v * v), [(1000,)] * 4),
     "softmax": (softmax, [(33, 70)]),
     "softmax_of_columns": (lambda xp, x: softmax(xp, x, 0), [(33, 70)]),
     "layernorm": (layernorm, [(3, 11, 70), (70,), (70,)]),
@@ -95,6 +64,11 @@ ONE_KERNEL = {
         lambda xp, a, b: xp.sum(xp.reshape(a * b, (-1,))),
         [(9, 1), (7,)],
     ),
+    "sum_columns": (partial(workloads.sum_over, axis=0), [(33, 70)]),
+    "sum_channels": (partial(workloads.sum_over, axis=(0, 2, 3)), [(4, 6, 9, 9)]),
+    "affine_short": (workloads.scale_and_shift, [(100, 3), (3,), (3,)]),
+    "cumsum_rows": (partial(workloads.cumsum, axis=1), [(33, 70)]),
+    "sort_rows": (workloads.sort, [(33, 70)]),
     "sibling_reductions": (siblings, [(33, 70)]),
     "matmul_with_epilogue": (dense, [(2, 5, 24), (24, 40), (40,)]),
 }
@@ -120,6 +94,11 @@ def run(function, shapes, counters):
 def test_is_one_kernel(name, counters):
     run(*ONE_KERNEL[name], counters)
     assert counters("KernelLaunches") == 1
+
+
+def test_a_training_step_is_its_five_products_and_two_sums(counters):
+    run(workloads.mlp_step, [(32, 40), (32, 10), (40, 48), (48,), (48, 10), (10,)], counters)
+    assert counters("KernelLaunches") == 7
 
 
 def test_a_long_sum_is_two_stages(counters):

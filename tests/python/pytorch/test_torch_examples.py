@@ -22,7 +22,9 @@ def output_of(example, arguments, monkeypatch, capsys):
 
 
 def test_the_transformer_learns(monkeypatch, capsys, counters):
-    *_, last_step, _, fallbacks = output_of(torch_train, ["--steps=150"], monkeypatch, capsys).splitlines()
+    *_, last_step, _, fallbacks = output_of(
+        torch_train, ["--steps=150"], monkeypatch, capsys
+    ).splitlines()
     assert float(last_step.split()[-1]) < 0.1
     assert fallbacks == "fallbacks: []"
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter, is_
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -24,6 +25,7 @@ _Result = TypeVar("_Result")
 _CAPTURES_KEPT = 32
 _MISMATCH = object()
 _handle_of = attrgetter("_handle")
+_run_program = c.unconverted("lt_program_run")
 
 
 class _ThreadState(threading.local):
@@ -34,11 +36,13 @@ _thread = _ThreadState()
 
 
 # The description of a call's arguments, their tensors, and the objects that count by identity.
-_Parts: TypeAlias = tuple[list[object], list[Tensor], list[object]]
+_Parts: TypeAlias = tuple[list[object], Sequence[Tensor], Sequence[object]]
 
 
-def _take_apart(args: tuple[object, ...], kwargs: dict[str, object]) -> _Parts:
-    structure: list[object] = []
+def _take_apart(args: tuple[Any, ...], kwargs: dict[str, object]) -> _Parts:
+    structure: list[object] = [*map(type, args)]
+    if not kwargs and structure.count(Tensor) == len(args):
+        return structure, args, ()
     tensors: list[Tensor] = []
     others: list[object] = []
     flatten(args, structure, tensors, others)
@@ -79,15 +83,17 @@ class _Capture:
             c.lt_capture_cancel()
         self._build_result = builder(result)
         self._result_array = Handle * len(results)
+        self._counts = ctypes.c_size_t(len(tensors)), ctypes.c_size_t(len(results))
 
     def _new_tensors(self) -> list[Tensor]:
         known = set(map(id, self.surroundings.tensors))
         return [tensor for tensor in Surroundings(self._roots).tensors if id(tensor) not in known]
 
-    def run(self, tensors: list[Tensor]) -> object:
+    def run(self, tensors: Sequence[Tensor]) -> object:
         """The function's result, or _MISMATCH if the tensors are unlike those of the capture."""
         arguments, pointers = b"".join(map(_handle_of, tensors)), self._result_array()
-        status = c.lt_program_run(self._program, arguments, len(tensors), pointers, len(pointers))
+        argument_count, result_count = self._counts
+        status = _run_program(self._program, arguments, argument_count, pointers, result_count)
         if status:
             if status == ERROR_MISMATCH:
                 return _MISMATCH

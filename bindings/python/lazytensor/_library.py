@@ -111,6 +111,10 @@ class _Functions:
         setattr(self, name, function)
         return function
 
+    def unconverted(self, name: str) -> Any:
+        """A quicker form of a function that returns a status. It takes only ctypes values."""
+        return self._library[name]
+
 
 c = _Functions()
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from ._dtype import BY_CODE, DType, bfloat16
 from ._elements import unpack
-from ._library import Handle, c, check
+from ._library import Handle, c, check, last_error
 
 # Python handles signals, and so Ctrl-C, only between calls into C.
-_WAIT_SLICE_NANOSECONDS = 50_000_000
+_WAIT_SLICE_NANOSECONDS = ctypes.c_int64(50_000_000)
+_wait_for = c.unconverted("lt_wait_for")
+_Flag = ctypes.c_bool * 1
 _AnyBuffer = ctypes.c_char * 0
 
 
@@ -25,9 +27,10 @@ def shape_of(handle: Handle) -> tuple[int, ...]:
 
 def wait_for(handle: Handle | None) -> None:
     """Waits for one tensor, or for all that was started."""
-    is_done = ctypes.c_bool()
-    while not is_done:
-        check(c.lt_wait_for(handle, _WAIT_SLICE_NANOSECONDS, ctypes.byref(is_done)))
+    is_done = _Flag()
+    while not is_done[0]:
+        if _wait_for(handle, _WAIT_SLICE_NANOSECONDS, is_done):
+            raise last_error()
 
 
 def _copy_out(handle: Handle, buffer: Any, size: int) -> None:

@@ -68,7 +68,6 @@ ONE_KERNEL = {
     "sum_channels": (partial(workloads.sum_over, axis=(0, 2, 3)), [(4, 6, 9, 9)]),
     "affine_short": (workloads.scale_and_shift, [(100, 3), (3,), (3,)]),
     "cumsum_rows": (partial(workloads.cumsum, axis=1), [(33, 70)]),
-    "sort_rows": (workloads.sort, [(33, 70)]),
     "sibling_reductions": (siblings, [(33, 70)]),
     "matmul_with_epilogue": (dense, [(2, 5, 24), (24, 40), (40,)]),
 }
@@ -99,6 +98,11 @@ def test_is_one_kernel(name, counters):
 def test_a_training_step_is_its_five_products_and_two_sums(counters):
     run(workloads.mlp_step, [(32, 40), (32, 10), (40, 48), (48,), (48, 10), (10,)], counters)
     assert counters("KernelLaunches") == 7
+
+
+def test_sorting_short_rows_makes_keys_sorts_them_and_reads_them_back(counters):
+    run(workloads.sort, [(33, 70)], counters)
+    assert counters("KernelLaunches") == 3
 
 
 def test_a_long_sum_is_two_stages(counters):

@@ -51,6 +51,8 @@ prepare_sanitizers() {
   # Up to GCC 13 and clang 16, the leak checker guesses the size of a plug-in's thread-local block,
   # and crashes when the block happens to start 16 bytes into a page.
   export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+  # A child of fork() is blamed for each thread that had ended, and that its parent has yet to join.
+  export TSAN_OPTIONS=report_thread_leaks=0${TSAN_OPTIONS:+:$TSAN_OPTIONS}
 }
 
 test_release() {

@@ -117,6 +117,15 @@ c10::Scalar item(const at::Tensor &tensor) {
   return to_cpu(tensor).item();
 }
 
+// Unless it may set `data`, Module.to() makes new parameters, and so unties those that were shared.
+bool can_exchange_data(const at::Tensor &a, const at::Tensor &b) {
+  auto is_plain = [](const at::Tensor &tensor) {
+    return tensor.key_set().has(c10::DispatchKey::Dense) &&
+           (tensor.is_cpu() || is_on_device(tensor));
+  };
+  return is_plain(a) && is_plain(b);
+}
+
 // The CPU's kernels for these touch only sizes, strides and storages.
 constexpr const char *LAYOUT_OPS[] = {"as_strided",        "view",
                                       "_reshape_alias",    "unfold",
@@ -140,8 +149,13 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   library.impl("_local_scalar_dense", item);
+  library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
   for (const char *name : LAYOUT_OPS)
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
 }
 
 } // namespace lt

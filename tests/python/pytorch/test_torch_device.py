@@ -40,6 +40,23 @@ def test_each_variant_counts_once_as_the_functional_op(counters):
     assert not metrics.executed_fallback_ops()
 
 
+def test_moving_a_model_keeps_its_tied_weights_and_its_optimizer():
+    def program(device):
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.Linear(3, 3))
+        model[1].weight = model[0].weight
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for place in device, "cpu", device:
+            model.to(place)
+            model(torch.ones(2, 3, device=place)).sum().backward()
+            optimizer.step()
+            assert model[0].weight is model[1].weight
+            assert model[0].weight.device.type == model[0].weight.grad.device.type == place
+        return model.state_dict()
+
+    assert_same_on_both(program)
+
+
 def test_views_alias_across_steps():
     def program(device):
         x = torch.arange(24.0, device=device).view(2, 3, 4)

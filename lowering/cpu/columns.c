@@ -75,7 +75,10 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
     loop_set(b, running[i], total);
     if (scans) step.values[pass->totals[i]] = total;
   }
-  if (columns->variant->exceeds_caches) nest_prefetch(body, &step, first_axis);
+  if (columns->variant->exceeds_caches)
+    nest_prefetch(body, &step, first_axis);
+  else
+    nest_look_ahead(body, &step);
   if (pass->stores) body_emit_stores(body, &step, false);
   nest_close_axes(body, body->fusion->inner);
 

@@ -9,8 +9,10 @@ static void emit_elementwise(Body *body, const void *opaque) {
   body->streams = variant->streams;
   Range columns = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
   Point row = nest_open_rows(body, variant);
-  for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);)
+  for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {
+    nest_look_ahead(body, &sweep.point);
     body_emit_stores(body, &sweep.point, body->fusion->kind == FUSION_MAP);
+  }
   nest_close_rows(body, variant);
 }
 

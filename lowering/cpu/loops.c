@@ -28,9 +28,11 @@ enum {
   FAR_BYTES = 512,
   /* The same limit as LONGEST_SUM, for a total that takes one term in each sweep. */
   MOST_SWEEPS = 1 << 12,
+  LOOKAHEAD_BYTES = 4096,
 };
 
-static int64_t choose_sweep_height(const Fusion *fusion, const NestVariant *variant) {
+static int64_t choose_sweep_height(const Target *target, const Fusion *fusion,
+                                   const NestVariant *variant) {
   int first_inner = __builtin_ctz(fusion->inner);
   bool has_far_rows = false;
   for (int i = 0; i < fusion->access_count; i++) {
@@ -39,9 +41,36 @@ static int64_t choose_sweep_height(const Fusion *fusion, const NestVariant *vari
                     llabs(access->strides[first_inner]) * dtype_bytes(access->dtype) >= FAR_BYTES;
   }
   if (!has_far_rows) return TALLEST_SWEEP;
-  /* Memory is fastest when it is read in its own order. */
+  /* Memory is fastest when it is read in its own order, as long as the first-level cache holds the
+   * totals, a row and the next. */
+  bool has_room = target->cache_bytes[0] >= 3 * (int64_t)sizeof(float[NEST_WIDEST_COLUMNS]);
   bool is_wide = fusion->extents[variant->vector_axis] >= LONG_RUN / 2;
-  return variant->exceeds_caches && is_wide && split_is_possible(fusion) ? 1 : STREAMS_PER_SWEEP;
+  return variant->exceeds_caches && is_wide && has_room && split_is_possible(fusion)
+             ? 1
+             : STREAMS_PER_SWEEP;
+}
+
+/* The bytes that an access covers in order, with no gap to speak of. */
+static int64_t unbroken_bytes(const Fusion *fusion, const Access *access) {
+  int64_t run = 1;
+  for (int axis = fusion->rank - 1; axis >= 0; axis--) {
+    if (access->strides[axis] < run || access->strides[axis] > run + run / 8) break;
+    run = access->strides[axis] * fusion->extents[axis];
+  }
+  return run * dtype_bytes(access->dtype);
+}
+
+/* It wastes what it fetches past the end of a run, and gains nothing on data in the core's cache.
+ */
+static int64_t choose_lookahead(const Target *target, const Fusion *fusion, int vector_axis) {
+  int64_t bytes = 0;
+  for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
+       access++) {
+    if (access->buffer == NONE || !nest_passes_over(fusion, access, vector_axis)) continue;
+    if (unbroken_bytes(fusion, access) < 4 * LOOKAHEAD_BYTES) return 0;
+    bytes += fusion_size(fusion, fusion_all_axes(fusion)) * dtype_bytes(access->dtype);
+  }
+  return bytes > target->cache_bytes[1] / 2 ? LOOKAHEAD_BYTES : 0;
 }
 
 /* Gives one dimension of the group id even blocks of about `positions`. */
@@ -59,7 +88,8 @@ static int64_t widest_columns(const Fusion *fusion, const LaunchShape *shape, in
   return clamp_i64(budget, split_is_possible(fusion) ? LONG_RUN : LONG_RUN / 8, LONG_RUN);
 }
 
-static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, LaunchShape *shape) {
+static void cut_into_tasks(const Target *target, const Fusion *fusion, const NestVariant *variant,
+                           LaunchShape *shape) {
   int64_t budget = TASK_COST / fusion_cost(fusion) / fusion_size(fusion, fusion->inner);
   int64_t columns = fusion->extents[variant->vector_axis];
   int64_t rows = variant->row_axis == NONE ? 1 : fusion->extents[variant->row_axis];
@@ -74,7 +104,7 @@ static void cut_into_tasks(const Fusion *fusion, const NestVariant *variant, Lau
     width = height = STAGING_SIDE;
     row_multiple = variant->lanes;
   } else if (shape->schedule == &cpu_columns) {
-    shape->parameters[NEST_INNER_CHUNK] = choose_sweep_height(fusion, variant);
+    shape->parameters[NEST_INNER_CHUNK] = choose_sweep_height(target, fusion, variant);
     width = variant->across_axis == NONE ? widest_columns(fusion, shape, budget) : STAGING_SIDE;
   }
   cut(shape, NEST_VECTOR_BLOCK, columns, width, LOOP_MAX_LANES);
@@ -104,7 +134,8 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
     shape.literal_axes |= 1u << way->across_axis;
     shape.only_unit_literals = way->schedule != &cpu_interleave;
   }
-  cut_into_tasks(fusion, variant, &shape);
+  shape.parameters[NEST_LOOKAHEAD] = choose_lookahead(target, fusion, way->vector_axis);
+  cut_into_tasks(target, fusion, variant, &shape);
   return shape;
 }
 

@@ -66,14 +66,39 @@ void nest_close_axes(const Body *body, uint32_t axes) {
     loop_end(body->b);
 }
 
+static bool goes_through_caches(const Body *body, int access) {
+  return body->bases[access].space == SPACE_GLOBAL &&
+         !(body->streams && fusion_stores_to(body->fusion, access));
+}
+
 void nest_prefetch(const Body *body, const Point *point, int axis) {
   for (int i = 0; i < body->fusion->access_count && point->lanes > 1; i++) {
     const int64_t *strides = body->fusion->accesses[i].strides;
-    if (body->bases[i].space != SPACE_GLOBAL || strides[point->vector_axis] != 1 ||
-        strides[axis] == 0 || (body->streams && fusion_stores_to(body->fusion, i)))
+    if (!goes_through_caches(body, i) || strides[point->vector_axis] != 1 || strides[axis] == 0)
       continue;
     Value next = loop_add(body->b, body_offset(body, point, i), body_stride(body, i, axis));
     loop_prefetch(body->b, body->bases[i], next);
+  }
+}
+
+bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis) {
+  return access_axes(access) == fusion_all_axes(fusion) && access->strides[vector_axis] == 1;
+}
+
+void nest_look_ahead(const Body *body, const Point *point) {
+  enum { FEW_STREAMS = 3 }; /* more keep memory busy by themselves */
+  LoopBuilder *b = body->b;
+  int streams[FEW_STREAMS], count = 0;
+  for (int i = 0; i < body->fusion->access_count && point->lanes > 1; i++) {
+    if (!goes_through_caches(body, i) ||
+        !nest_passes_over(body->fusion, &body->fusion->accesses[i], point->vector_axis))
+      continue;
+    if (count == FEW_STREAMS) return;
+    streams[count++] = i;
+  }
+  for (int i = 0; i < count; i++) {
+    Value here = loop_advance(b, body->bases[streams[i]], body_offset(body, point, streams[i]));
+    loop_prefetch(b, loop_reinterpret(b, here, TYPE_U8), body->parameters[NEST_LOOKAHEAD]);
   }
 }
 

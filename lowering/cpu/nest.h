@@ -21,6 +21,7 @@ typedef enum NestParameter {
   NEST_ROW_BLOCK,
   NEST_REST_BLOCK,
   NEST_INNER_CHUNK, /* how many rows the columns schedule takes in one sweep */
+  NEST_LOOKAHEAD,   /* in bytes, for nest_look_ahead; 0 where that would not pay */
   NEST_PARAMETER_COUNT
 } NestParameter;
 
@@ -70,6 +71,12 @@ bool sweep_next(Sweep *sweep);
 
 /* Prefetches what this point will load, and store through the caches, one step along `axis`. */
 void nest_prefetch(const Body *body, const Point *point, int axis);
+
+/* Whether a nest passes over this access just once, in whole vectors. */
+bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis);
+
+/* Prefetches further on in each such access. The hardware does not, across the end of a page. */
+void nest_look_ahead(const Body *body, const Point *point);
 
 /* Where the last whole run of `step` positions in the range ends. `step` is a power of two. */
 Value range_whole_end(LoopBuilder *b, Range range, int step);

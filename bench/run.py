@@ -21,8 +21,8 @@ from worker import Worker, WorkerError, save_problem
 
 MACHINE_PROGRAM = Path(__file__).parents[1] / "build/release/bin/bench_machine"
 # The engines take turns, so that a change in the machine's load falls on all of them. Each is
-# given the median of its best turn.
-ROUNDS = 3
+# given its median turn: on a shared core, the best one is a matter of luck.
+ROUNDS = 5
 UNITS = {
     "time": "Median milliseconds a call",
     "first-call": "Milliseconds for the first call of a process, with empty and with filled caches",
@@ -119,7 +119,7 @@ class Session:
                     if step is turn:
                         medians[engine].append(statistics.median(reply))
         for engine in [engine for engine in medians if engine not in result.errors]:
-            result.figures[engine] = min(medians[engine])
+            result.figures[engine] = statistics.median(medians[engine])
 
     def measure_limit(self, result: Result, row: Row, traffic: tuple[int, int]) -> None:
         limits = []

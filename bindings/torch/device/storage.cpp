@@ -2,6 +2,7 @@
 #include "device/storage.h"
 
 #include <ATen/EmptyTensor.h>
+#include <c10/core/CachingDeviceAllocator.h>
 
 #include <algorithm>
 #include <list>
@@ -25,7 +26,7 @@ void free_cell(void *pointer) {
   cells.erase(cell->place);
 }
 
-struct CellAllocator : c10::Allocator {
+struct CellAllocator : c10::DeviceAllocator {
   c10::DataPtr allocate(size_t) override {
     std::lock_guard lock(cells_mutex);
     Cell *cell = &cells.emplace_back();
@@ -36,11 +37,39 @@ struct CellAllocator : c10::Allocator {
   void copy_data(void *, const void *, size_t) const override {
     TORCH_CHECK_NOT_IMPLEMENTED(false, "a storage on the lt device has no address to copy from");
   }
+
+  bool initialized() override {
+    return true;
+  }
+
+  void emptyCache(c10::MempoolId_t) override {
+    if (lt_device_trim(device) != LT_OK) raise_failure();
+  }
+
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex) override {
+    c10::CachingDeviceAllocator::DeviceStats stats;
+    auto &allocated = stats.allocated_bytes[0], &reserved = stats.reserved_bytes[0];
+    allocated.current = lt_device_query(device, LT_DEVICE_MEMORY_LIVE);
+    allocated.peak = lt_device_query(device, LT_DEVICE_MEMORY_PEAK);
+    reserved.current = allocated.current + lt_device_query(device, LT_DEVICE_MEMORY_CACHED);
+    reserved.peak = std::max(reserved.current, allocated.peak);
+    return stats;
+  }
+
+  void resetPeakStats(c10::DeviceIndex) override {
+    lt_metrics_clear();
+  }
+
+  // There is one stream, and nothing is accumulated.
+  void recordStream(const c10::DataPtr &, c10::Stream) override {}
+  void resetAccumulatedStats(c10::DeviceIndex) override {}
 };
 
 Cell &cell_of(const c10::Storage &storage) {
-  Cell *cell = storage.data_ptr().cast_context<Cell>(free_cell);
-  TORCH_CHECK(cell, "this storage was not allocated by the lt device");
+  if (Cell *cell = storage.data_ptr().cast_context<Cell>(free_cell)) return *cell;
+  // Pickling reads and writes a storage through a second one, made from its bare address.
+  auto cell = std::ranges::find(cells, storage.data(), [](Cell &c) -> const void * { return &c; });
+  TORCH_CHECK(cell != cells.end(), "this storage was not allocated by the lt device");
   return *cell;
 }
 

@@ -152,6 +152,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
   for (const char *name : LAYOUT_OPS)
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
+  // Its kernel only calls other ops.
+  library.impl("_transformer_encoder_layer_fwd",
+               torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {

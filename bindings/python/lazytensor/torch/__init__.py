@@ -8,14 +8,19 @@ from typing import Any
 import torch
 
 from .. import wait as _wait
-from . import _decompositions, _device_module, _distributed, _extension
+from . import _autocast, _decompositions, _device_module, _distributed, _extension, _fused_modules
 
 __all__ = ["backend", "sync"]
 
 _extension.load()
 _device_module.register()
 # Kernels stay registered for as long as their libraries live.
-_libraries = [_decompositions.register(), _distributed.register()]
+_libraries = [
+    _fused_modules.register(),
+    _decompositions.register(),
+    _distributed.register(),
+    *_autocast.register(),
+]
 
 
 def sync(wait: bool = False) -> None:

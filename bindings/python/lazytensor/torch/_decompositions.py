@@ -4,7 +4,12 @@ import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 _SERVED_BY = ("PrivateUse1", "CompositeImplicitAutograd", "CompositeExplicitAutograd")
-_BEYOND_CORE = ("grid_sampler_2d", "_batch_norm_with_update", "upsample_bicubic2d")
+_BEYOND_CORE = (
+    "_addmm_activation",
+    "_batch_norm_with_update",
+    "grid_sampler_2d",
+    "upsample_bicubic2d",
+)
 
 
 def _has_kernel(name: str, key: str) -> bool:

@@ -18,6 +18,8 @@ def _generator() -> torch.Generator:
 class DeviceModule:
     """Calls, hashes and compares as the comparison does. There is one device, with index 0."""
 
+    _initialized = True  # or checkpointing would not restore the generator
+
     def __init__(self) -> None:
         self._less = torch.lt
         functools.update_wrapper(self, torch.lt)

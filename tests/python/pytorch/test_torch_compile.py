@@ -10,6 +10,7 @@ import networks
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 from lazytensor import metrics
 
@@ -99,6 +100,46 @@ def test_each_call_draws_new_numbers_from_the_seed():
     torch.manual_seed(1)
     assert torch.equal(function(x), first)
     assert not torch.equal(first, second)
+
+
+def drop(x):
+    return torch.nn.functional.dropout(x, 0.5) + 0
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: checkpoint(compiled(drop), x, use_reentrant=False),
+        lambda x: compiled(lambda x: checkpoint(drop, x, use_reentrant=False))(x),
+    ],
+    ids=["around", "inside"],
+)
+def test_checkpoint_draws_the_same_dropout_again(function):
+    x = torch.ones(64, requires_grad=True)
+    y = function(x)
+    y.sum().backward()
+    assert y.tolist() == x.grad.tolist()
+    assert set(y.tolist()) == {0, 2}
+
+
+def test_attention_leaves_the_generator_alone():
+    x, state = torch.ones(1, 2, 4, 8), torch.get_rng_state()
+    compiled(lambda x: torch.nn.functional.scaled_dot_product_attention(x, x, x))(x)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_custom_ops_branches_and_effects_get_cpu_tensors():
+    @torch.library.custom_op("tests::double", mutates_args=())
+    def double(x: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(x.numpy() * 2)
+
+    def function(x):
+        y = double(x + 1)
+        return torch.linalg.inv(torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,)) + torch.eye(2))
+
+    double.register_fake(torch.empty_like)
+    for x in torch.eye(2), -torch.eye(2) - 2:
+        assert_close(compiled(function)(x), function(x))
 
 
 def test_a_graph_with_a_fallback_still_runs(counters):

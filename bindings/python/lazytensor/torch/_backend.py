@@ -9,63 +9,25 @@ from typing import Any
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
-from torch.fx import GraphModule, Node
-from torch.utils._pytree import tree_map_only
+from torch.fx import GraphModule
 
-from .. import metrics, zeros
+from .. import metrics, random, zeros
+from ._rewrite import move_to_device
 
 # Each holds a plan, and not its kernels or its memory.
 _PROGRAMS_PER_GRAPH = 256
-_DEVICE = torch.device("lt")
 
-aten, ops = torch.ops.aten, torch.ops.lazytensor
+ops = torch.ops.lazytensor
 
 
 def _is_tensor(value: object) -> bool:
     return isinstance(value, torch.Tensor)
 
 
-def _traced_order(node: Node) -> list[int] | None:
-    """The axes from outermost to innermost on the CPU, unless they are in row-major order."""
-    traced = node.meta.get("val")
-    if not isinstance(traced, torch.Tensor):
-        return None
-    strides = [getattr(getattr(stride, "node", None), "hint", stride) for stride in traced.stride()]
-    if None in strides or 0 in strides:
-        return None
-    order = sorted(range(traced.ndim), key=lambda axis: -strides[axis])
-    return None if order == sorted(order) else order
-
-
-def _in_order(tensor: torch.Tensor, order: list[int]) -> torch.Tensor:
-    inverse = [order.index(axis) for axis in range(len(order))]
-    return tensor.permute(order).contiguous().permute(inverse)
-
-
-def _restore_order(module: GraphModule, user: Node, node: Node) -> None:
-    """The device's results are row-major, where the CPU's follow the layout of their inputs."""
-    is_view = getattr(node.target, "is_view", False)
-    if node.op == "call_function" and not is_view and (order := _traced_order(node)):
-        with module.graph.inserting_before(user):
-            user.replace_input_with(node, module.graph.call_function(_in_order, (node, order)))
-
-
-def _move_to_device(module: GraphModule, restores_outputs: bool) -> None:
-    for node in list(module.graph.nodes):
-        node.args, node.kwargs = tree_map_only(
-            torch.device, lambda _: _DEVICE, (node.args, dict(node.kwargs))
-        )
-        if node.op == "get_attr" and _is_tensor(getattr(module, node.target)):
-            with module.graph.inserting_after(node):
-                moved = module.graph.call_method("to")
-            node.replace_all_uses_with(moved)
-            moved.args = (node, _DEVICE)
-        elif node.target in (aten.view.default, aten._unsafe_view.default):
-            node.target = aten.reshape.default
-        elif "as_strided" in str(node.target) or (node.op == "output" and restores_outputs):
-            for argument in node.all_input_nodes:
-                _restore_order(module, node, argument)
-    module.recompile()
+def _draws_numbers(op: object) -> bool:
+    """Fused attention is tagged too, but is only chosen where there is no dropout."""
+    is_tagged = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
+    return is_tagged and "attention_for_cpu" not in str(op)
 
 
 def _align_parameters(tensors: list[Any]) -> None:
@@ -102,12 +64,13 @@ class _Program:
 class _Graph:
     """A forward or backward graph, in the form that AOTAutograd calls."""
 
-    def __init__(self, module: GraphModule, examples: Sequence[Any], device: Any) -> None:
+    def __init__(self, module: GraphModule, device: Any) -> None:
         self._device = device
         self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
-        self._tensor_places = [i for i, value in enumerate(examples) if _is_tensor(value)]
-        self._number_places = [i for i, value in enumerate(examples) if not _is_tensor(value)]
+        self._is_random = any(_draws_numbers(node.target) for node in module.graph.nodes)
+        self._tensor_places: list[int] = []
+        self._number_places: list[int] = []
         self._programs: dict[object, _Program] = {}
         self._latest: _Program | None = None
         self._reads_values = False
@@ -139,6 +102,21 @@ class _Graph:
         return [output.to(self._device) if _is_tensor(output) else output for output in outputs]
 
     def __call__(self, arguments: list[Any]) -> list[Any] | None:
+        if not self._is_random:
+            return self._run(arguments)
+        # Whoever restores the generator of the tensors' device, as checkpointing does, expects the
+        # same numbers again.
+        state = random.get_state()
+        random.seed(int(torch.randint(1 << 62, (), device=self._device)))
+        try:
+            return self._run(arguments)
+        finally:
+            random.set_state(state)
+
+    def _run(self, arguments: list[Any]) -> list[Any] | None:
+        if not self._latest:  # The examples will not do: a token among them arrives as None.
+            self._tensor_places = [i for i, value in enumerate(arguments) if _is_tensor(value)]
+            self._number_places = [i for i, value in enumerate(arguments) if not _is_tensor(value)]
         tensors = [arguments[place] for place in self._tensor_places]
         numbers = [arguments[place] for place in self._number_places]
         arguments.clear()
@@ -163,20 +141,26 @@ class _Graph:
         return outputs
 
 
-def _compile_graph(module: GraphModule, examples: Sequence[Any], is_inference: bool) -> Any:
+def _compile_graph(
+    module: GraphModule,
+    examples: Sequence[Any],
+    is_inference: bool = False,
+    is_backward: bool = False,
+) -> Any:
     device, *others = {x.device for x in examples if _is_tensor(x)} or {torch.device("cpu")}
     is_chosen_gpu = device.type == "cuda" and str(device) == zeros(()).device.name
     if others or not (device.type == "cpu" or is_chosen_gpu):
         # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
         metrics.increment_counter("UncompiledGraphs")
         return torch._functorch.aot_autograd.make_boxed_func(module)
-    _move_to_device(module, restores_outputs=is_inference)
-    return _Graph(module, examples, device)
+    move_to_device(module, device, is_inference, is_backward)
+    return _Graph(module, device)
 
 
 def compile_graph(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
     compiler = aot_autograd(
-        fw_compiler=functools.partial(_compile_graph, is_inference=False),
+        fw_compiler=_compile_graph,
+        bw_compiler=functools.partial(_compile_graph, is_backward=True),
         inference_compiler=functools.partial(_compile_graph, is_inference=True),
         partition_fn=min_cut_rematerialization_partition,
     )

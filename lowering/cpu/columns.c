@@ -76,7 +76,7 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
     if (scans) step.values[pass->totals[i]] = total;
   }
   if (columns->variant->exceeds_caches)
-    nest_prefetch(body, &step, first_axis);
+    nest_prefetch(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
   else
     nest_look_ahead(body, &step);
   if (pass->stores) body_emit_stores(body, &step, false);

@@ -29,7 +29,7 @@ static void emit_transpose(Body *body, const void *opaque) {
   Value index = loop_for(body->b, rows.begin, rows.end, loop_int(1));
   Point row = body_at(body, &rest, variant->row_axis, index);
   for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {
-    nest_prefetch(&staging.body, &sweep.point, variant->row_axis);
+    nest_prefetch(&staging.body, &sweep.point, variant->row_axis, loop_int(1));
     body_emit_stores(&staging.body, &sweep.point, true);
   }
   loop_end(body->b);

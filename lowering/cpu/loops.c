@@ -26,7 +26,7 @@ enum {
   LONG_RUN = 1024, /* a page of floats */
   /* Rows closer than this are one stream to a prefetcher. */
   FAR_BYTES = 512,
-  /* The same limit as LONGEST_SUM, for a total that takes one term in each sweep. */
+  /* The same limit as LONGEST_SUM, for a total that takes only a few terms in each sweep. */
   MOST_SWEEPS = 1 << 12,
   LOOKAHEAD_BYTES = 4096,
 };
@@ -41,13 +41,12 @@ static int64_t choose_sweep_height(const Target *target, const Fusion *fusion,
                     llabs(access->strides[first_inner]) * dtype_bytes(access->dtype) >= FAR_BYTES;
   }
   if (!has_far_rows) return TALLEST_SWEEP;
+  bool is_wide = fusion->extents[variant->vector_axis] >= LONG_RUN / 2;
+  if (!variant->exceeds_caches || !is_wide || !split_is_possible(fusion)) return STREAMS_PER_SWEEP;
   /* Memory is fastest when it is read in its own order, as long as the first-level cache holds the
    * totals, a row and the next. */
   bool has_room = target->cache_bytes[0] >= 3 * (int64_t)sizeof(float[NEST_WIDEST_COLUMNS]);
-  bool is_wide = fusion->extents[variant->vector_axis] >= LONG_RUN / 2;
-  return variant->exceeds_caches && is_wide && has_room && split_is_possible(fusion)
-             ? 1
-             : STREAMS_PER_SWEEP;
+  return has_room ? 1 : STREAMS_PER_SWEEP / 2;
 }
 
 /* The bytes that an access covers in order, with no gap to speak of. */
@@ -176,7 +175,8 @@ static int64_t choose_parts(const Fusion *fusion, const LaunchShape *shape) {
   int64_t worthwhile = fusion_size(fusion, fusion_all_axes(fusion)) /
                        divide_up(4 * TASK_COST, fusion_cost(fusion)) / tasks;
   int64_t for_threads = tasks < ENOUGH_TASKS ? min_i64(worthwhile, 4 * ENOUGH_TASKS / tasks) : 1;
-  int64_t longest = shape->parameters[NEST_INNER_CHUNK] == 1 ? MOST_SWEEPS : LONGEST_SUM;
+  int64_t height = shape->parameters[NEST_INNER_CHUNK];
+  int64_t longest = height && height < STREAMS_PER_SWEEP ? height * MOST_SWEEPS : LONGEST_SUM;
   return max_i64(divide_up(row, longest), for_threads);
 }
 

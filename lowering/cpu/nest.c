@@ -71,12 +71,12 @@ static bool goes_through_caches(const Body *body, int access) {
          !(body->streams && fusion_stores_to(body->fusion, access));
 }
 
-void nest_prefetch(const Body *body, const Point *point, int axis) {
+void nest_prefetch(const Body *body, const Point *point, int axis, Value steps) {
   for (int i = 0; i < body->fusion->access_count && point->lanes > 1; i++) {
     const int64_t *strides = body->fusion->accesses[i].strides;
     if (!goes_through_caches(body, i) || strides[point->vector_axis] != 1 || strides[axis] == 0)
       continue;
-    Value next = loop_add(body->b, body_offset(body, point, i), body_stride(body, i, axis));
+    Value next = loop_fma(body->b, steps, body_stride(body, i, axis), body_offset(body, point, i));
     loop_prefetch(body->b, body->bases[i], next);
   }
 }

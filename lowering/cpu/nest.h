@@ -69,8 +69,8 @@ typedef struct Sweep {
 Sweep sweep_over(const Body *body, const NestVariant *variant, const Point *parent, Range range);
 bool sweep_next(Sweep *sweep);
 
-/* Prefetches what this point will load, and store through the caches, one step along `axis`. */
-void nest_prefetch(const Body *body, const Point *point, int axis);
+/* Prefetches what this point will load, and store through the caches, `steps` along `axis`. */
+void nest_prefetch(const Body *body, const Point *point, int axis, Value steps);
 
 /* Whether a nest passes over this access just once, in whole vectors. */
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis);

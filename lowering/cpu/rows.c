@@ -111,7 +111,7 @@ static void emit_step(const Rows *rows, int number, Point *point, const Variable
   const Pass *pass = &rows->passes.items[number];
   /* The later passes touch no new memory, so the hardware's prefetcher stands still. */
   if (number == 1 && rows->variant->row_axis != NONE)
-    nest_prefetch(body, point, rows->variant->row_axis);
+    nest_prefetch(body, point, rows->variant->row_axis, loop_int(1));
   if (rows->passes.count == 1) nest_look_ahead(body, point);
   exchange_kept_values(rows, number, point);
   for (int i = 0; i < pass->total_count; i++) {

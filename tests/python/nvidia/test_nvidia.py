@@ -63,7 +63,10 @@ def merge(files):
 
 def assemble(files):
     """What ptxas reports for both architectures. It fails on an unresolved symbol."""
-    files = [merge(files[start : start + 50]) for start in range(0, len(files), 50)]
+    # A file may hold only 64 KB of constants, so modules that have any stay apart.
+    apart = [file for file in files if ".const" in file.read_text()]
+    others = sorted(set(files) - set(apart))
+    files = apart + [merge(others[start : start + 50]) for start in range(0, len(others), 50)]
     ptxas = installed_file("nvidia-cuda-nvcc", "ptxas")
 
     def report(file, architecture):

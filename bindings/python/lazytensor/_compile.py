@@ -40,9 +40,10 @@ _Parts: TypeAlias = tuple[list[object], Sequence[Tensor], Sequence[object]]
 
 
 def _take_apart(args: tuple[Any, ...], kwargs: dict[str, object]) -> _Parts:
-    structure: list[object] = [*map(type, args)]
-    if not kwargs and structure.count(Tensor) == len(args):
-        return structure, args, ()
+    kinds: list[object] = [*map(type, args)]
+    if not kwargs and kinds.count(Tensor) == len(args):
+        return kinds, args, ()
+    structure: list[object] = []
     tensors: list[Tensor] = []
     others: list[object] = []
     flatten(args, structure, tensors, others)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._dtype import BY_CODE, DType, bfloat16
 from ._elements import unpack
-from ._library import Handle, c, check, last_error
+from ._library import Handle, c, check
 
 # Python handles signals, and so Ctrl-C, only between calls into C.
 _WAIT_SLICE_NANOSECONDS = ctypes.c_int64(50_000_000)
@@ -29,8 +29,7 @@ def wait_for(handle: Handle | None) -> None:
     """Waits for one tensor, or for all that was started."""
     is_done = _Flag()
     while not is_done[0]:
-        if _wait_for(handle, _WAIT_SLICE_NANOSECONDS, is_done):
-            raise last_error()
+        check(_wait_for(handle, _WAIT_SLICE_NANOSECONDS, is_done))
 
 
 def _copy_out(handle: Handle, buffer: Any, size: int) -> None:

@@ -126,12 +126,12 @@ bool can_exchange_data(const at::Tensor &a, const at::Tensor &b) {
   return is_plain(a) && is_plain(b);
 }
 
-// The CPU's kernels for these touch only sizes, strides and storages.
-constexpr const char *LAYOUT_OPS[] = {"as_strided",        "view",
-                                      "_reshape_alias",    "unfold",
-                                      "view_as_real",      "view_as_complex",
-                                      "is_set_to",         "set_.source_Storage",
-                                      "set_.source_Tensor"};
+// The CPU's kernels for these touch only sizes, strides and storages, or just call other ops.
+constexpr const char *PORTABLE_OPS[] = {"as_strided",         "view",
+                                        "_reshape_alias",     "unfold",
+                                        "view_as_real",       "view_as_complex",
+                                        "is_set_to",          "set_.source_Storage",
+                                        "set_.source_Tensor", "_transformer_encoder_layer_fwd"};
 
 void as_on_cpu(const c10::OperatorHandle &op, c10::Stack *stack) {
   op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
@@ -150,11 +150,8 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   library.impl("_local_scalar_dense", item);
   library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
-  for (const char *name : LAYOUT_OPS)
+  for (const char *name : PORTABLE_OPS)
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
-  // Its kernel only calls other ops.
-  library.impl("_transformer_encoder_layer_fwd",
-               torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {

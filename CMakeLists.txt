@@ -12,6 +12,8 @@ include(cmake/dependencies.cmake)
 
 enable_testing()
 add_subdirectory(src/support)
+add_subdirectory(src/spirv)
+add_subdirectory(src/ir)
 add_subdirectory(cache)
 add_subdirectory(lowering)
 add_subdirectory(driver)

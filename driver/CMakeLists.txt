@@ -7,7 +7,7 @@ list(REMOVE_ITEM sources ${compiler_sources} ${CMAKE_CURRENT_SOURCE_DIR}/binary.
 
 # A cached native binary must not outlive a change to the code that made it, or to its interface.
 file(GLOB identifying CONFIGURE_DEPENDS compiler/* binary.* cpu/work_item.h
-     ${PROJECT_SOURCE_DIR}/src/support/llvm/*.c*)
+     ${PROJECT_SOURCE_DIR}/src/spirv/*.c*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${identifying})
 file(STRINGS ${LT_LLVM_INCLUDE}/llvm/Config/llvm-config.h digests REGEX LLVM_VERSION_STRING)
 foreach(file ${identifying})

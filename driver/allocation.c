@@ -125,13 +125,14 @@ static ze_result_t allocate(Allocation request, size_t alignment, const void *ch
 
 static ze_result_t allocate_host(Context *context, const ze_host_mem_alloc_desc_t *description,
                                  size_t bytes, size_t alignment, void **address) {
-  Allocation request = {context, NULL, ZE_MEMORY_TYPE_HOST, bytes};
+  Allocation request = {.context = context, .type = ZE_MEMORY_TYPE_HOST, .bytes = bytes};
   return allocate(request, alignment, description->pNext, address);
 }
 
 static ze_result_t allocate_device(Context *context, const ze_device_mem_alloc_desc_t *description,
                                    size_t bytes, size_t alignment, Device *device, void **address) {
-  Allocation request = {context, device, ZE_MEMORY_TYPE_DEVICE, bytes};
+  Allocation request = {
+      .context = context, .device = device, .type = ZE_MEMORY_TYPE_DEVICE, .bytes = bytes};
   return allocate(request, alignment, description->pNext, address);
 }
 
@@ -139,7 +140,8 @@ static ze_result_t allocate_shared(Context *context, const ze_device_mem_alloc_d
                                    const ze_host_mem_alloc_desc_t *host_description, size_t bytes,
                                    size_t alignment, Device *device, void **address) {
   (void)host_description;
-  Allocation request = {context, device, ZE_MEMORY_TYPE_SHARED, bytes};
+  Allocation request = {
+      .context = context, .device = device, .type = ZE_MEMORY_TYPE_SHARED, .bytes = bytes};
   return allocate(request, alignment, description->pNext, address);
 }
 

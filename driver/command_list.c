@@ -38,7 +38,8 @@ static ze_result_t reset(CommandList *list) {
     next = command->next;
     memory_free(command);
   }
-  *list = (CommandList){list->stream, list->is_immediate, .end = &list->first};
+  *list = (CommandList){
+      .stream = list->stream, .is_immediate = list->is_immediate, .end = &list->first};
   return ZE_RESULT_SUCCESS;
 }
 
@@ -117,18 +118,26 @@ static ze_result_t append_launch(CommandList *list, Kernel *kernel, const ze_gro
   ze_result_t result = check_launch(list->stream.device, kernel, groups);
   if (result != ZE_RESULT_SUCCESS) return result;
   const uint32_t *size = kernel->group_size;
-  Launch launch = {kernel->module,
-                   kernel->info,
-                   {groups->groupCountX, groups->groupCountY, groups->groupCountZ},
-                   {size[0], size[1], size[2]},
-                   kernel->local_bytes};
-  return append(list, &(Command){COMMAND_LAUNCH, wait_count, waits, signal, .launch = launch,
-                                 kernel->arguments, kernel->info->argument_bytes});
+  Launch launch = {.module = kernel->module,
+                   .kernel = kernel->info,
+                   .group_count = {groups->groupCountX, groups->groupCountY, groups->groupCountZ},
+                   .group_size = {size[0], size[1], size[2]},
+                   .local_bytes = kernel->local_bytes};
+  return append(list, &(Command){.kind = COMMAND_LAUNCH,
+                                 .wait_count = wait_count,
+                                 .waits = waits,
+                                 .signal = signal,
+                                 .launch = launch,
+                                 .data = kernel->arguments,
+                                 .data_bytes = kernel->info->argument_bytes});
 }
 
 static ze_result_t append_copy(CommandList *list, void *destination, const void *source,
                                size_t bytes, Event *signal, uint32_t wait_count, Event **waits) {
-  return append(list, &(Command){COMMAND_COPY, wait_count, waits, signal,
+  return append(list, &(Command){.kind = COMMAND_COPY,
+                                 .wait_count = wait_count,
+                                 .waits = waits,
+                                 .signal = signal,
                                  .transfer = {destination, source, bytes}});
 }
 
@@ -139,19 +148,30 @@ static ze_result_t append_fill(CommandList *list, void *destination, const void 
       pattern_bytes & (pattern_bytes - 1))
     return driver_fail(ZE_RESULT_ERROR_INVALID_SIZE, "a pattern cannot be %zu bytes",
                        pattern_bytes);
-  return append(list, &(Command){COMMAND_FILL, wait_count, waits, signal,
-                                 .transfer = {destination, NULL, bytes}, pattern, pattern_bytes});
+  return append(list, &(Command){.kind = COMMAND_FILL,
+                                 .wait_count = wait_count,
+                                 .waits = waits,
+                                 .signal = signal,
+                                 .transfer = {destination, NULL, bytes},
+                                 .data = pattern,
+                                 .data_bytes = pattern_bytes});
 }
 
 static ze_result_t append_timestamp(CommandList *list, uint64_t *destination, Event *signal,
                                     uint32_t wait_count, Event **waits) {
-  return append(list, &(Command){COMMAND_TIMESTAMP, wait_count, waits, signal,
+  return append(list, &(Command){.kind = COMMAND_TIMESTAMP,
+                                 .wait_count = wait_count,
+                                 .waits = waits,
+                                 .signal = signal,
                                  .transfer = {(char *)destination, NULL, sizeof *destination}});
 }
 
 static ze_result_t append_barrier(CommandList *list, Event *signal, uint32_t wait_count,
                                   Event **waits) {
-  return append(list, &(Command){COMMAND_BARRIER, wait_count, waits, signal});
+  return append(list, &(Command){.kind = COMMAND_BARRIER,
+                                 .wait_count = wait_count,
+                                 .waits = waits,
+                                 .signal = signal});
 }
 
 static ze_result_t append_wait(CommandList *list, uint32_t count, Event **events) {

@@ -2,7 +2,7 @@
 #include "driver/driver.h"
 
 #include "driver/cpu/pool.h"
-#include "driver/strict/schedule.h"
+#include "driver/strict/submit.h"
 #include "support/integers.h"
 #include "support/lock.h"
 

@@ -17,14 +17,20 @@ static ze_result_t create(Module *module, const ze_kernel_desc_t *description, K
   if (!info)
     return driver_fail(ZE_RESULT_ERROR_INVALID_KERNEL_NAME, "the module has no kernel %s",
                        description->pKernelName);
-  size_t head = (size_t)round_up(
-      (int64_t)(sizeof(Kernel) + info->argument_count * sizeof(uint32_t)), sizeof(max_align_t));
+  size_t head =
+      (size_t)round_up((int64_t)(sizeof(Kernel) + info->argument_count * sizeof(GivenArgument)),
+                       sizeof(max_align_t));
   Kernel *kernel = memory_allocate_zeroed(1, head + info->argument_bytes);
   if (!kernel) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
   kernel->module = module;
   kernel->info = info;
   kernel->arguments = (char *)kernel + head;
-  kernel->unset_count = info->argument_count;
+  kernel->unset_count = kernel->argument_count = info->argument_count;
+  for (uint32_t i = 0; i < info->argument_count; i++) {
+    const ArgumentInfo *argument = &info->arguments[i];
+    kernel->given[i].offset =
+        argument->kind == ARGUMENT_LOCAL ? ARGUMENT_HAS_NO_VALUE : argument->offset;
+  }
   kernel->local_bytes = info->local_bytes;
   for (int axis = 0; axis < 3; axis++)
     kernel->group_size[axis] = (uint32_t)max_i64(info->required_group_size[axis], 1);
@@ -38,8 +44,8 @@ static ze_result_t destroy(Kernel *kernel) {
 }
 
 static void mark_as_set(Kernel *kernel, uint32_t index, size_t size) {
-  kernel->unset_count -= kernel->given_sizes[index] == 0;
-  kernel->given_sizes[index] = (uint32_t)size;
+  kernel->unset_count -= kernel->given[index].size == 0;
+  kernel->given[index].size = (uint32_t)size;
 }
 
 /* Local arguments lie one after another, behind the kernel's own local arrays. */
@@ -50,7 +56,7 @@ static void place_local_arguments(Kernel *kernel) {
     if (info->arguments[i].kind != ARGUMENT_LOCAL) continue;
     int64_t offset = round_up(end, LOCAL_ARGUMENT_ALIGNMENT);
     memcpy(kernel->arguments + info->arguments[i].offset, &offset, sizeof offset);
-    end = offset + kernel->given_sizes[i];
+    end = offset + kernel->given[i].size;
   }
   kernel->local_bytes = (uint32_t)min_i64(end, UINT32_MAX);
 }
@@ -77,12 +83,12 @@ __attribute__((noinline)) static ze_result_t set_any_argument(Kernel *kernel, ui
   return ZE_RESULT_SUCCESS;
 }
 
-/* A launch may follow a hundred of these, nearly all of which replace 4 or 8 bytes. */
+/* A launch may follow a hundred of these, nearly all of which replace 4 or 8 bytes. That case
+ * reads only the kernel's own block, since earlier launches push all else out of the cache. */
 static ze_result_t set_argument(Kernel *kernel, uint32_t index, size_t size, const void *value) {
-  const KernelInfo *info = kernel->info;
-  if (index < info->argument_count && value && size == kernel->given_sizes[index] &&
-      info->arguments[index].kind != ARGUMENT_LOCAL) {
-    char *slot = kernel->arguments + info->arguments[index].offset;
+  if (index < kernel->argument_count && value && size == kernel->given[index].size &&
+      kernel->given[index].offset != ARGUMENT_HAS_NO_VALUE) {
+    char *slot = kernel->arguments + kernel->given[index].offset;
     if (size == sizeof(uint64_t)) {
       memcpy(slot, value, sizeof(uint64_t));
       return ZE_RESULT_SUCCESS;

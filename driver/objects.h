@@ -4,7 +4,7 @@
 #pragma once
 
 #include "driver/binary.h"
-#include "support/cpu_extension.h"
+#include "extension/cpu_extension.h"
 #include "support/error.h"
 
 #include <stdatomic.h>
@@ -60,6 +60,13 @@ struct _ze_module_handle_t {
   void *native;           /* the backend's */
 };
 
+typedef struct GivenArgument {
+  uint32_t size;   /* 0 until it is set */
+  uint32_t offset; /* of its value in the block, or ARGUMENT_HAS_NO_VALUE for local memory */
+} GivenArgument;
+
+#define ARGUMENT_HAS_NO_VALUE UINT32_MAX
+
 /* The arguments of a launch are one block, laid out as `info` says. */
 struct _ze_kernel_handle_t {
   Module *module;
@@ -69,7 +76,8 @@ struct _ze_kernel_handle_t {
   uint32_t group_size[3];
   uint32_t local_bytes; /* its own, and that of its local arguments */
   ze_kernel_indirect_access_flags_t indirect_access;
-  uint32_t given_sizes[]; /* by argument; 0 until it is set */
+  uint32_t argument_count;
+  GivenArgument given[];
 };
 
 struct _ze_event_pool_handle_t {

@@ -192,6 +192,11 @@ LT_API lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t
                                  const int64_t *strides, size_t rank,
                                  void (*release)(void *context), void *context);
 
+/* Promises that nothing will write to the borrowed or imported memory behind a tensor, for as long
+ * as this tensor or a view of it lives. The library may then keep what it derives from it, such as
+ * packed weights, as it does for memory of its own. For any other tensor it does nothing. */
+LT_API lt_status lt_freeze(lt_tensor *tensor);
+
 /* The structs of DLPack 1.x, and of earlier versions. */
 struct DLManagedTensorVersioned;
 struct DLManagedTensor;

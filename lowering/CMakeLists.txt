@@ -2,5 +2,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/lowering/llvm/")
 add_library(lt_lowering STATIC ${sources})
-target_link_libraries(lt_lowering PUBLIC lt_graph_types lt_support)
+target_link_libraries(lt_lowering PUBLIC lt_ir lt_support)
 add_subdirectory(llvm)

@@ -1,12 +1,10 @@
 /* Decides which buffers share memory, and gives each a slot of the plan. */
 #include "lowering/buffers.h"
 
-#include "graph/layout.h"
+#include "ir/layout.h"
+#include "lowering/tenancy.h"
 
 #include <string.h>
-
-/* Only the slots that were freed last are tried: they are in cache, and the search stays short. */
-enum { SLOTS_TRIED = 32 };
 
 static bool is_read_only_at(const Fusion *fusion, int32_t buffer, const Access *target) {
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++) {
@@ -19,13 +17,19 @@ static bool is_read_only_at(const Fusion *fusion, int32_t buffer, const Access *
   return true;
 }
 
+/* A product takes over only inputs, such as an optimiser's state. Any other operand may be part of
+ * a chain of products, which sharing its memory would break. */
+static bool may_take_over(const Fusion *fusion, const GraphNode *source) {
+  return fuse_may_overwrite(source) && (fusion->kind != FUSION_CONTRACT || source->is_donated);
+}
+
 /* Storing over a line that was just loaded saves fetching another, and keeps memory flat. */
 static void overwrite_dead_operand(Planner *planner, int32_t *last_steps, int32_t step,
                                    const Fusion *fusion, const Access *target) {
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++) {
     if (expr->prim != PRIM_INPUT) continue;
     int32_t source = fusion->accesses[expr->access].buffer;
-    if (last_steps[source] != step || !fuse_may_overwrite(&planner->graph->nodes[source]) ||
+    if (last_steps[source] != step || !may_take_over(fusion, &planner->graph->nodes[source]) ||
         planner->buffers[source].bytes != planner->buffers[target->buffer].bytes ||
         dtype_bytes(expr->dtype) != dtype_bytes(target->dtype) ||
         !is_read_only_at(fusion, source, target))
@@ -50,8 +54,7 @@ int32_t *buffers_last_steps(const Planner *planner, const FusedGraph *fused) {
 void buffers_declare(Planner *planner, const FusedGraph *fused) {
   for (int32_t index = 0; index < planner->graph->count; index++) {
     const GraphNode *node = &planner->graph->nodes[index];
-    planner_temporary(planner, shape_size(node->shape, node->rank) * dtype_bytes(node->dtype));
-    if (node->prim == PRIM_INPUT) planner->input_bytes += planner->buffers[index].bytes;
+    planner_temporary(planner, graph_size(node) * dtype_bytes(node->dtype));
   }
   planner_temporary(planner, fused->check_count * dtype_bytes(LT_INT32));
 
@@ -59,13 +62,16 @@ void buffers_declare(Planner *planner, const FusedGraph *fused) {
   for (int32_t step = 0; step < fused->step_count; step++) {
     const Fusion *fusion = &fused->steps[step].fusion;
     int32_t base = fused->steps[step].overwrites;
+    if (base != NONE) {
+      planner->buffers[fused->steps[step].update].owner = planner->buffers[base].owner;
+      continue;
+    }
     for (const Store *store = fusion->stores; store < fusion->stores + fusion->store_count;
          store++) {
       const Access *target = &fusion->accesses[store->access];
-      if (base != NONE)
-        planner->buffers[target->buffer].owner = planner->buffers[base].owner;
-      else if (fusion->kind == FUSION_MAP ||
-               (fusion->kind == FUSION_REDUCE && !fusion_stores_per_row(fusion, store)))
+      if (planner->graph->nodes[target->buffer].is_constant) continue;
+      if (fusion->kind == FUSION_MAP || fusion->kind == FUSION_CONTRACT ||
+          (fusion->kind == FUSION_REDUCE && !fusion_stores_per_row(fusion, store)))
         overwrite_dead_operand(planner, last_steps, step, fusion, target);
     }
   }
@@ -92,45 +98,85 @@ static void assign_lasting_slots(Planner *planner) {
   if (plan->check_count) faults->slot = add_slot(plan, SLOT_FAULTS, NONE, faults->bytes);
 }
 
-typedef struct FreeSlots {
-  int32_t *slots;
-  int32_t count;
-} FreeSlots;
+/* An optional derivation that is not kept does not run, so it takes no memory then. */
+static bool needs_temporary(const Plan *plan, const PlannedBuffer *buffer) {
+  if (buffer->derivation == NONE) return buffer->slot == NONE;
+  return !plan->launches[plan->derivations[buffer->derivation].launch].is_optional;
+}
 
-/* Takes the smallest that is large enough. Failing that, it enlarges the largest. */
-static int32_t take_slot(Plan *plan, FreeSlots *idle, int64_t bytes) {
-  if (idle->count == 0) return add_slot(plan, SLOT_TEMPORARY, NONE, bytes);
-  int32_t best = idle->count - 1;
-  for (int32_t i = best - 1; i >= 0 && i >= idle->count - SLOTS_TRIED; i--) {
-    int64_t have = plan->slots[idle->slots[i]].bytes, had = plan->slots[idle->slots[best]].bytes;
-    if (had < bytes ? have > had : have >= bytes && have < had) best = i;
+typedef struct Tenants {
+  Tenant *items;
+  int32_t *buffers;
+  int32_t count;
+} Tenants;
+
+/* The temporaries, and the outputs, whose memory can serve a temporary until they are written. */
+static Tenants list_tenants(const Planner *planner) {
+  const Plan *plan = planner->plan;
+  Tenants tenants = {
+      arena_allocate(planner->arena, planner->buffer_count, sizeof *tenants.items),
+      arena_allocate(planner->arena, planner->buffer_count, sizeof *tenants.buffers)};
+  bool *is_listed = arena_allocate(planner->arena, planner->buffer_count, sizeof *is_listed);
+  for (int32_t index = 0; index < plan->launch_count; index++)
+    for (int32_t i = 0; i < plan->launches[index].argument_count; i++) {
+      const Argument *argument = &plan->launches[index].arguments[i];
+      if (argument->kind != ARGUMENT_BUFFER || is_listed[argument->index]) continue;
+      is_listed[argument->index] = true;
+      const PlannedBuffer *buffer = &planner->buffers[argument->index];
+      bool is_output = buffer->slot != NONE && plan->slots[buffer->slot].kind == SLOT_FRESH;
+      if (!is_output && !needs_temporary(plan, buffer)) continue;
+      tenants.buffers[tenants.count] = argument->index;
+      tenants.items[tenants.count++] = (Tenant){
+          buffer->bytes, index, is_output ? plan->launch_count : buffer->last_launch, is_output};
+    }
+  return tenants;
+}
+
+/* For each buffer that needs a temporary, its slot. */
+static int32_t *add_temporary_slots(Planner *planner) {
+  Plan *plan = planner->plan;
+  Tenants tenants = list_tenants(planner);
+  int32_t block_count = tenancy_assign(planner->arena, tenants.items, tenants.count);
+  int32_t *block_slots = arena_allocate(planner->arena, block_count, sizeof *block_slots);
+  for (int32_t block = 0; block < block_count; block++)
+    block_slots[block] = NONE;
+  for (int32_t i = 0; i < tenants.count; i++)
+    if (tenants.items[i].is_owner)
+      block_slots[tenants.items[i].block] = planner->buffers[tenants.buffers[i]].slot;
+
+  int32_t *slots = arena_allocate(planner->arena, planner->buffer_count, sizeof *slots);
+  for (int32_t i = 0; i < tenants.count; i++) {
+    int32_t *slot = &block_slots[tenants.items[i].block];
+    if (*slot == NONE) *slot = add_slot(plan, SLOT_TEMPORARY, NONE, 0);
+    plan->slots[*slot].bytes = max_i64(plan->slots[*slot].bytes, tenants.items[i].bytes);
+    slots[tenants.buffers[i]] = *slot;
   }
-  int32_t slot = idle->slots[best];
-  memmove(idle->slots + best, idle->slots + best + 1, (--idle->count - best) * sizeof slot);
-  if (plan->slots[slot].bytes < bytes) plan->slots[slot].bytes = bytes;
-  return slot;
+  return slots;
+}
+
+/* A derived buffer has a slot of its own, and a stand-in for the runs that do not keep it. */
+static int32_t place_derived(Planner *planner, const PlannedBuffer *buffer, int32_t temporary) {
+  Plan *plan = planner->plan;
+  Derivation *derivation = &plan->derivations[buffer->derivation];
+  for (int32_t i = 0; i < derivation->input_count; i++)
+    derivation->inputs[i] = planner->buffers[derivation->inputs[i]].slot;
+  derivation->stand_in = needs_temporary(plan, buffer) ? temporary : derivation->inputs[0];
+  return derivation->slot = add_slot(plan, SLOT_DERIVED, NONE, buffer->bytes);
 }
 
 void buffers_assign_slots(Planner *planner) {
   Plan *plan = planner->plan;
   assign_lasting_slots(planner);
-  FreeSlots idle = {arena_allocate(planner->arena, planner->buffer_count, sizeof *idle.slots)};
-  for (int32_t index = 0; index < plan->launch_count; index++) {
-    Argument *arguments = plan->launches[index].arguments;
-    Argument *end = arguments + plan->launches[index].argument_count;
-    for (Argument *argument = arguments; argument < end; argument++) {
+  const int32_t *temporaries = add_temporary_slots(planner);
+  for (int32_t index = 0; index < plan->launch_count; index++)
+    for (int32_t i = 0; i < plan->launches[index].argument_count; i++) {
+      Argument *argument = &plan->launches[index].arguments[i];
       if (argument->kind != ARGUMENT_BUFFER) continue;
       PlannedBuffer *buffer = &planner->buffers[argument->index];
-      if (buffer->slot == NONE) buffer->slot = take_slot(plan, &idle, buffer->bytes);
-    }
-    for (Argument *argument = arguments; argument < end; argument++) {
-      if (argument->kind != ARGUMENT_BUFFER) continue;
-      PlannedBuffer *buffer = &planner->buffers[argument->index];
+      int32_t temporary = temporaries[argument->index];
+      if (buffer->slot == NONE)
+        buffer->slot =
+            buffer->derivation == NONE ? temporary : place_derived(planner, buffer, temporary);
       argument->index = buffer->slot;
-      if (buffer->last_launch != index || plan->slots[buffer->slot].kind != SLOT_TEMPORARY)
-        continue;
-      idle.slots[idle.count++] = buffer->slot;
-      buffer->last_launch = NONE;
     }
-  }
 }

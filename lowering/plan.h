@@ -1,7 +1,7 @@
 /* A plan: the kernel launches that compute one graph, and the buffers that they use. */
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 #include "lowering/target.h"
 #include "support/arena.h"
 #include "support/text.h"
@@ -11,9 +11,10 @@ typedef struct Kernel Kernel;
 
 typedef enum SlotKind {
   SLOT_INPUT,     /* the buffer of input `node` */
-  SLOT_FRESH,     /* `bytes` to allocate, which an output will keep */
+  SLOT_FRESH,     /* `bytes` to allocate, which an output will keep; a temporary may use it first */
   SLOT_TEMPORARY, /* `bytes` needed only during the run; it is reused within the plan */
   SLOT_FAULTS, /* one int32 for each of Plan.checks: zero before the run, and not zero on a fault */
+  SLOT_DERIVED, /* `bytes` of a Derivation */
 } SlotKind;
 
 typedef struct Slot {
@@ -26,6 +27,7 @@ typedef enum ArgumentKind {
   ARGUMENT_BUFFER,  /* a pointer, `value` bytes into slot `index` */
   ARGUMENT_SCALAR,  /* the first `value` bytes of the bits of scalar node `index` */
   ARGUMENT_INTEGER, /* `value`, as an int64 */
+  ARGUMENT_IS_KEPT, /* an int64: 1 if the slot of derivation `index` has a kept buffer, else 0 */
 } ArgumentKind;
 
 typedef struct Argument {
@@ -42,7 +44,23 @@ typedef struct Launch {
   int32_t argument_count;
   const int32_t *nodes; /* the graph nodes that it computes, for reports */
   int32_t node_count;
+  bool is_optional; /* only a run that keeps its result makes it: see Derivation */
 } Launch;
+
+/* A value that one launch makes from inputs and scalars alone, such as a packed weight. While those
+ * do not change, a run can take it from an earlier one and skip that launch. */
+typedef struct Derivation {
+  int32_t launch, slot;
+  /* The slot whose buffer serves a run that does not keep the value. If the launch is optional, the
+   * value is then not made at all, and its readers do without it. */
+  int32_t stand_in;
+  int32_t *inputs, *scalars; /* the slots and the nodes that it depends on; there is an input */
+  int32_t input_count, scalar_count;
+  const void *recipe; /* bytes that are equal, in any plan, only if the function is */
+  size_t recipe_bytes;
+} Derivation;
+
+enum { DERIVATION_MOST_INPUTS = 16 };
 
 /* Where an output is after the run: at the start of its own slot, fresh or a donated input's. */
 typedef struct PlanOutput {
@@ -53,14 +71,21 @@ typedef struct Plan {
   Arena arena; /* holds everything below; nothing points into the graph */
   Slot *slots;
   Launch *launches;
-  PlanOutput *outputs; /* in node order */
-  int32_t *checks;     /* the PRIM_CHECK_INDEX nodes */
-  int32_t slot_count, launch_count, output_count, check_count;
+  PlanOutput *outputs;     /* in node order */
+  int32_t *checks;         /* the PRIM_CHECK_INDEX nodes */
+  Derivation *derivations; /* in launch order */
+  int32_t slot_count, launch_count, output_count, check_count, derivation_count;
   int64_t written_bytes; /* by its kernels, short of their scratch */
 } Plan;
 
-/* Fuses and schedules a graph. It needs no LLVM. On failure there is nothing to free. */
-lt_status plan_make(const Graph *graph, const Target *target, Plan *plan);
+/* Each, if not NULL, gets a stage of the making as text. */
+typedef struct PlanDump {
+  Text *graphs; /* as recorded, and after each rewrite that changed it */
+  Text *fusions;
+} PlanDump;
+
+/* Rewrites, fuses and schedules a graph. It needs no LLVM. On failure there is nothing to free. */
+lt_status plan_make(const Graph *graph, const Target *target, PlanDump dump, Plan *plan);
 void plan_free(Plan *plan);
 
 /* Bytes that are equal for two kernels of one target just when their code is. */

@@ -1,12 +1,7 @@
-# The descriptions of dtypes, primitives and layouts, which lowering/ shares with the library.
-set(graph_types graph/dtype.c graph/prim.c graph/layout.c)
-add_library(lt_graph_types STATIC ${graph_types})
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      api/*.c executor/*.c graph/*.c metrics/*.c ops/*.c runtime/*.c)
-list(REMOVE_ITEM sources ${graph_types})
 add_library(lt_objects OBJECT ${sources})
-target_link_libraries(lt_objects PUBLIC lt_lowering lt_cache lt_graph_types lt_support)
+target_link_libraries(lt_objects PUBLIC lt_lowering lt_cache lt_ir lt_support)
 target_compile_definitions(lt_objects PRIVATE LT_VERSION="${PROJECT_VERSION}")
 # Ops call each other directly, not through the dynamic linker.
 target_compile_options(lt_objects PRIVATE -fno-semantic-interposition)

@@ -9,7 +9,7 @@ enum { TIMEOUT_SECONDS = 300 };
 
 static SRunner *runner;
 
-void harness_register(const char *file, const TTest *test, int rows) {
+void harness_register(const char *file, const TTest *test, int rows, const char *tags) {
   static Suite *suite;
   static const char *suite_file;
   if (!runner) runner = srunner_create(NULL);
@@ -19,6 +19,7 @@ void harness_register(const char *file, const TTest *test, int rows) {
     srunner_add_suite(runner, suite);
   }
   TCase *test_case = tcase_create(test->name);
+  tcase_set_tags(test_case, tags);
   tcase_set_timeout(test_case, TIMEOUT_SECONDS);
   tcase_add_loop_test(test_case, test, 0, rows);
   suite_add_tcase(suite, test_case);

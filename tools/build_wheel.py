@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Code from these packages' headers is compiled into our libraries.
-HEADER_PACKAGES = {"libxxhash-dev", "libze-dev"}
+HEADER_PACKAGES = {"libxxhash-dev", "libze-dev", "spirv-headers"}
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 

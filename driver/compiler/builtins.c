@@ -65,7 +65,11 @@ static const Builtin *find(const Compilation *c, Bytes whole_name) {
 }
 
 static void lower(Compilation *c, LLVMValueRef instruction, Bytes name) {
-  Call call = {c, c->builder, instruction, LLVMTypeOf(instruction), .builtin = find(c, name)};
+  Call call = {.c = c,
+               .builder = c->builder,
+               .instruction = instruction,
+               .type = LLVMTypeOf(instruction),
+               .builtin = find(c, name)};
   if (!call.builtin || call.builtin->operand_count != LLVMGetNumArgOperands(instruction))
     COMPILE_FAIL(c, "the device has no function %.*s", (int)name.size, name.data);
   for (unsigned i = 0; i < call.builtin->operand_count; i++)

@@ -1,4 +1,4 @@
-/* The functions of the CPU extension (support/cpu_extension.h). */
+/* The functions of the CPU extension (extension/cpu_extension.h). */
 #include "driver/compiler/builtins.h"
 
 static LLVMValueRef last_operand(const Call *call) {
@@ -35,7 +35,7 @@ static LLVMValueRef first_lanes_mask(Call *call, LLVMTypeRef type) {
 }
 
 /* Without them LLVM would branch on every lane, so a partial vector goes through memcpy. */
-static bool has_masked_moves(Call *call, LLVMTypeRef type) {
+static bool has_masked_loads(Call *call, LLVMTypeRef type) {
   CpuLevel level = call->c->request->level;
   return level == CPU_AVX512 || (level == CPU_AVX2 && ir_element_bytes(call->c, type) >= 4);
 }
@@ -55,12 +55,6 @@ static LLVMValueRef spill(Call *call, LLVMValueRef value) {
   LLVMPositionBuilderAtEnd(call->builder, block);
   LLVMBuildStore(call->builder, value, variable);
   return variable;
-}
-
-static void copy_first_lanes(Call *call, LLVMTypeRef type, LLVMValueRef to, LLVMValueRef from) {
-  LLVMValueRef lane_bytes = ir_i64(call->c, ir_element_bytes(call->c, type));
-  LLVMBuildMemCpy(call->builder, to, 1, from, 1,
-                  LLVMBuildMul(call->builder, last_operand(call), lane_bytes, ""));
 }
 
 /* Half floats move as integers, for which LLVM has masked instructions. */
@@ -98,25 +92,38 @@ static LLVMValueRef load_first(Call *call) {
   Compilation *c = call->c;
   LLVMTypeRef type = movable(call, call->type);
   LLVMValueRef pointer = ir_point_to(c, call->operands[0], type);
-  if (has_masked_moves(call, type)) return masked_read(call, "llvm.masked.load", type, pointer);
+  if (has_masked_loads(call, type)) return masked_read(call, "llvm.masked.load", type, pointer);
   Branch branch = if_all_lanes(call, type);
   ir_else(c, &branch, ir_load(c, call->type, pointer, 1));
   LLVMValueRef variable = spill(call, LLVMConstNull(type));
-  copy_first_lanes(call, type, variable, pointer);
+  LLVMValueRef lane_bytes = ir_i64(c, ir_element_bytes(c, type));
+  LLVMBuildMemCpy(c->builder, variable, 1, pointer, 1,
+                  LLVMBuildMul(c->builder, last_operand(call), lane_bytes, ""));
   return ir_end(c, &branch, ir_load(c, call->type, variable, 1));
 }
 
+/* Without mask registers, each bit of the count stores a piece. AVX2's masked store would take a
+ * dozen cycles on AMD's cores. */
 static LLVMValueRef store_first(Call *call) {
   Compilation *c = call->c;
-  LLVMValueRef value = movable_value(call, call->operands[1]);
-  LLVMTypeRef type = LLVMTypeOf(value);
-  LLVMValueRef pointer = ir_point_to(c, call->operands[0], type);
-  if (has_masked_moves(call, type)) return masked_write(call, "llvm.masked.store", value, pointer);
-  Branch branch = if_all_lanes(call, type);
-  ir_store(c, value, pointer, 1);
-  ir_else(c, &branch, NULL);
-  copy_first_lanes(call, type, pointer, spill(call, value));
-  return ir_end(c, &branch, NULL);
+  LLVMValueRef rest = movable_value(call, call->operands[1]);
+  LLVMTypeRef type = LLVMTypeOf(rest);
+  if (c->request->level == CPU_AVX512)
+    return masked_write(call, "llvm.masked.store", rest, ir_point_to(c, call->operands[0], type));
+  LLVMValueRef pointer = ir_point_to(c, call->operands[0], ir_element(type));
+  LLVMValueRef count = active_lanes(call, type);
+  for (unsigned lanes = IR_MAX_LANES; lanes; lanes /= 2) {
+    if (lanes > ir_lanes(type)) continue;
+    LLVMValueRef stored = LLVMBuildAnd(c->builder, count, ir_i64(c, lanes), "");
+    LLVMValueRef stores = LLVMBuildIsNotNull(c->builder, stored, "");
+    LLVMValueRef piece = ir_slice(c, rest, 0, lanes);
+    Branch branch = ir_if(c, call->instruction, stores);
+    ir_store(c, piece, ir_point_to(c, pointer, LLVMTypeOf(piece)), 1);
+    ir_else(c, &branch, lanes > 1 ? ir_slice(c, rest, lanes, lanes) : piece);
+    rest = ir_end(c, &branch, piece);
+    pointer = LLVMBuildGEP2(c->builder, ir_element(type), pointer, &stored, 1, "");
+  }
+  return NULL;
 }
 
 static LLVMValueRef lane_addresses(Call *call, LLVMTypeRef type) {
@@ -154,13 +161,23 @@ static LLVMValueRef store_stream(Call *call) {
   return ir_end(c, &branch, NULL);
 }
 
-static LLVMValueRef prefetch(Call *call) {
-  enum { FOR_READING = 0, INTO_ALL_LEVELS = 3, AS_DATA = 1 };
+enum { INTO_SECOND_LEVEL = 2, INTO_ALL_LEVELS = 3 };
+
+static LLVMValueRef prefetch_with(Call *call, unsigned locality) {
+  enum { FOR_READING = 0, AS_DATA = 1 };
   Compilation *c = call->c;
   LLVMValueRef operands[] = {ir_point_to(c, call->operands[0], c->i8), ir_i32(c, FOR_READING),
-                             ir_i32(c, INTO_ALL_LEVELS), ir_i32(c, AS_DATA)};
+                             ir_i32(c, locality), ir_i32(c, AS_DATA)};
   ir_simple_intrinsic(c, "llvm.prefetch", operands, COUNT_OF(operands));
   return NULL;
+}
+
+static LLVMValueRef prefetch(Call *call) {
+  return prefetch_with(call, INTO_ALL_LEVELS);
+}
+
+static LLVMValueRef prefetch_far(Call *call) {
+  return prefetch_with(call, INTO_SECOND_LEVEL);
 }
 
 const Builtin builtins_of_cpu[] = {
@@ -170,5 +187,6 @@ const Builtin builtins_of_cpu[] = {
     {"scatter", 4, scatter},
     {"store_stream", 2, store_stream},
     {"prefetch", 1, prefetch},
+    {"prefetch_far", 1, prefetch_far},
     {0},
 };

@@ -70,7 +70,7 @@ static LLVMValueRef store_vector(Call *call) {
 
 const Builtin builtins_of_opencl[] = {
     {"fma", 3, builtins_call_intrinsic, "llvm.fma"},
-    {"mad", 3, builtins_call_intrinsic, "llvm.fma"},
+    {"mad", 3, builtins_call_intrinsic, "llvm.fmuladd"},
     {"sqrt", 1, builtins_call_intrinsic, "llvm.sqrt"},
     {"rsqrt", 1, reciprocal_root, "llvm.sqrt"},
     {"fabs", 1, builtins_call_intrinsic, "llvm.fabs"},

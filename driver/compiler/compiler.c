@@ -1,7 +1,7 @@
 /* The compiler's pipeline. */
 #include "driver/compiler/compilation.h"
 
-#include "support/llvm/translator.h"
+#include "spirv/translator.h"
 
 #include <llvm-c/IRReader.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "driver/cpu/memory.h"
 #include "driver/cpu/pool.h"
 #include "driver/cpu/program.h"
-#include "driver/cpu/schedule.h"
+#include "driver/cpu/submit.h"
 #include "driver/driver.h"
 
 #include <stdio.h>
@@ -21,6 +21,7 @@ static void fill_in_extension(void) {
   extension.vector_bytes = cpu_vector_bytes(level);
   extension.vector_registers = level == CPU_AVX512 ? 32 : 16;
   extension.has_mask_registers = level == CPU_AVX512;
+  extension.is_intel = cpu_host_is_intel();
   for (int i = 0; i < 3; i++)
     extension.cache_bytes[i] = cpu_host_cache_bytes(i);
   extension.private_bytes = CPU_PRIVATE_BYTES;
@@ -85,7 +86,8 @@ static void describe(const Device *device, ze_device_properties_t *properties) {
 static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions options, Text *body,
                            Text *log) {
   (void)device;
-  CompileRequest request = {spirv, options, CODE_CPU, .has_float64 = true, level};
+  CompileRequest request = {
+      .spirv = spirv, .options = options, .kind = CODE_CPU, .has_float64 = true, .level = level};
   return compiler_run(&request, body, log);
 }
 

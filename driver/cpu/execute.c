@@ -41,12 +41,12 @@ static void run_groups(const void *context, uint64_t begin, uint64_t end) {
 ze_result_t cpu_execute_groups(const Command *command, uint64_t group_count) {
   const Launch *launch = &command->launch;
   const uint32_t *count = launch->group_count, private_bytes = launch->kernel->private_bytes;
-  Grid grid = {cpu_program_entry(launch),
-               command->data,
-               {count[0], count[1], count[2]},
-               launch->groups_done,
-               (uint32_t)round_up(private_bytes, WORK_ITEM_MEMORY_ALIGNMENT),
-               private_bytes || launch->local_bytes};
+  Grid grid = {.entry = cpu_program_entry(launch),
+               .arguments = command->data,
+               .group_count = {count[0], count[1], count[2]},
+               .first_group = launch->groups_done,
+               .local_offset = (uint32_t)round_up(private_bytes, WORK_ITEM_MEMORY_ALIGNMENT),
+               .needs_scratch = private_bytes || launch->local_bytes};
   if (grid.needs_scratch && !cpu_memory_scratch())
     return driver_fail(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
                        "no memory for the arrays of kernel %s", launch->kernel->name);

@@ -1,14 +1,13 @@
 /* Asks the processor and the operating system what this process may use. */
 #include "driver/cpu/host.h"
 
-#include "support/cpu_extension.h"
+#include "extension/cpu_extension.h"
 #include "support/error.h"
 #include "support/integers.h"
 
 #include <cpuid.h>
 #include <limits.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +36,10 @@ CpuLevel cpu_host_level(void) {
       return (CpuLevel)min_i64(level, processor_level());
   error_set(LT_ERROR_ARGUMENT, "%s must be sse, avx2 or avx512", CPU_EXTENSION_FEATURES_VARIABLE);
   return CPU_LEVEL_COUNT;
+}
+
+bool cpu_host_is_intel(void) {
+  return __builtin_cpu_is("intel");
 }
 
 /* Reads the numbers that a file begins with. Those that are missing come out as 0. */

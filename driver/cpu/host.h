@@ -1,6 +1,7 @@
 /* What the machine offers to this process. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The levels of the x86-64 psABI that code is generated for. */
@@ -14,6 +15,7 @@ static inline uint32_t cpu_vector_bytes(CpuLevel level) {
  * makes no sense, it sets the thread's error and returns CPU_LEVEL_COUNT. */
 CpuLevel cpu_host_level(void);
 const char *cpu_level_name(CpuLevel level);
+bool cpu_host_is_intel(void);
 
 /* How many threads can run at once, given the affinity mask and the cgroup's quota. */
 uint32_t cpu_host_threads(void);

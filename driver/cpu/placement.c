@@ -2,8 +2,8 @@
  * workers may use any processor of the process but the one that the launching thread is on. */
 #include "driver/cpu/placement.h"
 
+#include "extension/cpu_extension.h"
 #include "support/clock.h"
-#include "support/cpu_extension.h"
 
 #include <sched.h>
 #include <stdatomic.h>

@@ -56,14 +56,23 @@ static ArgumentInfo fields[] = {FIELD(ARGUMENT_POINTER, destination), FIELD(ARGU
                                 FIELD(ARGUMENT_VALUE, pattern)};
 
 static KernelInfo kernels[] = {
-    {"timestamp", TIMESTAMP, .argument_count = 1, sizeof(char *), fields},
-    {"fill", FILL, .argument_count = COUNT_OF(fields), sizeof(HelperArguments), fields},
+    {.name = "timestamp",
+     .entry = TIMESTAMP,
+     .argument_count = 1,
+     .argument_bytes = sizeof(char *),
+     .arguments = fields},
+    {.name = "fill",
+     .entry = FILL,
+     .argument_count = COUNT_OF(fields),
+     .argument_bytes = sizeof(HelperArguments),
+     .arguments = fields},
 };
 
 ze_result_t nvidia_helpers_load(Module *module, const Stream *stream) {
-  *module = (Module){stream->context,
-                     stream->device,
-                     {.kernel_count = COUNT_OF(kernels), kernels, {ptx, sizeof ptx}}};
+  *module = (Module){
+      .context = stream->context,
+      .device = stream->device,
+      .binary = {.kernel_count = COUNT_OF(kernels), .kernels = kernels, .code = {ptx, sizeof ptx}}};
   return nvidia_module_load(module);
 }
 
@@ -71,15 +80,18 @@ Command nvidia_helpers_convert(Module *module, const Command *command, HelperArg
   Command converted = *command;
   if (command->kind != COMMAND_FILL && command->kind != COMMAND_TIMESTAMP) return converted;
   *arguments = (HelperArguments){command->transfer.destination, command->transfer.bytes};
-  converted.launch = (Launch){module, &kernels[TIMESTAMP], {1, 1, 1}, {1, 1, 1}};
+  converted.launch = (Launch){.module = module,
+                              .kernel = &kernels[TIMESTAMP],
+                              .group_count = {1, 1, 1},
+                              .group_size = {1, 1, 1}};
   if (command->kind == COMMAND_FILL) {
     int64_t groups = divide_up((int64_t)arguments->bytes, FILL_GROUP_SIZE);
     arguments->pattern_mask = command->data_bytes - 1;
     memcpy(arguments->pattern, command->data, command->data_bytes);
-    converted.launch = (Launch){module,
-                                &kernels[FILL],
-                                {(uint32_t)min_i64(groups, MOST_FILL_GROUPS), 1, 1},
-                                {FILL_GROUP_SIZE, 1, 1}};
+    converted.launch = (Launch){.module = module,
+                                .kernel = &kernels[FILL],
+                                .group_count = {(uint32_t)min_i64(groups, MOST_FILL_GROUPS), 1, 1},
+                                .group_size = {FILL_GROUP_SIZE, 1, 1}};
   }
   converted.kind = COMMAND_LAUNCH;
   converted.data = (const char *)arguments;

@@ -34,7 +34,8 @@ static ze_result_t assemble(const Text *ptx, Text *cubin) {
 
 ze_result_t nvidia_module_compile(const Device *device, Bytes spirv, BuildOptions options,
                                   Text *body, Text *log) {
-  CompileRequest request = {spirv, options, CODE_PTX, .has_float64 = true};
+  CompileRequest request = {
+      .spirv = spirv, .options = options, .kind = CODE_PTX, .has_float64 = true};
   Text ptx = {0};
   ze_result_t result = compiler_run(&request, body, &ptx);
   if (ptx.failed) result = ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;

@@ -3,7 +3,7 @@
 #include "driver/driver.h"
 #include "driver/strict/execute.h"
 #include "driver/strict/memory.h"
-#include "driver/strict/schedule.h"
+#include "driver/strict/submit.h"
 
 #include <stdio.h>
 
@@ -88,9 +88,11 @@ static uint32_t discover(const char *kind, Device **devices, uint32_t capacity) 
 
 static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions options, Text *body,
                            Text *log) {
-  CompileRequest request = {spirv, options, CODE_STRICT,
+  CompileRequest request = {.spirv = spirv,
+                            .options = options,
+                            .kind = CODE_STRICT,
                             .has_float64 = device->module.flags & ZE_DEVICE_MODULE_FLAG_FP64,
-                            level};
+                            .level = level};
   return compiler_run(&request, body, log);
 }
 

@@ -70,8 +70,10 @@ static void list_buffers(const Stream *stream, const Command *command, Guard *gu
     const void *pointer = strict_pointer_argument(command, i);
     Allocation buffer;
     if (pointer && strict_memory_find(stream, pointer, &buffer))
-      guard->buffers[guard->buffer_count++] =
-          (Region){(uintptr_t)buffer.address, buffer.bytes, strict_memory_storage(&buffer), i};
+      guard->buffers[guard->buffer_count++] = (Region){.address = (uintptr_t)buffer.address,
+                                                       .bytes = buffer.bytes,
+                                                       .storage = strict_memory_storage(&buffer),
+                                                       .argument = i};
   }
 }
 

@@ -9,8 +9,8 @@
  */
 #pragma once
 
-#include "graph/dtype.h"
-#include "graph/prim.h"
+#include "ir/dtype.h"
+#include "ir/prim.h"
 #include "lowering/loop/builder.h"
 
 ScalarType arithmetic_memory_type(lt_dtype dtype);

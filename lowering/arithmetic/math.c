@@ -87,8 +87,10 @@ static Value scale_widely(LoopBuilder *b, Value x, Value low_bits) {
   return loop_mul(b, x, power_of_two(b, loop_sub(b, low_bits, half)));
 }
 
+/* At the lower limit the first factor of the scale is exactly 0. So the likes of -inf give 0
+ * without an underflow, which costs Intel's cores a microcode assist. */
 static Value emit_exp(LoopBuilder *b, Value x) {
-  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -110), M_LN2l, 2, 2 * EXPONENT_BIAS);
+  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -176), M_LN2l, 2, 2 * EXPONENT_BIAS);
   Value r = split.rest, one = loop_float(1);
   Value near_one = loop_fma(b, loop_fma(b, POLYNOMIAL(b, r, expm1_terms), r, one), r, one);
   return scale_widely(b, near_one, split.low_bits);

@@ -7,11 +7,17 @@ static Value present_count(LoopBuilder *b, const KeyArray *array, Value at) {
                   loop_int(array->lanes));
 }
 
+/* A masked move in a page that is not mapped in takes hundreds of cycles, even of no lane. */
+static Value nearest_place(LoopBuilder *b, const KeyArray *array, Value at) {
+  if (!value_exists(array->length)) return at;
+  return loop_select(b, loop_less(b, at, array->length), at, loop_int(0));
+}
+
 Keys bitonic_load(LoopBuilder *b, const KeyArray *array, Value at) {
   Keys keys = array->pointers;
   Value count = present_count(b, array, at);
   for (Value *part = keys.parts; part < keys.parts + keys.count; part++) {
-    *part = loop_load_first(b, *part, at, array->lanes, count);
+    *part = loop_load_first(b, *part, nearest_place(b, array, at), array->lanes, count);
     if (!value_exists(count)) continue;
     Value is_present =
         loop_less(b, loop_ramp(b, part->type, array->lanes), loop_convert(b, count, part->type));
@@ -24,7 +30,8 @@ Keys bitonic_load(LoopBuilder *b, const KeyArray *array, Value at) {
 void bitonic_store(LoopBuilder *b, const KeyArray *array, Value at, Keys keys) {
   Value count = present_count(b, array, at);
   for (int i = 0; i < keys.count; i++)
-    loop_store_first(b, array->pointers.parts[i], at, keys.parts[i], count);
+    loop_store_first(b, array->pointers.parts[i], nearest_place(b, array, at), keys.parts[i],
+                     count);
 }
 
 static void put_in_order(LoopBuilder *b, Keys *first, Keys *second) {

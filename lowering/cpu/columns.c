@@ -5,7 +5,8 @@
  */
 #include "lowering/cpu/nest.h"
 
-#include "lowering/cpu/staging.h"
+#include "lowering/cpu/streams.h"
+#include "lowering/cpu/turning.h"
 #include "lowering/schedule/passes.h"
 
 typedef struct Columns {
@@ -75,10 +76,12 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
     loop_set(b, running[i], total);
     if (scans) step.values[pass->totals[i]] = total;
   }
-  if (columns->variant->exceeds_caches)
-    nest_prefetch(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
-  else
+  if (!columns->variant->exceeds_caches)
     nest_look_ahead(body, &step);
+  else if (streams_of(body->target).sweeps_prefetch_far)
+    nest_prefetch_far(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
+  else
+    nest_prefetch(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
   if (pass->stores) body_emit_stores(body, &step, false);
   nest_close_axes(body, body->fusion->inner);
 
@@ -122,9 +125,9 @@ static void emit_columns(Body *body, const void *opaque) {
   Range range = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
   Range height = {loop_int(0), body->extents[__builtin_ctz(body->fusion->inner)]};
   Point row = nest_open_rows(body, variant);
-  Staging staging = staging_begin(body, variant, &row, range, height);
-  emit_passes(&staging.body, variant, &row, range);
-  staging_end(&staging);
+  Turning turning = turning_begin(body, variant, &row, range, height);
+  emit_passes(&turning.body, variant, &row, range);
+  turning_end(&turning);
   nest_close_rows(body, variant);
 }
 

@@ -5,8 +5,10 @@
 #include "lowering/cpu/chain/chain.h"
 #include "lowering/cpu/contract/contract.h"
 #include "lowering/cpu/sort.h"
+#include "lowering/schedule/derivation.h"
+#include "lowering/schedule/margin.h"
 
-static void schedule_step(Planner *planner, const Fusion *fusion) {
+static void schedule_fusion(Planner *planner, const Fusion *fusion) {
   switch (fusion->kind) {
   case FUSION_CONTRACT: cpu_schedule_contraction(planner, fusion); break;
   case FUSION_SORT: cpu_schedule_sort(planner, fusion); break;
@@ -14,23 +16,40 @@ static void schedule_step(Planner *planner, const Fusion *fusion) {
   }
 }
 
+static void schedule_step(Planner *planner, const Step *step) {
+  const Fusion *fusion = &step->fusion;
+  int32_t result = fusion->accesses[fusion->stores[0].access].buffer;
+  Launch launch;
+  if (planner->graph->nodes[result].is_constant && cpu_build_loops(planner, fusion, &launch)) {
+    derivation_commit(planner, launch, result);
+    return;
+  }
+  bool has_margin =
+      step->fill && fusion->kind != FUSION_SCATTER && margin_suits(planner, step->update);
+  if (step->fill && !has_margin) cpu_schedule_loops(planner, step->fill);
+  schedule_fusion(planner, fusion);
+  if (has_margin) margin_add(planner, step->update);
+}
+
 /* Returns the step after the chain. */
 static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const Chain *chain,
                               const ChainLayout *layout) {
   for (int i = 1; i < chain->count; i++)
     for (int32_t between = chain->steps[i - 1] + 1; between < chain->steps[i]; between++)
-      schedule_step(planner, &fused->steps[between].fusion);
+      schedule_step(planner, &fused->steps[between]);
+  const Step *last = &fused->steps[chain->steps[chain->count - 1]];
+  if (last->fill) cpu_schedule_loops(planner, last->fill);
   if (!chain_launch(planner, chain, layout))
     for (int i = 0; i < chain->count; i++)
-      schedule_step(planner, &fused->steps[chain->steps[i]].fusion);
+      schedule_fusion(planner, &fused->steps[chain->steps[i]].fusion);
   return chain->steps[chain->count - 1] + 1;
 }
 
 /* Schedules step `first`, with the longest chain that pays, and returns the next step. */
 static int32_t schedule_from(Planner *planner, const FusedGraph *fused, const int32_t *last_steps,
                              int32_t first) {
-  const Fusion *fusion = &fused->steps[first].fusion;
-  if (fusion->kind == FUSION_CONTRACT) {
+  const Step *step = &fused->steps[first];
+  if (step->fusion.kind == FUSION_CONTRACT && step->update == NONE) {
     for (Chain run = chain_gather(planner, fused, first); run.count > 1; run.count--) {
       Chain chain = run;
       ChainLayout layout;
@@ -38,7 +57,7 @@ static int32_t schedule_from(Planner *planner, const FusedGraph *fused, const in
         return schedule_chain(planner, fused, &chain, &layout);
     }
   }
-  schedule_step(planner, fusion);
+  schedule_step(planner, step);
   return first + 1;
 }
 

@@ -2,7 +2,7 @@
 #include "lowering/cpu/nest.h"
 
 #include "lowering/cpu/shuffles.h"
-#include "lowering/cpu/staging.h"
+#include "lowering/cpu/turning.h"
 
 static void emit_elementwise(Body *body, const void *opaque) {
   const NestVariant *variant = opaque;
@@ -25,15 +25,15 @@ static void emit_transpose(Body *body, const void *opaque) {
   Range columns = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
   Range rows = nest_block(body, NEST_ROW_BLOCK, body->extents[variant->row_axis]);
   Point rest = nest_open_rest(body, variant);
-  Staging staging = staging_begin(body, variant, &rest, columns, rows);
+  Turning turning = turning_begin(body, variant, &rest, columns, rows);
   Value index = loop_for(body->b, rows.begin, rows.end, loop_int(1));
   Point row = body_at(body, &rest, variant->row_axis, index);
   for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {
-    nest_prefetch(&staging.body, &sweep.point, variant->row_axis, loop_int(1));
-    body_emit_stores(&staging.body, &sweep.point, true);
+    nest_prefetch(&turning.body, &sweep.point, variant->row_axis, loop_int(1));
+    body_emit_stores(&turning.body, &sweep.point, true);
   }
   loop_end(body->b);
-  staging_end(&staging);
+  turning_end(&turning);
   loop_end(body->b);
 }
 

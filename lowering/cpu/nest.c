@@ -71,14 +71,23 @@ static bool goes_through_caches(const Body *body, int access) {
          !(body->streams && fusion_stores_to(body->fusion, access));
 }
 
-void nest_prefetch(const Body *body, const Point *point, int axis, Value steps) {
+static void prefetch_along(const Body *body, const Point *point, int axis, Value steps,
+                           bool is_far) {
   for (int i = 0; i < body->fusion->access_count && point->lanes > 1; i++) {
     const int64_t *strides = body->fusion->accesses[i].strides;
     if (!goes_through_caches(body, i) || strides[point->vector_axis] != 1 || strides[axis] == 0)
       continue;
     Value next = loop_fma(body->b, steps, body_stride(body, i, axis), body_offset(body, point, i));
-    loop_prefetch(body->b, body->bases[i], next);
+    (is_far ? loop_prefetch_far : loop_prefetch)(body->b, body->bases[i], next);
   }
+}
+
+void nest_prefetch(const Body *body, const Point *point, int axis, Value steps) {
+  prefetch_along(body, point, axis, steps, false);
+}
+
+void nest_prefetch_far(const Body *body, const Point *point, int axis, Value steps) {
+  prefetch_along(body, point, axis, steps, true);
 }
 
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis) {
@@ -107,6 +116,12 @@ Value range_whole_end(LoopBuilder *b, Range range, int step) {
   return loop_add(b, range.begin, loop_and(b, length, loop_int(-step)));
 }
 
+bool nest_masks_every_vector(const Target *target, const Fusion *fusion) {
+  /* Beside such a body, working out a mask is nothing, and a second copy is slow to build. */
+  enum { MASK_HIDING_COST = 48 };
+  return target->has_mask_registers && fusion_cost(fusion) >= MASK_HIDING_COST;
+}
+
 Sweep sweep_over(const Body *body, const NestVariant *variant, const Point *parent, Range range) {
   return (Sweep){body, variant, parent, range, SWEEP_NEW};
 }
@@ -115,24 +130,24 @@ bool sweep_next(Sweep *sweep) {
   LoopBuilder *b = sweep->body->b;
   int lanes = sweep->variant->lanes;
   Range *range = &sweep->range;
-  if (sweep->stage != SWEEP_NEW) loop_end(b);
-  if (sweep->stage == SWEEP_TAIL) return false;
+  if (sweep->part != SWEEP_NEW) loop_end(b);
+  if (sweep->part == SWEEP_TAIL) return false;
 
   Value index, count = {0};
-  if (sweep->stage == SWEEP_WHOLE_VECTORS) {
-    sweep->stage = SWEEP_TAIL;
+  if (sweep->part == SWEEP_WHOLE_VECTORS) {
+    sweep->part = SWEEP_TAIL;
     loop_if(b, loop_less(b, range->begin, range->end));
     index = range->begin;
   } else if (lanes == 1 || sweep->variant->masks_every_vector) {
-    sweep->stage = SWEEP_TAIL;
+    sweep->part = SWEEP_TAIL;
     index = loop_for(b, range->begin, range->end, loop_int(lanes));
   } else {
-    sweep->stage = SWEEP_WHOLE_VECTORS;
+    sweep->part = SWEEP_WHOLE_VECTORS;
     Value whole_end = range_whole_end(b, *range, lanes);
     index = loop_for(b, range->begin, whole_end, loop_int(lanes));
     range->begin = whole_end;
   }
-  if (sweep->stage == SWEEP_TAIL) count = loop_sub(b, range->end, index);
+  if (sweep->part == SWEEP_TAIL) count = loop_sub(b, range->end, index);
   sweep->point =
       body_along(sweep->body, sweep->parent, sweep->variant->vector_axis, index, lanes, count);
   return true;

@@ -11,9 +11,9 @@ typedef struct NestVariant {
   int32_t row_axis;           /* the outer axis that gets the next loop out, or NONE */
   int32_t unroll;             /* how many vectors each trip along an inner axis takes */
   int32_t masks_every_vector; /* one copy of the body serves both the whole vectors and the tail */
-  int32_t exceeds_caches;     /* its data must come from memory */
+  int32_t exceeds_caches;     /* its data must come from memory, so it is read as streams.h says */
   int32_t streams;            /* its stores bypass the caches */
-  int32_t across_axis;        /* see staging.h; NONE if nothing is staged */
+  int32_t across_axis;        /* see turning.h; NONE if nothing is turned */
 } NestVariant;
 
 typedef enum NestParameter {
@@ -27,6 +27,9 @@ typedef enum NestParameter {
 
 /* The most columns of one task. Their totals stay in the first-level cache. */
 enum { NEST_WIDEST_COLUMNS = 4096 };
+
+/* A page of floats: long enough for a prefetcher to follow. */
+enum { NEST_LONG_RUN = 1024 };
 
 extern const Schedule cpu_elementwise, cpu_transpose, cpu_interleave, cpu_rows, cpu_columns;
 
@@ -52,6 +55,9 @@ Point nest_open_axes(const Body *body, const Point *parent, uint32_t axes, const
                      int count);
 void nest_close_axes(const Body *body, uint32_t axes);
 
+/* Whether a sweep had better have one copy of the body, with masks, than two. */
+bool nest_masks_every_vector(const Target *target, const Fusion *fusion);
+
 /* Walks a range of the vector axis. The C loop's body runs once for each copy that is emitted:
  *
  *   for (Sweep sweep = sweep_over(body, variant, &row, range); sweep_next(&sweep);)
@@ -62,7 +68,7 @@ typedef struct Sweep {
   const NestVariant *variant;
   const Point *parent;
   Range range;
-  enum { SWEEP_NEW, SWEEP_WHOLE_VECTORS, SWEEP_TAIL } stage;
+  enum { SWEEP_NEW, SWEEP_WHOLE_VECTORS, SWEEP_TAIL } part;
   Point point;
 } Sweep;
 
@@ -71,6 +77,8 @@ bool sweep_next(Sweep *sweep);
 
 /* Prefetches what this point will load, and store through the caches, `steps` along `axis`. */
 void nest_prefetch(const Body *body, const Point *point, int axis, Value steps);
+/* The same, but only as far as the second-level cache. */
+void nest_prefetch_far(const Body *body, const Point *point, int axis, Value steps);
 
 /* Whether a nest passes over this access just once, in whole vectors. */
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis);

@@ -118,6 +118,9 @@ static void emit_across_blocks(Body *body, const void *opaque) {
   Value base = loop_and(b, start, loop_negate(b, span));
   Value first = loop_shift_right(b, loop_sub(b, start, base), loop_int(variant->stages));
   KeyArray keys = row_array(body, variant, loop_group_id(b, 1), loop_int(0));
+  /* A span that ends within its first part has nothing to compare. */
+  Value second_part = loop_add(b, base, loop_shift_right(b, span, loop_int(variant->stages)));
+  run = loop_select(b, loop_less(b, second_part, keys.length), run, loop_int(0));
   Value offset = loop_for(b, first, loop_add(b, first, run), loop_int(variant->lanes));
   bitonic_merge_vectors(b, &keys, base, span, offset, variant->stages, variant->opens);
   loop_end(b);

@@ -2,7 +2,7 @@
  * Costs count simple instructions, of which a core issues about four in a cycle. */
 #include "lowering/cpu/vectorise.h"
 
-#include "lowering/cpu/staging.h"
+#include "lowering/cpu/turning.h"
 #include "support/integers.h"
 
 enum {
@@ -16,8 +16,8 @@ enum {
   ROW_COST = 16,
   /* Combining a vector's lanes is a chain of shuffles, each with a latency of several cycles. */
   LANE_COMBINING_COST = 32,
-  /* Beyond this, a row fills vectors well enough by itself. */
-  LONGEST_STAGED_ROW = 32,
+  /* A longer row fills vectors well enough without being turned. */
+  LONGEST_TURNED_ROW = 32,
   /* The body is written out for each of the positions that it interleaves. */
   COSTLIEST_INTERLEAVED_BODY = 128,
 };
@@ -34,7 +34,7 @@ static int choose_lanes(const Target *target, const Fusion *fusion) {
   return (int)min_i64(target->vector_bytes / max_i64(narrowest, sizeof(float)), LOOP_MAX_LANES);
 }
 
-static bool stages(const Vectorisation *way) {
+static bool turns(const Vectorisation *way) {
   return way->across_axis != NONE && way->schedule != &cpu_interleave;
 }
 
@@ -42,13 +42,13 @@ static int64_t access_cost(const Fusion *fusion, const Vectorisation *way, int a
   int64_t stride = fusion->accesses[access].strides[way->vector_axis];
   int64_t lanes = min_i64(way->lanes, fusion->extents[way->vector_axis]);
   if (stride == 0 || stride == 1 || fusion->accesses[access].buffer == NONE) return 0;
-  if (stages(way) && staging_takes(fusion, access, way->vector_axis, way->across_axis)) {
+  if (turns(way) && turning_takes(fusion, access, way->vector_axis, way->across_axis)) {
     int64_t across = fusion->extents[way->across_axis];
     return TRANSPOSE_COST * round_up(across, way->lanes) / across;
   }
   if (fusion_stores_to(fusion, access))
     return way->schedule == &cpu_interleave ? SHUFFLE_COST * stride : SCATTER_COST * lanes;
-  if (!stages(way) && stride >= LOWEST_LITERAL_STRIDE && stride <= HIGHEST_LITERAL_STRIDE)
+  if (!turns(way) && stride >= LOWEST_LITERAL_STRIDE && stride <= HIGHEST_LITERAL_STRIDE)
     return SHUFFLE_COST * max_i64(stride, 1);
   return GATHER_COST * lanes;
 }
@@ -70,9 +70,9 @@ static double position_cost(const Fusion *fusion, const Vectorisation *way) {
   return ((double)divide_up(extent, way->lanes) * vector_cost + row_cost) / (double)extent;
 }
 
-static bool has_access_to_stage(const Fusion *fusion, int vector_axis, int across_axis) {
+static bool has_access_to_turn(const Fusion *fusion, int vector_axis, int across_axis) {
   for (int i = 0; i < fusion->access_count; i++)
-    if (staging_takes(fusion, i, vector_axis, across_axis)) return true;
+    if (turning_takes(fusion, i, vector_axis, across_axis)) return true;
   return false;
 }
 
@@ -93,11 +93,11 @@ static const Schedule *schedule_for(const Fusion *fusion, int vector_axis, int a
     return across_axis == NONE && fusion->kind != FUSION_SCATTER ? &cpu_rows : NULL;
   }
   if (across_axis == NONE) return fusion->inner ? &cpu_columns : &cpu_elementwise;
-  if (fusion->kind == FUSION_SCATTER || !has_access_to_stage(fusion, vector_axis, across_axis))
+  if (fusion->kind == FUSION_SCATTER || !has_access_to_turn(fusion, vector_axis, across_axis))
     return NULL;
   if (fusion->kind == FUSION_MAP)
     return can_interleave(fusion, vector_axis, across_axis) ? &cpu_interleave : &cpu_transpose;
-  return fusion->inner == 1u << across_axis && fusion->extents[across_axis] <= LONGEST_STAGED_ROW
+  return fusion->inner == 1u << across_axis && fusion->extents[across_axis] <= LONGEST_TURNED_ROW
              ? &cpu_columns
              : NULL;
 }

@@ -6,7 +6,7 @@
 typedef struct Vectorisation {
   const Schedule *schedule; /* NULL if no axis can take vectors */
   int vector_axis, lanes;
-  int across_axis; /* that accesses are staged or interleaved along, or NONE */
+  int across_axis; /* the dense axis of accesses to turn (turning.h) or interleave, or NONE */
 } Vectorisation;
 
 Vectorisation vectorise(const Target *target, const Fusion *fusion);

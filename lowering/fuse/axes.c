@@ -39,6 +39,18 @@ void fusion_split_axis(Fusion *fusion, int axis, int64_t factor) {
     fusion->accesses[i].strides[axis] = fusion->accesses[i].strides[axis + 1] * factor;
 }
 
+static void swap_entries(int64_t *entries, int i, int k) {
+  int64_t entry = entries[i];
+  entries[i] = entries[k];
+  entries[k] = entry;
+}
+
+void fusion_swap_axes(Fusion *fusion, int first, int second) {
+  swap_entries(fusion->extents, first, second);
+  for (int i = 0; i < fusion->access_count; i++)
+    swap_entries(fusion->accesses[i].strides, first, second);
+}
+
 static bool joins_next(const Fusion *fusion, int axis) {
   if (axis_in(fusion->inner, axis) != axis_in(fusion->inner, axis + 1)) return false;
   for (int i = 0; i < fusion->access_count; i++) {

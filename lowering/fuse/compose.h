@@ -1,7 +1,7 @@
 /* Follows an access through a view. */
 #pragma once
 
-#include "graph/layout.h"
+#include "ir/layout.h"
 #include "lowering/fuse/fusion.h"
 
 typedef struct AxisSplit {

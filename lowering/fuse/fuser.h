@@ -1,17 +1,22 @@
 /* What the passes of the fuser share. They run in the order in which they are declared. */
 #pragma once
 
-#include "graph/layout.h"
+#include "ir/layout.h"
 #include "lowering/fuse/fuse.h"
 
 typedef struct Group Group;
+
+/* Fusing moves work past other work, which keeps values alive for longer. In a large graph, one
+ * move may cost this much. */
+enum { FUSER_SLACK_BYTES = 1 << 16 };
 
 typedef struct NodeState {
   int64_t size;
   int32_t consumers;
   int32_t updater;  /* the last update or scatter that has it as its base, or NONE */
   int32_t position; /* in Fuser.order */
-  int32_t check;    /* the flag of a PRIM_CHECK_INDEX */
+  int32_t last_consumer;
+  int32_t check; /* the flag of a PRIM_CHECK_INDEX */
 
   bool is_root;        /* it is loaded by its consumers, not computed again inside each */
   Fusion *statement;   /* what computes a root, if anything needs it */
@@ -26,12 +31,19 @@ typedef struct Fuser {
   Arena *arena;
   const Graph *graph;
   NodeState *states;
+  bool is_large; /* see GRAPH_LARGE_BYTES */
   int32_t *order;
   FusedGraph result;
 } Fuser;
 
-static inline bool prim_writes_into_base(Prim prim) {
-  return prim == PRIM_UPDATE || prim == PRIM_SCATTER;
+static inline bool prim_needs_own_loops(Prim prim) {
+  return prim_writes_into_base(prim) || prim_works_along_axes(prim);
+}
+
+/* The state of the node that this expression loads, or NULL. */
+static inline NodeState *fuser_loaded_by(const Fuser *fuser, const Fusion *fusion, int expr) {
+  if (!expr_loads(&fusion->exprs[expr])) return NULL;
+  return &fuser->states[fusion->accesses[fusion->exprs[expr].access].buffer];
 }
 
 /* Orders the nodes so that an update comes after the readers of what it overwrites. */
@@ -50,3 +62,9 @@ bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later);
 
 /* The axis of a reduction so short that it is better written out term by term, or NONE. */
 int fuser_unrolled_axis(const Fuser *fuser, int32_t reduction);
+
+int64_t fuser_bytes(const Fuser *fuser, int32_t index);
+int64_t fuser_stored_bytes(const Fuser *fuser, const Fusion *fusion);
+
+/* What a fusion stores, less the computed values that it loads and nothing after `root` does. */
+int64_t fuser_growth(const Fuser *fuser, const Fusion *fusion, int32_t root);

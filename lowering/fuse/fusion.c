@@ -47,6 +47,13 @@ int fusion_argument_bound(const Fusion *fusion) {
   return bound;
 }
 
+int contraction_of(const Fusion *fusion) {
+  int index = 0;
+  while (fusion->exprs[index].prim != PRIM_CONTRACT)
+    index++;
+  return index;
+}
+
 bool fusion_stores_to(const Fusion *fusion, int access) {
   for (int i = 0; i < fusion->store_count; i++)
     if (fusion->stores[i].access == access) return true;
@@ -55,6 +62,12 @@ bool fusion_stores_to(const Fusion *fusion, int access) {
 
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store) {
   return store->offsets == NONE && !(access_axes(&fusion->accesses[store->access]) & fusion->inner);
+}
+
+bool fusion_stores_positions(const Fusion *fusion) {
+  for (int i = 0; i < fusion->store_count; i++)
+    if (!fusion_stores_per_row(fusion, &fusion->stores[i])) return true;
+  return !fusion->inner;
 }
 
 bool fusion_revisits_rows(const Fusion *fusion) {
@@ -67,6 +80,13 @@ int16_t fusion_add_access(Arena *arena, Fusion *fusion, const Access *access) {
   for (int i = 0; i < fusion->access_count; i++)
     if (access_equal(&fusion->accesses[i], access)) return (int16_t)i;
   return (int16_t)ARENA_PUSH(arena, fusion->accesses, fusion->access_count, *access);
+}
+
+void fusion_append_access(Arena *arena, Fusion *fusion, const Access *access) {
+  Access *accesses = arena_allocate(arena, fusion->access_count + 1, sizeof *accesses);
+  memcpy(accesses, fusion->accesses, fusion->access_count * sizeof *accesses);
+  accesses[fusion->access_count++] = *access;
+  fusion->accesses = accesses;
 }
 
 static bool expr_equal(const Expr *a, const Expr *b) {

@@ -5,8 +5,9 @@
  * affine function of the position, so no kernel divides to find an element. */
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 #include "support/arena.h"
+#include "support/text.h"
 
 enum { NONE = -1 };
 
@@ -111,8 +112,14 @@ int64_t fusion_cost(const Fusion *fusion);
 /* A bound on the arguments of its kernel, short of the extents and the schedule's own. */
 int fusion_argument_bound(const Fusion *fusion);
 
+/* The index of a FUSION_CONTRACT's contraction. */
+int contraction_of(const Fusion *fusion);
+
 bool fusion_stores_to(const Fusion *fusion, int access);
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store);
+
+/* Whether it stores something at each position, and not only for each row. */
+bool fusion_stores_positions(const Fusion *fusion);
 
 /* Whether some row must be passed over again after one of its reductions is known. */
 bool fusion_revisits_rows(const Fusion *fusion);
@@ -120,6 +127,9 @@ bool fusion_revisits_rows(const Fusion *fusion);
 /* These two return the index of an equal entry if there is one. */
 int16_t fusion_add_access(Arena *arena, Fusion *fusion, const Access *access);
 int16_t fusion_add_expr(Arena *arena, Fusion *fusion, Expr expr);
+
+/* Adds a last access, which nothing uses, and changes no array that another fusion may share. */
+void fusion_append_access(Arena *arena, Fusion *fusion, const Access *access);
 
 int16_t fusion_add_load(Arena *arena, Fusion *fusion, const Access *access);
 void fusion_add_store(Arena *arena, Fusion *fusion, const Access *access, int16_t value);
@@ -137,5 +147,14 @@ void fusion_remove_axis(Fusion *fusion, int axis);
  * it are left out. The rank must have room. */
 void fusion_split_axis(Fusion *fusion, int axis, int64_t factor);
 
+/* Both are outer axes. */
+void fusion_swap_axes(Fusion *fusion, int first, int second);
+
 /* Drops extents of 1, and joins the neighbours that every access walks as one axis. */
 void fusion_coalesce(Fusion *fusion);
+
+/* Appends the fusion as readable text. It must be one that fusion_verify accepts. */
+void fusion_print(const Fusion *fusion, Text *text);
+
+/* Unwinds with LT_ERROR_COMPILE if the fusion breaks a rule of this header. */
+void fusion_verify(Arena *arena, const Fusion *fusion);

@@ -68,17 +68,8 @@ static Access follow(Walk *walk, const Layout *layout, const Access *at, int32_t
   return shown;
 }
 
-static Layout layout_of(const GraphNode *node, const GraphNode *domain) {
-  Layout layout = {.rank = domain->rank, .offset = node->offset};
-  for (int axis = 0; axis < domain->rank; axis++) {
-    layout.shape[axis] = domain->shape[axis];
-    layout.strides[axis] = node->strides[axis];
-  }
-  return layout;
-}
-
 static Access follow_node(Walk *walk, const GraphNode *node, const Access *at, int32_t viewed) {
-  Layout layout = layout_of(node, node);
+  Layout layout = graph_layout(walk->fuser->graph, node);
   return follow(walk, &layout, at, viewed);
 }
 
@@ -182,7 +173,7 @@ static void build_statement(Walk *walk) {
   const GraphNode *node = node_at(walk, walk->root);
   Access at = fusion_dense_access(fusion, fusion_all_axes(fusion), NONE, LT_INT64), target = at;
   if (prim_writes_into_base(node->prim)) {
-    Layout layout = layout_of(node, node_at(walk, node->operands[1]));
+    Layout layout = graph_layout(walk->fuser->graph, node);
     target = follow(walk, &layout, &at, NONE);
   } else if (node->prim == PRIM_REDUCE || node->prim == PRIM_CONTRACT) {
     target = fusion_dense_access(fusion, fusion_outer_axes(fusion), NONE, LT_INT64);
@@ -195,7 +186,7 @@ static void build_statement(Walk *walk) {
   }
   if (prim_writes_into_base(node->prim))
     store.value = inline_node(walk, node->operands[1], &at, NONE);
-  else if (node->prim >= PRIM_REDUCE)
+  else if (prim_works_along_axes(node->prim))
     store.value = inline_along_axes(walk, &at);
   else
     store.value = compute_node(walk, walk->root, &at, NONE);
@@ -208,7 +199,7 @@ static Fusion loop_nest_of(const Graph *graph, const GraphNode *node) {
       [PRIM_CONTRACT] = FUSION_CONTRACT, [PRIM_SCAN] = FUSION_SCAN,
       [PRIM_SORT] = FUSION_SORT,         [PRIM_ARGSORT] = FUSION_SORT};
   const GraphNode *domain = node;
-  if (node->prim >= PRIM_UPDATE)
+  if (prim_needs_own_loops(node->prim))
     domain = &graph->nodes[node->operands[prim_writes_into_base(node->prim) ? 1 : 0]];
 
   Fusion fusion = {kinds[node->prim]};
@@ -216,7 +207,7 @@ static Fusion loop_nest_of(const Graph *graph, const GraphNode *node) {
     if (domain->shape[axis] == 1) continue;
     bool is_inner = node->prim == PRIM_SCATTER
                         ? node->strides[axis] == 0
-                        : node->prim >= PRIM_REDUCE && axis_in(node->axes, axis);
+                        : prim_works_along_axes(node->prim) && axis_in(node->axes, axis);
     fusion.inner |= (uint32_t)is_inner << fusion.rank;
     fusion.extents[fusion.rank++] = domain->shape[axis];
   }
@@ -264,6 +255,8 @@ void fuser_inline_statements(Fuser *fuser) {
     const Fusion *fusion = state->statement = make_statement(fuser, index);
     for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
       if (expr_loads(expr)) note_reader(fuser, fusion->accesses[expr->access].buffer, index);
-    if (prim_writes_into_base(node->prim)) note_reader(fuser, node->operands[0], index);
+    if (prim_writes_into_base(node->prim) &&
+        !prim_is_fill(fuser->graph->nodes[node->operands[0]].prim))
+      note_reader(fuser, node->operands[0], index);
   }
 }

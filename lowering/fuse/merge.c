@@ -10,6 +10,9 @@ enum {
   /* Compile time grows faster than a kernel's size. */
   MOST_EXPRS = 320,
   MOST_COST = 1200,
+  /* Each pass over a row computes again what the earlier ones did. This many suit a norm and a
+   * softmax, after which storing the row costs less. */
+  MOST_CHAINED_REDUCTIONS = 4,
   /* Hardware prefetchers follow a few dozen streams. */
   MOST_STREAMS = 24,
   /* A contraction's tile leaves few registers for what comes after it. */
@@ -54,8 +57,9 @@ static bool align(Fusion *a, Fusion *b, bool per_row) {
     } else if (a->extents[axis] < b->extents[axis]) {
       if (!split_to_match(b, axis, a->extents[axis])) return false;
     } else if (a->extents[axis] > b->extents[axis]) {
-      /* More axes would cut a contraction's rows into shorter runs. */
-      if (a->kind == FUSION_CONTRACT || !split_to_match(a, axis, b->extents[axis])) return false;
+      /* A contraction's last axis takes its vectors, which want long runs. */
+      bool takes_vectors = a->kind == FUSION_CONTRACT && axis == axes_last(fusion_outer_axes(a));
+      if (takes_vectors || !split_to_match(a, axis, b->extents[axis])) return false;
     }
   }
   return !a->inner || !b->inner || a->inner == b->inner;
@@ -74,9 +78,17 @@ static bool also_loads(const Fusion *fusion, const Access *access) {
   return false;
 }
 
+static int chained_reductions(const Fusion *fusion) {
+  int most = 0;
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->depth > most) most = expr->depth;
+  return most;
+}
+
 static bool may_share_loops(const Fusion *a, const Fusion *b, bool per_row) {
   bool may_revisit = fusion_size(a, a->inner) <= FUSION_LONGEST_REVISITED_ROW;
   bool saves_traffic = false;
+  int deepest_link = MOST_CHAINED_REDUCTIONS - chained_reductions(b);
   for (const Expr *expr = b->exprs; expr < b->exprs + b->expr_count; expr++) {
     if (!expr_loads(expr)) continue;
     const Access *access = &b->accesses[expr->access];
@@ -87,7 +99,8 @@ static bool may_share_loops(const Fusion *a, const Fusion *b, bool per_row) {
     }
     if (expr->prim == PRIM_GATHER || !access_equal(access, &a->accesses[store->access]))
       return false;
-    if (!per_row && a->exprs[store->value].depth > 0 && !may_revisit) return false;
+    int depth = a->exprs[store->value].depth;
+    if (depth > deepest_link || (!per_row && depth > 0 && !may_revisit)) return false;
     saves_traffic = true;
   }
   return saves_traffic;
@@ -115,6 +128,17 @@ static void append(Arena *arena, Fusion *a, const Fusion *b) {
   }
 }
 
+/* If `b` reads a result of `a` transposed, but for its last axis, walks it in the order of `a`. */
+static void follow_order(const Fusion *a, Fusion *b) {
+  const Access *link = b->accesses;
+  while (link < b->accesses + b->access_count && !find_store(a, link->buffer))
+    link++;
+  if (link == b->accesses + b->access_count || access_axes(link) != fusion_all_axes(b)) return;
+  for (int i = 0; i + 1 < b->rank; i++)
+    for (int k = i + 1; k + 1 < b->rank; k++)
+      if (link->strides[k] > link->strides[i]) fusion_swap_axes(b, i, k);
+}
+
 bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later) {
   if (earlier->kind > FUSION_CONTRACT || later->kind > FUSION_REDUCE) return false;
   int64_t size = fusion_size(later, fusion_all_axes(later));
@@ -128,6 +152,7 @@ bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later) {
   if (memcmp(a.extents, b.extents, sizeof a.extents) != 0) {
     a = with_own_accesses(arena, earlier);
     b = with_own_accesses(arena, later);
+    if (a.kind == FUSION_CONTRACT) follow_order(&a, &b);
   }
   if (!align(&a, &b, per_row) || !may_share_loops(&a, &b, per_row) || !fit_one_kernel(&a, &b))
     return false;

@@ -20,15 +20,16 @@ enum {
 typedef struct Tree {
   int32_t weight, cost, loads;
   int64_t footprint; /* the elements of the largest array that it reads */
+  int64_t held;      /* the bytes of the computed values that it reads */
 } Tree;
-
-static bool prim_needs_own_loops(Prim prim) {
-  return prim >= PRIM_UPDATE;
-}
 
 static Tree load_tree(const Fuser *fuser, int32_t index) {
   int32_t arguments = 1 + fuser->graph->nodes[index].rank / 2;
-  return (Tree){.weight = arguments, .loads = 1, .footprint = fuser->states[index].size};
+  bool is_input = fuser->graph->nodes[index].prim == PRIM_INPUT;
+  return (Tree){.weight = arguments,
+                .loads = 1,
+                .footprint = fuser->states[index].size,
+                .held = is_input ? 0 : fuser_bytes(fuser, index)};
 }
 
 static void make_root(Fuser *fuser, Tree *trees, int32_t index) {
@@ -69,7 +70,8 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
   const GraphNode *node = &fuser->graph->nodes[index];
   int32_t first = node->operands[0];
   if (node->prim == PRIM_GATHER || prim_writes_into_base(node->prim)) {
-    make_root(fuser, trees, first);
+    if (node->prim == PRIM_GATHER || !prim_is_fill(fuser->graph->nodes[first].prim))
+      make_root(fuser, trees, first);
   } else if (node->prim == PRIM_CONTRACT) {
     root_contraction_operand(fuser, trees, first);
     root_contraction_operand(fuser, trees, node->operands[1]);
@@ -88,6 +90,7 @@ static Tree grow_tree(const Fuser *fuser, const Tree *trees, int32_t index) {
     tree.weight += operand->weight;
     tree.cost += operand->cost;
     tree.loads += operand->loads;
+    tree.held += operand->held;
     tree.footprint = max_i64(tree.footprint, operand->footprint);
   }
   if (node->prim == PRIM_GATHER) tree.footprint = fuser->states[index].size;
@@ -103,7 +106,9 @@ static bool must_be_root(const Fuser *fuser, int32_t index, const Tree *tree) {
   const NodeState *state = &fuser->states[index];
   /* Storing what is made from broadcasts would take more memory than the inputs do. */
   bool expands = tree->footprint < state->size;
-  if (node->is_output || node->prim == PRIM_INPUT || tree->weight > HEAVIEST_TREE) return true;
+  if (node->is_output || node->is_constant || node->prim == PRIM_INPUT ||
+      tree->weight > HEAVIEST_TREE)
+    return true;
   if (prim_needs_own_loops(node->prim))
     return !expands || tree->loads == 0 || fuser_unrolled_axis(fuser, index) == NONE;
   if (node->prim == PRIM_VIEW || state->consumers == 1 || expands) return false;
@@ -119,12 +124,36 @@ static void root_below_view(Fuser *fuser, Tree *trees, int32_t index) {
   if (is_shared || below->weight >= HEAVIEST_TREE) make_root(fuser, trees, operand);
 }
 
+/* For each node, the bytes that are sure to be stored before it. */
+static int64_t *count_stored_bytes(const Fuser *fuser) {
+  int64_t *before = arena_allocate(fuser->arena, fuser->graph->count + 1, sizeof *before);
+  for (int32_t index = 0; index < fuser->graph->count; index++) {
+    const GraphNode *node = &fuser->graph->nodes[index];
+    before[index + 1] = before[index];
+    if (prim_needs_own_loops(node->prim))
+      before[index + 1] += graph_eager_bytes(node->prim, graph_bytes(node));
+  }
+  return before;
+}
+
+/* Inlining computes a node late, and until then keeps what it reads in place of itself. */
+static bool inlining_costs_memory(const Fuser *fuser, const int64_t *stored_before, int32_t index,
+                                  const Tree *tree) {
+  const GraphNode *node = &fuser->graph->nodes[index];
+  int64_t meanwhile = stored_before[fuser->states[index].last_consumer] - stored_before[index + 1];
+  return fuser->is_large && node->prim != PRIM_VIEW &&
+         min_i64(tree->held - fuser_bytes(fuser, index), meanwhile) > FUSER_SLACK_BYTES;
+}
+
 void fuser_choose_roots(Fuser *fuser) {
   Tree *trees = arena_allocate(fuser->arena, fuser->graph->count, sizeof *trees);
+  const int64_t *stored_before = count_stored_bytes(fuser);
   for (int32_t index = 0; index < fuser->graph->count; index++) {
     root_operands(fuser, trees, index);
     if (fuser->graph->nodes[index].prim == PRIM_VIEW) root_below_view(fuser, trees, index);
     trees[index] = grow_tree(fuser, trees, index);
-    if (must_be_root(fuser, index, &trees[index])) make_root(fuser, trees, index);
+    if (must_be_root(fuser, index, &trees[index]) ||
+        inlining_costs_memory(fuser, stored_before, index, &trees[index]))
+      make_root(fuser, trees, index);
   }
 }

@@ -16,13 +16,6 @@ enum {
   SUBGROUP_FOR_LARGE_TILES = 32,
 };
 
-static int find_contraction(const Fusion *fusion) {
-  int index = 0;
-  while (fusion->exprs[index].prim != PRIM_CONTRACT)
-    index++;
-  return index;
-}
-
 static bool is_dense_in_depth(const Fusion *fusion, int expr) {
   while (fusion->exprs[expr].prim == PRIM_CAST)
     expr = fusion->exprs[expr].operands[0];
@@ -40,7 +33,7 @@ static bool is_dense_in_depth(const Fusion *fusion, int expr) {
 static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
   uint32_t outer = fusion_outer_axes(fusion), axes[2];
   int64_t largest_count = max_i64(fusion_size(fusion, outer), fusion_size(fusion, fusion->inner));
-  MatmulVariant variant = {gpu_is_small(largest_count), find_contraction(fusion), .vectors = 1};
+  MatmulVariant variant = {gpu_is_small(largest_count), contraction_of(fusion), .vectors = 1};
   const int16_t *operands = fusion->exprs[variant.contraction].operands;
   for (int i = 0; i < 2; i++)
     axes[i] = gpu_expr_axes(arena, fusion, operands[i]) & outer;

@@ -114,7 +114,9 @@ LLVMValueRef emit_instruction(Emitter *e, const Instruction *instruction) {
   case OP_SELECT: return LLVMBuildSelect(builder, x[0], x[1], x[2], "");
   case OP_CONVERT:
     return LLVMBuildCast(builder, conversion(first.type, result.type), x[0], type, "");
-  case OP_BITCAST: return LLVMBuildBitCast(builder, x[0], type, "");
+  case OP_BITCAST:
+    return LLVMBuildCast(builder, result.space == first.space ? LLVMBitCast : LLVMAddrSpaceCast,
+                         x[0], type, "");
   case OP_SPLAT: return emit_splat(e, result, x[0]);
   case OP_RAMP: return integers(e, result.type, NULL, result.lanes);
   case OP_EXTRACT: return LLVMBuildExtractElement(builder, x[0], x[1], "");

@@ -1,7 +1,7 @@
 /* The plug-in's entry point: one kernel becomes an LLVM module, and that becomes SPIR-V. */
 #include "lowering/llvm/emitter.h"
 #include "lowering/loop/spirv.h"
-#include "support/llvm/translator.h"
+#include "spirv/translator.h"
 #include "support/memory.h"
 
 #include <llvm-c/Transforms/PassBuilder.h>

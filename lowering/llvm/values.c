@@ -3,7 +3,9 @@
 
 /* The numbers of the SPIR target. */
 unsigned emitter_address_space(Space space) {
-  return space == SPACE_GLOBAL ? 1 : space == SPACE_LOCAL ? 3 : 0;
+  static const unsigned numbers[] = {
+      [SPACE_PRIVATE] = 0, [SPACE_GLOBAL] = 1, [SPACE_LOCAL] = 3, [SPACE_GENERIC] = 4};
+  return numbers[space];
 }
 
 static LLVMTypeRef scalar_type(const Emitter *e, ScalarType type) {

@@ -91,6 +91,8 @@ Value loop_div_up(LoopBuilder *b, Value x, Value y);
 Value loop_negate(LoopBuilder *b, Value x);
 /* x * y + z, rounded once if they are floats. */
 Value loop_fma(LoopBuilder *b, Value x, Value y, Value z);
+/* The same, but a CPU with no such instruction rounds twice, and calls no library. */
+Value loop_mad(LoopBuilder *b, Value x, Value y, Value z);
 /* x < y ? x : y, and x > y ? x : y. So a NaN in either gives y. */
 Value loop_min(LoopBuilder *b, Value x, Value y);
 Value loop_max(LoopBuilder *b, Value x, Value y);
@@ -149,16 +151,20 @@ Value loop_local_array(LoopBuilder *b, ScalarType element, int64_t count);
 /* The result may lie outside the array, so long as it is not accessed there. */
 Value loop_advance(LoopBuilder *b, Value pointer, Value index);
 Value loop_reinterpret(LoopBuilder *b, Value pointer, ScalarType element);
+/* The same address in the space that holds all others, for loop_select. Not every GPU has it. */
+Value loop_generic(LoopBuilder *b, Value pointer);
 
 Value loop_load(LoopBuilder *b, Value pointer, Value index, int lanes);
 void loop_store(LoopBuilder *b, Value pointer, Value index, Value value);
 
 /* Only the first `count` lanes touch memory, and the others read as zero. The count is any integer
  * from 0 up, or no value for all lanes. With one lane these work on any device, as do whole loads
- * and stores; the rest need the CPU extension (support/cpu_extension.h). */
+ * and stores; the rest need the CPU extension (extension/cpu_extension.h). */
 Value loop_load_first(LoopBuilder *b, Value pointer, Value index, int lanes, Value count);
 void loop_store_first(LoopBuilder *b, Value pointer, Value index, Value value, Value count);
 Value loop_gather(LoopBuilder *b, Value pointer, Value indices, Value count);
 void loop_scatter(LoopBuilder *b, Value pointer, Value indices, Value value, Value count);
 void loop_store_stream(LoopBuilder *b, Value pointer, Value index, Value value);
 void loop_prefetch(LoopBuilder *b, Value pointer, Value index);
+/* For what is needed only much later: it stays out of the first-level cache. */
+void loop_prefetch_far(LoopBuilder *b, Value pointer, Value index);

@@ -38,7 +38,7 @@ typedef enum Opcode {
   OP_NEGATE,
   OP_SELECT,
   OP_CONVERT, /* neither type is bool */
-  OP_BITCAST, /* of a pointer too */
+  OP_BITCAST, /* of a pointer too, to another type or to the generic space */
   OP_CALL,    /* the OpenCL.std function `name` */
 
   OP_SPLAT,

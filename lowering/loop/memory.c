@@ -35,6 +35,12 @@ Value loop_reinterpret(LoopBuilder *b, Value pointer, ScalarType element) {
       b, (Instruction){OP_BITCAST, .result = {element, 1, pointer.space}, .operands = {pointer}});
 }
 
+Value loop_generic(LoopBuilder *b, Value pointer) {
+  loop_require(b, pointer.space && pointer.space != SPACE_GENERIC, "a pointer has its own space");
+  return loop_append(b, (Instruction){OP_BITCAST, .result = {pointer.type, 1, SPACE_GENERIC},
+                                      .operands = {pointer}});
+}
+
 Value loop_load(LoopBuilder *b, Value pointer, Value index, int lanes) {
   pointer = loop_advance(b, pointer, index);
   return loop_append(
@@ -124,7 +130,15 @@ void loop_store_stream(LoopBuilder *b, Value pointer, Value index, Value value) 
   loop_append(b, (Instruction){OP_EXTENSION, .operands = {pointer, value}, .name = "store_stream"});
 }
 
-void loop_prefetch(LoopBuilder *b, Value pointer, Value index) {
+static void add_prefetch(LoopBuilder *b, const char *name, Value pointer, Value index) {
   pointer = loop_reinterpret(b, loop_advance(b, pointer, index), TYPE_U8);
-  loop_append(b, (Instruction){OP_EXTENSION, .operands = {pointer}, .name = "prefetch"});
+  loop_append(b, (Instruction){OP_EXTENSION, .operands = {pointer}, .name = name});
+}
+
+void loop_prefetch(LoopBuilder *b, Value pointer, Value index) {
+  add_prefetch(b, "prefetch", pointer, index);
+}
+
+void loop_prefetch_far(LoopBuilder *b, Value pointer, Value index) {
+  add_prefetch(b, "prefetch_far", pointer, index);
 }

@@ -197,3 +197,8 @@ Value loop_fma(LoopBuilder *b, Value x, Value y, Value z) {
   if (!type_is_float(x.type) && !type_is_float(y.type)) return loop_add(b, loop_mul(b, x, y), z);
   return call(b, (Instruction){OP_CALL, .operands = {x, y, z}, .name = "fma"}, 3);
 }
+
+Value loop_mad(LoopBuilder *b, Value x, Value y, Value z) {
+  if (!type_is_float(x.type)) return loop_fma(b, x, y, z);
+  return call(b, (Instruction){OP_CALL, .operands = {x, y, z}, .name = "mad"}, 3);
+}

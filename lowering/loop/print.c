@@ -51,7 +51,7 @@ static const char *const opcode_names[OP_COUNT] = {
 static void print_type(Value value, Text *text) {
   static const char *const types[TYPE_COUNT] = {"void", "bool", "u8",  "u16", "u32", "u64", "i8",
                                                 "i16",  "i32",  "i64", "f16", "f32", "f64"};
-  static const char *const spaces[] = {"", " global*", " local*", " private*"};
+  static const char *const spaces[] = {"", " global*", " local*", " private*", " generic*"};
   text_printf(text, "%s%s", types[value.type], spaces[value.space]);
   if (value.lanes > 1) text_printf(text, "x%d", value.lanes);
 }

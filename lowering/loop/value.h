@@ -23,7 +23,7 @@ typedef enum ScalarType {
 } ScalarType;
 
 /* Where a pointer points. */
-typedef enum Space { SPACE_NONE, SPACE_GLOBAL, SPACE_LOCAL, SPACE_PRIVATE } Space;
+typedef enum Space { SPACE_NONE, SPACE_GLOBAL, SPACE_LOCAL, SPACE_PRIVATE, SPACE_GENERIC } Space;
 
 enum { LOOP_MAX_LANES = 16 };
 
@@ -59,10 +59,6 @@ static inline int type_bits(ScalarType type) {
 static inline ScalarType type_unsigned(ScalarType type) {
   int bits = type_bits(type);
   return bits == 64 ? TYPE_U64 : bits == 32 ? TYPE_U32 : bits == 16 ? TYPE_U16 : TYPE_U8;
-}
-
-static inline ScalarType type_signed(ScalarType type) {
-  return (ScalarType)(type_unsigned(type) - TYPE_U8 + TYPE_I8);
 }
 
 static inline bool value_exists(Value value) {

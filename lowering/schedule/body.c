@@ -89,7 +89,7 @@ void body_hoist(const Body *body, Point *point, const int16_t *exprs, int count)
     if (exprs[i] != NONE) wanted[exprs[i]] = true;
   for (int index = 0; index < body->fusion->expr_count; index++) {
     const Expr *expr = expr_at(body, index);
-    ready[index] = expr->prim < PRIM_REDUCE && !(body->axes[index] & ~point->known);
+    ready[index] = !prim_works_along_axes(expr->prim) && !(body->axes[index] & ~point->known);
     for (int i = 0; i < expr->operand_count; i++)
       ready[index] &= ready[expr->operands[i]];
     ready[index] |= value_exists(point->values[index]);

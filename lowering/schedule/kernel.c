@@ -1,7 +1,7 @@
 /* Runs a kernel's emitter, and translates what it builds. */
 #include "lowering/schedule/kernel.h"
 
-#include "lowering/schedule/body.h"
+#include "lowering/schedule/margin.h"
 
 const void *kernel_key(const Kernel *kernel, size_t *bytes) {
   *bytes = kernel->key_bytes;
@@ -24,6 +24,7 @@ static void emit_kernel(void *context) {
   emission->builder = loop_begin(&emission->arena);
   Body body = body_begin(emission->builder, emission->kernel, emission->target);
   emission->kernel->schedule->emit(&body, emission->kernel->variant);
+  if (emission->kernel->margin_bytes) margin_emit(&body);
 }
 
 lt_status kernel_to_spirv(const Kernel *kernel, const Target *target, Text *spirv, Text *loops,

@@ -16,6 +16,7 @@ struct Kernel {
   int stride_count, parameter_count;
   Kernel *stages; /* see stages.h */
   int stage_count;
-  char *key; /* the variant and the fusion's arrays lie inside it */
+  int margin_bytes; /* of an element, if it fills a margin: see margin.h */
+  char *key;        /* the variant and the fusion's arrays lie inside it */
   size_t key_bytes;
 };

@@ -19,7 +19,7 @@ Passes passes_of(const Body *body) {
   passes.items = arena_allocate(arena, passes.count, sizeof *passes.items);
   for (int16_t index = 0; index < (int16_t)fusion->expr_count; index++) {
     const Expr *expr = &fusion->exprs[index];
-    if (expr->prim < PRIM_REDUCE) continue;
+    if (!prim_works_along_axes(expr->prim)) continue;
     Pass *pass = &passes.items[expr->depth - expr_reduces(expr)];
     ARENA_PUSH(arena, pass->totals, pass->total_count, index);
     ARENA_PUSH(arena, pass->needs, pass->need_count, index);

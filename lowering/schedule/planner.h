@@ -33,6 +33,9 @@ typedef struct PlannedBuffer {
   int32_t owner;       /* the buffer whose memory it is in: itself, unless it took one over */
   int32_t last_launch; /* that uses an owner's memory */
   int32_t slot;
+  int32_t derivation; /* that fills it, or NONE */
+  /* The buffers that are derived from just one source make a list, the latest first. */
+  int32_t latest_derived, earlier_derived;
 } PlannedBuffer;
 
 typedef struct Planner {
@@ -42,11 +45,17 @@ typedef struct Planner {
   Plan *plan;
   PlannedBuffer *buffers;
   int32_t buffer_count;
-  int64_t input_bytes; /* of the whole graph */
 } Planner;
 
 /* A new buffer, which lives from the first launch that has an access to it until the last. */
 int32_t planner_temporary(Planner *planner, int64_t bytes);
 
-/* Every access becomes a pointer argument, so one that no expression uses can carry scratch. */
+/* A launch that is not yet in the plan. Every access becomes a pointer argument, so one that no
+ * expression uses can carry scratch. */
+Launch planner_build(const Planner *planner, const Fusion *fusion, const LaunchShape *shape);
+
+/* Appends a launch to the plan. */
+void planner_commit(Planner *planner, Launch launch);
+
+/* Builds a launch and commits it. */
 void planner_launch(Planner *planner, const Fusion *fusion, const LaunchShape *shape);

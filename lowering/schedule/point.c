@@ -10,7 +10,7 @@ static void survey_exprs(Body *body) {
       axes |= body->axes[expr->operands[i]];
       body->uses[expr->operands[i]]++;
     }
-    if (expr->prim >= PRIM_REDUCE)
+    if (prim_works_along_axes(expr->prim))
       axes = expr_reduces(expr) ? fusion_outer_axes(fusion) : fusion_all_axes(fusion);
     body->axes[index] = axes;
   }

@@ -39,21 +39,13 @@ static void take_in(Arena *arena, Launch *launch, const Launch *stages, int coun
   *launch = joined;
 }
 
-bool stages_launch(Planner *planner, const Fusion *fusion, const LaunchShape *shape, int count) {
-  Plan *plan = planner->plan;
-  plan->launch_count -= count;
-  Launch *stages =
-      arena_copy(planner->arena, plan->launches + plan->launch_count, count, sizeof *stages);
+bool stages_join(const Planner *planner, const Fusion *fusion, const LaunchShape *shape,
+                 const Launch *stages, int count, Launch *joined) {
   LaunchShape keyed = *shape;
   append_keys(planner->arena, &keyed, stages, count);
-  planner_launch(planner, fusion, &keyed);
-
-  Launch *launch = &plan->launches[plan->launch_count - 1];
-  take_in(&plan->arena, launch, stages, count);
-  bool fits =
-      launch->argument_count * (int64_t)sizeof(int64_t) <= planner->target->max_argument_bytes;
-  plan->launch_count -= !fits;
-  return fits;
+  *joined = planner_build(planner, fusion, &keyed);
+  take_in(&planner->plan->arena, joined, stages, count);
+  return joined->argument_count * (int64_t)sizeof(int64_t) <= planner->target->max_argument_bytes;
 }
 
 Body stages_begin(const Body *outer, int stage) {

@@ -1,11 +1,15 @@
-/* Kernels that run other kernels, their stages, inside each of their own tasks. */
+/* Kernels that run other kernels, their stages, inside each of their own tasks.
+ *
+ * A task may give a stage smaller extents than it was scheduled for, though never 0. The stage's
+ * parameters and group counts stay as they were, so some of its groups may have nothing to do. */
 #pragma once
 
 #include "lowering/schedule/body.h"
 
-/* Launches `fusion` in place of the plan's last `count` launches, which become its stages. False,
- * with those launches gone, if a kernel cannot take so many arguments. */
-bool stages_launch(Planner *planner, const Fusion *fusion, const LaunchShape *shape, int count);
+/* Builds a launch of `fusion` that has these launches as its stages. False if a kernel cannot take
+ * so many arguments. */
+bool stages_join(const Planner *planner, const Fusion *fusion, const LaunchShape *shape,
+                 const Launch *stages, int count, Launch *joined);
 
 /* Declares the arguments of a stage; do it for each in turn. The caller gives it its bases. */
 Body stages_begin(const Body *outer, int stage);

@@ -5,6 +5,7 @@
 #include "api/host.h"
 #include "executor/executor.h"
 #include "executor/faults.h"
+#include "runtime/kept.h"
 #include "runtime/transfer.h"
 
 #include <stdio.h>
@@ -187,6 +188,7 @@ static lt_status export_memory(lt_tensor *tensor, lt_copy_mode copy, bool is_leg
   if (needs_copy)
     return error_set(LT_ERROR_UNSUPPORTED, "a copy is needed, as the memory is read-only");
   export->buffer = buffer_retain(node->buffer);
+  kept_forget(export->buffer);
   export->layout = tensor->layout;
   export->versioned.flags = is_read_only ? DLPACK_READ_ONLY : 0;
   return buffer_wait(export->buffer);
@@ -204,15 +206,15 @@ static Export *make_export(const char *name, lt_tensor *tensor, lt_copy_mode cop
   Layout *layout = &export->layout;
   int64_t bytes = dtype_bytes(tensor->dtype);
   int32_t cuda = cuda_number(tensor);
-  DlpackTensor described = {export->buffer->address + layout->offset * bytes,
-                            cuda < 0 ? DLPACK_CPU : DLPACK_CUDA,
-                            cuda < 0 ? 0 : cuda,
-                            layout->rank,
-                            code_of(tensor->dtype),
-                            (uint8_t)(8 * bytes),
-                            1,
-                            layout->shape,
-                            layout->strides};
+  DlpackTensor described = {.data = export->buffer->address + layout->offset * bytes,
+                            .device_type = cuda < 0 ? DLPACK_CPU : DLPACK_CUDA,
+                            .device_id = cuda < 0 ? 0 : cuda,
+                            .rank = layout->rank,
+                            .code = code_of(tensor->dtype),
+                            .bits = (uint8_t)(8 * bytes),
+                            .lanes = 1,
+                            .shape = layout->shape,
+                            .strides = layout->strides};
   export->legacy = (struct DLManagedTensor){described, export, delete_legacy};
   export->versioned = (struct DLManagedTensorVersioned){
       DLPACK_MAJOR, DLPACK_MINOR, export, delete_versioned, export->versioned.flags, described};

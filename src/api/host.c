@@ -204,6 +204,14 @@ lt_tensor *lt_borrow_host(const void *data, lt_dtype dtype, const int64_t *shape
       __func__, status == LT_OK ? host_borrow(&array, device_cpu(), release, context) : NULL);
 }
 
+lt_status lt_freeze(lt_tensor *tensor) {
+  if (arguments_check(__func__, &tensor, 1) != LT_OK) return error_status();
+  const Node *node = tensor_is_weak(tensor) ? NULL : tensor->storage->node;
+  if (node && node_prim(node) == PRIM_INPUT && node->buffer && node->buffer->is_foreign)
+    node->buffer->is_frozen = true;
+  return LT_OK;
+}
+
 lt_status lt_to_host(lt_tensor *tensor, void *dst, size_t bytes) {
   if (arguments_check(__func__, &tensor, 1) != LT_OK) return error_status();
   int64_t needed = tensor->size * dtype_bytes(tensor->dtype);

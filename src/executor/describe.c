@@ -3,7 +3,7 @@
 
 #include "executor/run.h"
 #include "graph/scalar.h"
-#include "graph/shape.h"
+#include "ir/print.h"
 #include "support/error.h"
 
 #include <inttypes.h>
@@ -15,54 +15,33 @@ typedef struct Subject {
   Text *text;
 } Subject;
 
-static void write_value(uint64_t bits, lt_dtype dtype, Text *text) {
+enum { VALUE_CAPACITY = 32 };
+
+static void format_value(uint64_t bits, lt_dtype dtype, char text[VALUE_CAPACITY]) {
   Scalar value = scalar_from_bits(bits, dtype);
   if (value.kind == KIND_FLOAT)
-    text_printf(text, " %g", value.real);
+    snprintf(text, VALUE_CAPACITY, "%g", value.real);
   else if (value.kind == KIND_UNSIGNED)
-    text_printf(text, " %" PRIu64, (uint64_t)value.integer);
+    snprintf(text, VALUE_CAPACITY, "%" PRIu64, (uint64_t)value.integer);
   else
-    text_printf(text, " %" PRId64, value.integer);
+    snprintf(text, VALUE_CAPACITY, "%" PRId64, value.integer);
 }
 
-static void write_attributes(const Graph *graph, const GraphNode *node, Text *text) {
-  bool combines =
-      node->prim == PRIM_SCATTER || node->prim == PRIM_REDUCE || node->prim == PRIM_SCAN;
-  if (combines && node->attribute != COMBINE_REPLACE)
-    text_printf(text, " by %s", prim_name(node->attribute, 0));
-  const char *separator = " along ";
-  for (int axis = 0; axis < LT_MAX_RANK; axis++) {
-    if (!(node->axes >> axis & 1)) continue;
-    text_printf(text, "%s%d", separator, axis);
-    separator = ",";
-  }
-  if (prim_table[node->prim].has_layout)
-    text_printf(text, " strides %s",
-                shape_text(node->strides, flat_stride_count(graph, node)).text);
-  if (node->offset) text_printf(text, " offset %" PRId64, node->offset);
-}
-
-/* It holds nothing that DOT would need escaped. */
 static void write_node(const Subject *subject, int32_t index, const char *line_break) {
   const Graph *graph = &subject->compiled->graph;
   const GraphNode *node = &graph->nodes[index];
   Text *text = subject->text;
-  text_printf(text, "%%%d = %s", subject->first + index, prim_name(node->prim, node->attribute));
-  for (int i = 0; i < prim_table[node->prim].operand_count; i++)
-    text_printf(text, " %%%d", subject->first + node->operands[i]);
-  if (node->prim == PRIM_SCALAR || node->prim == PRIM_CONSTANT)
-    write_value(subject->scalars[index], node->dtype, text);
-  write_attributes(graph, node, text);
-  text_printf(text, "%s%s %s", line_break, dtype_name(node->dtype),
-              shape_text(node->shape, node->rank).text);
+  char value[VALUE_CAPACITY];
+  bool has_value = node->prim == PRIM_SCALAR || node->prim == PRIM_CONSTANT;
+  if (has_value) format_value(subject->scalars[index], node->dtype, value);
+  graph_print_node(graph, index, &(NodeStyle){subject->first, has_value ? value : NULL, line_break},
+                   text);
   if (node->prim != PRIM_INPUT) text_printf(text, ", from lt_%s", subject->compiled->ops[index]);
-  if (node->is_output || node->is_donated)
-    text_printf(text, node->is_output ? ", stored" : ", donated");
+  text_printf(text, "%s", graph_node_role(node));
 }
 
-static void write_kernel(const Subject *subject, int32_t index) {
-  const Launch *launch = &subject->compiled->plan.launches[index];
-  text_printf(subject->text, "kernel %d: %s (", index, kernel_name(launch->kernel));
+static void write_kernel(const Subject *subject, const Launch *launch, int32_t number) {
+  text_printf(subject->text, "kernel %d: %s (", number, kernel_name(launch->kernel));
   run_list_ops(launch, subject->compiled->ops, subject->text);
   text_printf(subject->text, ")");
 }
@@ -75,9 +54,10 @@ static void write_text(const Subject *subject) {
     write_node(subject, i, " : ");
     text_printf(subject->text, "\n");
   }
-  for (int32_t i = 0; i < compiled->plan.launch_count; i++) {
-    write_kernel(subject, i);
+  for (int32_t i = 0, number = 0; i < compiled->plan.launch_count; i++) {
     const Launch *launch = &compiled->plan.launches[i];
+    if (launch->is_optional) continue;
+    write_kernel(subject, launch, number++);
     for (int32_t k = 0; k < launch->node_count; k++)
       text_printf(subject->text, " %%%d", subject->first + launch->nodes[k]);
     text_printf(subject->text, "\n");
@@ -88,11 +68,12 @@ static void write_text(const Subject *subject) {
 static void write_dot(const Subject *subject) {
   const CompiledPlan *compiled = subject->compiled;
   Text *text = subject->text;
-  for (int32_t i = 0; i < compiled->plan.launch_count; i++) {
-    text_printf(text, "  subgraph cluster_%d_%d {\n    label=\"", subject->first, i);
-    write_kernel(subject, i);
-    text_printf(text, "\";\n");
+  for (int32_t i = 0, number = 0; i < compiled->plan.launch_count; i++) {
     const Launch *launch = &compiled->plan.launches[i];
+    if (launch->is_optional) continue;
+    text_printf(text, "  subgraph cluster_%d_%d {\n    label=\"", subject->first, i);
+    write_kernel(subject, launch, number++);
+    text_printf(text, "\";\n");
     for (int32_t k = 0; k < launch->node_count; k++)
       text_printf(text, "    n%d;\n", subject->first + launch->nodes[k]);
     text_printf(text, "  }\n");
@@ -117,7 +98,7 @@ static lt_status describe_on(lt_device *device, Node *const *roots, size_t count
   lock_release(&node_lock);
   if (status == LT_OK && flat.count) {
     CompiledPlan *draft = compiled_draft(&flat);
-    status = draft ? compiled_plan_draft(draft) : LT_ERROR_MEMORY;
+    status = draft ? compiled_plan_draft(draft, (PlanDump){0}) : LT_ERROR_MEMORY;
     subject->compiled = draft;
     subject->scalars = flat.scalars;
     if (status == LT_OK) (format == LT_GRAPH_DOT ? write_dot : write_text)(subject);

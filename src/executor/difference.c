@@ -17,7 +17,7 @@ static bool same_operation(const GraphNode *a, const GraphNode *b) {
 
 /* Casts and views come and go with dtypes and shapes, so they say little about the program. */
 static bool is_telling(Prim prim) {
-  return prim > PRIM_BITCAST && prim != PRIM_VIEW;
+  return !prim_is_source(prim) && !prim_table[prim].is_incidental;
 }
 
 enum { KIND_COUNT = PRIM_COUNT + MATH_FUNCTION_COUNT, TELLING_WEIGHT = 4 };
@@ -111,7 +111,7 @@ static bool describe_structure(const CompiledPlan *old, const CompiledPlan *new,
 /* Of two nodes of one primitive, whose earlier nodes agree. Appends nothing if they do too. */
 static void describe_detail(const Graph *graph, const GraphNode *a, const GraphNode *b,
                             Text *text) {
-  int strides = flat_stride_count(graph, b);
+  int strides = prim_table[b->prim].has_layout ? graph_layout(graph, b).rank : 0;
   if (!same_type(a, b))
     describe_types(a, b, text);
   else if (memcmp(a->operands, b->operands, sizeof a->operands) != 0)

@@ -1,7 +1,7 @@
 /* How two graphs differ, in a user's terms. */
 #pragma once
 
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 
 /* From 0, for graphs with nothing in common, to 1. */
 double difference_likeness(const CompiledPlan *old, const CompiledPlan *new);

@@ -57,10 +57,17 @@ static Buffer *lend_input(void *context, int32_t node) {
   return flat.nodes[node].node->buffer;
 }
 
+/* The kernels have pushed the nodes out of the cache. Freeing would miss on one after another. */
+static void prefetch_nodes(void) {
+  for (int32_t i = 0; i < flat.count; i++)
+    memory_prefetch(flat.nodes[i].node, offsetof(Node, verdict_index));
+}
+
 /* This frees only earlier nodes, so the later outputs are still there. */
 static void take_output(void *context, int32_t index, Buffer *buffer, Verdict *verdict,
                         int32_t verdict_index) {
   Attempt *attempt = context;
+  if (index == 0) prefetch_nodes();
   Node *node = flat.nodes[attempt->compiled->plan.outputs[index].node].node;
   node_resolve(node, buffer, verdict, verdict_index, &attempt->garbage);
 }
@@ -76,7 +83,12 @@ static void mark_survivors(const Thread *thread) {
 
 static lt_status launch(Attempt *attempt, const Thread *thread) {
   mark_survivors(thread);
-  Run run = {attempt->compiled, lend_input, attempt, flat.scalars, flat.ops, take_output};
+  Run run = {.compiled = attempt->compiled,
+             .input = lend_input,
+             .context = attempt,
+             .scalars = flat.scalars,
+             .ops = flat.ops,
+             .output = take_output};
   lt_status status = run_start(&run);
   attempt->verdict = run.verdict;
   if (status == LT_OK) compiled_count_run(attempt->compiled, attempt->has_compiled);
@@ -88,7 +100,7 @@ static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
       flat_collect(&flat, attempt->roots, attempt->root_count, attempt->roots[0]->device);
   if (status != LT_OK || flat.count == 0) return status;
   node_begin_claim(flat.first_visit);
-  if (flat.has_doubts) {
+  if (flat.may_have_failures) {
     attempt->unsettled = verdict_retain(find_unsettled());
     if (attempt->unsettled || spread_failures(&attempt->garbage)) return LT_OK;
   }
@@ -121,8 +133,10 @@ static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *caus
     attempt->compiled = compiled_get(attempt->draft, attempt->hash, cause, &attempt->has_compiled);
     if (!attempt->compiled) status = error_status();
   }
-  *attempt =
-      (Attempt){attempt->roots, attempt->root_count, attempt->compiled, attempt->has_compiled};
+  *attempt = (Attempt){.roots = attempt->roots,
+                       .root_count = attempt->root_count,
+                       .compiled = attempt->compiled,
+                       .has_compiled = attempt->has_compiled};
   return status;
 }
 
@@ -132,7 +146,7 @@ lt_status executor_evaluate(Node *const *roots, size_t count, const char *cause)
     if (!roots[first] || !node_is_pending(roots[first])) continue;
     Thread *thread = thread_get();
     if (!thread) return error_status();
-    thread->growth.is_cut_due = false;
+    growth_cancel_cut(&thread->growth);
     Attempt attempt = {roots + first,
                        count - first < ROOTS_PER_RUN ? count - first : ROOTS_PER_RUN};
     while (status == LT_OK && node_is_pending(roots[first]))

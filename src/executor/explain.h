@@ -1,7 +1,7 @@
 /* The explain mode: one line for each compile, new plan, forced sync and fallback. */
 #pragma once
 
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 #include "graph/tensor.h"
 
 /* Says how `made` differs from the nearest of the cached plans. */

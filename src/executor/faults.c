@@ -16,14 +16,13 @@ Verdict *faults_create_verdict(CompiledPlan *compiled, Buffer *faults, const cha
   Verdict *verdict = memory_allocate_zeroed(1, sizeof *verdict + names * sizeof(char *));
   if (!verdict) return NULL;
   const char **blamed = (const char **)(verdict + 1);
-  *verdict = (Verdict){1,
-                       false,
-                       LT_ERROR_INDEX,
-                       out_of_range,
-                       blamed,
-                       &compiled->entry,
-                       buffer_retain(faults),
-                       blamed + plan->output_count};
+  *verdict = (Verdict){.references = 1,
+                       .status = LT_ERROR_INDEX,
+                       .reason = out_of_range,
+                       .blamed = blamed,
+                       .plan = &compiled->entry,
+                       .faults = buffer_retain(faults),
+                       .check_ops = blamed + plan->output_count};
   cache_entry_retain(&compiled->entry);
   for (int32_t i = 0; i < plan->check_count; i++)
     verdict->check_ops[i] = ops[plan->checks[i]];

@@ -1,7 +1,7 @@
 /* Errors of execution: which outputs an index out of range spoils, and who is told. */
 #pragma once
 
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 
 /* For a run whose fault slot is `faults`. NULL on failure. */
 Verdict *faults_create_verdict(CompiledPlan *compiled, Buffer *faults, const char *const *ops);

@@ -2,12 +2,20 @@
 #include "executor/flat.h"
 
 #include "support/error.h"
+#include "support/settings.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_CAPACITY = 256 };
 
-/* A key is a device, and for each node one of these, its shape, and any strides and offset. */
+/* A key begins with this. */
+typedef struct KeyHead {
+  lt_device *device;
+  int64_t allows_winograd;
+} KeyHead;
+
+/* Then it has for each node one of these, its shape, and any strides and offset. */
 typedef struct KeyNode {
   uint8_t prim, dtype, rank, stride_count;
   uint16_t axes;
@@ -48,10 +56,11 @@ static inline lt_status append(Flat *flat, Node *node) {
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
     flat->nodes[flat_index(flat, node->operands[i])].uses++;
   atomic_store_explicit(&node->visit, next_visit++, memory_order_relaxed);
-  flat->has_doubts |= node->verdict || node->draw;
+  flat->may_have_failures |= node->verdict || node->draw;
   flat->key_bytes +=
       sizeof(KeyNode) +
       sizeof(int64_t) * (size_t)key_words(node_prim(node), node->rank, node->stride_count);
+  flat->eager_bytes += graph_eager_bytes(node_prim(node), node_bytes(node));
   flat->scalars[flat->count] = node->attribute;
   flat->ops[flat->count] = node->op;
   flat->nodes[flat->count++] = (FlatNode){node};
@@ -64,11 +73,17 @@ static inline Node *unvisited_operand(const Flat *flat, const Node *node) {
   return NULL;
 }
 
+static inline void prefetch_operands(const Node *node) {
+  for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
+    memory_prefetch(node->operands[i], sizeof(Node));
+}
+
 static lt_status visit(Flat *flat, Node *root) {
   root->next = NULL;
   for (Node *top = root; top;) {
     Node *operand = unvisited_operand(flat, top);
     if (operand) {
+      prefetch_operands(operand);
       operand->next = top;
       top = operand;
     } else if (append(flat, top) == LT_OK) {
@@ -80,18 +95,57 @@ static lt_status visit(Flat *flat, Node *root) {
   return LT_OK;
 }
 
-lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *device) {
+static void start_over(Flat *flat) {
   flat->count = 0;
   flat->first_visit = next_visit;
-  flat->device = device;
-  flat->has_doubts = false;
-  flat->key_bytes = sizeof device;
+  flat->may_have_failures = false;
+  flat->key_bytes = sizeof(KeyHead);
+  flat->eager_bytes = 0;
+}
+
+static lt_status visit_roots(Flat *flat, Node *const *roots, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!roots[i] || roots[i]->device != device || !node_is_pending(roots[i])) continue;
+    if (!roots[i] || roots[i]->device != flat->device || !node_is_pending(roots[i])) continue;
     if (flat_index(flat, roots[i]) < 0 && visit(flat, roots[i]) != LT_OK) return error_status();
     flat->nodes[flat_index(flat, roots[i])].is_output = true;
   }
   return LT_OK;
+}
+
+typedef struct Recorded {
+  int64_t serial;
+  Node *node;
+} Recorded;
+
+static int compare_serials(const void *a, const void *b) {
+  return ((const Recorded *)a)->serial < ((const Recorded *)b)->serial ? -1 : 1;
+}
+
+/* Sources and views stay just before their first user. They may be left from any earlier step, and
+ * their own order would make keys differ. */
+static lt_status visit_in_program_order(Flat *flat) {
+  Recorded *program = memory_resize(NULL, (size_t)flat->count, sizeof *program);
+  if (!program) return LT_ERROR_MEMORY;
+  size_t count = 0;
+  for (const FlatNode *entry = flat->nodes; entry < flat->nodes + flat->count; entry++)
+    if (graph_eager_bytes(node_prim(entry->node), 1))
+      program[count++] = (Recorded){entry->node->serial, entry->node};
+  qsort(program, count, sizeof *program, compare_serials);
+  start_over(flat);
+  lt_status status = LT_OK;
+  for (size_t i = 0; i < count && status == LT_OK; i++)
+    if (flat_index(flat, program[i].node) < 0) status = visit(flat, program[i].node);
+  memory_free(program);
+  return status;
+}
+
+lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *device) {
+  flat->device = device;
+  start_over(flat);
+  if (visit_roots(flat, roots, count) != LT_OK) return error_status();
+  if (flat->eager_bytes <= GRAPH_LARGE_BYTES) return LT_OK;
+  if (visit_in_program_order(flat) != LT_OK) return error_status();
+  return visit_roots(flat, roots, count);
 }
 
 /* It is costly to leave a node pending if that would repeat more than elementwise work, compute it
@@ -99,7 +153,7 @@ lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *
 static inline bool is_costly(const Flat *flat, const FlatNode *entry) {
   const Node *node = entry->node;
   if (node_prim(node) == PRIM_INPUT) return !entry->is_wanted;
-  if (node_prim(node) > PRIM_VIEW || node->was_computed) return true;
+  if (!prim_is_cheap(node_prim(node)) || node->was_computed) return true;
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
     const FlatNode *operand = &flat->nodes[flat_index(flat, node->operands[i])];
     if (operand->is_costly && !operand->is_output) return true;
@@ -134,13 +188,13 @@ static inline char *write_node(const Flat *flat, const FlatNode *entry, char *at
   Prim prim = node_prim(node);
   bool is_input = prim == PRIM_INPUT, has_layout = prim_table[prim].has_layout;
   KeyNode *key = (KeyNode *)at;
-  *key = (KeyNode){prim,
-                   node->dtype,
-                   node->rank,
-                   has_layout ? node->stride_count : 0,
-                   is_input ? 0 : node->axes,
-                   entry->is_output,
-                   entry->is_donated,
+  *key = (KeyNode){.prim = prim,
+                   .dtype = node->dtype,
+                   .rank = node->rank,
+                   .stride_count = has_layout ? node->stride_count : 0,
+                   .axes = is_input ? 0 : node->axes,
+                   .is_output = entry->is_output,
+                   .is_donated = entry->is_donated,
                    .attribute = is_input || prim == PRIM_SCALAR ? 0 : node->attribute};
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
     key->operands[i] = flat_index(flat, node->operands[i]);
@@ -156,23 +210,24 @@ lt_status flat_write_key(Flat *flat) {
     if (!resize(&flat->key, 2, flat->key_bytes)) return LT_ERROR_MEMORY;
     flat->key_capacity = 2 * flat->key_bytes;
   }
-  memcpy(flat->key, &flat->device, sizeof flat->device);
-  char *at = flat->key + sizeof flat->device;
+  flat->allows_winograd = settings_number(SETTING_WINOGRAD);
+  *(KeyHead *)flat->key = (KeyHead){flat->device, flat->allows_winograd};
+  char *at = flat->key + sizeof(KeyHead);
   for (int32_t index = 0; index < flat->count; index++)
     at = write_node(flat, &flat->nodes[index], at);
   return LT_OK;
 }
 
 void flat_read_key(const char *key, int32_t count, GraphNode *nodes) {
-  const KeyNode *at = (const KeyNode *)(key + sizeof(lt_device *));
+  const KeyNode *at = (const KeyNode *)(key + sizeof(KeyHead));
   for (GraphNode *node = nodes; node < nodes + count; node++) {
     const int64_t *words = (const int64_t *)(at + 1);
-    *node = (GraphNode){at->prim,
-                        at->dtype,
-                        at->rank,
-                        at->is_output,
-                        at->is_donated,
-                        at->axes,
+    *node = (GraphNode){.prim = at->prim,
+                        .dtype = at->dtype,
+                        .rank = at->rank,
+                        .is_output = at->is_output,
+                        .is_donated = at->is_donated,
+                        .axes = at->axes,
                         .attribute = at->attribute,
                         .shape = words};
     memcpy(node->operands, at->operands, sizeof node->operands);
@@ -182,12 +237,6 @@ void flat_read_key(const char *key, int32_t count, GraphNode *nodes) {
     }
     at = (const KeyNode *)(words + key_words(at->prim, at->rank, at->stride_count));
   }
-}
-
-int flat_stride_count(const Graph *graph, const GraphNode *node) {
-  if (!prim_table[node->prim].has_layout) return 0;
-  bool writes = node->prim == PRIM_UPDATE || node->prim == PRIM_SCATTER;
-  return writes ? graph->nodes[node->operands[1]].rank : node->rank;
 }
 
 void flat_free(Flat *flat) {

@@ -1,8 +1,8 @@
 /* Pending nodes in a row: which of them to store, which inputs to give up, and the plan's key. */
 #pragma once
 
-#include "graph/graph.h"
 #include "graph/node.h"
+#include "ir/graph.h"
 
 /* The most nodes in one graph. Only a capture, which is never cut, can get near it. */
 enum { FLAT_MAX_NODES = 1 << 24 };
@@ -22,14 +22,20 @@ typedef struct Flat {
   const char **ops;  /* the op of each node */
   int32_t count, capacity;
   int64_t first_visit;
+  int64_t eager_bytes; /* see GRAPH_LARGE_BYTES */
   lt_device *device;
-  bool has_doubts; /* some node has a verdict, or is a capture's random key */
+  /* Some node may have no value: it has a verdict, or is a random key that escaped from a capture.
+   * The executor then settles each verdict, fails whatever depends on a failed node, and collects
+   * the rest again. Most graphs have no such node, and skip those passes. */
+  bool may_have_failures;
 
-  char *key; /* all that a plan depends on */
+  bool allows_winograd; /* as it was when the key was written */
+  char *key;            /* all that a plan depends on */
   size_t key_bytes, key_capacity;
 } Flat;
 
-/* Lists, operands first, all that leads to the pending roots on `device`, which become outputs. */
+/* Lists, operands first, all that leads to the pending roots on `device`, which become outputs.
+ * The order is that of a depth-first walk, or for a large graph that of the program. */
 lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *device);
 
 /* The node's place in the latest collection, or a negative number. */
@@ -45,7 +51,5 @@ lt_status flat_write_key(Flat *flat);
 
 /* The graph that a key describes. Its shapes point into the key. */
 void flat_read_key(const char *key, int32_t count, GraphNode *nodes);
-
-int flat_stride_count(const Graph *graph, const GraphNode *node);
 
 void flat_free(Flat *flat);

@@ -4,7 +4,7 @@
  * then the constants. */
 #pragma once
 
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 #include "graph/tensor.h"
 
 /* What a tensor is like, apart from its storage. */

@@ -12,7 +12,10 @@ static lt_status check_count(size_t count) {
 }
 
 static Form form_of(const lt_tensor *tensor) {
-  Form form = {tensor->dtype, tensor->device, .is_view = tensor->is_view, .layout = tensor->layout};
+  Form form = {.dtype = tensor->dtype,
+               .device = tensor->device,
+               .is_view = tensor->is_view,
+               .layout = tensor->layout};
   if (tensor_is_weak(tensor)) form.scalar = tensor->scalar;
   return form;
 }
@@ -94,8 +97,11 @@ static lt_status describe_sources(Maker *maker) {
                        "the function writes to a storage that it reaches both by itself and "
                        "through a slice among its arguments");
     program->sources[program->source_count++] =
-        (Source){-1, binding->is_reached ? storage_retain(binding->original) : NULL,
-                 binding->original->resizes, binding->stand_in->size, .written = -1};
+        (Source){.argument = -1,
+                 .held = binding->is_reached ? storage_retain(binding->original) : NULL,
+                 .resizes = binding->original->resizes,
+                 .size = binding->stand_in->size,
+                 .written = -1};
     maker->roots[i] = is_written(binding) ? binding->shadow->node : NULL;
   }
   for (int32_t i = 0; i < program->parameter_count; i++) {
@@ -118,7 +124,7 @@ static void describe_results(Maker *maker, lt_tensor *const *tensors) {
   lt_program *program = maker->program;
   for (int32_t i = 0; i < program->result_count; i++) {
     Result *result = &program->results[i];
-    *result = (Result){form_of(tensors[i]), -1, -1, -1};
+    *result = (Result){.form = form_of(tensors[i]), .source = -1, .earlier = -1, .value = -1};
     if (tensor_is_weak(tensors[i])) continue;
     Storage *storage = capture_redirect(thread_current, tensors[i]->storage);
     if (storage->binding) {

@@ -6,7 +6,7 @@
 #include "executor/faults.h"
 #include "executor/run.h"
 #include "graph/access.h"
-#include "ops/random_stream.h"
+#include "graph/random_stream.h"
 #include "runtime/transfer.h"
 #include "support/error.h"
 
@@ -169,8 +169,12 @@ static lt_status launch(Replay *replay, Thread *thread) {
   const lt_program *program = replay->program;
   uint64_t *drawn = program->draw_count ? draw_keys(program) : NULL;
   if (program->draw_count && !drawn) return LT_ERROR_MEMORY;
-  Run run = {program->compiled, lend_input, replay, drawn ? drawn : program->scalars,
-             program->ops,      take_output};
+  Run run = {.compiled = program->compiled,
+             .input = lend_input,
+             .context = replay,
+             .scalars = drawn ? drawn : program->scalars,
+             .ops = program->ops,
+             .output = take_output};
   lt_status status = program->compiled ? run_start(&run) : LT_OK;
   memory_free(drawn);
   faults_remember(thread, run.verdict);
@@ -210,8 +214,11 @@ lt_status program_run(const lt_program *program, Thread *thread, lt_tensor *cons
                                           : memory_allocate_zeroed(count, sizeof *few);
   if (!room) return LT_ERROR_MEMORY;
   Node **nodes = room;
-  Replay replay = {program, arguments, nodes, nodes + value_count,
-                   (lt_tensor **)(nodes + node_count)};
+  Replay replay = {.program = program,
+                   .arguments = arguments,
+                   .values = nodes,
+                   .finals = nodes + value_count,
+                   .results = (lt_tensor **)(nodes + node_count)};
   thread->op = "program_run";
   bool is_ready = read_sources(&replay) == LT_OK && create_outputs(&replay) == LT_OK &&
                   prepare_writes(&replay) == LT_OK && create_results(&replay) == LT_OK;

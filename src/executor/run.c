@@ -1,6 +1,7 @@
 /* One run of a compiled plan. */
 #include "executor/run.h"
 
+#include "executor/derived.h"
 #include "executor/faults.h"
 #include "metrics/counter.h"
 #include "metrics/profile.h"
@@ -38,6 +39,7 @@ static Buffer *allocate_slot(const Run *run, const Slot *slot) {
 static Buffer *fill_slot(Run *run, const Slot *slot) {
   if (slot->kind == SLOT_INPUT) {
     Buffer *input = run->input(run->context, slot->node);
+    if (run->compiled->graph.nodes[slot->node].is_donated) kept_forget(input);
     return is_fallback(run) ? transfer_to_device(input, run->compiled->runner) : input;
   }
   Buffer *buffer = allocate_slot(run, slot);
@@ -45,6 +47,15 @@ static Buffer *fill_slot(Run *run, const Slot *slot) {
   run->verdict = faults_create_verdict(run->compiled, buffer, run->ops);
   if (!run->verdict) buffer_release(buffer);
   return run->verdict ? buffer : NULL;
+}
+
+/* All but the derived ones, which come last because they take only what room is left. */
+static lt_status fill_slots(Run *run, Buffer **slots) {
+  const Plan *plan = &run->compiled->plan;
+  for (int32_t i = 0; i < plan->slot_count; i++)
+    if (plan->slots[i].kind != SLOT_DERIVED && !(slots[i] = fill_slot(run, &plan->slots[i])))
+      return error_status();
+  return LT_OK;
 }
 
 void run_list_ops(const Launch *launch, const char *const *ops, Text *text) {
@@ -81,12 +92,19 @@ static lt_status launch_profiled(const Run *run, PlanRun *launches, bool *has_st
   return status;
 }
 
-static lt_status launch(const Run *run, Buffer *const *slots) {
+static lt_status launch(const Run *run, Buffer **slots) {
   const CompiledPlan *compiled = run->compiled;
-  PlanRun launches = {&compiled->plan, compiled->executables, slots, run->scalars};
+  Derived derived = {0};
+  if (derived_begin(&derived, run, slots) != LT_OK) return error_status();
+  PlanRun launches = {.plan = &compiled->plan,
+                      .executables = compiled->executables,
+                      .slots = slots,
+                      .scalars = run->scalars,
+                      .keepings = derived.keepings};
   bool has_started = false;
   lt_status status = profile_enabled() ? launch_profiled(run, &launches, &has_started)
                                        : launch_plan(compiled->runner, &launches, &has_started);
+  derived_end(&derived, &compiled->plan, slots, status == LT_OK);
   if (status == LT_OK) counter_add(&written_bytes, compiled->plan.written_bytes);
   if (status != LT_OK && has_started && compiled->has_donations && !is_fallback(run))
     for (int32_t i = 0; i < compiled->plan.output_count; i++)
@@ -126,13 +144,12 @@ lt_status run_start(Run *run) {
                        ? few
                        : memory_resize(NULL, (size_t)plan->slot_count, sizeof *slots);
   if (!slots) return LT_ERROR_MEMORY;
-  int32_t filled = 0;
-  while (filled < plan->slot_count && (slots[filled] = fill_slot(run, &plan->slots[filled])))
-    filled++;
-  lt_status status = filled == plan->slot_count ? launch(run, slots) : error_status();
+  memset(slots, 0, (size_t)plan->slot_count * sizeof *slots);
+  lt_status status = fill_slots(run, slots);
+  if (status == LT_OK) status = launch(run, slots);
   if (status == LT_OK && is_fallback(run)) status = bring_back(run, slots);
   if (status == LT_OK) hand_out(run, slots);
-  for (int32_t slot = 0; slot < filled; slot++)
+  for (int32_t slot = 0; slot < plan->slot_count; slot++)
     if (!is_borrowed(run, slot)) buffer_release(slots[slot]);
   if (slots != few) memory_free(slots);
   if (status != LT_OK) {

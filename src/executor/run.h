@@ -1,7 +1,7 @@
 /* One run of a compiled plan: its buffers, its launch, and the way round through the host. */
 #pragma once
 
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 
 typedef struct Run {
   CompiledPlan *compiled;

@@ -42,7 +42,7 @@ lt_status watch_arguments(Thread *thread, lt_tensor *const *tensors, size_t coun
 
 /* A fill holds what the caller asked for, or for an empty tensor anything at all. */
 static bool is_fill(const Node *node) {
-  return node_prim(node) <= PRIM_CONSTANT;
+  return node_prim(node) == PRIM_INPUT || prim_is_fill(node_prim(node));
 }
 
 static lt_status refuse_nan(lt_tensor *result) {

@@ -59,15 +59,20 @@ Node *build_iota(const Layout *layout, lt_device *device) {
   Node *node = node_create(PRIM_IOTA, LT_INT64, layout->shape, layout->rank, layout->rank, device);
   if (!node) return NULL;
   set_layout(node, layout);
-  node->basis = 1;
+  node->source_size = 1;
   for (int axis = 0; axis < layout->rank; axis++)
-    if (layout->strides[axis]) node->basis *= layout->shape[axis];
+    if (layout->strides[axis]) node->source_size *= layout->shape[axis];
   return node;
 }
 
 Node *build_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, Node *a, Node *b, Node *c) {
   if (!a) return release_all(a, b, c);
-  return build(&(Recipe){prim, dtype, a->extents, a->rank, {a, b, c}, attribute});
+  return build(&(Recipe){.prim = prim,
+                         .dtype = dtype,
+                         .shape = a->extents,
+                         .rank = a->rank,
+                         .operands = {a, b, c},
+                         .attribute = attribute});
 }
 
 Node *build_cast(Node *x, lt_dtype dtype) {
@@ -122,7 +127,12 @@ static bool compose_with(const Node *x, const Layout *layout, Layout *composed) 
 static Node *plain_view(Node *x, const Layout *layout) {
   if (shape_equal(layout->shape, layout->rank, x->extents, x->rank) && covers_densely(layout, x))
     return x;
-  return build(&(Recipe){PRIM_VIEW, x->dtype, layout->shape, layout->rank, {x}, .layout = layout});
+  return build(&(Recipe){.prim = PRIM_VIEW,
+                         .dtype = x->dtype,
+                         .shape = layout->shape,
+                         .rank = layout->rank,
+                         .operands = {x},
+                         .layout = layout});
 }
 
 Node *build_view(Node *x, const Layout *layout) {
@@ -130,7 +140,7 @@ Node *build_view(Node *x, const Layout *layout) {
   Prim prim = node_prim(x);
   Layout composed;
   Node *folded;
-  if (prim == PRIM_EMPTY || prim == PRIM_SCALAR || prim == PRIM_CONSTANT) {
+  if (prim_is_fill(prim)) {
     folded = build_source(prim, x->attribute, x->dtype, layout->shape, layout->rank, x->device);
     if (folded) folded->draw = x->draw;
   } else if (prim == PRIM_IOTA && compose_with(x, layout, &composed)) {
@@ -155,13 +165,22 @@ Node *build_broadcast(Node *x, const int64_t *shape, int rank) {
 Node *build_private(Node *x) {
   if (!x || node_prim(x) != PRIM_INPUT || !x->buffer || node_owns_buffer(x)) return x;
   Layout dense = layout_dense(x->extents, x->rank);
-  return build(&(Recipe){PRIM_VIEW, x->dtype, x->extents, x->rank, {x}, .layout = &dense});
+  return build(&(Recipe){.prim = PRIM_VIEW,
+                         .dtype = x->dtype,
+                         .shape = x->extents,
+                         .rank = x->rank,
+                         .operands = {x},
+                         .layout = &dense});
 }
 
 Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
   if (!x) return release_all(offsets, NULL, NULL);
-  return build(&(Recipe){
-      PRIM_GATHER, x->dtype, layout->shape, layout->rank, {x, offsets}, .layout = layout});
+  return build(&(Recipe){.prim = PRIM_GATHER,
+                         .dtype = x->dtype,
+                         .shape = layout->shape,
+                         .rank = layout->rank,
+                         .operands = {x, offsets},
+                         .layout = layout});
 }
 
 Node *build_update(Node *base, const Layout *layout, Node *values) {
@@ -174,8 +193,12 @@ Node *build_update(Node *base, const Layout *layout, Node *values) {
     node_release(base);
     return values;
   }
-  return build(&(Recipe){
-      PRIM_UPDATE, base->dtype, base->extents, base->rank, {base, values}, .layout = layout});
+  return build(&(Recipe){.prim = PRIM_UPDATE,
+                         .dtype = base->dtype,
+                         .shape = base->extents,
+                         .rank = base->rank,
+                         .operands = {base, values},
+                         .layout = layout});
 }
 
 Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets,
@@ -185,16 +208,22 @@ Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offset
     release_all(values, offsets, NULL);
     return base;
   }
-  return build(&(Recipe){PRIM_SCATTER,
-                         base->dtype,
-                         base->extents,
-                         base->rank,
-                         {base, values, offsets},
-                         combine,
-                         layout});
+  return build(&(Recipe){.prim = PRIM_SCATTER,
+                         .dtype = base->dtype,
+                         .shape = base->extents,
+                         .rank = base->rank,
+                         .operands = {base, values, offsets},
+                         .attribute = combine,
+                         .layout = layout});
 }
 
 Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype,
                   const int64_t *shape, int rank, Node *a, Node *b) {
-  return build(&(Recipe){prim, dtype, shape, rank, {a, b}, attribute, .axes = axes});
+  return build(&(Recipe){.prim = prim,
+                         .dtype = dtype,
+                         .shape = shape,
+                         .rank = rank,
+                         .operands = {a, b},
+                         .attribute = attribute,
+                         .axes = axes});
 }

@@ -14,7 +14,7 @@ lt_status capture_start(Thread *thread) {
 Capture *capture_stop(Thread *thread) {
   Capture *capture = thread->capture;
   thread->capture = NULL;
-  thread->growth.is_cut_due = false;
+  growth_cancel_cut(&thread->growth);
   return capture;
 }
 
@@ -68,9 +68,10 @@ int32_t capture_bind(Capture *capture, Storage *original, const int64_t *shape, 
   if (!shadow) return -1;
   stand_in->attribute = (uint64_t)capture->binding_count;
   stand_in->verdict = verdict_retain(&verdict_captured);
-  capture->bindings[capture->binding_count++] =
-      (Binding){storage_retain(original), storage_retain(shadow->storage), node_retain(stand_in),
-                .is_listed = is_listed};
+  capture->bindings[capture->binding_count++] = (Binding){.original = storage_retain(original),
+                                                          .shadow = storage_retain(shadow->storage),
+                                                          .stand_in = node_retain(stand_in),
+                                                          .is_listed = is_listed};
   shadow->storage->binding = capture->binding_count;
   tensor_release(shadow);
   if (is_listed) *table_entry(capture, original) = capture->binding_count;

@@ -1,5 +1,10 @@
-/* The graph's side of capturing a program. Each storage from outside gets a shadow, which starts
- * with a stand-in for its value and takes the writes, so that capturing changes nothing. */
+/* The graph's side of capturing a program, which is tracing with placeholders.
+ *
+ * Capturing must change no tensor, though the function may write to any that it can reach. So the
+ * first use of a storage from outside makes a shadow copy of it, and capture_redirect sends this
+ * thread's reads and writes there. A shadow starts with a stand-in: a placeholder input that has a
+ * shape and no value. When the capture ends, the stand-ins are the program's inputs, and a shadow
+ * that holds another node is a write, which each run makes to the real storage. */
 #pragma once
 
 #include "graph/tensor.h"

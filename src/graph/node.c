@@ -3,12 +3,14 @@
 
 #include "support/integers.h"
 
+#include <stdalign.h>
+
 enum {
   SPARE_EXTENTS = 8, /* a view of rank 4: nodes with no more are all of one size, and are reused */
-  BYTES_PER_WEIGHT = 1 << 14, /* so a graph is also cut when it holds 256 MB of new inputs */
-  INFLATED_SIZE = 1 << 16,    /* less than this fits in a second-level cache */
+  INFLATED_SIZE = 1 << 16, /* less than this fits in a second-level cache */
   INFLATED_RATIO = 4,
-  OPS_PER_BASIS = 1024, /* a long chain of ops is not cheap, however little data it starts from */
+  OPS_PER_SOURCE_ELEMENT =
+      1024, /* a long chain of ops is not cheap, however little data it starts from */
 };
 
 Lock node_lock;
@@ -35,6 +37,9 @@ Node *node_operand(const Node *node, int index) {
   return operand;
 }
 
+/* One for the process, as PyTorch records a backward pass on another thread than the forward. */
+static alignas(64) _Atomic int64_t next_serial;
+
 static size_t block_bytes(int extent_count) {
   return sizeof(Node) + (size_t)extent_count * sizeof(int64_t);
 }
@@ -50,7 +55,8 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   /* Field by field: zeroing the whole would be a string instruction, which is slow to start. */
   atomic_init(&node->references, 1);
   atomic_init(&node->prim, prim);
-  thread->growth.now++;
+  node->serial = atomic_fetch_add_explicit(&next_serial, 1, memory_order_relaxed);
+  growth_count_node(&thread->growth);
   node_set_age(node, &thread->growth, 0);
   node->dtype = (uint8_t)dtype;
   node->rank = (uint8_t)rank;
@@ -60,7 +66,7 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   node->weight = 1;
   node->axes = 0;
   node->draw = node->verdict_index = 0;
-  node->basis = node->offset = 0;
+  node->source_size = node->offset = 0;
   atomic_init(&node->visit, 0);
   node->attribute = 0;
   node->operands[0] = node->operands[1] = node->operands[2] = NULL;
@@ -78,35 +84,28 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
 void node_weigh(Node *node) {
   Thread *thread = thread_current;
   Growth *growth = &thread->growth;
-  int64_t weight = 1, basis = 0;
-  uint32_t age = 0;
+  int64_t source_size = 0;
+  uint32_t weight = 1, age = 0;
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++) {
     const Node *operand = node->operands[i];
     thread->uses_float64 |= operand->dtype == LT_FLOAT64;
     if (node_prim(operand) == PRIM_INPUT) {
-      weight += node_bytes(operand) / BYTES_PER_WEIGHT;
-      basis = max_i64(basis, operand->size);
+      weight += growth_weight_of_input(node_bytes(operand));
+      source_size = max_i64(source_size, operand->size);
     } else {
       weight += operand->weight;
-      basis = max_i64(basis, operand->basis);
+      source_size = max_i64(source_size, operand->source_size);
       Birth birth = atomic_load_explicit(&operand->birth, memory_order_relaxed);
-      uint32_t operand_age =
-          birth.clock == growth->clock ? growth->now - birth.time : birth.age + 1U;
-      if (operand_age > age) age = operand_age;
+      age = (uint32_t)max_i64(age, growth_age(growth, birth));
     }
   }
 
-  bool is_cheap = node_prim(node) <= PRIM_VIEW;
-  node->basis = is_cheap ? min_i64(basis + node->size / OPS_PER_BASIS, node->size) : node->size;
-  node->weight = (uint32_t)min_i64(weight, GRAPH_CUT_WEIGHT);
+  bool is_cheap = prim_is_cheap(node_prim(node));
+  node->source_size = is_cheap
+                          ? min_i64(source_size + node->size / OPS_PER_SOURCE_ELEMENT, node->size)
+                          : node->size;
+  node->weight = growth_weigh(growth, weight, age);
   node_set_age(node, growth, age);
-  /* The weight counts shared nodes many times, and the age counts unrelated ones. */
-  if (weight >= GRAPH_CUT_WEIGHT && age >= GRAPH_CUT_WEIGHT &&
-      growth->now - growth->last_cut >= GRAPH_CUT_WEIGHT && !growth->is_cut_due) {
-    growth->is_cut_due = true;
-    growth->due_since = growth->now;
-    growth->ops_since_due = 0;
-  }
 }
 
 Node *node_from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int rank,
@@ -117,9 +116,7 @@ Node *node_from_buffer(Buffer *buffer, lt_dtype dtype, const int64_t *shape, int
     return NULL;
   }
   node->buffer = buffer;
-  if (buffer)
-    thread_current->growth.now +=
-        (uint32_t)min_i64(buffer->bytes / BYTES_PER_WEIGHT, GRAPH_CUT_WEIGHT);
+  if (buffer) growth_count_input(&thread_current->growth, buffer->bytes);
   return node;
 }
 
@@ -180,7 +177,7 @@ void node_free_garbage(Node *garbage) {
 }
 
 bool node_is_inflated(const Node *node) {
-  return node->size >= INFLATED_SIZE && node->basis < node->size / INFLATED_RATIO;
+  return node->size >= INFLATED_SIZE && node->source_size < node->size / INFLATED_RATIO;
 }
 
 Layout node_layout(const Node *node) {

@@ -4,19 +4,12 @@
  * holds a buffer, and lets go of its operands. */
 #pragma once
 
-#include "graph/dtype.h"
-#include "graph/layout.h"
-#include "graph/prim.h"
 #include "graph/thread.h"
 #include "graph/verdict.h"
+#include "ir/dtype.h"
+#include "ir/layout.h"
+#include "ir/prim.h"
 #include "support/lock.h"
-
-/* When the oldest pending node behind a node was recorded. */
-typedef struct Birth {
-  uint32_t time;  /* by the Growth of the thread that recorded the node */
-  uint16_t clock; /* which that was */
-  uint16_t age;   /* as of then, which is all that another thread can go by */
-} Birth;
 
 typedef struct Node {
   References references;
@@ -24,10 +17,11 @@ typedef struct Node {
   uint8_t dtype, rank, stride_count;
   uint16_t axes;
   int32_t draw;    /* for the nth random key of a capture, n; else 0 */
-  uint32_t weight; /* at least the number of pending nodes behind it, up to GRAPH_CUT_WEIGHT */
+  uint32_t weight; /* this and the next: see growth.h */
   _Atomic Birth birth;
-  int64_t size;  /* with 0 elements it is never computed, and never an operand */
-  int64_t basis; /* about how many elements of stored data it is made from */
+  int64_t serial;      /* its place in the program, across all threads */
+  int64_t size;        /* with 0 elements it is never computed, and never an operand */
+  int64_t source_size; /* see node_is_inflated */
   int64_t offset;
   uint64_t attribute;
   lt_device *device;
@@ -47,15 +41,16 @@ typedef struct Node {
   int64_t extents[]; /* the shape, and then the strides */
 } Node;
 
-/* The pending nodes that one thread may pile up before its graph is cut. A step of a large model
- * has fewer, and planning this many takes milliseconds. */
-enum { GRAPH_CUT_WEIGHT = 1 << 14 };
-
 /* Held to walk the graph, and to turn nodes into inputs. Recording never takes it. */
 extern Lock node_lock;
 
-/* Under node_lock: from now until node_end_claim, the nodes with a `visit` of at least this keep
- * their operands to themselves, so that none gains a reference that was not counted. */
+/* A claim freezes the reference counts that a run decides by. A run stores, or overwrites, a node
+ * according to whether anything outside the graph refers to it. A recording thread, which does not
+ * take node_lock, could meanwhile reach that node through one of its users, to fold a view or to
+ * read back an update. So it asks node_operand, which refuses while the user is claimed, and it
+ * then records without the shortcut. Neither thread waits for the other's work.
+ *
+ * Under node_lock, this claims the nodes with a `visit` of at least `first_visit`. */
 void node_begin_claim(int64_t first_visit);
 void node_end_claim(void);
 
@@ -92,8 +87,7 @@ void node_resolve(Node *node, Buffer *buffer, Verdict *verdict, int32_t verdict_
 void node_free_garbage(Node *garbage);
 
 static inline void node_set_age(Node *node, const Growth *growth, uint32_t age) {
-  Birth birth = {growth->now - age, growth->clock, age < UINT16_MAX ? age : UINT16_MAX};
-  atomic_store_explicit(&node->birth, birth, memory_order_relaxed);
+  atomic_store_explicit(&node->birth, growth_birth(growth, age), memory_order_relaxed);
 }
 
 static inline Prim node_prim(const Node *node) {
@@ -117,7 +111,11 @@ static inline bool node_owns_buffer(const Node *node) {
   return !node->buffer->is_foreign && !buffer_is_shared(node->buffer);
 }
 
-/* Whether it is large, and a cheap function of far less data, as a broadcast is. */
+/* Whether it is large, and a cheap function of far less data, as a broadcast is. Such a node is
+ * rematerialised: its users compute it again, and it is stored only when it is asked for.
+ *
+ * `source_size` estimates that data, in elements. A cheap primitive takes it from its largest
+ * operand, and adds a little for its own work. For any other it is the node's own size. */
 bool node_is_inflated(const Node *node);
 
 /* The layout of a view or an iota. */

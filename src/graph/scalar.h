@@ -1,7 +1,7 @@
 /* Numbers on the host, and their bits in each dtype. */
 #pragma once
 
-#include "graph/dtype.h"
+#include "ir/dtype.h"
 
 typedef struct Scalar {
   DtypeKind kind;         /* KIND_UNSIGNED only above INT64_MAX */
@@ -26,7 +26,7 @@ static inline Scalar scalar_float(double value) {
 }
 
 static inline Scalar scalar_complex(double real, double imaginary) {
-  return (Scalar){KIND_COMPLEX, 0, real, imaginary};
+  return (Scalar){.kind = KIND_COMPLEX, .real = real, .imaginary = imaginary};
 }
 
 /* The bits of the real part in a dtype that is not complex. A float is rounded to the nearest

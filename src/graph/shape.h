@@ -1,7 +1,7 @@
 /* Checking, comparing and printing shapes. */
 #pragma once
 
-#include "graph/dtype.h"
+#include "ir/dtype.h"
 
 /* The most elements in a tensor: so many of the widest dtype still leave room in an int64. */
 #define SHAPE_MAX_SIZE (INT64_C(1) << 56)

@@ -48,7 +48,6 @@ Thread *thread_create(void) {
   list_init(&thread->temporaries.tensors);
   list_init(&thread->pending);
   thread->latch = latch_choose();
-  static atomic_uint clocks;
-  thread->growth.clock = (uint16_t)clocks++;
+  growth_init(&thread->growth);
   return thread_current = thread;
 }

@@ -1,9 +1,10 @@
 /* What the library keeps for each thread that records. It is freed when the thread exits. */
 #pragma once
 
+#include "graph/growth.h"
 #include "graph/latch.h"
-#include "graph/list.h"
 #include "lazytensor.h"
+#include "support/list.h"
 #include "support/memory.h"
 #include "support/text.h"
 
@@ -13,20 +14,20 @@ typedef struct Scope {
   struct Scope *outer;
 } Scope;
 
+/* A step's kernels push the freed blocks out of the cache, so each is prefetched this many takes
+ * before its own. */
+enum { SPARES_AHEAD = 8 };
+
+typedef struct SpareBlock {
+  struct SpareBlock *next, *ahead; /* `ahead` is SPARES_AHEAD further down the list, or NULL */
+} SpareBlock;
+
 /* Freed blocks of one size. Taking one back costs a fraction of what malloc does. */
 typedef struct Spares {
-  void *first;
-  int count;
+  SpareBlock *first;
+  unsigned count;
+  SpareBlock *newest[SPARES_AHEAD]; /* the list's first few, each at its height modulo this size */
 } Spares;
-
-/* Decides when a graph that grows with no sync is cut. Times count recorded nodes, and wrap. */
-typedef struct Growth {
-  uint32_t now, last_cut;
-  uint16_t clock; /* tells the times of one thread from those of another */
-  bool is_cut_due;
-  uint32_t due_since, ops_since_due;
-  uint64_t rhythm, rhythm_at_cut; /* hashes of the last few ops */
-} Growth;
 
 typedef struct Thread {
   /* The outermost op that is being lowered. */
@@ -72,20 +73,21 @@ enum { SPARES_LIMIT = 4096 };
 #endif
 
 static inline void *spares_take(Spares *spares, size_t bytes) {
-  void *block = spares->first;
+  SpareBlock *block = spares->first;
   if (!block) return memory_allocate(bytes);
-  spares->first = *(void **)block;
-  spares->count--;
+  spares->first = block->next;
+  spares->newest[--spares->count % SPARES_AHEAD] = block->ahead;
+  if (block->ahead) memory_prefetch(block->ahead, bytes);
   return block;
 }
 
 /* `spares` may be NULL. */
 static inline void spares_give(Spares *spares, void *block) {
-  if (!spares || spares->count >= SPARES_LIMIT) {
+  if (!spares || spares->count == SPARES_LIMIT) {
     memory_free(block);
     return;
   }
-  *(void **)block = spares->first;
-  spares->first = block;
-  spares->count++;
+  SpareBlock *spare = block, **newest = &spares->newest[spares->count++ % SPARES_AHEAD];
+  *spare = (SpareBlock){spares->first, *newest};
+  spares->first = *newest = spare;
 }

@@ -1,5 +1,12 @@
-/* Whether the outputs of a run are good. A run that checks indices is not waited for: its outputs
- * share a verdict, which is settled when one of them is next used. */
+/* A verdict is a run's deferred error status: a future that says which of its outputs are good.
+ *
+ * A kernel that meets an index out of range sets a flag in the run's fault buffer, and goes on. The
+ * run is not waited for. Its outputs share one verdict, and each knows its own index in it. The
+ * first use of an output, by a read or by a later run, settles the verdict: it waits, reads the
+ * flags, and blames each output that depends on a failed check. A blamed node has no value, nor has
+ * whatever is computed from it, and reading either gives the error. executor/faults.c does this.
+ *
+ * A run with no checks has no verdict, and costs none of this. */
 #pragma once
 
 #include "cache/memory_cache.h"

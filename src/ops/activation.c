@@ -11,7 +11,7 @@ static lt_tensor *smooth_relu(lt_tensor *x) {
 }
 
 static lt_tensor *hard_logistic(lt_tensor *x) {
-  return lt_divide(lt_minimum(lt_relu(lt_add(x, literal(3))), literal(6)), literal(6));
+  return lt_multiply(lt_minimum(lt_relu(lt_add(x, literal(3))), literal(6)), literal(1.0 / 6));
 }
 
 lt_tensor *lt_relu(lt_tensor *x) {

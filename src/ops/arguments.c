@@ -11,8 +11,7 @@ bool check_kind(lt_dtype dtype, unsigned kinds) {
 
 bool check_dtype(lt_dtype *dtype, lt_dtype fallback, unsigned kinds) {
   if (*dtype == LT_DTYPE_DEFAULT) *dtype = fallback;
-  return REQUIRE(*dtype != LT_DTYPE_DEFAULT && (unsigned)*dtype < DTYPE_COUNT, LT_ERROR_DTYPE,
-                 "%d is not a dtype", (int)*dtype) &&
+  return REQUIRE(dtype_is_valid(*dtype), LT_ERROR_DTYPE, "%d is not a dtype", (int)*dtype) &&
          check_kind(*dtype, kinds);
 }
 

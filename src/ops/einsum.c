@@ -1,5 +1,5 @@
-/* Einstein sums, as contractions of two operands at a time, from left to right. */
-#include "ops/einsum_parser.h"
+/* Einstein sums, as contractions of two operands at a time. */
+#include "ops/einsum_order.h"
 #include "ops/product.h"
 #include "ops/reduction.h"
 #include "ops/view.h"
@@ -37,8 +37,8 @@ static lt_tensor *arranged(const Factor *factor, const EinsumTerm *order) {
 }
 
 /* Operands broadcast against each other, but the axes of a diagonal must be equal. */
-static bool check_extents(const EinsumEquation *equation, lt_tensor *const *tensors, int count) {
-  int64_t extents[EINSUM_LABEL_COUNT];
+static bool find_extents(const EinsumEquation *equation, lt_tensor *const *tensors, int count,
+                         int64_t *extents) {
   for (int label = 0; label < EINSUM_LABEL_COUNT; label++)
     extents[label] = 1;
   for (int i = 0; i < count; i++) {
@@ -91,22 +91,34 @@ static Factor contracted(Factor a, Factor b, const bool *is_wanted, const Einsum
   return (Factor){product, kept};
 }
 
+/* The labels of the result, and of every factor outside the pair. */
+static void mark_wanted(bool *is_wanted, const EinsumTerm *result, const Factor *factors, int count,
+                        EinsumPair pair) {
+  memset(is_wanted, 0, EINSUM_LABEL_COUNT);
+  mark_labels(is_wanted, result);
+  for (int i = 0; i < count; i++)
+    if (i != pair.first && i != pair.second) mark_labels(is_wanted, &factors[i].term);
+}
+
 static lt_tensor *evaluate(const EinsumEquation *equation, lt_tensor *const *tensors, int count,
-                           lt_dtype dtype) {
-  Factor total = {0};
+                           const EinsumPair *pairs, lt_dtype dtype) {
+  Factor factors[EINSUM_MAX_OPERANDS] = {0};
+  bool is_wanted[EINSUM_LABEL_COUNT];
+  for (int i = 0; i < count; i++)
+    factors[i] = (Factor){product_operand(tensors[i], dtype), equation->operands[i]};
   for (int i = 0; i < count; i++) {
-    bool is_later[EINSUM_LABEL_COUNT] = {0}, is_elsewhere[EINSUM_LABEL_COUNT];
-    mark_labels(is_later, &equation->result);
-    for (int later = i + 1; later < count; later++)
-      mark_labels(is_later, &equation->operands[later]);
-    memcpy(is_elsewhere, is_later, sizeof is_later);
-    mark_labels(is_elsewhere, &total.term);
-    Factor factor = {product_operand(tensors[i], dtype), equation->operands[i]};
-    factor = summed(factor, is_elsewhere);
-    total = i == 0 ? factor : contracted(total, factor, is_later, &equation->result);
-    if (!total.tensor) return NULL;
+    mark_wanted(is_wanted, &equation->result, factors, count, (EinsumPair){i, i});
+    factors[i] = summed(factors[i], is_wanted);
+    if (!factors[i].tensor) return NULL;
   }
-  return record_cast(arranged(&total, &equation->result), dtype);
+  for (const EinsumPair *pair = pairs; pair < pairs + count - 1; pair++) {
+    Factor *first = &factors[pair->first], *second = &factors[pair->second];
+    mark_wanted(is_wanted, &equation->result, factors, count, *pair);
+    *first = contracted(*first, *second, is_wanted, &equation->result);
+    *second = (Factor){0};
+    if (!first->tensor) return NULL;
+  }
+  return record_cast(arranged(&factors[0], &equation->result), dtype);
 }
 
 lt_tensor *lt_einsum(const char *equation, lt_tensor *const *tensors, size_t count) {
@@ -119,9 +131,12 @@ lt_tensor *lt_einsum(const char *equation, lt_tensor *const *tensors, size_t cou
   for (size_t i = 0; i < count; i++)
     ranks[i] = tensors[i]->layout.rank;
   EinsumEquation parsed;
+  int64_t extents[EINSUM_LABEL_COUNT];
   lt_dtype dtype = promote_list(tensors, count, KINDS_ALL);
   if (!dtype || !einsum_parse(equation, ranks, (int)count, &parsed) ||
-      !check_extents(&parsed, tensors, (int)count))
+      !find_extents(&parsed, tensors, (int)count, extents))
     return NULL;
-  return op_return(evaluate(&parsed, tensors, (int)count, dtype));
+  EinsumPair pairs[EINSUM_MAX_OPERANDS];
+  einsum_order(&parsed, (int)count, extents, pairs);
+  return op_return(evaluate(&parsed, tensors, (int)count, pairs, dtype));
 }

@@ -1,5 +1,5 @@
 /* Ops that lay tensors, or copies of one, side by side. */
-#include "ops/formula.h"
+#include "ops/selection.h"
 #include "ops/view.h"
 #include "support/integers.h"
 
@@ -137,7 +137,12 @@ static lt_tensor *repeated_positions(lt_tensor *repeats, int64_t extent) {
   if (read.fewest < 0)
     return op_fail(LT_ERROR_ARGUMENT, "cannot repeat %" PRId64 " times", read.fewest);
   if (read.lowest_end < 0) return op_fail(LT_ERROR_LIMIT, "the sum of the repeats overflows");
-  return lt_searchsorted(ends, lt_arange(0, read.total, 1, LT_INT64, NULL), true, NULL);
+  /* A place repeats the position that is the number of runs that have ended by then. */
+  lt_tensor *ended =
+      lt_zeros((int64_t[]){min_i64(read.total, INT64_MAX - 1) + 1}, 1, LT_INT64, NULL);
+  ended = selection_write(ended, (Selection){{.rank = 1, .shape = {extent}}, ends}, literal(1),
+                          PRIM_ADD);
+  return lt_cumulative_sum(view_range(ended, 0, 0, read.total), 0, false, LT_INT64);
 }
 
 lt_tensor *lt_repeat(lt_tensor *x, lt_tensor *repeats, int64_t axis) {

@@ -80,7 +80,11 @@ lt_tensor *lt_cross_entropy(lt_tensor *logits, lt_tensor *target, lt_tensor *wei
     surprise = lt_multiply(surprise, view_place(weight, &axis, rank));
   }
   if (!surprise) return NULL;
-  Prediction prediction = {surprise, weight, axis, logits->layout.shape[axis], label_smoothing};
+  Prediction prediction = {.surprise = surprise,
+                           .weight = weight,
+                           .axis = axis,
+                           .classes = logits->layout.shape[axis],
+                           .smoothing = label_smoothing};
   Losses losses = dtype_is(target->dtype, KIND_FLOAT)
                       ? against_probabilities(&prediction, target)
                       : against_classes(&prediction, target, ignore_index);

@@ -89,6 +89,22 @@ lt_tensor *lt_group_norm(lt_tensor *x, int64_t groups, lt_tensor *weight, lt_ten
   return op_return(finish_norm(result, x, 1, 1, weight, bias));
 }
 
+/* One scale and one shift for each channel, as in PyTorch, which are constants of the graph. */
+static lt_tensor *by_statistics(lt_tensor *wide, const lt_tensor *x, lt_tensor *mean,
+                                lt_tensor *variance, lt_tensor *weight, lt_tensor *bias,
+                                double eps) {
+  if (!wide || !check_parameter("weight", weight, x->layout.shape + 1, 1) ||
+      !check_parameter("bias", bias, x->layout.shape + 1, 1))
+    return NULL;
+  lt_tensor *scale = lt_rsqrt(lt_add(widened(variance, x->dtype), given_float(eps)));
+  if (weight) scale = lt_multiply(scale, widened(weight, x->dtype));
+  lt_tensor *shift = lt_subtract(bias ? widened(bias, x->dtype) : literal(0),
+                                 lt_multiply(widened(mean, x->dtype), scale));
+  if (!shift) return NULL;
+  return converted(lt_add(lt_multiply(wide, lined_up(scale, x, 1)), lined_up(shift, x, 1)),
+                   x->dtype);
+}
+
 lt_tensor *lt_batch_norm(lt_tensor *x, lt_tensor *mean, lt_tensor *variance, lt_tensor *weight,
                          lt_tensor *bias, double eps) {
   TRACK_OP(batch_norm, x);
@@ -98,8 +114,7 @@ lt_tensor *lt_batch_norm(lt_tensor *x, lt_tensor *mean, lt_tensor *variance, lt_
   if (!mean != !variance)
     return op_fail(LT_ERROR_ARGUMENT, "needs both a mean and a variance, or neither");
   lt_tensor *wide = widened_float(x);
-  lt_tensor *result =
-      mean ? over_deviation(lt_subtract(wide, lined_up(mean, x, 1)), lined_up(variance, x, 1), eps)
-           : standardized(wide, axes_range(0, x->layout.rank) & ~axes_range(1, 1), eps);
+  if (mean) return op_return(by_statistics(wide, x, mean, variance, weight, bias, eps));
+  lt_tensor *result = standardized(wide, axes_range(0, x->layout.rank) & ~axes_range(1, 1), eps);
   return op_return(finish_norm(result, x, 1, 1, weight, bias));
 }

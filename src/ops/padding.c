@@ -57,6 +57,44 @@ static lt_tensor *pad_from_inside(lt_tensor *x, int axis, const int64_t *pair, l
   return lt_take(x, folded(position, x->layout.shape[axis], mode), axis);
 }
 
+/* Of the axes from `first` on. `widths` has a pair for each. */
+static lt_tensor *pad_by_gathering(lt_tensor *x, int first, const int64_t *widths,
+                                   lt_pad_mode mode) {
+  for (int axis = first; x && axis < x->layout.rank; axis++)
+    x = pad_from_inside(x, axis, widths + 2 * (axis - first), mode);
+  return x;
+}
+
+/* A gather along the last axis goes element by element, so a long one is left to the margins. */
+static bool is_worth_copying(const lt_tensor *x, const int64_t *widths, int count) {
+  enum { FEWEST_ELEMENTS = 1 << 14, INTERIOR_SHARE = 2 };
+  if (count == 0 || x->size < FEWEST_ELEMENTS) return false;
+  const int64_t *shape = x->layout.shape + x->layout.rank - count, *last = widths + 2 * (count - 1);
+  for (int i = 0; i < 2 * count; i++)
+    if (widths[i] < 0 || widths[i] > shape[i / 2] / INTERIOR_SHARE) return false;
+  return last[0] || last[1];
+}
+
+/* Copies the interior, and gathers the two margins of one axis after another. */
+static lt_tensor *pad_by_copying(lt_tensor *x, int first, const int64_t *widths, lt_pad_mode mode) {
+  Layout whole = x->layout;
+  for (int axis = first; axis < whole.rank; axis++)
+    whole.shape[axis] += widths[2 * (axis - first)] + widths[2 * (axis - first) + 1];
+  lt_tensor *result = record_empty(x->dtype, whole.shape, whole.rank), *interior = result;
+  for (int axis = first; axis < whole.rank; axis++, widths += 2) {
+    int64_t extent = x->layout.shape[axis], starts[] = {0, widths[0] + extent};
+    for (int side = 0; side < 2; side++) {
+      if (!widths[side]) continue;
+      lt_tensor *position = lt_add(positions(widths[side], 0), given_int(starts[side] - widths[0]));
+      lt_tensor *margin = lt_take(x, folded(position, extent, mode), axis);
+      margin = pad_by_gathering(margin, axis + 1, widths + 2, mode);
+      if (record_write(view_range(interior, axis, starts[side], widths[side]), margin)) return NULL;
+    }
+    interior = view_range(interior, axis, widths[0], extent);
+  }
+  return record_write(interior, x) ? NULL : result;
+}
+
 lt_tensor *lt_pad(lt_tensor *x, const int64_t *widths, size_t widths_count, lt_pad_mode mode,
                   lt_tensor *value) {
   TRACK_OP(pad, x);
@@ -68,7 +106,7 @@ lt_tensor *lt_pad(lt_tensor *x, const int64_t *widths, size_t widths_count, lt_p
   int count = (int)widths_count / 2;
   if (mode == LT_PAD_MODE_CONSTANT)
     return op_return(padding_fill(x, widths, count, value ? value : literal(0)));
-  for (int i = 0; i < count; i++)
-    x = pad_from_inside(x, rank - count + i, widths + 2 * i, mode);
-  return op_return(x);
+  if (is_worth_copying(x, widths, count))
+    return op_return(pad_by_copying(x, rank - count, widths, mode));
+  return op_return(pad_by_gathering(x, rank - count, widths, mode));
 }

@@ -6,18 +6,28 @@ int promote_level(lt_dtype dtype) {
          dtype_is(dtype, KIND_COMPLEX);
 }
 
-static lt_dtype promote_mixed_signs(lt_dtype is_signed, lt_dtype is_unsigned) {
-  if (dtype_bytes(is_signed) > dtype_bytes(is_unsigned)) return is_signed;
-  if (is_unsigned != LT_UINT64) return LT_INT16 + (is_unsigned - LT_UINT8);
+/* The narrowest signed dtype that holds every value of an unsigned one. */
+static lt_dtype signed_to_hold(lt_dtype is_unsigned) {
+  switch (is_unsigned) {
+  case LT_UINT8: return LT_INT16;
+  case LT_UINT16: return LT_INT32;
+  case LT_UINT32: return LT_INT64;
+  default: return LT_DTYPE_DEFAULT;
+  }
+}
+
+static lt_dtype promote_mixed_signs(lt_dtype a, lt_dtype b) {
+  lt_dtype is_signed = dtype_is(a, KIND_SIGNED) ? a : b;
+  lt_dtype wide = signed_to_hold(is_signed == a ? b : a);
+  if (wide) return dtype_higher(is_signed, wide);
   error_set(LT_ERROR_DTYPE, "no dtype holds both %s and uint64", dtype_name(is_signed));
   return LT_DTYPE_DEFAULT;
 }
 
-/* lt_dtype lists the kinds in order of level, and each kind from narrow to wide. */
+/* The higher of the two, but for the pairs in which it cannot hold the lower. */
 lt_dtype promote_dtypes(lt_dtype a, lt_dtype b) {
-  lt_dtype low = a < b ? a : b, high = a < b ? b : a;
-  if (dtype_is(low, KIND_SIGNED) && dtype_is(high, KIND_UNSIGNED))
-    return promote_mixed_signs(low, high);
+  lt_dtype high = dtype_higher(a, b), low = high == a ? b : a;
+  if ((dtype_table[a].kind | dtype_table[b].kind) == KIND_INTEGER) return promote_mixed_signs(a, b);
   if (low == LT_FLOAT16 && high == LT_BFLOAT16) return LT_FLOAT32;
   if (low == LT_FLOAT64 && high == LT_COMPLEX64) return LT_COMPLEX128;
   return high;
@@ -33,7 +43,7 @@ lt_dtype promote_list(lt_tensor *const *tensors, size_t count, unsigned kinds) {
   for (size_t i = 0; i < count; i++) {
     lt_dtype dtype = tensors[i]->dtype;
     if (tensor_is_weak(tensors[i])) {
-      if (dtype > weak) weak = dtype;
+      weak = dtype_higher(weak, dtype);
     } else if (!(strong = promote_dtypes(strong, dtype))) {
       return LT_DTYPE_DEFAULT;
     }

@@ -24,7 +24,7 @@ static bool find_result_type(lt_tensor *const *tensors, size_t tensor_count, con
     const lt_tensor *x = tensors[i];
     if (!REQUIRE(x, LT_ERROR_ARGUMENT, "tensor %zu is NULL", i)) return false;
     if (tensor_is_weak(x))
-      weak = x->dtype > weak ? x->dtype : weak;
+      weak = dtype_higher(weak, x->dtype);
     else if (!(strong = promote_dtypes(strong, x->dtype)))
       return false;
   }
@@ -94,7 +94,10 @@ lt_status lt_iinfo(lt_dtype dtype, lt_integer_info *info) {
       !check_dtype(&dtype, LT_DTYPE_DEFAULT, KIND_INTEGER))
     return error_prefix(__func__);
   IntegerRange range = promote_integer_range(dtype);
-  *info =
-      (lt_integer_info){info->size, dtype, (int32_t)(8 * dtype_bytes(dtype)), range.min, range.max};
+  *info = (lt_integer_info){.size = info->size,
+                            .dtype = dtype,
+                            .bits = (int32_t)(8 * dtype_bytes(dtype)),
+                            .min = range.min,
+                            .max = range.max};
   return LT_OK;
 }

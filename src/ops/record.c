@@ -3,9 +3,9 @@
 
 #include "graph/access.h"
 #include "graph/capture.h"
+#include "graph/random_stream.h"
 #include "graph/scope.h"
 #include "ops/op.h"
-#include "ops/random_stream.h"
 
 static inline lt_tensor *adopt(Node *node) {
   return scope_adopt(tensor_from_node(node));
@@ -101,7 +101,7 @@ lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_
     if (!nodes[i])
       nodes[i] = access_read_as(operands[i], wanted, joint.shape, joint.rank, thread->device);
   }
-  bool compares = prim >= PRIM_EQUAL && prim <= PRIM_LESS_EQUAL;
+  bool compares = prim_table[prim].compares;
   return adopt(
       build_elementwise(prim, attribute, compares ? LT_BOOL : dtype, nodes[0], nodes[1], nodes[2]));
 }

@@ -1,4 +1,4 @@
-/* The primitives of graph/prim.h on handles, for use inside an op's frame, which owns the results.
+/* The primitives of ir/prim.h on handles, for use inside an op's frame, which owns the results.
  *
  * Each returns NULL, keeping the error, if a tensor is NULL. They check limits on rank and size,
  * that layouts stay in bounds, and nothing else. Weak scalars, views and empty tensors are fine
@@ -6,8 +6,8 @@
  * A `layout` argument is over the row-major order of its tensor, except in record_view. */
 #pragma once
 
-#include "graph/prim.h"
 #include "graph/tensor.h"
+#include "ir/prim.h"
 
 /* Sources, on op_device(). */
 
@@ -68,7 +68,6 @@ lt_status record_write(lt_tensor *target, lt_tensor *values);
 /* The rest give new tensors. The result of a gather has the layout's shape; `offsets` are int64,
  * and they and `values` are broadcast to that shape. `values` are cast to the dtype of `base`. */
 lt_tensor *record_gather(lt_tensor *x, const Layout *layout, lt_tensor *offsets);
-lt_tensor *record_update(lt_tensor *base, const Layout *layout, lt_tensor *values);
 lt_tensor *record_scatter(lt_tensor *base, const Layout *layout, lt_tensor *values,
                           lt_tensor *offsets, unsigned combine);
 

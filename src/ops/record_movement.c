@@ -130,13 +130,6 @@ static lt_tensor *adopt_like(Node *node, const lt_tensor *base) {
   return scope_adopt(tensor_create(node, base->dtype, base->layout.shape, base->layout.rank));
 }
 
-lt_tensor *record_update(lt_tensor *base, const Layout *layout, lt_tensor *values) {
-  if (!base || !values || !check_layout(layout, base->dtype, base->size)) return NULL;
-  Node *written = read_onto(values, base->dtype, layout);
-  if (!written) return NULL;
-  return adopt_like(build_update(access_read_flat(base, op_device()), layout, written), base);
-}
-
 lt_tensor *record_scatter(lt_tensor *base, const Layout *layout, lt_tensor *values,
                           lt_tensor *offsets, unsigned combine) {
   if (!base || !values || !offsets || !check_layout(layout, base->dtype, base->size)) return NULL;

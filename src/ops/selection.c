@@ -54,13 +54,15 @@ lt_tensor *selection_find_nonzero(lt_tensor *x) {
   int64_t count = 0;
   if (!is_set) return NULL;
   if (is_set->size == 0) return record_empty(LT_INT64, &count, 1);
-  lt_tensor *ordinals = lt_cumulative_sum(is_set, 0, false, LT_INT64);
-  lt_tensor *last = lt_select(ordinals, 0, -1);
+  lt_dtype counter = is_set->size <= INT32_MAX ? LT_INT32 : LT_INT64;
+  lt_tensor *so_far = lt_cumulative_sum(is_set, 0, false, counter);
+  lt_tensor *last = converted(lt_select(so_far, 0, -1), LT_INT64);
   if (!last || op_read(last, &count)) return NULL;
-  /* Ordinals start at 1, which leaves slot 0 to take the positions that are not wanted. */
+  /* Every position goes to the next free slot, where the last write stays. A choice between slots
+   * would compile to a branch that no core can predict. */
   lt_tensor *slots = record_empty(LT_INT64, (int64_t[]){count + 1}, 1);
   Selection selection = {{.rank = 1, .shape = {is_set->size}},
-                         lt_where(is_set, ordinals, literal(0))};
+                         converted(lt_subtract(so_far, is_set), LT_INT64)};
   slots = selection_write(slots, selection, positions(is_set->size, 0), COMBINE_REPLACE);
-  return view_range(slots, 0, 1, count);
+  return view_range(slots, 0, 0, count);
 }

@@ -2,8 +2,6 @@
 #include "ops/selection.h"
 #include "ops/view.h"
 
-#include <inttypes.h>
-
 /* Up to here, comparing with every candidate costs less than the gathers of a binary search. */
 enum { MAX_CANDIDATES_TO_SCAN = 64 };
 
@@ -24,22 +22,6 @@ lt_tensor *lt_sort(lt_tensor *x, int64_t axis, bool descending) {
 lt_tensor *lt_argsort(lt_tensor *x, int64_t axis, bool descending) {
   TRACK_OP(argsort, x);
   return op_return(sorted_along(PRIM_ARGSORT, x, axis, descending));
-}
-
-lt_status lt_topk(lt_tensor *x, int64_t k, int64_t axis, bool largest, lt_tensor **values,
-                  lt_tensor **indices) {
-  TRACK_OP_STATUS(topk, x);
-  if (!check_results(values, 1, 1) || !check_results(indices, 1, 1) || !check_axis(&axis, x))
-    return error_status();
-  if (k < 0 || k > x->layout.shape[axis])
-    return error_set(LT_ERROR_ARGUMENT, "cannot take %" PRId64 " along axis %d of %s", k, (int)axis,
-                     SHAPE_OF(x));
-  lt_tensor *best = view_range(lt_argsort(x, axis, largest), axis, 0, k);
-  lt_tensor *results[] = {lt_gather(x, best, axis), best};
-  lt_status status = op_return_many(results, 2);
-  *values = results[0];
-  *indices = results[1];
-  return status;
 }
 
 /* a < b in the order of sorting, where NaN is last. */

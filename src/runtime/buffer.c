@@ -1,5 +1,7 @@
 /* Buffers, from a device's pool or around foreign memory. */
 #include "runtime/device_state.h"
+#include "runtime/kept.h"
+#include "support/error.h"
 #include "support/memory.h"
 
 Buffer *buffer_allocate(lt_device *device, int64_t bytes) {
@@ -8,6 +10,14 @@ Buffer *buffer_allocate(lt_device *device, int64_t bytes) {
 
 Buffer *buffer_allocate_idle(lt_device *device, int64_t bytes) {
   return pool_take(device, &device->memory, bytes, true);
+}
+
+Buffer *buffer_allocate_kept(lt_device *device, int64_t bytes) {
+  SavedError saved;
+  error_save(&saved);
+  Buffer *buffer = pool_take_kept(device, &device->memory, bytes);
+  error_restore(&saved);
+  return buffer;
 }
 
 Buffer *buffer_wrap(lt_device *device, void *address, int64_t bytes, bool is_read_only,
@@ -46,6 +56,7 @@ void buffer_run_deleters(void) {
 
 void buffer_destroy(Buffer *buffer) {
   Block *block = (Block *)buffer;
+  kept_forget(buffer);
   if (block->pool) {
     pool_put_back(block);
     return;
@@ -64,7 +75,10 @@ lt_status buffer_wait(Buffer *buffer) {
 MemoryFigures buffer_figures(lt_device *device) {
   Pool *pool = &device->memory;
   lock_acquire(&pool->lock);
-  MemoryFigures figures = {device->name, pool->live, pool->cached, pool->peak};
+  MemoryFigures figures = {.device = device->name,
+                           .live = pool->live,
+                           .cached = pool->cached + pool->kept,
+                           .peak = pool->peak};
   lock_release(&pool->lock);
   return figures;
 }

@@ -15,6 +15,11 @@ typedef struct Buffer {
   int64_t bytes;
   bool is_foreign, is_read_only;
   _Atomic int64_t last_use; /* the ticket of the latest work that touches it */
+
+  /* See kept.h. */
+  atomic_bool is_frozen;    /* it is foreign, and its owner has promised not to write to it */
+  _Atomic uint64_t version; /* 0 until something is derived from it */
+  struct Kept *kept;
 } Buffer;
 
 /* With no particular contents, aligned to 64 bytes. NULL on failure. */
@@ -22,6 +27,10 @@ Buffer *buffer_allocate(lt_device *device, int64_t bytes);
 
 /* The same, with no work in flight on it: on a host device, `address` can be written at once. */
 Buffer *buffer_allocate_idle(lt_device *device, int64_t bytes);
+
+/* One that counts as cached memory. NULL, with the thread's error unchanged, if there is no room.
+ */
+Buffer *buffer_allocate_kept(lt_device *device, int64_t bytes);
 
 /* Wraps memory that the device can reach. `deleter`, if not NULL, runs on some thread after the
  * last release and the last work on it. On failure it does not run. */

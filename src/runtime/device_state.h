@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cache/hash.h"
+#include "extension/cpu_extension.h"
+#include "runtime/allocator.h"
 #include "runtime/device.h"
 #include "runtime/level_zero.h"
-#include "runtime/pool.h"
 #include "runtime/queue.h"
-#include "support/cpu_extension.h"
 
 typedef struct Driver {
   const LevelZero *api;

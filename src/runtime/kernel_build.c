@@ -4,80 +4,36 @@
 #include "metrics/counter.h"
 #include "metrics/log.h"
 #include "metrics/profile.h"
+#include "runtime/dump.h"
 #include "runtime/kernel_store.h"
 #include "support/clock.h"
 #include "support/error.h"
-#include "support/file.h"
 #include "support/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
-
-static const char *const stage_suffixes[DUMP_STAGE_COUNT] = {"loops", "ll", "spv", "s"};
 
 static Counter compiles = {"KernelCompiles"}, hits = {"PersistentCacheHit"},
                misses = {"PersistentCacheMiss"}, damages = {"PersistentCacheDamaged"};
 
-static bool is_wanted(DumpStage stage) {
-  return settings_number(SETTING_DUMP_DIR) && settings_number(SETTING_DUMP_STAGES) >> stage & 1;
-}
-
-static Text *if_wanted(Text stages[DUMP_STAGE_COUNT], DumpStage stage) {
-  return is_wanted(stage) ? &stages[stage] : NULL;
-}
-
-static bool stage_path(const char *folder, const char *name, DumpStage stage, char path[PATH_MAX]) {
-  return snprintf(path, PATH_MAX, "%s/%s.%s", folder, name, stage_suffixes[stage]) < PATH_MAX;
-}
-
-/* Renamed into place, as several processes may be dumping the same kernel. */
-static int dump_stage(const char *folder, const char *name, DumpStage stage, const Text *text) {
-  char path[PATH_MAX], partial[PATH_MAX];
-  if (!stage_path(folder, name, stage, path) ||
-      snprintf(partial, sizeof partial, "%s.%d", path, gettid()) >= PATH_MAX)
-    return ENAMETOOLONG;
-  int error = text->failed ? ENOMEM : file_save(partial, O_TRUNC, text->data, text->length);
-  if (!error && rename(partial, path) != 0) error = errno;
-  if (error) unlink(partial);
-  return error;
-}
-
-static int dump_stages(const char *folder, const char *name, const Text stages[DUMP_STAGE_COUNT]) {
-  int error = file_make_folders(folder, 0777);
-  for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT && !error; stage++)
-    if (is_wanted(stage) && stages[stage].length)
-      error = dump_stage(folder, name, stage, &stages[stage]);
-  return error;
+static Executable *compile(KernelBuild *build, const char *name) {
+  Dump dump = {0};
+  Text *spirv = &dump.stages[DUMP_SPIRV];
+  Executable *executable = NULL;
+  lt_status status = kernel_to_spirv(build->launch->kernel, &build->device->target, spirv,
+                                     dump_text(&dump, DUMP_LOOPS), dump_text(&dump, DUMP_LLVM));
+  if (status == LT_OK && !spirv->failed) {
+    Code code = {ZE_MODULE_FORMAT_IL_SPIRV, spirv->data, spirv->length};
+    executable = executable_create(build->device, &code, name, build->launch->argument_count,
+                                   dump_text(&dump, DUMP_ASSEMBLY));
+  }
+  build->dump_error = dump_finish(&dump, name); /* most of all on failure */
+  return executable;
 }
 
 /* Only a compile has stages to dump, so such a kernel is not taken from the store. */
 static bool lacks_dump(const char *name) {
-  char folder[SETTING_CAPACITY], path[PATH_MAX];
-  if (!settings_text(SETTING_DUMP_DIR, folder)) return false;
-  for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT; stage++)
-    if (is_wanted(stage) && !(stage_path(folder, name, stage, path) && access(path, F_OK) == 0))
-      return true;
-  return false;
-}
-
-static Executable *compile(KernelBuild *build, const char *name) {
-  char folder[SETTING_CAPACITY];
-  bool dumps = settings_text(SETTING_DUMP_DIR, folder);
-  Text stages[DUMP_STAGE_COUNT] = {0}, *spirv = &stages[DUMP_SPIRV];
-  Executable *executable = NULL;
-  lt_status status = kernel_to_spirv(build->launch->kernel, &build->device->target, spirv,
-                                     if_wanted(stages, DUMP_LOOPS), if_wanted(stages, DUMP_LLVM));
-  if (status == LT_OK && !spirv->failed) {
-    Code code = {ZE_MODULE_FORMAT_IL_SPIRV, spirv->data, spirv->length};
-    executable = executable_create(build->device, &code, name, build->launch->argument_count,
-                                   if_wanted(stages, DUMP_ASSEMBLY));
-  }
-  if (dumps) build->dump_error = dump_stages(folder, name, stages); /* most of all on failure */
-  for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT; stage++)
-    text_free(&stages[stage]);
-  return executable;
+  return dump_is_missing(name, DUMP_LOOPS, DUMP_ASSEMBLY);
 }
 
 static Executable *load(KernelBuild *build, Hash key, const char *name) {

@@ -167,10 +167,6 @@ void kernels_release(Executable *const *executables, int32_t count) {
     cache_entry_release((CacheEntry *)executables[i]);
 }
 
-const char *kernels_name(const Executable *executable) {
-  return executable->name;
-}
-
 void kernels_clear(void) {
   memory_cache_clear(&cache);
 }

@@ -15,8 +15,5 @@ lt_status kernels_acquire(lt_device *device, const Plan *plan, Executable **exec
 /* They may be released while in flight. */
 void kernels_release(Executable *const *executables, int32_t count);
 
-/* Such as "matmul_3fa9c012": its name in the log, the profile and LT_DUMP_DIR. */
-const char *kernels_name(const Executable *executable);
-
 /* Empties the cache in memory. */
 void kernels_clear(void);

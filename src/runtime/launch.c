@@ -29,6 +29,8 @@ static lt_status configure(lt_device *device, const PlanRun *run, const Launch *
       bits = run->scalars[argument->index];
       bytes = (size_t)argument->value;
     }
+    if (argument->kind == ARGUMENT_IS_KEPT)
+      bits = run->keepings[argument->index] != KEEPING_NOTHING;
     /* A driver ties a pointer to its allocation when it is set, so an equal one is set again. */
     if (argument->kind == ARGUMENT_BUFFER)
       bits += (uintptr_t)run->slots[argument->index]->address;
@@ -79,22 +81,35 @@ static lt_status profile_launch(lt_device *device, const PlanRun *run, int32_t i
   return LT_OK;
 }
 
+/* `derivation` is the first whose launch is not before this one. It is moved past it. */
+static bool is_needed(const PlanRun *run, int32_t launch, int32_t *derivation) {
+  const Derivation *derivations = run->plan->derivations;
+  if (*derivation == run->plan->derivation_count || derivations[*derivation].launch != launch)
+    return true;
+  Keeping keeping = run->keepings[(*derivation)++];
+  return keeping == KEEPING_FILLS ||
+         (keeping == KEEPING_NOTHING && !run->plan->launches[launch].is_optional);
+}
+
 lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) {
   bool is_profiled = profile_enabled();
   *has_started = false;
   if (queue_begin(device, true) != LT_OK) return error_status();
   lt_status status = prepare_slots(device, run);
   if (status == LT_OK && is_profiled) status = queue_finish_locked(device);
+  int32_t derivation = 0, count = 0;
   for (int32_t i = 0; i < run->plan->launch_count && status == LT_OK; i++) {
+    if (!is_needed(run, i, &derivation)) continue;
+    count++;
     int64_t start = is_profiled ? clock_now() : 0;
     status = append_launch(device, run, i);
     /* Stopping half-way would ruin the tensors that are updated in place. */
-    if (status != LT_OK && i > 0 && device->health == DEVICE_WELL)
+    if (status != LT_OK && *has_started && device->health == DEVICE_WELL)
       status = append_launch(device, run, i);
     *has_started |= status == LT_OK;
     if (status == LT_OK && is_profiled) status = profile_launch(device, run, i, start);
   }
-  if (status == LT_OK) counter_add(&launches, run->plan->launch_count);
+  if (status == LT_OK) counter_add(&launches, count);
   return queue_end(device, status);
 }
 

@@ -4,12 +4,20 @@
 #include "runtime/buffer.h"
 #include "runtime/kernels.h"
 
+/* What a run does about a derived value. */
+typedef enum Keeping {
+  KEEPING_NOTHING, /* its slot has the stand-in */
+  KEEPING_FILLS,   /* its slot has a new buffer, to be kept */
+  KEEPING_READY,   /* its slot has the value */
+} Keeping;
+
 typedef struct PlanRun {
   const Plan *plan;
   Executable *const *executables; /* for each launch */
   Buffer *const *slots;           /* for each slot */
   const uint64_t *scalars;        /* the bits of each scalar node, by node index */
-  const char *const *ops; /* NULL, or if profile_enabled, the ops inside each launch: "add, exp" */
+  const char *const *ops;  /* NULL, or if profile_enabled, the ops inside each launch: "add, exp" */
+  const Keeping *keepings; /* for each derivation */
 } PlanRun;
 
 /* Zeroes the fault slot and starts every launch. Nothing in `run` need outlive the call. It counts

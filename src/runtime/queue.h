@@ -1,7 +1,13 @@
 /* A device's one stream of work: commands in order, in batches that the host can wait for.
  *
- * Level Zero lets commands overlap, so a barrier goes between each two. Batches have rising
- * tickets, and each ends by signalling an event of host scope. */
+ * Level Zero lets commands overlap, so a barrier goes between each two. A batch is one run or one
+ * copy, and ends by signalling an event of host scope.
+ *
+ * A ticket is a batch's sequence number, used like the value of a timeline semaphore. Batches end
+ * in order, so a ticket that is done means that all lower ones are, and 0 is always done. A buffer
+ * or a kernel keeps the ticket of its last use. The host waits for that before it touches the
+ * memory, and defers freeing until then. Later work on this queue needs no wait. The events are a
+ * ring, so a batch cannot begin until the one QUEUE_DEPTH before it is done. */
 #pragma once
 
 #include "runtime/device.h"

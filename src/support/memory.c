@@ -40,12 +40,6 @@ void *memory_resize(void *block, size_t count, size_t size) {
   return checked(failure_is_due() || bytes == SIZE_MAX ? NULL : realloc(block, bytes), bytes);
 }
 
-char *memory_copy_string(const char *string) {
-  size_t bytes = strlen(string) + 1;
-  char *copy = memory_allocate(bytes);
-  return copy ? memcpy(copy, string, bytes) : NULL;
-}
-
 void memory_free(void *block) {
   free(block);
 }

@@ -8,9 +8,16 @@
 void *memory_allocate(size_t bytes);
 void *memory_allocate_zeroed(size_t count, size_t size);
 void *memory_resize(void *block, size_t count, size_t size);
-char *memory_copy_string(const char *string);
 void memory_free(void *block);
 
 /* Makes the allocation that follows `count` more successes fail; -1 disarms. Returns what was
  * left of the previous count, so -1 tells a test that its failure was reached. */
 int64_t memory_fail_after(int64_t count);
+
+/* Starts loading a small block into the cache, so that the misses on several blocks overlap. */
+static inline void memory_prefetch(const void *block, size_t bytes) {
+  const size_t line_bytes = 64;
+#pragma GCC unroll 8
+  for (size_t offset = 0; offset < bytes; offset += line_bytes)
+    __builtin_prefetch((const char *)block + offset);
+}

@@ -27,7 +27,9 @@ static const Word topics[] = {{"warning", LOG_WARNING}, {"device", LOG_DEVICE},
                               {"explain", LOG_EXPLAIN}, {"ops", LOG_OPS},
                               {"info", LOG_INFO},       {"debug", LOG_ALL},
                               {"all", LOG_ALL},         {NULL}};
-static const Word stages[] = {{"loops", 1 << DUMP_LOOPS},
+static const Word stages[] = {{"graphs", 1 << DUMP_GRAPHS},
+                              {"fusions", 1 << DUMP_FUSIONS},
+                              {"loops", 1 << DUMP_LOOPS},
                               {"llvm", 1 << DUMP_LLVM},
                               {"spirv", 1 << DUMP_SPIRV},
                               {"assembly", 1 << DUMP_ASSEMBLY},
@@ -131,7 +133,8 @@ static const Syntax a_count = {parse_threads, "a whole number from 1 to 256"};
 static const Syntax a_size = {parse_bytes, "a size above 0, such as 65536, 512M or 1.5G"};
 static const Syntax a_path = {parse_path, "a path, or off"};
 static const Syntax a_switch = {parse_switch, "on or off"};
-static const Syntax some_stages = {parse_stages, "a list from loops, llvm, spirv, assembly"};
+static const Syntax some_stages = {parse_stages,
+                                   "a list from graphs, fusions, loops, llvm, spirv, assembly"};
 static const Syntax some_topics = {
     parse_topics, "off, info, all, or a list from warning, device, compile, cache, explain, ops"};
 
@@ -153,6 +156,7 @@ static const struct {
     [SETTING_PROFILE] = {"LT_PROFILE", &a_switch},
     [SETTING_EAGER] = {"LT_EAGER", &a_switch},
     [SETTING_CHECK_NAN] = {"LT_CHECK_NAN", &a_switch},
+    [SETTING_WINOGRAD] = {"LT_WINOGRAD", &a_switch, 1},
 };
 
 _Atomic int64_t settings_numbers[SETTING_COUNT] = {[0 ... SETTING_COUNT - 1] = SETTING_UNREAD};

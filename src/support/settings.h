@@ -21,6 +21,7 @@ typedef enum Setting {
   SETTING_PROFILE,   /* time each kernel */
   SETTING_EAGER,     /* run each op at once, unfused */
   SETTING_CHECK_NAN, /* report the first op to produce a NaN */
+  SETTING_WINOGRAD,  /* convolutions may take fewer multiplications, and round differently */
   SETTING_COUNT
 } Setting;
 
@@ -34,6 +35,8 @@ typedef enum LogTopic {
 } LogTopic;
 
 typedef enum DumpStage {
+  DUMP_GRAPHS, /* these two are of a plan, and the rest of a kernel */
+  DUMP_FUSIONS,
   DUMP_LOOPS,
   DUMP_LLVM,
   DUMP_SPIRV,

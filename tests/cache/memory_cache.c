@@ -91,7 +91,7 @@ TEST(threads_that_need_one_key_build_it_once_and_a_failure_is_not_shared) {
   ck_assert_int_eq(builds, 1);
 }
 
-TEST(a_fork_during_a_build_gives_the_child_the_entry) {
+FORKING_TEST(a_fork_during_a_build_gives_the_child_the_entry) {
   attempts = 1;
   pthread_t thread;
   pthread_create(&thread, NULL, get_slowly, NULL);

@@ -12,8 +12,9 @@ typedef struct Shape {
 } Shape;
 
 static const Shape shapes[] = {
-    {"i8", "i8", 1, 16},    {"i16", "i16", 2, 8}, {"half", "f16", 2, 16},  {"float", "f32", 4, 16},
-    {"float", "f32", 4, 2}, {"i32", "i32", 4, 4}, {"double", "f64", 8, 8}, {"i64", "i64", 8, 16}};
+    {"i8", "i8", 1, 16},     {"i16", "i16", 2, 8},    {"half", "f16", 2, 16},
+    {"float", "f32", 4, 16}, {"float", "f32", 4, 2},  {"float", "f32", 4, 3},
+    {"i32", "i32", 4, 4},    {"double", "f64", 8, 8}, {"i64", "i64", 8, 16}};
 
 enum { ROWS = COUNT_OF(levels) * COUNT_OF(shapes), PAGE = 4096, UNTOUCHED = 0x55 };
 

@@ -135,7 +135,7 @@ TEST(several_host_threads_launch_at_once) {
   }
 }
 
-TEST(the_child_of_a_fork_has_workers_of_its_own) {
+FORKING_TEST(the_child_of_a_fork_has_workers_of_its_own) {
   rig_open("cpu", false);
   ze_kernel_handle_t kernel = rig_kernel(meeting_ir);
   set_threads(2);

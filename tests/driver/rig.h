@@ -1,7 +1,7 @@
 /* Opens one of the driver's devices for a test, and builds kernels for it from LLVM IR. */
 #pragma once
 
-#include "support/cpu_extension.h"
+#include "extension/cpu_extension.h"
 #include "support/integers.h"
 #include "support/text.h"
 #include "tests/harness.h"

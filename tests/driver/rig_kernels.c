@@ -1,5 +1,5 @@
 /* Builds the tests' kernels from LLVM IR. */
-#include "support/llvm/translator.h"
+#include "spirv/translator.h"
 #include "tests/driver/rig.h"
 
 #include <llvm-c/IRReader.h>

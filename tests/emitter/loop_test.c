@@ -1,27 +1,23 @@
 /* The loop IR: what it folds, what it refuses, and what its kernels compute. */
-#include "support/error.h"
 #include "tests/emitter/kernel.h"
+#include "tests/trial.h"
 
 typedef struct Printing {
-  Arena arena;
   KernelBuilder *build;
   int row;
-  Text text;
+  Text *text;
 } Printing;
 
-static void build_and_print(void *context) {
-  Printing *printing = context;
-  LoopBuilder *b = loop_begin(&printing->arena);
+static void build_and_print(Arena *arena, const void *context) {
+  const Printing *printing = context;
+  LoopBuilder *b = loop_begin(arena);
   printing->build(b, &printing->row);
-  loop_print(b, &printing->text);
+  loop_print(b, printing->text);
 }
 
 static lt_status print(KernelBuilder *build, int row, Text *text) {
-  Printing printing = {.build = build, .row = row};
-  lt_status status = arena_run(&printing.arena, build_and_print, &printing);
-  arena_free(&printing.arena);
-  *text = printing.text;
-  return status;
+  *text = (Text){0};
+  return trial_run(build_and_print, &(Printing){build, row, text});
 }
 
 static void build_foldable(LoopBuilder *b, const void *context) {

@@ -17,7 +17,8 @@ Target machine_target(void) {
 
 Plan machine_plan(const Problem *problem, const Target *target) {
   Plan plan;
-  lt_status status = plan_make(&(Graph){problem->nodes, problem->count}, target, &plan);
+  lt_status status =
+      plan_make(&(Graph){problem->nodes, problem->count}, target, (PlanDump){0}, &plan);
   ck_assert_msg(status == LT_OK, "%s: %s", problem->name, error_message());
   return plan;
 }

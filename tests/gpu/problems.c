@@ -1,7 +1,7 @@
 /* Small graphs that between them need every GPU schedule. No extent is a multiple of a tile. */
 #include "tests/gpu/problems.h"
 
-#include "graph/layout.h"
+#include "ir/layout.h"
 #include "support/integers.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Layouts, against walking every position. */
-#include "graph/layout.h"
+#include "ir/layout.h"
 
 #include "tests/harness.h"
 

@@ -1,6 +1,6 @@
 /* Intel's own driver, in its mode without hardware: it checks each call and builds each module, but
  * computes nothing. Its compiler brings another LLVM into the process, beside ours. */
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 #include "tests/loader/workloads.h"
 #include "tests/runtime/fixture.h"
 

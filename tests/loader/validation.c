@@ -1,7 +1,7 @@
 /* The loader's checks find nothing, and each is shown to be on by a fault that it does find. */
 #include "tests/runtime/fixture.h"
 
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 #include "support/file.h"
 #include "tests/loader/workloads.h"
 

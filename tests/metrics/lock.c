@@ -19,7 +19,7 @@ static void *keep_locking(void *unused) {
   return unused;
 }
 
-TEST_EACH(a_child_finds_every_lock_free_and_what_it_guards_whole, 2) {
+FORKING_TEST_EACH(a_child_finds_every_lock_free_and_what_it_guards_whole, 2) {
   Lock *first_listed = _i ? &inner : &outer;
   lock_acquire(first_listed);
   lock_release(first_listed);

@@ -1,7 +1,7 @@
 /* Valid arguments for any op, chosen by the type and name of each parameter. */
 #include "samples.h"
 
-#include "graph/dtype.h"
+#include "ir/dtype.h"
 #include "support/integers.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* What holds for every op of the table. None of this computes more than it must. */
-#include "graph/dtype.h"
+#include "ir/dtype.h"
 #include "samples.h"
 #include "support/integers.h"
 #include "support/memory.h"

@@ -1,7 +1,7 @@
 /* Making small tensors, and comparing them with what they should hold. */
 #include "values.h"
 
-#include "graph/dtype.h"
+#include "ir/dtype.h"
 
 enum { MAX_VALUES = 32 };
 

@@ -1,5 +1,7 @@
 """Fixtures for all of the Python tests."""
 
+import gc
+import json
 import os
 import subprocess
 import sys
@@ -43,3 +45,23 @@ def counters():
     rise.reset = metrics.clear_counters
     rise.reset()
     return rise
+
+
+@pytest.fixture
+def peak_of():
+    """Gives how many bytes more than now are live at once while a function runs."""
+    from lazytensor import metrics, sync
+
+    def total(kind):
+        return sum(device[kind] for device in json.loads(metrics.metrics_json())["memory"].values())
+
+    def measure(function):
+        gc.collect()
+        sync()
+        metrics.clear_all()
+        before = total("live")
+        function()
+        assert metrics.counter_value("KernelLaunches")
+        return total("peak") - before
+
+    return measure

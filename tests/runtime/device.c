@@ -91,7 +91,7 @@ static void *keep_running(void *device) {
   return NULL;
 }
 
-TEST(the_child_of_a_busy_process_works_on_the_cpu_and_gets_an_error_on_a_gpu) {
+FORKING_TEST(the_child_of_a_busy_process_works_on_the_cpu_and_gets_an_error_on_a_gpu) {
   lt_device *cpu = device_named("cpu"), *gpu = device_named("strict");
   Buffer *on_gpu = transfer_from_host(gpu, "abc", 4);
   pthread_t threads[2];

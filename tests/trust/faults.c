@@ -3,7 +3,7 @@
  * The workload repeats a call that fails, and its results must still be right. So a failure has
  * changed no tensor, and has let the next call work. LeakSanitizer sees what the host leaks. */
 #include "api/dlpack.h"
-#include "executor/compiled.h"
+#include "executor/plan_cache.h"
 #include "runtime/level_zero.h"
 #include "tests/scratch.h"
 #include "tests/trust/trust.h"

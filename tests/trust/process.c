@@ -22,7 +22,8 @@ static void *keep_busy(void *x) {
   return NULL;
 }
 
-SCOPED_TEST(a_child_computes_what_was_pending_while_other_threads_were_busy) {
+FORKING_TEST(a_child_computes_what_was_pending_while_other_threads_were_busy) {
+  ASSERT_OK(lt_scope_begin());
   ASSERT_OK(lt_setting_set("LT_DEVICE", "cpu"));
   lt_tensor *x = FLOATS(3), *pending = lt_negative(x);
   pthread_t busy;
@@ -35,9 +36,11 @@ SCOPED_TEST(a_child_computes_what_was_pending_while_other_threads_were_busy) {
   should_stop = true;
   pthread_join(busy, NULL);
   ASSERT_FLOATS(pending, -3);
+  ASSERT_OK(lt_scope_end());
 }
 
-SCOPED_TEST(a_child_gets_an_error_from_a_gpu_tensor_and_the_parent_does_not) {
+FORKING_TEST(a_child_gets_an_error_from_a_gpu_tensor_and_the_parent_does_not) {
+  ASSERT_OK(lt_scope_begin());
   ASSERT_OK(lt_setting_set("LT_DEVICE", "strict"));
   lt_tensor *x = lt_negative(FLOATS(3));
   pid_t child = fork();
@@ -47,6 +50,7 @@ SCOPED_TEST(a_child_gets_an_error_from_a_gpu_tensor_and_the_parent_does_not) {
               : 1);
   ck_assert_int_eq(exit_code_of(child), 0);
   ASSERT_FLOATS(x, -3);
+  ASSERT_OK(lt_scope_end());
 }
 
 #define FROM(library, function) ((__typeof__(&(function)))dlsym(library, #function))

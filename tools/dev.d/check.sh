@@ -66,7 +66,7 @@ check_tsan() {
   build tsan
   use_scratch tsan
   prepare_sanitizers
-  run_suites tsan --tests-regex '^(cache|metrics|runtime)$'
+  run_suites tsan --tests-regex '^(cache|metrics|runtime)(_forks)?$'
   CK_RUN_SUITE=threads.c run_suites tsan --tests-regex '^trust$'
-  CK_RUN_SUITE=cpu_threads_test.c run_suites tsan --tests-regex '^driver$'
+  CK_RUN_SUITE=cpu_threads_test.c run_suites tsan --tests-regex '^driver(_forks)?$'
 }

@@ -2,7 +2,7 @@
 # The stages of `tools/dev test`.
 
 # shellcheck disable=SC2034 # tools/dev reads it
-test_stages=(release loader asan python strict)
+test_stages=(release loader asan python python_asan strict)
 
 # usage: use_scratch NAME    Gives a stage a folder of its own, with an empty kernel cache.
 use_scratch() {
@@ -51,8 +51,6 @@ prepare_sanitizers() {
   # Up to GCC 13 and clang 16, the leak checker guesses the size of a plug-in's thread-local block,
   # and crashes when the block happens to start 16 bytes into a page.
   export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
-  # A child of fork() is blamed for each thread that had ended, and that its parent has yet to join.
-  export TSAN_OPTIONS=report_thread_leaks=0${TSAN_OPTIONS:+:$TSAN_OPTIONS}
 }
 
 test_release() {
@@ -80,6 +78,21 @@ test_python() {
   collect_modules python
   run_pytest tests/python --ignore tests/python/gpu
   validate_modules
+}
+
+# The fuser, the planner and the schedules under AddressSanitizer, on a sample of the Python tests.
+test_python_asan() {
+  build asan
+  install_python test
+  use_scratch python_asan
+  prepare_sanitizers
+  # The sanitizer must come first in a Python that was built without it, and needs C++'s exceptions
+  # by then. Python frees little at exit. This build has no PyTorch device.
+  LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)" \
+  ASAN_OPTIONS=detect_leaks=0:$ASAN_OPTIONS LT_LIBRARY_DIR=$PWD/build/asan/lib LT_TEST_FORMS=60 \
+  LT_TEST_NETWORKS=0:9 \
+    run_pytest --capture sys -k 'not pytorch_device' \
+    tests/python/{lowering/test_fusion.py,programs,test_kept.py}
 }
 
 # The GPU schedules, on the device that behaves as a hostile GPU, and through Intel's compiler.

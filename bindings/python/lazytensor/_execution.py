@@ -21,3 +21,10 @@ def sync() -> None:
 def wait() -> None:
     """Waits until all that was started is done, and raises any error of that work."""
     wait_for(None)
+
+
+def freeze(*tensors: object) -> None:
+    """Promises that nothing will write to the NumPy or DLPack memory that these tensors share, so
+    that packed weights can be kept for them too. They may be in nested lists, tuples and dicts."""
+    for tensor in tensors_in(tensors):
+        check(c.lt_freeze(tensor._handle))

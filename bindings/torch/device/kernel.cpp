@@ -5,6 +5,7 @@
 #include "device/transfer.h"
 
 #include <ATen/native/CPUFallback.h>
+#include <c10/core/GradMode.h>
 
 #include <span>
 
@@ -40,8 +41,10 @@ public:
   void read(size_t index, Ints &numbers) override {
     if (is_none(index)) return;
     const c10::IValue &boxed = boxed_[index];
-    for (const c10::IValue &item : boxed.isList() ? boxed.toListRef() : c10::ArrayRef(boxed))
-      numbers.push_back(item.toScalar().toLong());
+    c10::ArrayRef<c10::IValue> items = boxed.isList() ? boxed.toListRef() : c10::ArrayRef(boxed);
+    numbers.reserve(items.size());
+    for (const c10::IValue &item : items)
+      numbers.push_back(item.isInt() ? item.toInt() : item.toScalar().toLong());
   }
   void read(size_t index, std::string &text) override {
     if (!is_none(index)) text = boxed_[index].toStringRef();
@@ -95,6 +98,14 @@ void store(Value result, const at::Tensor &destination, bool may_resize) {
   write(destination, result);
 }
 
+// Whether an argument is on another device, or has a part in backward or forward differentiation.
+bool needs_composition(const c10::IValue &argument) {
+  if (!argument.isTensor() || !argument.toTensor().defined()) return false;
+  const at::Tensor &tensor = argument.toTensor();
+  return !is_on_device(tensor) || (c10::GradMode::is_enabled() && tensor.requires_grad()) ||
+         tensor._fw_grad(0).defined();
+}
+
 } // namespace
 
 void fall_back(const c10::OperatorHandle &op, c10::Stack *stack) {
@@ -146,6 +157,32 @@ void Kernel::operator()(const c10::OperatorHandle &op, c10::DispatchKeySet, c10:
   if (!try_lowering(torch::jit::last(*stack, count), results)) return fall_back(op, stack);
   torch::jit::drop(*stack, count);
   std::ranges::move(results, std::back_inserter(*stack));
+}
+
+at::Tensor CompositeKernel::try_lowering(c10::ArrayRef<c10::IValue> arguments) const {
+  if (std::ranges::any_of(arguments, needs_composition)) return {};
+  Recording recording;
+  try {
+    BoxedArguments unboxed(arguments);
+    return at::Tensor(wrap(unboxed.unshared(lowering_(unboxed)[0])));
+  } catch (const Unsupported &) {
+    return {};
+  } catch (const Failure &) {
+    return {};
+  }
+}
+
+void CompositeKernel::operator()(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                                 c10::Stack *stack) {
+  size_t count = op.schema().arguments().size();
+  // Modes, tensor subclasses and function transforms have keys between autograd and the device.
+  bool is_device_next =
+      (keys & c10::after_autograd_keyset).highestPriorityTypeId() == c10::DispatchKey::PrivateUse1;
+  at::Tensor result = is_device_next ? try_lowering(torch::jit::last(*stack, count)) : at::Tensor();
+  if (!result.defined())
+    return op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+  torch::jit::drop(*stack, count);
+  stack->emplace_back(std::move(result));
 }
 
 } // namespace lt

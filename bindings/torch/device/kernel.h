@@ -32,4 +32,19 @@ private:
   std::vector<std::optional<Destination>> destinations_; // for each result
 };
 
+// Serves an op that PyTorch composes of others, above autograd as well as below it. The lowering
+// runs if nothing else needs to see the parts, and otherwise the composition does.
+class CompositeKernel : public c10::OperatorKernel {
+public:
+  explicit CompositeKernel(Lowering lowering) : lowering_(lowering) {}
+
+  void operator()(const c10::OperatorHandle &op, c10::DispatchKeySet keys, c10::Stack *stack);
+
+private:
+  // Undefined if the op is left to the composition.
+  at::Tensor try_lowering(c10::ArrayRef<c10::IValue> arguments) const;
+
+  Lowering lowering_;
+};
+
 } // namespace lt

@@ -3,10 +3,10 @@
 // A program is captured from ops on this device, and replayed on the memory of CPU or CUDA tensors.
 // Its results are whole storages, so outputs that are views of one another, or of an input, stay
 // so.
-#include "device/transfer.h"
+#include "device/borrow.h"
+#include "device/storage.h"
 
 #include <ATen/DLConvertor.h>
-#include <ATen/EmptyTensor.h>
 #include <torch/library.h>
 
 #include <map>
@@ -35,6 +35,7 @@ struct Output {
 
 struct Program {
   std::vector<TensorLayout> inputs;
+  std::vector<FrozenInput> frozen;
   std::vector<Output> outputs;
   size_t result_count = 0;
   lt_device *place = device;
@@ -76,26 +77,6 @@ private:
 
 Programs &programs = *new Programs;
 
-// The memory from a tensor's first element to its last. It is in use only during the call,
-// and is copied only if it is not aligned.
-lt_tensor *borrow(const at::Tensor &tensor, lt_device *place) {
-  TORCH_CHECK(!tensor.is_conj() && !tensor.is_neg(), "an input has a conjugate or negative bit");
-  lt_dtype dtype = to_dtype(tensor.scalar_type());
-  if (tensor.numel() == 0) return lt_empty(LIST(tensor.sizes()), dtype, place);
-  int64_t span = int64_t(at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), 1));
-  c10::IntArrayRef shape = tensor.is_contiguous() ? tensor.sizes() : c10::IntArrayRef(span);
-  if (tensor.is_cpu() && reinterpret_cast<uintptr_t>(tensor.const_data_ptr()) % tensor.itemsize())
-    return lt_from_host(tensor.const_data_ptr(), dtype, LIST(shape), place);
-  if (tensor.is_cpu())
-    return lt_borrow_host(tensor.const_data_ptr(), dtype, shape.data(), nullptr, shape.size(),
-                          nullptr, nullptr);
-  DLManagedTensorVersioned *shared =
-      at::toDLPackVersioned(tensor.is_contiguous() ? tensor : tensor.as_strided({span}, {1}));
-  lt_tensor *borrowed = lt_from_dlpack(shared, LT_COPY_NEVER, nullptr);
-  if (!borrowed) shared->deleter(shared);
-  return borrowed;
-}
-
 void use_device_of(at::TensorList inputs) {
   device = lt_device_get(inputs.empty() ? "cpu" : inputs[0].device().str().c_str());
   if (!device) raise_failure();
@@ -124,8 +105,14 @@ void leave() {
   device = nullptr;
 }
 
-int64_t end_capture(at::TensorList stand_ins, at::TensorList outputs) {
+// The last two arguments list the inputs to freeze.
+int64_t end_capture(at::TensorList stand_ins, at::TensorList outputs, c10::IntArrayRef by_version,
+                    c10::IntArrayRef by_contents) {
   auto program = std::make_shared<Program>();
+  for (int64_t input : by_version)
+    program->frozen.push_back({size_t(input), ChangeCheck::VERSION});
+  for (int64_t input : by_contents)
+    program->frozen.push_back({size_t(input), ChangeCheck::VERSION_AND_CONTENTS});
   std::map<const c10::StorageImpl *, size_t> storages;
   for (const at::Tensor &stand_in : stand_ins) {
     storages.emplace(stand_in.storage().unsafeGetStorageImpl(), program->inputs.size());
@@ -186,25 +173,38 @@ at::Tensor view_of_input(const Output &output, const at::Tensor &input) {
                           input.storage_offset() + output.offset);
 }
 
-// Gives false and no outputs if the program was captured for other layouts.
-std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, at::TensorList inputs) {
+bool fits(const Program &program, const Inputs &inputs) {
+  if (inputs.size() != program.inputs.size()) return false;
+  for (size_t i = 0; i < inputs.size(); i++)
+    if (!program.inputs[i].describes(inputs[i])) return false;
+  return true;
+}
+
+// Gives false and no outputs if the program was captured for other layouts. The caller keeps the
+// inputs alive.
+std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, Inputs inputs) {
   std::shared_ptr<const Program> program = programs.find(number);
-  if (!std::ranges::equal(program->inputs, inputs, &TensorLayout::describes)) return {};
+  if (!fits(*program, inputs)) return {};
+  size_t input_count = inputs.size();
   Scope scope;
-  std::vector<lt_tensor *> borrowed, results(program->result_count);
-  for (const at::Tensor &input : inputs)
-    borrowed.push_back(borrow(input, program->place));
-  if (lt_program_run(program->handle.get(), LIST(borrowed), LIST(results))) raise_failure();
+  BorrowedInputs borrowed(inputs, program->frozen, program->place);
+  std::vector<at::Tensor> outputs;
+  for (const Output &output : program->outputs)
+    outputs.push_back(output.storage < input_count ? view_of_input(output, inputs[output.storage])
+                                                   : at::Tensor());
+  // Dropping hundreds of references is cheap only while the tensors are in the processor's cache.
+  inputs.clear();
+  std::vector<lt_tensor *> results(program->result_count);
+  if (lt_program_run(program->handle.get(), LIST(borrowed.handles()), LIST(results)))
+    raise_failure();
   // Nothing may still read the inputs when this returns.
   if (lt_wait() != LT_OK) raise_failure();
   std::vector<c10::Storage> storages;
   for (lt_tensor *result : results)
     storages.push_back(to_storage(result));
-  std::vector<at::Tensor> outputs;
-  for (const Output &output : program->outputs)
-    outputs.push_back(output.storage < inputs.size()
-                          ? view_of_input(output, inputs[output.storage])
-                          : view_of_result(output, storages[output.storage - inputs.size()]));
+  for (size_t i = 0; i < outputs.size(); i++)
+    if (const Output &output = program->outputs[i]; output.storage >= input_count)
+      outputs[i] = view_of_result(output, storages[output.storage - input_count]);
   return {true, std::move(outputs)};
 }
 
@@ -227,6 +227,7 @@ TORCH_LIBRARY(lazytensor, library) {
   library.def("end_capture", end_capture);
   library.def("leave", leave);
   library.def("run", run);
+  library.def("thaw", [](at::TensorList tensors) { std::ranges::for_each(tensors, thaw); });
   library.def("release", [](int64_t number) { programs.remove(number); });
 }
 

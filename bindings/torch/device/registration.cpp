@@ -59,6 +59,12 @@ private:
   std::multimap<std::string, c10::OperatorHandle> by_name_;
 };
 
+void add_composites(torch::Library &library) {
+  for (const Row &row : composite_table())
+    library.impl(row.overloads, torch::CppFunction::makeFromBoxedFunctor(
+                                    std::make_unique<CompositeKernel>(row.lowering)));
+}
+
 } // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -71,6 +77,11 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
       for (std::string overload; overloads >> overload;)
         registrar.add(overload, row.lowering);
     }
+  add_composites(library);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  add_composites(library);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {

@@ -5,6 +5,9 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/view_native.h>
 #include <torch/library.h>
 
 namespace lt {
@@ -127,11 +130,13 @@ bool can_exchange_data(const at::Tensor &a, const at::Tensor &b) {
 }
 
 // The CPU's kernels for these touch only sizes, strides and storages, or just call other ops.
-constexpr const char *PORTABLE_OPS[] = {"as_strided",         "view",
-                                        "_reshape_alias",     "unfold",
-                                        "view_as_real",       "view_as_complex",
-                                        "is_set_to",          "set_.source_Storage",
-                                        "set_.source_Tensor", "_transformer_encoder_layer_fwd"};
+constexpr const char *PORTABLE_OPS[] = {"unfold",
+                                        "view_as_real",
+                                        "view_as_complex",
+                                        "is_set_to",
+                                        "set_.source_Storage",
+                                        "set_.source_Tensor",
+                                        "_transformer_encoder_layer_fwd"};
 
 void as_on_cpu(const c10::OperatorHandle &op, c10::Stack *stack) {
   op.callBoxedForDispatchKey(c10::DispatchKey::CPU, *stack);
@@ -150,6 +155,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   library.impl("_local_scalar_dense", item);
   library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
+  // As PORTABLE_OPS, but too frequent to be boxed.
+  library.impl("as_strided", TORCH_FN(at::native::as_strided_tensorimpl));
+  library.impl("view", TORCH_FN(at::native::view));
+  library.impl("_reshape_alias", TORCH_FN(at::native::_reshape_alias));
   for (const char *name : PORTABLE_OPS)
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
 }

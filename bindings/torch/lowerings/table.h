@@ -86,6 +86,7 @@ using Table = std::vector<Row>;
 
 Table activation_table();
 Table attention_table();
+Table composite_table();
 Table convolution_table();
 Table creation_table();
 Table elementwise_table();

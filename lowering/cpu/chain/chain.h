@@ -53,6 +53,9 @@ typedef struct ChainLayout {
 bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
                    ChainLayout *layout);
 
+/* The place of a buffer in `layout->scratch`, or NONE. */
+int8_t chain_find_in_scratch(const ChainLayout *layout, int32_t buffer);
+
 /* The size of a task's scratch. The stages' own arrays get the rest of its private memory. */
 static inline int64_t chain_scratch_bytes(const Target *target) {
   return target->local_bytes / 8 * 3;

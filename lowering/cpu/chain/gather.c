@@ -57,7 +57,9 @@ static bool may_go_before(const Planner *planner, const Chain *chain, const Fusi
 
 /* A stage may have taken over the memory of an operand that other tasks have yet to read. */
 static bool try_to_add(const Planner *planner, Chain *chain, const Step *step, int32_t index) {
-  if (step->fusion.kind > FUSION_CONTRACT || step->overwrites != NONE) return false;
+  if (step->fusion.kind > FUSION_CONTRACT ||
+      (step->update != NONE && step->fusion.kind != FUSION_CONTRACT))
+    return false;
   Chain longer = *chain;
   longer.steps[longer.count] = index;
   longer.stages[longer.count++] = step->fusion;

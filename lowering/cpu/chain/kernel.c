@@ -1,13 +1,17 @@
 /* Makes one kernel of a chain. Each stage is scheduled as usual, for a single block of rows.
  *
  * The kernel's own fusion has the chain's axes, and an access for each of the stages' accesses that
- * is not in scratch. Those give the stages their bases. */
-#include "lowering/cpu/chain/chain.h"
+ * is not in scratch. Those give the stages their bases. If it skips masked keys, its last access is
+ * to their ranges, and a row of a link holds only the keys in the range, from its start. */
+#include "lowering/cpu/chain/masks.h"
 
 #include "lowering/cpu/contract/contract.h"
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/nest.h"
 #include "lowering/schedule/stages.h"
 #include "support/integers.h"
+
+#include <string.h>
 
 enum { MOST_STAGE_ACCESSES = 48 };
 
@@ -16,8 +20,18 @@ enum { BLOCK_PARAMETER, FIRST_SCRATCH_PARAMETER };
 
 typedef struct ChainVariant {
   int8_t block_axes[CHAIN_MOST_STAGES];
+  int8_t key_axes[CHAIN_MOST_STAGES]; /* if it skips keys */
+  bool skips_keys;
   int8_t links[CHAIN_MOST_STAGES][MOST_STAGE_ACCESSES]; /* in ChainLayout.scratch, or NONE */
 } ChainVariant;
+
+static Range load_key_range(const Body *body, const Point *rest) {
+  LoopBuilder *b = body->b;
+  int access = body->fusion->access_count - 1;
+  Point block = body_at(body, rest, body->fusion->rank - 1, body->group_id[0]);
+  Value pair = loop_advance(b, body->bases[access], body_offset(body, &block, access));
+  return (Range){loop_load(b, pair, loop_int(0), 1), loop_load(b, pair, loop_int(1), 1)};
+}
 
 static void emit_chain(Body *body, const void *opaque) {
   const ChainVariant *variant = opaque;
@@ -28,11 +42,14 @@ static void emit_chain(Body *body, const void *opaque) {
   Point origin = body_origin(body);
   Point rest = body_at_flat(body, &origin, (1u << axis) - 1, body->group_id[1]);
   Point corner = body_at(body, &rest, axis, top);
+  Range keys = variant->skips_keys ? load_key_range(body, &rest) : (Range){0};
 
   for (int number = 0; number < body->kernel->stage_count; number++) {
     Body stage = stages_begin(body, number);
     stage.extents[variant->block_axes[number]] =
         loop_min(b, block, loop_sub(b, body->extents[axis], top));
+    int key_axis = (int)variant->key_axes[number];
+    if (variant->skips_keys) stage.extents[key_axis] = loop_sub(b, keys.end, keys.begin);
     for (int i = 0; i < stage.fusion->access_count; i++) {
       int link = (int)variant->links[number][i];
       if (link != NONE) {
@@ -42,6 +59,8 @@ static void emit_chain(Body *body, const void *opaque) {
         continue;
       }
       Value base = body->bases[next_access], offset = body_offset(body, &corner, next_access++);
+      if (variant->skips_keys)
+        offset = loop_fma(b, keys.begin, body_stride(&stage, i, key_axis), offset);
       stage.bases[i] = base.space ? loop_advance(b, base, offset) : loop_add(b, base, offset);
     }
     stages_emit(&stage);
@@ -50,10 +69,9 @@ static void emit_chain(Body *body, const void *opaque) {
 
 static const Schedule cpu_chain = {"chain", emit_chain};
 
-static int8_t find_in_scratch(const ChainLayout *layout, int32_t buffer) {
-  for (int i = 0; i < layout->scratch_count; i++)
-    if (layout->scratch[i].buffer == buffer) return (int8_t)i;
-  return NONE;
+/* What `axis` becomes when the axes of `removed` are gone. */
+static int8_t axis_without(int axis, uint32_t removed) {
+  return (int8_t)(axis - __builtin_popcount(removed & ((1u << axis) - 1)));
 }
 
 /* Returns what one task does of a stage, and hands the stage's moves between tasks to `outer`. */
@@ -72,7 +90,7 @@ static Fusion cut_out_block(Planner *planner, const Chain *chain, const ChainLay
     Access *access = &stage.accesses[i], move = {access->buffer, access->dtype, access->offset};
     for (int shared = 0; shared < chain->rank; shared++)
       move.strides[shared] = access->strides[axes[shared]];
-    int8_t link = variant->links[number][i] = find_in_scratch(layout, access->buffer);
+    int8_t link = variant->links[number][i] = chain_find_in_scratch(layout, access->buffer);
     if (link == NONE)
       ARENA_PUSH(planner->arena, outer->accesses, outer->access_count, move);
     else
@@ -82,37 +100,36 @@ static Fusion cut_out_block(Planner *planner, const Chain *chain, const ChainLay
   stage.extents[block_axis] = layout->block;
   for (int axis = stage.rank - 1; axis >= 0; axis--)
     if (axis_in(fixed, axis)) fusion_remove_axis(&stage, axis);
-  variant->block_axes[number] =
-      (int8_t)(block_axis - __builtin_popcount(fixed & ((1u << block_axis) - 1)));
+  variant->block_axes[number] = axis_without(block_axis, fixed);
+  variant->key_axes[number] = axis_without(variant->key_axes[number], fixed);
   return stage;
 }
 
-static bool launch_stage(Planner *planner, const Fusion *stage) {
-  int32_t before = planner->plan->launch_count;
-  if (stage->kind == FUSION_CONTRACT)
-    cpu_schedule_contraction_serially(planner, stage);
-  else
-    cpu_schedule_loops(planner, stage);
-  return planner->plan->launch_count == before + 1;
+static bool build_stage(Planner *planner, const Fusion *stage, Launch *launch) {
+  if (stage->kind != FUSION_CONTRACT) return cpu_build_loops(planner, stage, launch);
+  return cpu_schedule_contraction_serially(planner, stage, launch);
 }
 
 bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layout) {
-  ChainVariant variant = {0};
+  const Chain postponed = chain_postpone_epilogue(planner, chain, layout);
+  chain = &postponed;
+  ChainMask mask;
+  ChainVariant variant = {.skips_keys = chain_find_mask(planner, chain, layout, &mask)};
+  if (variant.skips_keys) memcpy(variant.key_axes, mask.key_axes, chain->count);
   Fusion outer = {FUSION_MAP, chain->rank};
   for (int axis = 0; axis < chain->rank; axis++)
     outer.extents[axis] = chain->extents[axis];
 
-  int32_t before = planner->plan->launch_count;
+  Launch stages[CHAIN_MOST_STAGES], key_ranges = {0}, joined;
   for (int number = 0; number < chain->count; number++) {
-    bool fits = chain->stages[number].access_count <= MOST_STAGE_ACCESSES;
-    if (fits) {
-      Fusion stage = cut_out_block(planner, chain, layout, number, &outer, &variant);
-      fits = launch_stage(planner, &stage);
-    }
-    if (!fits) {
-      planner->plan->launch_count = before;
-      return false;
-    }
+    if (chain->stages[number].access_count > MOST_STAGE_ACCESSES) return false;
+    Fusion stage = cut_out_block(planner, chain, layout, number, &outer, &variant);
+    if (!build_stage(planner, &stage, &stages[number])) return false;
+  }
+  if (variant.skips_keys) {
+    Access ranges;
+    key_ranges = chain_build_key_ranges(planner, &mask, layout->block, &ranges);
+    ARENA_PUSH(planner->arena, outer.accesses, outer.access_count, ranges);
   }
 
   int64_t extent = chain->extents[chain->rank - 1];
@@ -124,5 +141,8 @@ bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layou
                        .group_count = {divide_up(extent, layout->block), chain->rows / extent}};
   for (int i = 0; i < layout->scratch_count; i++)
     shape.parameters[FIRST_SCRATCH_PARAMETER + i] = layout->scratch[i].start;
-  return stages_launch(planner, &outer, &shape, chain->count);
+  if (!stages_join(planner, &outer, &shape, stages, chain->count, &joined)) return false;
+  if (variant.skips_keys) planner_commit(planner, key_ranges);
+  planner_commit(planner, joined);
+  return true;
 }

@@ -16,11 +16,19 @@ enum {
   SMALL_WORK = 1 << 21,
   /* A product this narrow moves less memory for its factors than a block of rows does. */
   NARROW_PRODUCT = 256,
+  /* In second-level caches. */
+  LARGE_LINK_CACHES = 4,
 };
 
 /* Rows start on cache lines, an odd number apart, so that they do not compete for the same sets. */
 static int64_t padded_row_bytes(int64_t bytes) {
   return bytes < LINE_BYTES ? bytes : (divide_up(bytes, LINE_BYTES) | 1) * LINE_BYTES;
+}
+
+int8_t chain_find_in_scratch(const ChainLayout *layout, int32_t buffer) {
+  for (int i = 0; i < layout->scratch_count; i++)
+    if (layout->scratch[i].buffer == buffer) return (int8_t)i;
+  return NONE;
 }
 
 /* Until the block is known, a start counts the bytes of one row of each earlier link. */
@@ -58,11 +66,15 @@ static int64_t product_width(const Chain *chain) {
   return max_i64(width, fusion_size(last, fusion_outer_axes(last)) / chain->rows);
 }
 
-static bool rows_share_a_factor(const Planner *planner, const Chain *chain) {
-  int axis = chain_stage_axis(planner, chain, 0, chain->rank - 1);
+/* Whether the first product has a factor that stands still along the chain's axes from `first` on.
+ */
+static bool rows_share_a_factor(const Planner *planner, const Chain *chain, int first) {
+  uint32_t axes = 0;
+  for (int axis = first; axis < chain->rank; axis++)
+    axes |= 1u << chain_stage_axis(planner, chain, 0, axis);
   for (int side = 0; side < 2; side++) {
     int access = factor_of(chain->stages, side).access;
-    if (access != NONE && chain->stages->accesses[access].strides[axis] == 0) return true;
+    if (access != NONE && !(access_axes(&chain->stages->accesses[access]) & axes)) return true;
   }
   return false;
 }
@@ -71,11 +83,21 @@ static int64_t choose_block(const Planner *planner, const Chain *chain, int64_t 
   int64_t extent = chain->extents[chain->rank - 1];
   int64_t block = planner->target->cache_bytes[1] / 3 / row_bytes;
   int64_t for_threads = chain->rows / ENOUGH_TASKS;
-  if (!rows_share_a_factor(planner, chain))
+  if (!rows_share_a_factor(planner, chain, chain->rank - 1))
     return clamp_i64(min_i64(block, for_threads), 1, extent);
   block =
       min_i64(max_i64(block, PREFERRED_SHARING_ROWS), max_i64(for_threads, FEWEST_SHARING_ROWS));
   return min_i64(round_up(divide_up(extent, divide_up(extent, block)), BLOCK_MULTIPLE), extent);
+}
+
+/* Two layers by themselves keep their packed weights, which is worth more than a small link. */
+static bool are_better_apart(const Planner *planner, const Chain *chain) {
+  const Fusion *first = chain->stages;
+  int64_t link_bytes = fusion_size(first, fusion_outer_axes(first)) *
+                       dtype_bytes(first->exprs[contraction_of(first)].dtype);
+  return chain->count == 2 && chain->stages[1].kind == FUSION_CONTRACT &&
+         rows_share_a_factor(planner, chain, 0) &&
+         link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];
 }
 
 bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
@@ -83,7 +105,9 @@ bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *la
   const Fusion *first = chain->stages;
   int64_t length = fusion_size(first, fusion_outer_axes(first)) / chain->rows;
   int64_t width = product_width(chain);
-  if (width > max_i64(NARROW_PRODUCT, min_i64(length, chain->rows) / 4)) return false;
+  if (width > max_i64(NARROW_PRODUCT, min_i64(length, chain->rows) / 4) ||
+      are_better_apart(planner, chain))
+    return false;
 
   *layout = (ChainLayout){0};
   int64_t row_bytes = choose_scratch(planner, chain, last_steps, layout);

@@ -3,12 +3,19 @@
 
 #include "support/integers.h"
 
+#include <math.h>
+#include <string.h>
+
 enum {
-  /* A few microseconds, against about one to share a launch among threads. */
+  /* Sharing a launch among threads takes about a microsecond, and a task that is worth it a few. */
+  SHARING_CYCLES = 2500,
   TASK_CYCLES = 1 << 13,
+  TASK_START_CYCLES = 500, /* for its divisions, and the first misses of its streams */
   TASKS_PER_THREAD = 16,
   /* For a vector that another task reads again, out of a shared cache. */
-  REREAD_CYCLES = 6,
+  REREAD_CYCLES = 4,
+  COLD_CYCLES = 16,         /* for one that comes from memory unasked, or is gathered in a strip */
+  STRIP_START_CYCLES = 300, /* for its setting up, and the first misses of its rows */
   /* A factor that is read in place is read in as many streams as the block is deep. Hardware
    * follows about this many, but short rows run together. */
   FEWEST_STREAMS = 8,
@@ -23,57 +30,102 @@ enum {
   MOST_PARTS_FOR_THREADS = 64,
 };
 
-/* The share of a product's time that a doubling of its tasks may cost. */
-static const double WORTH_OF_MORE_THREADS = 0.8, WORTH_OF_BALANCE = 0.015;
+/* Cores differ in speed from moment to moment, so one ends this share of a task after the rest. */
+static const double LAST_TASK_WAIT = 0.3;
 
 static int64_t deepest_block(const Tiling *tiling) {
-  if (tiling->variant.reading == READ_DOTS) return (int64_t)TILE_MOST_DEPTH * tiling->variant.lanes;
+  if (tiling->variant.reading == READ_DOTS)
+    return (int64_t)TILE_MOST_DEPTH * tiling->variant.shape.lanes;
   if (tile_packs(&tiling->variant)) return TILE_MOST_DEPTH;
   return clamp_i64(STREAMED_BYTES / tiling->element_bytes / tiling->columns, FEWEST_STREAMS,
                    TILE_MOST_DEPTH);
 }
 
-/* How a product is shared out so far. */
+/* Columns that are read in place go faster in long runs, unless that would leave threads idle. */
+static int64_t most_tasks(const Tiling *tiling, const int64_t *units, TileDimension dimension,
+                          int64_t threads) {
+  if (dimension != TILE_COLUMNS || tiling->variant.reading != READ_IN_PLACE)
+    return units[dimension];
+  int64_t streams = units[dimension] * tiling->variant.shape.vectors / SHORTEST_STREAM;
+  return min_i64(max_i64(streams, threads), units[dimension]);
+}
+
 typedef struct Cut {
+  const Target *target;
   const Tiling *tiling;
   const int64_t *units;
-  int64_t *counts;
-  bool leaves_threads_idle;
+  int64_t depth_block;
 } Cut;
 
-/* Tiles need two vectors, and columns that are read in place go faster in long runs. */
-static int64_t fewest_units(const Cut *cut, TileDimension dimension) {
-  if (dimension != TILE_COLUMNS) return 1;
-  bool streams = cut->tiling->variant.reading == READ_IN_PLACE && !cut->leaves_threads_idle;
-  return streams ? SHORTEST_STREAM : 2;
-}
-
-/* What halving the blocks of a dimension adds: more passes over the other factor, and the wait
- * for the larger half. */
-static double cost_of_halving(const Cut *cut, TileDimension dimension) {
+/* What cutting adds to the whole. More blocks of one dimension mean more passes over the other's
+ * factor. Rows that stay in a core's cache are fetched only once by each thread, unless they
+ * are copied. */
+static double cycles_added(const Cut *cut, const int64_t *counts) {
   const Tiling *tiling = cut->tiling;
-  int64_t count = cut->counts[dimension], units = cut->units[dimension];
-  if (2 * count * fewest_units(cut, dimension) > units) return tiling->cycles;
-  int64_t others[] = {[TILE_COLUMNS] = tiling->rows, [TILE_ROWS] = tiling->columns, 0};
-  double pass = (double)tiling->batch * (double)others[dimension] * (double)tiling->depth /
-                tiling->variant.lanes * REREAD_CYCLES;
-  bool is_uneven = cut->leaves_threads_idle && units % (2 * count) != 0;
-  return pass * (double)count + (is_uneven ? tiling->cycles * (double)count / (double)units : 0);
+  const TileShape *shape = &tiling->variant.shape;
+  double vectors = (double)tiling->batch * (double)tiling->depth / shape->lanes;
+  int64_t row_bytes = tiling->rows / counts[TILE_ROWS] * tiling->depth * tiling->element_bytes;
+  int64_t row_passes = counts[TILE_COLUMNS];
+  bool copies = tiling->variant.strip_copy != COPY_NOTHING;
+  if (!copies && row_bytes < cut->target->cache_bytes[1] / 2)
+    row_passes = min_i64(row_passes, divide_up(cut->target->thread_hint, counts[TILE_ROWS]));
+  if (tiling->variant.is_depthwise) row_passes = 1;
+  double rereads = vectors * (double)tiling->rows * (double)(row_passes - 1) *
+                       (copies ? COLD_CYCLES : REREAD_CYCLES) +
+                   vectors * (double)tiling->columns * (double)(counts[TILE_ROWS] - 1) *
+                       fmax(REREAD_CYCLES, tiling->packing_cycles);
+  double strips = (double)(tiling->batch * cut->units[TILE_ROWS] * (counts[TILE_COLUMNS] - 1));
+  return rereads + strips * STRIP_START_CYCLES;
 }
 
-static void cut_for_threads(Cut *cut, int64_t threads) {
-  const int64_t *counts = cut->counts;
-  double cycles = cut->tiling->cycles;
-  for (int64_t tasks = counts[TILE_COLUMNS] * counts[TILE_ROWS];
-       tasks < TASKS_PER_THREAD * threads && cycles >= 2.0 * TASK_CYCLES * (double)tasks;
-       tasks *= 2) {
-    cut->leaves_threads_idle = tasks < threads;
-    TileDimension best = TILE_BATCH;
-    for (TileDimension other = TILE_COLUMNS; other < TILE_BATCH; other++)
-      if (cost_of_halving(cut, other) < cost_of_halving(cut, best)) best = other;
-    double worth = cut->leaves_threads_idle ? WORTH_OF_MORE_THREADS : WORTH_OF_BALANCE;
-    if (cost_of_halving(cut, best) >= worth * cycles) return;
-    cut->counts[best] *= 2;
+/* The width of a full tile over the mean width. The narrow tiles are the last ones, so a cut of the
+ * columns alone gives the first tasks that much more than their share. */
+static double full_tile_excess(const Cut *cut) {
+  const TileShape *shape = &cut->tiling->variant.shape;
+  return (double)(cut->units[TILE_COLUMNS] * shape->vectors) /
+         (double)divide_up(cut->tiling->columns, shape->lanes);
+}
+
+/* When the last thread is done. Nothing has prefetched a thread's first block of the column factor,
+ * and larger tasks mean a longer wait for the last. */
+static double cycles_of_cut(const Cut *cut, const int64_t *counts) {
+  const Tiling *tiling = cut->tiling;
+  double tasks = 1, largest = 1;
+  for (int dimension = 0; dimension < TILE_DIMENSIONS; dimension++) {
+    int64_t units = cut->units[dimension];
+    tasks *= (double)counts[dimension];
+    largest *= (double)divide_up(units, counts[dimension]) / (double)units;
+  }
+  double first_vectors = (double)tiling->columns / (double)counts[TILE_COLUMNS] /
+                         tiling->variant.shape.lanes *
+                         (double)min_i64(cut->depth_block, tiling->depth);
+  double start = tile_packs(&tiling->variant) ? first_vectors * COLD_CYCLES : 0;
+  double total = tiling->cycles + cycles_added(cut, counts) + tasks * TASK_START_CYCLES;
+  if (tasks == 1) return start + total;
+  double waves = ceil(tasks / (double)cut->target->thread_hint);
+  if (tasks == (double)counts[TILE_COLUMNS]) waves *= full_tile_excess(cut);
+  return start + total * (fmax(waves / tasks, largest) + largest * LAST_TASK_WAIT) + SHARING_CYCLES;
+}
+
+/* Tries doubling each of the counts that the caches call for. */
+static void cut_for_threads(const Cut *cut, int64_t *counts) {
+  int64_t threads = cut->target->thread_hint;
+  int64_t most[TILE_DIMENSIONS], least[TILE_DIMENSIONS], tried[TILE_DIMENSIONS];
+  for (TileDimension dimension = 0; dimension < TILE_DIMENSIONS; dimension++) {
+    tried[dimension] = least[dimension] = counts[dimension];
+    most[dimension] = min_i64(most_tasks(cut->tiling, cut->units, dimension, threads),
+                              least[dimension] * TASKS_PER_THREAD * threads);
+  }
+  double lowest = INFINITY;
+  for (int dimension = 0; dimension < TILE_DIMENSIONS;) {
+    double cycles = cycles_of_cut(cut, tried);
+    if (cycles < lowest) memcpy(counts, tried, sizeof tried);
+    lowest = fmin(lowest, cycles);
+    for (dimension = 0; dimension < TILE_DIMENSIONS && tried[dimension] >= most[dimension];
+         dimension++)
+      tried[dimension] = least[dimension];
+    if (dimension < TILE_DIMENSIONS)
+      tried[dimension] = min_i64(2 * tried[dimension], most[dimension]);
   }
 }
 
@@ -100,9 +152,9 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
   const TileVariant *variant = &tiling->variant;
   int64_t blocks = divide_up(tiling->depth, deepest_block(tiling));
   int64_t depth = round_up(divide_up(tiling->depth, blocks),
-                           variant->reading == READ_IN_PLACE ? 1 : variant->lanes);
+                           variant->reading == READ_IN_PLACE ? 1 : variant->shape.lanes);
   LaunchShape shape = {
-      &cpu_tiles,
+      variant->is_depthwise ? &cpu_depthwise : &cpu_tiles,
       variant,
       sizeof *variant,
       literal_axes(fusion, variant),
@@ -111,21 +163,20 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
 
   /* The panels leave most of the cache to the next block's source, and to what streams past. */
   int64_t most_elements = TILE_SUMS_BYTES / tiling->element_bytes;
-  int64_t cache_share = tiling->rows > MANY_ROWS ? 3 : 6;
+  int64_t cache_share = tiling->rows > MANY_ROWS || variant->strip_copy != COPY_NOTHING ? 3 : 6;
   int64_t line_bytes = target->cache_bytes[1] / cache_share / depth;
-  if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PACKED_LINE_BYTES);
-  int64_t columns = clamp_i64(line_bytes / tiling->element_bytes,
-                              TILE_MOST_VECTORS * variant->lanes, TILE_MOST_COLUMNS);
-  int64_t units[] = {divide_up(tiling->columns, variant->lanes),
-                     divide_up(tiling->rows, variant->height), tiling->batch};
+  if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PANEL_BYTES / depth);
+  int64_t width = (int64_t)variant->shape.vectors * variant->shape.lanes;
+  int64_t columns = clamp_i64(line_bytes / tiling->element_bytes, width, TILE_MOST_COLUMNS);
+  int64_t units[] = {tile_count(&variant->shape, tiling->columns),
+                     divide_up(tiling->rows, variant->shape.height), tiling->batch};
   int64_t *counts = shape.group_count;
-  counts[TILE_COLUMNS] = count_blocks(units[TILE_COLUMNS], columns / variant->lanes);
-  columns = divide_up(units[TILE_COLUMNS], counts[TILE_COLUMNS]) * variant->lanes;
-  int64_t rows =
-      min_i64(most_elements / max_i64(columns, TILE_MOST_VECTORS * LOOP_MAX_LANES), TILE_MOST_ROWS);
-  counts[TILE_ROWS] = count_blocks(units[TILE_ROWS], rows / variant->height);
+  counts[TILE_COLUMNS] = count_blocks(units[TILE_COLUMNS], columns / width);
+  columns = divide_up(units[TILE_COLUMNS], counts[TILE_COLUMNS]) * width;
+  int64_t rows = min_i64(most_elements / columns, TILE_MOST_ROWS);
+  counts[TILE_ROWS] = count_blocks(units[TILE_ROWS], rows / variant->shape.height);
   counts[TILE_BATCH] = 1;
-  if (for_threads) cut_for_threads(&(Cut){tiling, units, counts}, target->thread_hint);
+  if (for_threads) cut_for_threads(&(Cut){target, tiling, units, depth}, counts);
   return shape;
 }
 

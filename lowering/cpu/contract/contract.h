@@ -6,5 +6,6 @@
 /* Takes any FUSION_CONTRACT. */
 void cpu_schedule_contraction(Planner *planner, const Fusion *fusion);
 
-/* The same, for a launch that a single thread will run. */
-void cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion);
+/* The same as one launch, which a single thread will run as a stage: see schedule/stages.h. The
+ * caller commits it. False if it takes several launches. */
+bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion, Launch *launch);

@@ -6,21 +6,47 @@
 /* The side of the squares in which sums are transposed. */
 enum { SQUARE = TILE_MOST_HEIGHT };
 
-static void store_along_columns(const TileTask *task, Value top, Value height) {
+/* `count` rows from `corner` on, along the last row axis. What they have in common is hoisted, and
+ * what the next strip will load and store is asked for meanwhile. */
+static void store_run_of_rows(const TileTask *task, const Point *corner, Value sums, Value count) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  NestVariant nest = {variant->column_axis, variant->lanes,
+  int row_axis = axes_last(variant->row_axes), lanes = variant->shape.lanes;
+  NestVariant nest = {variant->column_axis, lanes,
                       .masks_every_vector = body->target->has_mask_registers != 0};
-  Value row = loop_for(b, loop_int(0), height, loop_int(1));
-  Point line = body_at_flat(body, &task->batch, variant->row_axes, loop_add(b, top, row));
-  Value sums = loop_advance(b, task->sums,
-                            loop_sub(b, loop_mul(b, row, task->sums_pitch), task->columns.begin));
-  for (Sweep sweep = sweep_over(body, &nest, &line, task->columns); sweep_next(&sweep);) {
-    sweep.point.values[contraction_of(body->fusion)] =
-        loop_load(b, sums, sweep.point.index[variant->column_axis], variant->lanes);
-    body_emit_stores(body, &sweep.point, true);
+  Point line = *corner;
+  line.known &= ~axes_only_last(variant->row_axes);
+  for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);) {
+    for (int i = 0; i < body->fusion->store_count; i++)
+      body_hoist(body, &sweep.point, &body->fusion->stores[i].value, 1);
+    Value column = loop_sub(b, sweep.point.index[variant->column_axis], task->columns.range.begin);
+    Value row = loop_for(b, loop_int(0), count, loop_int(1));
+    Point point = body_at(body, &sweep.point, row_axis, loop_add(b, corner->index[row_axis], row));
+    point.values[contraction_of(body->fusion)] =
+        loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), lanes);
+    if (variant->prefetches) nest_prefetch(body, &point, row_axis, loop_int(variant->shape.height));
+    body_emit_stores(body, &point, true);
+    loop_end(b);
   }
+}
+
+/* A strip may cross from one run of the last row axis into the next, as from one line of an image
+ * into another. */
+static void store_along_columns(const TileTask *task, const Odometer *rows, Value height) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  int row_axis = axes_last(rows->axes);
+  Variable done = loop_variable(b, loop_int(0));
+  loop_repeat(b);
+  Value first = loop_get(b, done), count = loop_sub(b, height, first);
+  Point corner = odometer_point(body, rows, &task->batch);
+  count = loop_min(b, count, loop_sub(b, body->extents[row_axis], corner.index[row_axis]));
+  store_run_of_rows(task, &corner,
+                    loop_advance(b, task->sums, loop_mul(b, first, task->columns.padded)), count);
+  odometer_advance(body, rows, count);
+  loop_set(b, done, loop_add(b, first, count));
+  loop_break_if(b, loop_greater_equal(b, loop_get(b, done), height));
   loop_end(b);
 }
 
@@ -35,7 +61,7 @@ static void store_along_rows(const TileTask *task, const Point *band, Value firs
   Value sums = loop_advance(b, task->sums, left);
   for (int row = 0; row < SQUARE; row++) {
     square[row] = loop_load(b, sums, loop_int(0), SQUARE);
-    if (row + 1 < variant->height) sums = loop_advance(b, sums, task->sums_pitch);
+    if (row + 1 < variant->shape.height) sums = loop_advance(b, sums, task->columns.padded);
   }
   shuffle_transpose(b, square);
   for (int i = 0; i < SQUARE; i++)
@@ -43,7 +69,7 @@ static void store_along_rows(const TileTask *task, const Point *band, Value firs
 
   Value count = loop_min(b, loop_sub(b, task->column_count, left), loop_int(SQUARE));
   Value column = loop_for(b, loop_int(0), count, loop_int(1));
-  Value index = loop_add(b, loop_add(b, task->columns.begin, left), column);
+  Value index = loop_add(b, loop_add(b, task->columns.range.begin, left), column);
   Point point = body_at(body, band, variant->column_axis, index);
   point.values[contraction_of(body->fusion)] =
       loop_load(b, turned, loop_fma(b, column, loop_int(SQUARE), first), SQUARE);
@@ -73,9 +99,9 @@ static void store_runs(const TileTask *task, Value top, Value height) {
   loop_end(b);
 }
 
-void tile_store_sums(const TileTask *task, Value top, Value height) {
+void tile_store_sums(const TileTask *task, const Odometer *rows, Value top, Value height) {
   if (task->variant->run_axes)
     store_runs(task, top, height);
   else
-    store_along_columns(task, top, height);
+    store_along_columns(task, rows, height);
 }

@@ -1,13 +1,6 @@
 /* Finds the factors of a contraction, and reads them through their casts. */
 #include "lowering/cpu/contract/factor.h"
 
-int contraction_of(const Fusion *fusion) {
-  int index = 0;
-  while (fusion->exprs[index].prim != PRIM_CONTRACT)
-    index++;
-  return index;
-}
-
 Factor factor_of(const Fusion *fusion, int side) {
   int expr = fusion->exprs[contraction_of(fusion)].operands[side], source = expr;
   while (fusion->exprs[source].prim == PRIM_CAST)

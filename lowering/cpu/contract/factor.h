@@ -9,9 +9,6 @@ typedef struct Factor {
   int access; /* that the source loads, or NONE if it is no plain load */
 } Factor;
 
-/* The index of a FUSION_CONTRACT's contraction. */
-int contraction_of(const Fusion *fusion);
-
 /* `side` is 0 or 1. */
 Factor factor_of(const Fusion *fusion, int side);
 

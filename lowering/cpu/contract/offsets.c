@@ -8,33 +8,47 @@ Offsets offsets_even(const Body *body, int access, uint32_t axes, Range range) {
   return (Offsets){loop_mul(body->b, range.begin, stride), stride};
 }
 
-/* Steps the indices to the next position, as an odometer does. */
-static void advance(const Body *body, uint32_t axes, const Variable *indices) {
+Odometer odometer_at(const Body *body, uint32_t axes, Value position) {
+  Odometer odometer = {axes};
+  Point origin = body_origin(body), point = body_at_flat(body, &origin, axes, position);
+  for (int axis = 0; axis < body->fusion->rank; axis++)
+    if (axis_in(axes, axis)) odometer.indices[axis] = loop_variable(body->b, point.index[axis]);
+  return odometer;
+}
+
+Point odometer_point(const Body *body, const Odometer *odometer, const Point *parent) {
+  Point point = *parent;
+  for (int axis = 0; axis < body->fusion->rank; axis++)
+    if (axis_in(odometer->axes, axis))
+      point = body_at(body, &point, axis, loop_get(body->b, odometer->indices[axis]));
+  return point;
+}
+
+static void advance(const Body *body, uint32_t axes, const Variable *indices, Value steps) {
   LoopBuilder *b = body->b;
   int axis = axes_last(axes);
   uint32_t earlier = axes & ~axes_only_last(axes);
-  Value next = loop_add(b, loop_get(b, indices[axis]), loop_int(1));
+  Value next = loop_add(b, loop_get(b, indices[axis]), steps);
   loop_set(b, indices[axis], next);
   if (!earlier) return;
   loop_if(b, loop_equal(b, next, body->extents[axis]));
   loop_set(b, indices[axis], loop_int(0));
-  advance(body, earlier, indices);
+  advance(body, earlier, indices, loop_int(1));
   loop_end(b);
+}
+
+void odometer_advance(const Body *body, const Odometer *odometer, Value steps) {
+  advance(body, odometer->axes, odometer->indices, steps);
 }
 
 Offsets offsets_listed(const Body *body, int access, uint32_t axes, Range range, int64_t capacity) {
   LoopBuilder *b = body->b;
   Offsets offsets = {.table = loop_private_array(b, TYPE_I64, capacity)};
-  Point origin = body_origin(body), point = body_at_flat(body, &origin, axes, range.begin);
-  Variable indices[LT_MAX_RANK] = {0};
-  for (int axis = 0; axis < body->fusion->rank; axis++)
-    if (axis_in(axes, axis)) indices[axis] = loop_variable(b, point.index[axis]);
-
+  Odometer odometer = odometer_at(body, axes, range.begin);
   Value position = loop_for(b, loop_int(0), loop_sub(b, range.end, range.begin), loop_int(1));
-  for (int axis = 0; axis < body->fusion->rank; axis++)
-    if (axis_in(axes, axis)) point.index[axis] = loop_get(b, indices[axis]);
+  Point origin = body_origin(body), point = odometer_point(body, &odometer, &origin);
   loop_store(b, offsets.table, position, body_offset(body, &point, access));
-  advance(body, axes, indices);
+  odometer_advance(body, &odometer, loop_int(1));
   loop_end(b);
   return offsets;
 }

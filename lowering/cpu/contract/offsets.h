@@ -2,6 +2,18 @@
 #pragma once
 
 #include "lowering/cpu/nest.h"
+#include "support/integers.h"
+
+/* The indices of one position after another, in row-major order and with no division. */
+typedef struct Odometer {
+  uint32_t axes;
+  Variable indices[LT_MAX_RANK];
+} Odometer;
+
+Odometer odometer_at(const Body *body, uint32_t axes, Value position);
+Point odometer_point(const Body *body, const Odometer *odometer, const Point *parent);
+/* By no more steps than are left along its last axis. */
+void odometer_advance(const Body *body, const Odometer *odometer, Value steps);
 
 typedef struct Offsets {
   Value start, stride; /* if they are evenly spaced */

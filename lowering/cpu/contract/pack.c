@@ -7,41 +7,50 @@ Value tile_column_address(const TileTask *task, Value column) {
   const Body *body = task->body;
   int access = task->column_factor.access;
   Point point = body_at(body, &task->batch, task->variant->column_axis,
-                        loop_add(body->b, task->columns.begin, column));
+                        loop_add(body->b, task->columns.range.begin, column));
   return loop_advance(body->b, body->bases[access], body_offset(body, &point, access));
 }
 
-Value tile_panel_line(const TileTask *task, Value column, Value depth) {
+Value tile_panel(const TileTask *task, TilePlace place) {
   LoopBuilder *b = task->body->b;
-  Value line = loop_mul(b, depth, loop_int(task->variant->lanes));
-  return loop_advance(b, task->panels, loop_fma(b, column, loop_int(TILE_PANEL_PITCH), line));
+  Value skipped = loop_mul(b, task->panels.first_line, place.width);
+  return loop_advance(b, task->panels.base, loop_fma(b, place.start, task->panels.pitch, skipped));
 }
 
 static void pack_along_columns(const TileTask *task) {
   const Body *body = task->body;
   const Factor *factor = &task->column_factor;
+  const TileShape *shape = &task->variant->shape;
   LoopBuilder *b = body->b;
-  NestVariant nest = {task->variant->column_axis, task->variant->lanes};
   Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
   Value offset = offsets_at(b, &task->column_depths, depth);
-  for (Sweep sweep = sweep_over(body, &nest, &task->batch, task->columns); sweep_next(&sweep);) {
-    Point *point = &sweep.point;
-    Value column = loop_sub(b, point->index[nest.vector_axis], task->columns.begin);
-    point->values[factor->source] = body_load(body, point, factor->access, offset);
-    loop_store(b, tile_panel_line(task, column, depth), loop_int(0),
-               body_value(body, point, factor->expr));
+  for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
+    Value width = loop_int(walk.width * shape->lanes);
+    Value line = loop_advance(b, tile_panel(task, (TilePlace){walk.column, width}),
+                              loop_mul(b, depth, width));
+    Value first = loop_add(b, task->columns.range.begin, walk.column);
+    for (int i = 0; i < walk.width; i++) {
+      Value at = loop_int(i * shape->lanes), column = loop_add(b, first, at), count = {0};
+      if (i + 1 == walk.width) count = loop_sub(b, task->columns.range.end, column);
+      Point point =
+          body_along(body, &task->batch, task->variant->column_axis, column, shape->lanes, count);
+      point.values[factor->source] = body_load(body, &point, factor->access, offset);
+      loop_store(b, line, at, body_value(body, &point, factor->expr));
+    }
   }
   loop_end(b);
 }
 
-/* Reads one vector from each of a panel's columns, and transposes that square. */
+/* Reads one vector from each of a vector's columns, and transposes that square. */
 static void pack_along_depth(const TileTask *task) {
   LoopBuilder *b = task->body->b;
-  int lanes = task->variant->lanes;
+  int lanes = task->variant->shape.lanes;
   Value stride = body_stride(task->body, task->column_factor.access, task->variant->column_axis);
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(lanes));
   Value first = loop_advance(b, tile_column_address(task, column), task->column_depths.start);
   Value last = loop_sub(b, loop_sub(b, task->column_count, column), loop_int(1));
+  TilePlace place = tile_place(b, &task->variant->shape, &task->columns, column);
+  Value panel = loop_advance(b, tile_panel(task, place), loop_sub(b, column, place.start));
 
   Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(lanes));
   Value count = loop_sub(b, task->depth_count, depth), square[LOOP_MAX_LANES];
@@ -51,9 +60,9 @@ static void pack_along_depth(const TileTask *task) {
     square[i] = factor_decode(task->body, &task->column_factor, stored);
   }
   shuffle_transpose(b, square);
-  Value line = tile_panel_line(task, column, depth);
-  for (int i = 0; i < lanes; i++)
-    loop_store(b, line, loop_int(i * lanes), square[i]);
+  Value line = loop_advance(b, panel, loop_mul(b, depth, place.width));
+  for (int i = 0; i < lanes; i++, line = loop_advance(b, line, place.width))
+    loop_store(b, line, loop_int(0), square[i]);
   loop_end(b);
   loop_end(b);
 }

@@ -1,16 +1,20 @@
-/* Finds what a packed product reads and writes next, as rectangles of memory. */
+/* Finds what a packed product reads next, as rectangles of memory. */
 #include "lowering/cpu/contract/prefetch.h"
 
 enum {
   LINE_BYTES = 64,
   /* A core has only so many misses in flight. Past this much of each row of a strip for each tile,
    * the hardware is left to follow the streams that have been started. */
-  STRIP_DEPTH_PER_TILE = 128,
+  STRIP_DEPTH_PER_TILE = 16,
 };
 
 typedef struct Side {
   Value count, stride;
 } Side;
+
+static int line_elements(Value pointer) {
+  return LINE_BYTES / (type_bits(pointer.type) / 8);
+}
 
 static bool is_unit(Side side) {
   return loop_is_int(side.stride, 1);
@@ -38,14 +42,14 @@ void prefetch_step(LoopBuilder *b, const Prefetch *prefetch) {
   loop_set(b, prefetch->next_run, end);
   Value run = loop_for(b, first, end, loop_int(1));
   Value start = loop_advance(b, prefetch->corner, loop_mul(b, run, prefetch->run_stride));
-  Value line = loop_int(LINE_BYTES / (type_bits(start.type) / 8));
-  loop_prefetch(b, start, loop_for(b, loop_int(0), prefetch->run_length, line));
+  Value line = loop_int(line_elements(start));
+  loop_prefetch_far(b, start, loop_for(b, loop_int(0), prefetch->run_length, line));
   loop_end(b);
   loop_end(b);
 }
 
 static Value count_tiles(const TileTask *task) {
-  int width = task->variant->vectors * task->variant->lanes;
+  int width = task->variant->shape.vectors * task->variant->shape.lanes;
   return loop_div_up(task->body->b, task->column_count, loop_int(width));
 }
 
@@ -55,17 +59,17 @@ static Value address_at(const Body *body, const Point *point, int access) {
 
 /* After its last block, a thread mostly goes on to the next task: the next columns, then the next
  * rows, and then the next of the batch. */
-Prefetch prefetch_next_panels(const TileTask *task, Value *period) {
+static Prefetch next_source(const TileTask *task, Value is_on) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  if (!variant->prefetches || !variant->depth_is_even[!variant->row_side]) return (Prefetch){0};
+  if (!variant->depth_is_even[!variant->row_side]) return (Prefetch){0};
   int access = task->column_factor.access, depth_axis = axes_last(body->fusion->inner);
   Value goes_deeper = loop_less(b, task->depth.end, body_size(body, body->fusion->inner));
-  Value goes_right = loop_less(b, task->columns.end, body->extents[variant->column_axis]);
+  Value goes_right = loop_less(b, task->columns.range.end, body->extents[variant->column_axis]);
   Value goes_down = loop_less(b, task->rows.end, body_size(body, variant->row_axes));
-  Value column = loop_select(b, goes_deeper, task->columns.begin,
-                             loop_select(b, goes_right, task->columns.end, loop_int(0)));
+  Value column = loop_select(b, goes_deeper, task->columns.range.begin,
+                             loop_select(b, goes_right, task->columns.range.end, loop_int(0)));
   Point next = body_at(body, &task->batch, variant->column_axis, column);
   next =
       body_at(body, &next, depth_axis, loop_select(b, goes_deeper, task->depth.end, loop_int(0)));
@@ -80,52 +84,69 @@ Prefetch prefetch_next_panels(const TileTask *task, Value *period) {
   } else {
     depth.count = loop_select(b, goes_on, depth.count, loop_int(0));
   }
-  Value strips =
-      loop_div_up(b, loop_sub(b, task->rows.end, task->rows.begin), loop_int(variant->height));
-  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->depth_count);
   Prefetch prefetch = rectangle(b, address_at(body, &next, access), depth, columns, (Value){0});
-  if (!value_exists(prefetch.corner)) return prefetch;
-  Value is_on = loop_not_equal(b, body->parameters[TILE_PREFETCHES], loop_int(0));
-  prefetch.runs = loop_select(b, is_on, prefetch.runs, loop_int(0));
-  *period = loop_div(b, trips, loop_max(b, prefetch.runs, loop_int(1)));
-  *period = loop_max(b, *period, loop_int(1));
+  if (value_exists(prefetch.corner))
+    prefetch.runs = loop_select(b, is_on, prefetch.runs, loop_int(0));
   return prefetch;
 }
 
-Prefetch prefetch_next_strip(const TileTask *task, Value top) {
-  const Body *body = task->body;
-  const TileVariant *variant = task->variant;
-  LoopBuilder *b = body->b;
-  if (!variant->prefetches || !variant->depth_is_even[variant->row_side] ||
-      __builtin_popcount(variant->row_axes) > 1)
-    return (Prefetch){0};
-  int access = task->row_factor.access;
-  int row_axis = axes_last(variant->row_axes), depth_axis = axes_last(body->fusion->inner);
-  /* Two strips that are read along the rows share each cache line. */
-  int ahead = variant->staging == STAGE_ALONG_ROWS ? 2 * TILE_MOST_HEIGHT : variant->height;
-  Point next = body_at(body, &task->batch, row_axis, loop_add(b, top, loop_int(ahead)));
-  next = body_at(body, &next, depth_axis, task->depth.begin);
-  Side rows = {loop_int(variant->height), body_stride(body, access, row_axis)};
-  Side depth = {task->depth_count, body_stride(body, access, depth_axis)};
-  if (variant->staging == STAGE_ALONG_ROWS)
-    rows.stride = loop_int(1);
-  else
-    depth.count =
-        loop_min(b, depth.count, loop_mul(b, count_tiles(task), loop_int(STRIP_DEPTH_PER_TILE)));
-  return rectangle(b, address_at(body, &next, access), rows, depth, count_tiles(task));
+static Value is_worthwhile(const Body *body) {
+  return loop_not_equal(body->b, body->parameters[TILE_PREFETCHES], loop_int(0));
 }
 
-Prefetch prefetch_results(const TileTask *task, Value top, Value height) {
+void prefetch_next_block(TileTask *task) {
+  const TileShape *shape = &task->variant->shape;
+  LoopBuilder *b = task->body->b;
+  if (!task->variant->prefetches || task->variant->is_depthwise) return;
+  Value rows = loop_sub(b, task->rows.end, task->rows.begin);
+  Value strips = loop_div_up(b, rows, loop_int(shape->height));
+  if (task->variant->is_like_weight)
+    task->lookahead = lookahead_reciprocal(b, shape, rows, task->panels.are_kept);
+  task->next_source =
+      next_source(task, loop_and(b, is_worthwhile(task->body), loop_not(b, task->panels.are_kept)));
+  if (!value_exists(task->next_source.corner)) return;
+  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->depth_count);
+  Value period = loop_div(b, trips, loop_max(b, task->next_source.runs, loop_int(1)));
+  Value unroll = loop_int(shape->unroll);
+  task->prefetch_period = loop_max(b, loop_and(b, period, loop_negate(b, unroll)), unroll);
+}
+
+Prefetch prefetch_of_strips(const TileTask *task) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  if (!variant->prefetches || __builtin_popcount(variant->row_axes) > 1 || variant->run_axes)
-    return (Prefetch){0};
-  int access = body->fusion->stores[0].access, row_axis = axes_last(variant->row_axes);
-  Point corner = body_at(body, &task->batch, row_axis, top);
-  corner = body_at(body, &corner, variant->column_axis, task->columns.begin);
-  Value is_last = loop_equal(b, task->depth.end, body_size(body, body->fusion->inner));
-  Side rows = {loop_select(b, is_last, height, loop_int(0)), body_stride(body, access, row_axis)};
-  Side columns = {task->column_count, body_stride(body, access, variant->column_axis)};
-  return rectangle(b, address_at(body, &corner, access), rows, columns, count_tiles(task));
+  if (!variant->prefetches || !variant->depth_is_even[variant->row_side]) return (Prefetch){0};
+  int access = task->row_factor.access;
+  Side rows = {loop_int(variant->shape.height),
+               body_stride(body, access, axes_last(variant->row_axes))};
+  Side depth = {task->depth_count, task->row_depths.stride};
+  Value steps = count_tiles(task);
+  if (variant->strip_copy == COPY_ALONG_ROWS) {
+    rows = (Side){loop_mul(b, rows.count, loop_int(TILE_BAND_STRIPS)), loop_int(1)};
+    steps = loop_mul(b, steps, loop_int(TILE_BAND_STRIPS));
+  } else {
+    depth.count = loop_min(b, depth.count, loop_mul(b, steps, loop_int(STRIP_DEPTH_PER_TILE)));
+  }
+  Prefetch prefetch = rectangle(b, body->bases[access], rows, depth, steps);
+  if (value_exists(prefetch.corner))
+    prefetch.runs = loop_select(b, is_worthwhile(body), prefetch.runs, loop_int(0));
+  return prefetch;
+}
+
+void prefetch_after_strip(const TileTask *task, Prefetch *prefetch, const Strip *strip) {
+  const TileVariant *variant = task->variant;
+  LoopBuilder *b = task->body->b;
+  if (!value_exists(prefetch->corner)) return;
+  Value height = loop_int(variant->shape.height), ahead = height, next_run = loop_int(0);
+  if (variant->strip_copy == COPY_ALONG_ROWS) {
+    /* The next band, less the line that it may share with this one. */
+    Value place = tile_place_in_band(task, strip);
+    ahead = loop_fma(b, loop_sub(b, loop_int(TILE_BAND_STRIPS), place), height,
+                     loop_int(line_elements(strip->base) - 1));
+    next_run = loop_mul(b, place, loop_mul(b, count_tiles(task), prefetch->runs_per_step));
+  }
+  Value stride = body_stride(task->body, task->row_factor.access, axes_last(variant->row_axes));
+  Value offset = loop_fma(b, ahead, stride, offsets_at(b, &strip->rows, loop_int(0)));
+  prefetch->corner = loop_advance(b, strip->base, loop_add(b, offset, strip->depths.start));
+  loop_set(b, prefetch->next_run, next_run);
 }

@@ -3,12 +3,12 @@
 
 #include "lowering/cpu/contract/tiles.h"
 
-/* The source of the next block's panels. That can be more than a core can have in flight for each
- * tile, so it takes a step for each `period` of the depth inside them. */
-Prefetch prefetch_next_panels(const TileTask *task, Value *period);
+/* Sets how the task asks for its next block: for kept panels, or else for their source. That can be
+ * more than a core can have in flight for each tile, so it takes steps inside them. */
+void prefetch_next_block(TileTask *task);
 
-/* These take a step for each tile of the strip. */
-Prefetch prefetch_next_strip(const TileTask *task, Value top);
-Prefetch prefetch_results(const TileTask *task, Value top, Value height);
+/* The row factor's next strip or band: a step for each tile, and a new corner for each strip. */
+Prefetch prefetch_of_strips(const TileTask *task);
+void prefetch_after_strip(const TileTask *task, Prefetch *prefetch, const Strip *strip);
 
 void prefetch_step(LoopBuilder *b, const Prefetch *prefetch);

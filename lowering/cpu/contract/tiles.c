@@ -1,4 +1,4 @@
-/* Emits the loops of a tiled product: over its batch, its depth, its strips and their tiles. */
+/* Emits the loops of a tiled product: over its batch, its depth and its strips. */
 #include "lowering/cpu/contract/tiles.h"
 
 #include "lowering/cpu/contract/prefetch.h"
@@ -6,11 +6,14 @@
 /* This task's share of `extent`, which begins at a multiple of `unit`. */
 static Range share_of(const Body *body, TileDimension dimension, Value extent, int unit) {
   LoopBuilder *b = body->b;
-  Value units = loop_div_up(b, extent, loop_int(unit)), tasks = body->group_count[dimension];
-  Value before = loop_mul(b, body->group_id[dimension], units);
-  Value begin = loop_mul(b, loop_div(b, before, tasks), loop_int(unit));
-  Value end = loop_mul(b, loop_div(b, loop_add(b, before, units), tasks), loop_int(unit));
-  return (Range){begin, loop_min(b, end, extent)};
+  Range units = range_share(b, loop_div_up(b, extent, loop_int(unit)), body->group_id[dimension],
+                            body->group_count[dimension]);
+  return (Range){loop_mul(b, units.begin, loop_int(unit)),
+                 loop_min(b, loop_mul(b, units.end, loop_int(unit)), extent)};
+}
+
+static Value panels_are(const Body *body, PanelSource source) {
+  return loop_equal(body->b, body->parameters[TILE_PANELS], loop_int(source));
 }
 
 static Offsets depth_offsets(const TileTask *task, int side) {
@@ -32,53 +35,65 @@ static Value list_rows(const TileTask *task) {
   return rows.table;
 }
 
-/* `rows` are its offsets. */
-static Strip find_strip(const TileTask *task, Value rows, Value height) {
+/* Kept panels span the whole depth, and those of each batch follow the last. */
+static Panels find_panels(const TileTask *task, Value own, Value batch) {
   const Body *body = task->body;
-  int access = task->row_factor.access;
-  Value base = loop_advance(body->b, body->bases[access], body_offset(body, &task->batch, access));
-  Strip strip = {base, {.table = rows}, task->row_depths};
-  return tile_stage(task, &strip, height);
+  LoopBuilder *b = body->b;
+  Panels panels = {own, body->parameters[TILE_DEPTH_BLOCK], loop_int(0)};
+  if (!task->variant->may_keep) return panels;
+  Value lanes = loop_int(task->variant->shape.lanes), pitch = body_size(body, body->fusion->inner);
+  if (task->variant->reading == READ_TRANSPOSED)
+    pitch = loop_mul(b, loop_div_up(b, pitch, lanes), lanes);
+  Value columns =
+      loop_mul(b, loop_div_up(b, body->extents[task->variant->column_axis], lanes), lanes);
+  Value first = loop_mul(b, loop_fma(b, batch, columns, task->columns.range.begin), pitch);
+  Value kept = loop_advance(b, body->bases[body->fusion->access_count - 1], first);
+  Value are_kept = loop_not(b, panels_are(body, PANELS_PRIVATE));
+  return (Panels){loop_select(b, are_kept, loop_generic(b, kept), loop_generic(b, own)),
+                  loop_select(b, are_kept, pitch, panels.pitch),
+                  loop_select(b, are_kept, task->depth.begin, loop_int(0)), are_kept};
 }
 
-static void multiply_strip(const TileTask *task, const Strip *strip, const Prefetch *prefetches,
-                           int prefetch_count) {
-  LoopBuilder *b = task->body->b;
-  Variable next = loop_variable(b, loop_int(0));
-  loop_repeat(b);
-  Value column = loop_get(b, next);
-  loop_break_if(b, loop_greater_equal(b, column, task->column_count));
-  loop_if(b, loop_not_equal(b, task->body->parameters[TILE_PREFETCHES], loop_int(0)));
-  for (int i = 0; i < prefetch_count; i++)
-    prefetch_step(b, &prefetches[i]);
-  loop_end(b);
-  loop_set(b, next, loop_add(b, column, tile_multiply(task, strip, column)));
-  loop_end(b);
+static void prepare_panels(TileTask *task, Value batch) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  if (tile_packs(task->variant)) {
+    Value own = loop_private_array(b, task->type, TILE_PANEL_BYTES / tile_element_bytes(task));
+    task->panels = find_panels(task, own, batch);
+  }
+  if (task->variant->may_keep) loop_if(b, loop_not(b, panels_are(body, PANELS_KEPT)));
+  task->column_depths = depth_offsets(task, !task->variant->row_side);
+  tile_pack(task);
+  if (task->variant->may_keep) loop_end(b);
+  prefetch_next_block(task);
 }
 
 static void multiply_block(TileTask *task, Value rows, Value whole_depth) {
-  LoopBuilder *b = task->body->b;
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  int access = task->row_factor.access;
+  Value strip_height = loop_int(task->variant->shape.height);
   /* With a single block of the depth, every strip can have the same sums, which stay in cache. */
   Value all_sums = loop_private_array(b, task->type,
                                       TILE_SUMS_BYTES / tile_element_bytes(task) + LOOP_MAX_LANES);
-  task->depth_count = loop_sub(b, task->depth.end, task->depth.begin);
+  Value sums_step = loop_select(b, loop_less(b, task->depth_count, whole_depth),
+                                task->columns.padded, loop_int(0));
+  Value base = loop_advance(b, body->bases[access], body_offset(body, &task->batch, access));
   task->row_depths = depth_offsets(task, task->variant->row_side);
-  task->column_depths = depth_offsets(task, !task->variant->row_side);
-  tile_pack(task);
-  task->next_panels = prefetch_next_panels(task, &task->prefetch_period);
+  Odometer stored_rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
+  Prefetch next_strip = prefetch_of_strips(task);
 
-  Value top = loop_for(b, task->rows.begin, task->rows.end, loop_int(task->variant->height));
+  Value top = loop_for(b, task->rows.begin, task->rows.end, strip_height);
   Value first = loop_sub(b, top, task->rows.begin);
-  Value height = loop_min(b, loop_sub(b, task->rows.end, top), loop_int(task->variant->height));
-  Value is_partial = loop_less(b, task->depth_count, whole_depth);
-  task->sums = loop_advance(
-      b, all_sums, loop_select(b, is_partial, loop_mul(b, first, task->sums_pitch), loop_int(0)));
-  Strip strip = find_strip(task, loop_advance(b, rows, first), height);
-  Prefetch results = prefetch_results(task, top, height);
-  multiply_strip(task, &strip, (Prefetch[]){results, prefetch_next_strip(task, top)}, 2);
+  Value height = loop_min(b, loop_sub(b, task->rows.end, top), strip_height);
+  task->sums = loop_advance(b, all_sums, loop_mul(b, first, sums_step));
+  Strip strip = {base, {.table = loop_advance(b, rows, first)}, task->row_depths, first, height};
+  prefetch_after_strip(task, &next_strip, &strip);
+  strip = tile_copy_strip(task, &strip);
+  tile_multiply(task, &strip, &next_strip);
 
   loop_if(b, loop_equal(b, task->depth.end, whole_depth));
-  tile_store_sums(task, top, height);
+  tile_store_sums(task, &stored_rows, top, height);
   loop_end(b);
   loop_end(b);
 }
@@ -89,38 +104,36 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
   ScalarType type = arithmetic_register_type(fusion->exprs[contraction_of(fusion)].dtype);
   TileTask task = {body, variant, type, factor_of(fusion, variant->row_side),
                    factor_of(fusion, !variant->row_side)};
-  task.rows = share_of(body, TILE_ROWS, body_size(body, variant->row_axes), variant->height);
-  task.columns = share_of(body, TILE_COLUMNS, body->extents[variant->column_axis], variant->lanes);
-  task.column_count = loop_sub(b, task.columns.end, task.columns.begin);
-
-  if (tile_packs(variant))
-    task.panels = loop_private_array(
-        b, type, TILE_PACKED_LINE_BYTES / tile_element_bytes(&task) * TILE_PANEL_PITCH);
-  /* The last tile of a strip may overhang its columns. */
-  Value lanes = loop_int(variant->lanes);
-  Value reach = loop_max(b, task.column_count, loop_int((variant->vectors - 1) * variant->lanes));
-  task.sums_pitch = loop_mul(b, loop_div_up(b, reach, lanes), lanes);
+  task.rows = share_of(body, TILE_ROWS, body_size(body, variant->row_axes), variant->shape.height);
+  if (variant->may_keep)
+    task.rows.end =
+        loop_select(b, panels_are(body, PANELS_TO_KEEP), task.rows.begin, task.rows.end);
+  task.columns = tile_share_columns(b, &variant->shape, body->extents[variant->column_axis],
+                                    body->group_id[TILE_COLUMNS], body->group_count[TILE_COLUMNS]);
+  task.column_count = loop_sub(b, task.columns.range.end, task.columns.range.begin);
   return task;
 }
 
 static void emit_tiles(Body *body, const void *variant) {
   LoopBuilder *b = body->b;
   TileTask task = begin_task(body, variant);
-  Value rows = list_rows(&task);
+  Value rows = list_rows(&task), batch = loop_int(0);
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   task.batch = body_origin(body);
   if (batch_axes) {
-    Range batch = share_of(body, TILE_BATCH, body_size(body, batch_axes), 1);
-    Value flat = loop_for(b, batch.begin, batch.end, loop_int(1));
-    task.batch = body_at_flat(body, &task.batch, batch_axes, flat);
+    Range share = share_of(body, TILE_BATCH, body_size(body, batch_axes), 1);
+    batch = loop_for(b, share.begin, share.end, loop_int(1));
+    task.batch = body_at_flat(body, &task.batch, batch_axes, batch);
   }
 
   Value depth = body_size(body, body->fusion->inner), block = body->parameters[TILE_DEPTH_BLOCK];
   task.depth.begin = loop_for(b, loop_int(0), depth, block);
   task.depth.end = loop_min(b, loop_add(b, task.depth.begin, block), depth);
+  task.depth_count = loop_sub(b, task.depth.end, task.depth.begin);
+  prepare_panels(&task, batch);
   multiply_block(&task, rows, depth);
   loop_end(b);
   if (batch_axes) loop_end(b);
 }
 
-const Schedule cpu_tiles = {"matmul", emit_tiles};
+const Schedule cpu_tiles = {"matmul", emit_tiles}, cpu_depthwise = {"depthwise", emit_tiles};

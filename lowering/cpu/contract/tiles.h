@@ -2,13 +2,17 @@
  *
  * One factor moves along the rows and the other along the columns; the inner axes are the depth,
  * and the remaining outer axes the batch. A task takes a block of rows and of columns. For each
- * block of the depth it packs the column factor into panels, which stay in the second-level cache,
- * and multiplies them by one strip of rows after another. The row factor is broadcast element by
- * element from where it lies, so its strides can be anything. */
+ * block of the depth it multiplies panels of the column factor, which stay in the second-level
+ * cache, by one strip of rows after another. The row factor is broadcast element by element from
+ * where it lies, so its strides can be anything.
+ *
+ * A task packs those panels for itself, unless all of them are kept from an earlier run. The same
+ * kernel does both, and fills the kept panels too, so keeping compiles nothing and changes no bit.
+ */
 #pragma once
 
 #include "lowering/cpu/contract/factor.h"
-#include "lowering/cpu/contract/offsets.h"
+#include "lowering/cpu/contract/registers.h"
 
 /* How the column factor is read. Packing does not pay for a few rows. */
 typedef enum Reading {
@@ -19,29 +23,38 @@ typedef enum Reading {
 } Reading;
 
 /* How a strip of the row factor is copied, if it has casts or wastes most of each cache line. */
-typedef enum Staging { STAGE_NOTHING, STAGE_ALONG_DEPTH, STAGE_ALONG_ROWS, STAGE_SINGLY } Staging;
+typedef enum StripCopy { COPY_NOTHING, COPY_ALONG_DEPTH, COPY_ALONG_ROWS, COPY_SINGLY } StripCopy;
 
 typedef struct TileVariant {
   int32_t row_side; /* which factor moves along the rows */
   uint32_t row_axes;
   int32_t column_axis;
-  /* A tile is `height` rows of `vectors` vectors, or of one fewer near the end of the columns. */
-  int32_t lanes, height, vectors;
+  TileShape shape;
   int32_t depth_is_even[2]; /* for each side */
-  int32_t reading, staging;
+  int32_t reading, strip_copy;
+  /* The row factor moves along the columns too, so it is read in vectors. */
+  int32_t is_depthwise;
   /* If the results lie along the rows: the last row axes, which the epilogue walks evenly. */
   uint32_t run_axes;
   int32_t prefetches;
+  /* The column factor moves along the results' last axis alone, as a weight does. It is mostly
+   * kept, so its panels are worth prefetching. */
+  int32_t is_like_weight;
+  int32_t may_keep; /* the last access is for kept panels */
 } TileVariant;
 
 typedef enum TileParameter {
   TILE_DEPTH_BLOCK, /* a multiple of the lanes */
   TILE_PREFETCHES,  /* whether the operands are too large to be in cache */
+  TILE_PANELS,      /* a PanelSource */
   TILE_PARAMETER_COUNT
 } TileParameter;
 
-/* The dimensions of the group id. Each is shared out evenly, in whole vectors and strips. */
-typedef enum TileDimension { TILE_COLUMNS, TILE_ROWS, TILE_BATCH } TileDimension;
+/* The first two are what ARGUMENT_IS_KEPT gives. */
+typedef enum PanelSource { PANELS_PRIVATE, PANELS_KEPT, PANELS_TO_KEEP } PanelSource;
+
+/* The dimensions of the group id. Each is shared out evenly, in whole tiles. */
+typedef enum TileDimension { TILE_COLUMNS, TILE_ROWS, TILE_BATCH, TILE_DIMENSIONS } TileDimension;
 
 /* The limits of one task, which size its private arrays. */
 enum {
@@ -49,16 +62,10 @@ enum {
   TILE_MOST_COLUMNS = 1024,
   TILE_MOST_DEPTH = 512, /* dot products have no such limit */
   TILE_SUMS_BYTES = 1 << 20,
-  TILE_PACKED_LINE_BYTES = 2048, /* of one depth, in all of the panels */
-  /* In vectors. A constant saves the tile two registers, and this one spreads shallow panels over
-   * the sets of each cache. */
-  TILE_PANEL_PITCH = TILE_MOST_DEPTH + 65,
-  TILE_MOST_HEIGHT = 8,
-  TILE_MOST_VECTORS = 3,
-  TILE_DOT_COLUMNS = 4,
+  TILE_PANEL_BYTES = 1 << 20,
 };
 
-extern const Schedule cpu_tiles;
+extern const Schedule cpu_tiles, cpu_depthwise;
 
 static inline bool tile_packs(const TileVariant *variant) {
   return variant->reading <= READ_TRANSPOSED;
@@ -74,6 +81,13 @@ typedef struct Prefetch {
   Variable next_run;
 } Prefetch;
 
+/* The panel of the tile at the task's column c starts at base + c * pitch. Its lines are as long as
+ * the tile is wide, and the block of the depth starts at line `first_line`. */
+typedef struct Panels {
+  Value base, pitch, first_line;
+  Value are_kept; /* no value if they never are */
+} Panels;
+
 /* What the parts of the emitter share. */
 typedef struct TileTask {
   const Body *body;
@@ -81,14 +95,15 @@ typedef struct TileTask {
   ScalarType type;
   Factor row_factor, column_factor;
   Point batch;
-  Range rows, columns, depth;
+  TileColumns columns;
+  Range rows, depth;
   Value column_count, depth_count;
   Offsets row_depths, column_depths; /* of each factor, along the block of the depth */
-  Value panels;                      /* each has a vector of columns for each depth */
-  Prefetch next_panels;
+  Panels panels;
+  Prefetch next_source; /* of the next block's panels, if they are not kept */
   Value prefetch_period;
-  Value sums; /* of a strip: `height` rows, `sums_pitch` apart */
-  Value sums_pitch;
+  Value lookahead; /* for lookahead_share, if they are */
+  Value sums;      /* of a strip: `height` rows, `columns.padded` apart */
 } TileTask;
 
 static inline int tile_element_bytes(const TileTask *task) {
@@ -99,6 +114,7 @@ static inline int tile_element_bytes(const TileTask *task) {
 typedef struct Strip {
   Value base;
   Offsets rows, depths;
+  Value top, height; /* within the task */
 } Strip;
 
 /* Call it just before the loop that uses the pointers. If they live any longer, the register
@@ -108,17 +124,24 @@ void tile_point_to_rows(const TileTask *task, const Strip *strip, Value *rows);
 /* Where the column factor has the task's column `column`, but for the depth. */
 Value tile_column_address(const TileTask *task, Value column);
 
-/* Where the panel that starts at the task's column `column` has its vector for `depth`. */
-Value tile_panel_line(const TileTask *task, Value column, Value depth);
+/* Where the block of the depth starts in the panel of a tile. */
+Value tile_panel(const TileTask *task, TilePlace place);
 
 /* Fills the panels. Columns past the last hold values that no result depends on. */
 void tile_pack(const TileTask *task);
 
-/* Copies a strip as the variant says, and returns the copy. It has `height` rows. */
-Strip tile_stage(const TileTask *task, const Strip *strip, Value height);
+/* Strips that lie along the rows share cache lines, so they are fetched and copied in bands. */
+enum { TILE_BAND_STRIPS = 4 };
 
-/* Adds to the sums from the task's column `column` on, and returns how many columns it did. */
-Value tile_multiply(const TileTask *task, const Strip *strip, Value column);
+/* How many strips of its band come before this one. */
+Value tile_place_in_band(const TileTask *task, const Strip *strip);
 
-/* Makes the fusion's stores from the sums of the `height` rows that begin at row `top`. */
-void tile_store_sums(const TileTask *task, Value top, Value height);
+/* Copies a strip as the variant says, and returns the copy. The strips come in order. */
+Strip tile_copy_strip(const TileTask *task, const Strip *strip);
+
+/* Adds to the sums of all the task's columns. `prefetch` takes a step for each tile. */
+void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *prefetch);
+
+/* Makes the fusion's stores from the sums of the `height` rows that begin at row `top`. The strips
+ * come in order, and `rows` follows them. */
+void tile_store_sums(const TileTask *task, const Odometer *rows, Value top, Value height);

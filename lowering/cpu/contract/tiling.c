@@ -6,6 +6,7 @@
 /* Cycles for each vector. A core starts two multiply-adds in a cycle, and one store or two
  * shuffles; a gather or a scatter takes about two cycles for each lane. */
 enum {
+  LOAD_CYCLES = 1,
   COPY_CYCLES = 2,
   TRANSPOSE_CYCLES = 6,
   GATHER_CYCLES = 32,
@@ -13,10 +14,19 @@ enum {
   STRIP_CYCLES = 40,
   /* For each dot product of a tile. */
   LANE_SUM_CYCLES = 3,
+  /* A depthwise tile loads a whole vector for each multiply-add, and its sums are short. */
+  DEPTHWISE_SLOWNESS = 2,
 };
 
-/* With no more rows than this, reading the column factor again for each strip beats packing it. */
-enum { FEW_ROWS = 16 };
+/* With no more rows than this, reading the column factor in place is as fast as reading panels. A
+ * factor of 16-bit floats has half their bytes. */
+enum { FEW_ROWS = 4, FEW_ROWS_OF_NARROW_FACTOR = 16 };
+
+/* For each multiply-add on vectors. Dot products and tiles one vector wide wait for their loads. */
+static const double FULL_SPEED_CYCLES = 0.5, DOT_CYCLES = 0.6, NARROW_CYCLES = 0.65;
+
+/* A near tie goes to the later axis, so that like shapes share a kernel. */
+static const double CLEAR_GAIN = 0.97;
 
 static const Access *factor_access(const Fusion *fusion, int side) {
   return &fusion->accesses[factor_of(fusion, side).access];
@@ -43,55 +53,59 @@ static bool epilogue_is_even(const Fusion *fusion, uint32_t axes) {
 
 static Reading choose_reading(const Fusion *fusion, const TileVariant *variant) {
   int side = !variant->row_side;
-  bool has_few_rows = fusion_size(fusion, variant->row_axes) <= FEW_ROWS;
-  if (is_contiguous(fusion, side, 1u << variant->column_axis))
+  bool is_narrow =
+      factor_access(fusion, side)->dtype != fusion->exprs[contraction_of(fusion)].dtype;
+  int64_t few_rows = is_narrow ? FEW_ROWS_OF_NARROW_FACTOR : FEW_ROWS;
+  bool has_few_rows = fusion_size(fusion, variant->row_axes) <= few_rows && !variant->is_depthwise;
+  if (factor_access(fusion, side)->strides[variant->column_axis] == 1)
     return has_few_rows && variant->depth_is_even[side] ? READ_IN_PLACE : READ_PACKED;
   if (!is_contiguous(fusion, side, fusion->inner)) return READ_PACKED;
   bool suits_dots =
-      is_contiguous(fusion, !side, fusion->inner) && variant->lanes >= TILE_DOT_COLUMNS;
+      is_contiguous(fusion, !side, fusion->inner) && variant->shape.lanes >= TILE_DOT_COLUMNS;
   return has_few_rows && suits_dots ? READ_DOTS : READ_TRANSPOSED;
 }
 
-static Staging choose_staging(const Fusion *fusion, const TileVariant *variant) {
+static StripCopy choose_strip_copy(const Fusion *fusion, const TileVariant *variant) {
   Factor factor = factor_of(fusion, variant->row_side);
   bool has_casts = factor.expr != factor.source;
-  if (variant->reading == READ_DOTS) return STAGE_NOTHING;
+  if (variant->reading == READ_DOTS || variant->is_depthwise) return COPY_NOTHING;
   if (is_contiguous(fusion, variant->row_side, fusion->inner))
-    return has_casts ? STAGE_ALONG_DEPTH : STAGE_NOTHING;
-  if (is_contiguous(fusion, variant->row_side, variant->row_axes)) return STAGE_ALONG_ROWS;
-  return has_casts ? STAGE_SINGLY : STAGE_NOTHING;
+    return has_casts ? COPY_ALONG_DEPTH : COPY_NOTHING;
+  if (is_contiguous(fusion, variant->row_side, variant->row_axes)) return COPY_ALONG_ROWS;
+  return has_casts ? COPY_SINGLY : COPY_NOTHING;
 }
 
-/* The sums take three quarters of the registers. x86 has no pointers for more than 8 rows. */
-static void shape_tile(const Target *target, const Fusion *fusion, TileVariant *variant) {
-  bool is_roomy = target->vector_registers >= 32;
-  variant->vectors = is_roomy ? TILE_MOST_VECTORS : 2;
-  variant->height = is_roomy ? TILE_MOST_HEIGHT : 6;
-  if (variant->reading == READ_DOTS) {
-    variant->vectors = 1;
-    variant->height = is_roomy ? 4 : 3;
-  } else if (fusion->extents[variant->column_axis] <= variant->lanes) {
-    variant->vectors = 1;
-    variant->height = TILE_MOST_HEIGHT;
+static void finish_variant(const Target *target, const Fusion *fusion, TileVariant *variant) {
+  variant->shape = tile_shape(target, dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype),
+                              variant->is_depthwise ? 1 : fusion->extents[variant->column_axis]);
+  for (int side = 0; side < 2; side++)
+    variant->depth_is_even[side] =
+        access_is_even(fusion, factor_access(fusion, side), fusion->inner);
+  variant->reading = choose_reading(fusion, variant);
+  variant->strip_copy = choose_strip_copy(fusion, variant);
+  variant->prefetches = tile_packs(variant);
+  if (variant->is_like_weight && tile_packs(variant))
+    variant->shape = tile_shape_for_weight(target, variant->shape);
+  /* A table of depths takes two more pointers. Short of those, or with unrolled copies, LLVM makes
+   * all the loads before the first multiply-add, and spills the sums. */
+  if (!variant->depth_is_even[variant->row_side] && variant->shape.vectors > 1) {
+    variant->shape.unroll = 1;
+    variant->shape.height = (int32_t)min_i64(variant->shape.height, TILE_MOST_HEIGHT - 1);
   }
+  if (variant->reading != READ_DOTS) return;
+  variant->shape.vectors = 1;
+  variant->shape.height = target->vector_registers >= 32 ? 4 : 3;
 }
 
 static TileVariant assign_roles(const Target *target, const Fusion *fusion, int row_side,
                                 int column_axis) {
-  int64_t bytes = dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype);
-  TileVariant variant = {row_side, own_axes(fusion, row_side), column_axis,
-                         (int32_t)min_i64(target->vector_bytes / bytes, LOOP_MAX_LANES)};
-  for (int side = 0; side < 2; side++)
-    variant.depth_is_even[side] =
-        access_is_even(fusion, factor_access(fusion, side), fusion->inner);
+  TileVariant variant = {row_side, own_axes(fusion, row_side), column_axis};
   if (axis_in(variant.row_axes, axes_last(fusion_outer_axes(fusion))))
     variant.run_axes = variant.row_axes;
   while (variant.run_axes && !epilogue_is_even(fusion, variant.run_axes))
     variant.run_axes &= variant.run_axes - 1;
-  variant.reading = choose_reading(fusion, &variant);
-  variant.staging = choose_staging(fusion, &variant);
-  variant.prefetches = tile_packs(&variant);
-  shape_tile(target, fusion, &variant);
+  variant.is_like_weight = !variant.run_axes && own_axes(fusion, !row_side) == 1u << column_axis;
+  finish_variant(target, fusion, &variant);
   return variant;
 }
 
@@ -102,11 +116,10 @@ static int cycles_to_move(int64_t stride, bool is_transposed) {
 
 /* For one row and one vector of columns. */
 static double multiplying_cycles(const Tiling *tiling) {
-  int lanes = tiling->variant.lanes;
+  int lanes = tiling->variant.shape.lanes;
   if (tiling->variant.reading == READ_DOTS)
-    return 0.6 * (double)round_up(tiling->depth, lanes) + lanes * LANE_SUM_CYCLES;
-  /* A tile one vector wide needs a load for each multiply-add. */
-  return (tiling->columns <= lanes ? 0.65 : 0.5) * (double)tiling->depth;
+    return DOT_CYCLES * (double)round_up(tiling->depth, lanes) + lanes * LANE_SUM_CYCLES;
+  return (tiling->columns <= lanes ? NARROW_CYCLES : FULL_SPEED_CYCLES) * (double)tiling->depth;
 }
 
 static Tiling estimate(const Fusion *fusion, TileVariant variant) {
@@ -118,19 +131,39 @@ static Tiling estimate(const Fusion *fusion, TileVariant variant) {
                    dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype)};
   int64_t read = factor_access(fusion, !variant.row_side)->strides[variant.column_axis];
   int64_t stored = fusion->accesses[fusion->stores[0].access].strides[variant.column_axis];
-  double vectors = (double)divide_up(tiling.columns, variant.lanes), depth = (double)tiling.depth;
+  double vectors = (double)divide_up(tiling.columns, variant.shape.lanes),
+         depth = (double)tiling.depth;
   if (variant.reading == READ_DOTS)
-    vectors = (double)round_up(tiling.columns, TILE_DOT_COLUMNS) / variant.lanes;
-  double staged[] = {0, 1.0 / variant.lanes, 2.0 / variant.height, 1};
+    vectors = (double)round_up(tiling.columns, TILE_DOT_COLUMNS) / variant.shape.lanes;
+  double copied[] = {0, 1.0 / variant.shape.lanes, 2.0 / variant.shape.height, 1};
 
-  double row = (double)STRIP_CYCLES / variant.height +
-               depth * staged[variant.staging] * COPY_CYCLES +
+  double row = (double)STRIP_CYCLES / variant.shape.height +
+               depth * copied[variant.strip_copy] * COPY_CYCLES +
                vectors * (multiplying_cycles(&tiling) + cycles_to_move(stored, variant.run_axes));
-  double column =
-      tile_packs(&variant) ? cycles_to_move(read, variant.reading == READ_TRANSPOSED) : 1;
-  tiling.cycles = (double)tiling.batch *
-                  ((double)round_up(tiling.rows, variant.height) * row + vectors * depth * column);
+  tiling.packing_cycles =
+      tile_packs(&variant) ? cycles_to_move(read, variant.reading == READ_TRANSPOSED) : LOAD_CYCLES;
+  /* A weight's panels are likely to be kept. The choice cannot depend on whether they are. */
+  double column = variant.is_like_weight ? LOAD_CYCLES : tiling.packing_cycles;
+  tiling.cycles =
+      (double)tiling.batch *
+      ((double)tile_rows_computed(&variant.shape, tiling.rows) * row + vectors * depth * column);
   return tiling;
+}
+
+/* One factor stands still along the rows, and both move along the last outer axis. */
+static bool choose_depthwise(const Target *target, const Fusion *fusion, int row_side,
+                             Tiling *tiling) {
+  TileVariant variant = {row_side, own_axes(fusion, row_side), axes_last(fusion_outer_axes(fusion)),
+                         .is_depthwise = true};
+  if (variant.column_axis == NONE ||
+      factor_access(fusion, row_side)->strides[variant.column_axis] != 1 ||
+      factor_access(fusion, !row_side)->strides[variant.column_axis] == 0 ||
+      fusion_size(fusion, variant.row_axes) < TILE_MOST_HEIGHT)
+    return false;
+  finish_variant(target, fusion, &variant);
+  *tiling = estimate(fusion, variant);
+  tiling->cycles *= DEPTHWISE_SLOWNESS;
+  return true;
 }
 
 bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
@@ -139,13 +172,12 @@ bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
     return false;
   uint32_t own[] = {own_axes(fusion, 0), own_axes(fusion, 1)};
   /* A product with a vector uses nothing twice, so memory sets its pace in plain loops too. */
-  if (!own[0] || !own[1]) return false;
+  if (!own[0] || !own[1]) return choose_depthwise(target, fusion, own[1] != 0, tiling);
   bool is_found = false;
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
     if (!axis_in(own[0] | own[1], axis)) continue;
     Tiling other = estimate(fusion, assign_roles(target, fusion, axis_in(own[0], axis), axis));
-    /* A near tie goes to the later axis, so that like shapes share a kernel. */
-    if (is_found && other.cycles > 0.97 * tiling->cycles) continue;
+    if (is_found && other.cycles > CLEAR_GAIN * tiling->cycles) continue;
     *tiling = other;
     is_found = true;
   }

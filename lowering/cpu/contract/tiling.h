@@ -7,7 +7,8 @@ typedef struct Tiling {
   TileVariant variant;
   int64_t rows, columns, depth, batch;
   int64_t element_bytes;
-  double cycles; /* an estimate for the whole contraction, as one task */
+  double cycles;         /* an estimate for the whole contraction, as one task */
+  double packing_cycles; /* for each vector of the column factor, if it is not kept */
 } Tiling;
 
 /* False if the contraction is no matrix product, or if plain loops suit it better. */

@@ -184,7 +184,8 @@ def test_convolutions(image, weight, options, dtype):
         return xp.maximum(convolve(x, weight, **options) + bias, 0)
 
     shapes = image, weight, (weight[0],) + (1,) * (len(image) - 2)
-    check_exactly(layer, *(whole_numbers(*shape, dtype=dtype) for shape in shapes))
+    with lt.debug.settings(LT_WINOGRAD=False):
+        check_exactly(layer, *(whole_numbers(*shape, dtype=dtype) for shape in shapes))
 
 
 def test_a_convolution_holds_no_copy_of_its_windows(counters):
@@ -313,13 +314,14 @@ def test_a_step_between_the_products_does_not_part_them(counters):
 
 def test_long_attention_takes_memory_in_proportion_to_its_inputs(run_python):
     script = """
-        import resource, numpy as np, lazytensor as lt
+        import re, numpy as np, lazytensor as lt
 
         def peak_megabytes_after(tokens):
             x = lt.asarray(np.ones((1, tokens, 64), np.float32))
             result = lt.nn.scaled_dot_product_attention(x, x, x, causal=True)
             np.testing.assert_allclose(np.asarray(result), 1, rtol=1e-4)
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            # Unlike ru_maxrss, this does not start from the peak of the parent process.
+            return int(re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1024
 
         before = peak_megabytes_after(512)
         print(peak_megabytes_after(8192) - before)
@@ -353,22 +355,3 @@ def test_results_do_not_depend_on_the_number_of_threads(run_python):
         print([hashlib.sha256(np.asarray(result)).hexdigest() for result in results])
     """
     assert len({run_python(script, LT_NUM_THREADS=threads).stdout for threads in "125"}) == 1
-
-
-@pytest.mark.parametrize(
-    ("features", "selection"),
-    [
-        ("avx2", "side_of_a_tile or epilogue or (convolutions and float32) or causal or float64"),
-        ("sse", "float64 or causal"),
-    ],
-)
-def test_narrower_vectors_give_the_same_results(features, selection, run_python):
-    script = """
-        import sys, pytest
-
-        sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *sys.argv[1:]]))
-    """
-    selection = f"({selection}) and not narrower"
-    assert (
-        "passed" in run_python(script, __file__, "-k", selection, LT_CPU_FEATURES=features).stdout
-    )

@@ -130,6 +130,19 @@ def test_a_value_too_large_for_one_kernel_is_cut_and_stays_right(counters):
     assert 1 < counters("KernelLaunches") < 40
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_chained_softmaxes_go_two_to_a_kernel_and_more_of_them_compile_nothing(axis, counters):
+    def chained(count, xp, x):
+        for _ in range(count):
+            x = softmax(xp, x * 3, axis)
+        return x
+
+    run(partial(chained, 8), [(64, 100)], counters)
+    run(partial(chained, 80), [(64, 100)], counters)
+    assert counters("KernelLaunches") == 40
+    assert counters("KernelCompiles") == 0
+
+
 @pytest.mark.parametrize("source", [slice(5, 6), slice(3, 4)], ids=["another_row", "the_same_row"])
 def test_writing_a_row_from_the_same_tensor_costs_a_few_rows(source, counters):
     expected = np.arange(256 * 1024, dtype=np.float32).reshape(256, 1024)

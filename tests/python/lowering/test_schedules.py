@@ -111,3 +111,13 @@ def test_results_do_not_depend_on_the_number_of_threads(run_python):
     """
     outputs = {run_python(script, LT_NUM_THREADS=threads).stdout for threads in "125"}
     assert len(outputs) == 1
+
+
+def test_the_order_of_a_sum_does_not_depend_on_the_rest_of_the_graph():
+    """The other input is larger than any cache. Its pages are never touched, so it takes none."""
+    weight, x = lt.asarray(draw((4100, 1024))), lt.asarray(draw((1, 4100)))
+    other = lt.from_dlpack(np.zeros(1 << 29, np.float32), copy=False)
+    for function in lambda: x @ weight, lambda: lt.sum(weight, axis=0):
+        alone, beside = np.asarray(function()), function()
+        lt.eval(beside, other[:8] + 1)
+        np.testing.assert_array_equal(np.asarray(beside), alone)

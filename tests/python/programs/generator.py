@@ -294,6 +294,35 @@ def write_out(b):
     b.write(out, f"xp.{function}({x}, {y}, out={out})")
 
 
+def scaled_by_weights(b):
+    x = b.pick(has_axes, "iuf")
+    p, q = (b.pick_or_input(b[x].shape[-1:], b[x].dtype) for _ in range(2))
+    return f"{x} * ({p} * {q} + {{}})", [p, q]
+
+
+def product_with_weights(b):
+    x, y = matmul_operands(b)
+    return f"{x} @ {y} + {{}}", [x, y.removesuffix(".mT")]
+
+
+@rule(3)
+def reuse_weights(b):
+    """The library keeps what it derives from inputs that several runs in a row find unchanged."""
+    expression, weights = b.form.choice([scaled_by_weights, product_with_weights])(b)
+    dtype = b[weights[0]].dtype
+    scalar = b.scalar(dtype)
+    b.emit(f"start({', '.join(weights)})")
+    for run in range(5):
+        weight = b.form.choice(weights)
+        if run > 1 and b.chance(0.3):
+            scalar = b.scalar(dtype)
+        elif run > 1 and b.chance(0.6) and b[weight].flags.writeable:
+            b.write(weight, f"{weight}[{some_basic_index(b, weight)}] = {b.scalar(dtype)}")
+        result = b.compute(expression.format(scalar))
+        b.read(result)
+        b.release(result)
+
+
 @rule(5)
 def synchronize(b):
     x, y = b.pick(), b.pick()

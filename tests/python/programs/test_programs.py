@@ -1,10 +1,12 @@
 """Random programs give what NumPy gives. sweep.py runs many more."""
 
+import os
+
 import pytest
 from generator import generate
 from program import NumpyMachine, Statement, disagreement, reproduction, shrink
 
-FORMS = 300
+FORMS = int(os.environ.get("LT_TEST_FORMS", 300))
 VARIANTS = 2
 
 

@@ -1,7 +1,7 @@
 """PyTorch on lazytensor: the device in `model.to("lt")`, and the back end in
 `torch.compile(model, backend="lazytensor")`. Importing this module adds both."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -30,11 +30,22 @@ def sync(wait: bool = False) -> None:
         _wait()
 
 
-def backend(module: torch.fx.GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
-    """What torch.compile calls. An installed package offers it without this module's import."""
+def backend(
+    module: torch.fx.GraphModule,
+    examples: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: Mapping[str, object] | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """What torch.compile calls. An installed package offers it without this module's import.
+
+    `options={"freezing": True}` lets inference keep packed weights between calls. `mode` and `name`
+    are accepted, and change nothing.
+    """
     from ._backend import compile_graph
 
-    return compile_graph(module, examples)
+    return compile_graph(module, examples, options or {})
 
 
 if not entry_points(group="torch_dynamo_backends", name="lazytensor"):

@@ -3,7 +3,7 @@ of shapes; calls then replay that program on the memory of the CPU tensors."""
 
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -12,12 +12,14 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
 from .. import metrics, random, zeros
+from ._freezing import FrozenInputs, choose_frozen_inputs
 from ._rewrite import move_to_device
 
 # Each holds a plan, and not its kernels or its memory.
 _PROGRAMS_PER_GRAPH = 256
 
 ops = torch.ops.lazytensor
+_run_program = ops.run.default
 
 
 def _is_tensor(value: object) -> bool:
@@ -45,7 +47,9 @@ class _Program:
         try:
             stand_ins = ops.enter(tensors, True)
             outputs = graph.call(stand_ins, numbers)
-            self._number = ops.end_capture(stand_ins, list(filter(_is_tensor, outputs)))
+            self._number = ops.end_capture(
+                stand_ins, list(filter(_is_tensor, outputs)), *graph.frozen_tensors()
+            )
         finally:
             ops.leave()
         weakref.finalize(self, ops.release, self._number).atexit = False
@@ -53,7 +57,7 @@ class _Program:
 
     def run(self, tensors: list[Any]) -> list[Any] | None:
         """None if the layouts are not those of the capture."""
-        fits, outputs = ops.run.default(self._number, tensors)
+        fits, outputs = _run_program(self._number, tensors)
         if not fits:
             return None
         for place, value in self._others:
@@ -64,8 +68,10 @@ class _Program:
 class _Graph:
     """A forward or backward graph, in the form that AOTAutograd calls."""
 
-    def __init__(self, module: GraphModule, device: Any) -> None:
+    def __init__(self, module: GraphModule, device: Any, frozen: FrozenInputs) -> None:
         self._device = device
+        self._is_on_cuda = device.type == "cuda"
+        self._frozen = frozen
         self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
         self._is_random = any(_draws_numbers(node.target) for node in module.graph.nodes)
@@ -81,6 +87,13 @@ class _Graph:
         with torch.no_grad():
             outputs = self._module(*(value for _, value in sorted(places, key=lambda p: p[0])))
             return [x.resolve_conj().resolve_neg() if _is_tensor(x) else x for x in outputs]
+
+    def frozen_tensors(self) -> list[list[int]]:
+        """Each set of frozen inputs, as positions among the tensors."""
+        return [
+            [i for i, place in enumerate(self._tensor_places) if place in places]
+            for places in self._frozen
+        ]
 
     def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program:
         _align_parameters(tensors)
@@ -116,11 +129,12 @@ class _Graph:
     def _run(self, arguments: list[Any]) -> list[Any] | None:
         if not self._latest:  # The examples will not do: a token among them arrives as None.
             self._tensor_places = [i for i, value in enumerate(arguments) if _is_tensor(value)]
-            self._number_places = [i for i, value in enumerate(arguments) if not _is_tensor(value)]
-        tensors = [arguments[place] for place in self._tensor_places]
-        numbers = [arguments[place] for place in self._number_places]
+            # From the last, so that taking one out does not move the others.
+            self._number_places = sorted({*range(len(arguments))} - {*self._tensor_places})[::-1]
+        tensors = arguments.copy()
+        numbers = [tensors.pop(place) for place in self._number_places]
         arguments.clear()
-        if self._device.type == "cuda":
+        if self._is_on_cuda:
             torch.cuda.default_stream(self._device).wait_stream(
                 torch.cuda.current_stream(self._device)
             )
@@ -146,6 +160,7 @@ def _compile_graph(
     examples: Sequence[Any],
     is_inference: bool = False,
     is_backward: bool = False,
+    freezes: bool = False,
 ) -> Any:
     device, *others = {x.device for x in examples if _is_tensor(x)} or {torch.device("cpu")}
     is_chosen_gpu = device.type == "cuda" and str(device) == zeros(()).device.name
@@ -153,15 +168,28 @@ def _compile_graph(
         # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
         metrics.increment_counter("UncompiledGraphs")
         return torch._functorch.aot_autograd.make_boxed_func(module)
+    frozen = choose_frozen_inputs(module) if freezes else FrozenInputs()
     move_to_device(module, device, is_inference, is_backward)
-    return _Graph(module, device)
+    return _Graph(module, device, frozen)
 
 
-def compile_graph(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
+def _wants_freezing(options: Mapping[str, object]) -> bool:
+    if unknown := [name for name in options if name != "freezing"]:
+        raise ValueError(f"the lazytensor back end has no option {unknown[0]!r}, only 'freezing'")
+    freezes = options.get("freezing", False)
+    if not isinstance(freezes, int):
+        raise TypeError(f"the option 'freezing' must be True or False, not {freezes!r}")
+    return bool(freezes)
+
+
+def compile_graph(
+    module: GraphModule, examples: Sequence[Any], options: Mapping[str, object]
+) -> Callable[..., Any]:
+    freezes = _wants_freezing(options)
     compiler = aot_autograd(
         fw_compiler=_compile_graph,
         bw_compiler=functools.partial(_compile_graph, is_backward=True),
-        inference_compiler=functools.partial(_compile_graph, is_inference=True),
+        inference_compiler=functools.partial(_compile_graph, is_inference=True, freezes=freezes),
         partition_fn=min_cut_rematerialization_partition,
     )
     return compiler(module, examples)  # type: ignore[no-any-return]

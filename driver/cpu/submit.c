@@ -1,0 +1,185 @@
+/* Decides who runs a command. Those of one stream run in order.
+ *
+ * The thread that submits a command runs it there and then, which costs no hand-over. But one that
+ * waits for an event, or would keep that thread for long, is set aside with all that follow it, for
+ * a background thread: the runner. So the host stays free to notice an interrupt. */
+#include "driver/cpu/submit.h"
+
+#include "driver/backlog.h"
+#include "driver/context.h"
+#include "driver/cpu/execute.h"
+#include "driver/cpu/pool.h"
+#include "driver/cpu/thread.h"
+#include "driver/event.h"
+#include "support/clock.h"
+#include "support/lock.h"
+
+enum {
+  /* A delay that a person starts to notice. A hand-over costs a thousandth of it. */
+  LONG_NANOSECONDS = 200000000,
+  /* Launches this close together keep the host as busy as one long launch does. */
+  STREAK_GAP_NANOSECONDS = 100000,
+  /* With this many groups for each thread, timing one each first costs under a hundredth. */
+  GROUPS_WORTH_A_PROBE = 64,
+};
+
+static Lock lock;
+
+/* Under the lock. The count may be read without it. */
+static Backlog *backlogs;
+static _Atomic size_t set_aside_count;
+static bool has_runner;
+
+static bool can_advance(const Backlog *backlog) {
+  return backlog->first && command_is_ready(backlog->first);
+}
+
+/* Called with the lock, which it gives up while the command runs. */
+static void advance(Backlog *backlog) {
+  const Command *command = backlog->first;
+  backlog->is_running = true;
+  lock_release(&lock);
+  fork_postpone();
+  if (cpu_execute(command) != ZE_RESULT_SUCCESS) backlog->stream->context->is_lost = true;
+  lock_acquire(&lock);
+  backlog->is_running = false;
+  bool is_awaited = command->signal || !command->next || !command_is_ready(command->next);
+  backlog_remove(backlog, &backlog->first, true);
+  set_aside_count--;
+  if (is_awaited) lock_wake_all(&lock);
+  fork_allow();
+}
+
+static void *run_backlogs(void *unused) {
+  (void)unused;
+  lock_acquire(&lock);
+  for (;;) {
+    Backlog *backlog = backlogs;
+    while (backlog && !can_advance(backlog))
+      backlog = backlog->next;
+    if (backlog)
+      advance(backlog);
+    else
+      lock_wait(&lock);
+  }
+  return NULL;
+}
+
+static bool start_runner(void) {
+  if (!has_runner) has_runner = cpu_thread_start(run_backlogs, NULL);
+  return has_runner;
+}
+
+static void forget_runner(void) {
+  has_runner = false;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, forget_runner);
+}
+
+void cpu_resume(void) {
+  if (!set_aside_count) return;
+  lock_acquire(&lock);
+  lock_wake_all(&lock);
+  lock_release(&lock);
+}
+
+static ze_result_t set_aside(Backlog *backlog, const Command *command) {
+  /* Another kind of device may need the host to wait before it signals. */
+  for (uint32_t i = 0; i < command->wait_count; i++) {
+    const Device *signaller = command->waits[i]->signaller;
+    if (!signaller || signaller->backend == &cpu_backend) continue;
+    ze_result_t result = event_wait(command->waits[i], UINT64_MAX);
+    if (result != ZE_RESULT_SUCCESS) return result;
+    command->waits[i]->is_signalled = true;
+  }
+  lock_acquire(&lock);
+  ze_result_t result =
+      start_runner() ? backlog_push(backlog, command)
+                     : driver_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "cannot start a thread");
+  set_aside_count += result == ZE_RESULT_SUCCESS;
+  if (backlog->count == 1) lock_wake_all(&lock);
+  lock_release(&lock);
+  return result;
+}
+
+/* Runs a group on each thread, and foretells from that whether the rest will take long. */
+static ze_result_t probe(Command *command, uint32_t threads, bool *is_long) {
+  int64_t start = clock_now();
+  ze_result_t result = cpu_execute_groups(command, threads);
+  command->launch.groups_done = threads;
+  uint64_t waves = cpu_group_total(&command->launch) / threads;
+  *is_long = (uint64_t)(clock_now() - start) > LONG_NANOSECONDS / waves;
+  return result;
+}
+
+/* Sets *is_done unless it sets the launch aside. */
+static ze_result_t start_wide_launch(Backlog *backlog, Command command, bool *is_done) {
+  static _Thread_local struct { int64_t start, end; } streak;
+  int64_t now = clock_now();
+  if (now - streak.end > STREAK_GAP_NANOSECONDS) streak.start = now;
+  bool is_long = now - streak.start > LONG_NANOSECONDS;
+  uint32_t threads = cpu_pool_threads();
+  ze_result_t result = ZE_RESULT_SUCCESS;
+  if (!is_long && cpu_group_total(&command.launch) >= (uint64_t)GROUPS_WORTH_A_PROBE * threads)
+    result = probe(&command, threads, &is_long);
+  if (result != ZE_RESULT_SUCCESS) return result;
+  *is_done = !is_long || set_aside(backlog, &command) != ZE_RESULT_SUCCESS;
+  if (*is_done) result = cpu_execute(&command);
+  streak.end = is_long ? 0 : clock_now();
+  return result;
+}
+
+ze_result_t cpu_submit(Stream *stream, const Command *command) {
+  Backlog *backlog = stream->native;
+  if (backlog->count || !command_is_ready(command)) return set_aside(backlog, command);
+  bool is_done = true;
+  ze_result_t result = command->kind == COMMAND_LAUNCH && cpu_group_total(&command->launch) > 1
+                           ? start_wide_launch(backlog, *command, &is_done)
+                           : cpu_execute(command);
+  if (result == ZE_RESULT_SUCCESS && is_done && command->signal) {
+    command_complete(command);
+    cpu_resume();
+  }
+  return result;
+}
+
+/* Sleeps until the runner has news, or for a while, unless the event or the backlog is done. */
+static void await_runner(const Event *event, const Backlog *backlog, uint64_t timeout) {
+  enum { SECOND = 1000000000 };
+  int64_t deadline = clock_now() + (timeout < SECOND ? (int64_t)timeout : SECOND);
+  lock_acquire(&lock);
+  if ((event ? !event->is_signalled && event->users : backlog->count) && start_runner() && timeout)
+    pthread_cond_clockwait(&lock.changed, &lock.mutex, CLOCK_MONOTONIC,
+                           &(struct timespec){deadline / SECOND, deadline % SECOND});
+  lock_release(&lock);
+}
+
+ze_result_t cpu_poll_stream(Stream *stream, uint64_t timeout) {
+  const Backlog *backlog = stream->native;
+  if (backlog->count) await_runner(NULL, backlog, timeout);
+  return backlog->count ? ZE_RESULT_NOT_READY : context_status(stream->context);
+}
+
+ze_result_t cpu_poll_event(Event *event, uint64_t timeout) {
+  if (!event->is_signalled) await_runner(event, NULL, timeout);
+  return event->is_signalled ? context_status(event->context) : ZE_RESULT_NOT_READY;
+}
+
+ze_result_t cpu_open_stream(Stream *stream) {
+  lock_acquire(&lock);
+  ze_result_t result = backlog_open(&backlogs, stream);
+  lock_release(&lock);
+  return result;
+}
+
+void cpu_close_stream(Stream *stream) {
+  Backlog *backlog = stream->native;
+  lock_acquire(&lock);
+  while (backlog->is_running || (can_advance(backlog) && start_runner()))
+    lock_wait(&lock);
+  set_aside_count -= backlog->count;
+  backlog_close(&backlogs, backlog);
+  lock_release(&lock);
+}

@@ -1,0 +1,112 @@
+/* A tile of sums in registers, and the loop that multiplies some rows by a panel into it.
+ *
+ * Columns are cut into tiles of `vectors` vectors, and the last few have one fewer, so that none
+ * overhangs by a whole vector. A tile's panel has a line of its vectors for each depth. */
+#pragma once
+
+#include "lowering/cpu/contract/offsets.h"
+
+enum { TILE_MOST_HEIGHT = 8, TILE_MOST_VECTORS = 3, TILE_DOT_COLUMNS = 4 };
+
+typedef struct TileShape {
+  int32_t lanes, height, vectors;
+  int32_t unroll;       /* of the depth */
+  int32_t short_height; /* of a second tile for the last few rows, or 0 */
+} TileShape;
+
+/* For a product with this many columns. */
+TileShape tile_shape(const Target *target, int64_t element_bytes, int64_t columns);
+
+/* What that shape becomes against the panels of a weight. */
+TileShape tile_shape_for_weight(const Target *target, TileShape shape);
+
+static inline int64_t tile_count(const TileShape *shape, int64_t columns) {
+  return divide_up(columns, (int64_t)shape->vectors * shape->lanes);
+}
+
+/* The rows that tiles compute to cover these. */
+static inline int64_t tile_rows_computed(const TileShape *shape, int64_t rows) {
+  int64_t last = rows % shape->height;
+  return last <= shape->short_height && last > 0 ? rows - last + shape->short_height
+                                                 : round_up(rows, shape->height);
+}
+
+/* Part `index` of `count` even parts of [0, units). */
+Range range_share(LoopBuilder *b, Value units, Value index, Value count);
+
+/* One task's whole tiles. */
+typedef struct TileColumns {
+  Range range;     /* it ends at the last column */
+  Value padded;    /* their number, up to a whole vector */
+  Value wide_part; /* how many of them are in wide tiles; it may be past either end */
+} TileColumns;
+
+TileColumns tile_share_columns(LoopBuilder *b, const TileShape *shape, Value columns, Value index,
+                               Value count);
+
+/* Walks the tiles. The C loop's body runs once for each width that is emitted. */
+typedef struct TileWalk {
+  LoopBuilder *b;
+  const TileShape *shape;
+  const TileColumns *columns;
+  int width;    /* in vectors; 0 before the first */
+  Value column; /* the tile's first, counted from the task's first */
+} TileWalk;
+
+bool tile_walk_next(TileWalk *walk);
+
+/* Where the task's column `column`, which starts a vector, lies in its tile. */
+typedef struct TilePlace {
+  Value start, width; /* of the tile, in columns */
+} TilePlace;
+
+TilePlace tile_place(LoopBuilder *b, const TileShape *shape, const TileColumns *columns,
+                     Value column);
+
+typedef struct Tile {
+  LoopBuilder *b;
+  int height, width, lanes;
+  Variable sums[TILE_MOST_HEIGHT][TILE_DOT_COLUMNS];
+} Tile;
+
+Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int width);
+
+/* Adds x * others[i] to each sum i of a row. */
+void tile_add_products(const Tile *tile, int row, Value x, const Value *others);
+
+/* Memory to ask for while a tile multiplies: `step` more bytes for each depth. */
+typedef struct Lookahead {
+  Value start, step;
+} Lookahead;
+
+/* The share of a panel, `depth` deep and as wide as the tile, that falls to the tile whose first
+ * row is the task's row `top`. */
+Lookahead lookahead_share(const Tile *tile, Value panel, Value depth, Value top,
+                          Value rows_reciprocal);
+
+/* What lookahead_share takes for a task of so many rows. With `is_on` false, it stays at the start.
+ */
+Value lookahead_reciprocal(LoopBuilder *b, const TileShape *shape, Value rows, Value is_on);
+
+typedef struct TileOperands {
+  Value rows[TILE_MOST_HEIGHT];
+  Offsets depths; /* along each row */
+  Value panel;
+  Lookahead ahead; /* if its start exists */
+} TileOperands;
+
+/* A loop over a range that is not empty. With no way around it, there are no two sets of sums to
+ * reconcile, for which the register allocator would spill inside it. */
+typedef struct Steps {
+  Value index, step, end;
+  Variable next;
+} Steps;
+
+Steps steps_begin(LoopBuilder *b, Range range, Value step);
+void steps_end(LoopBuilder *b, const Steps *steps);
+
+/* The range is not empty. */
+void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth, int unroll);
+
+/* Stores the rows `pitch` apart. If `adds` exists and is true, adds them to what is there. */
+void tile_store(const Tile *tile, Value sums, Value pitch, Value adds);

@@ -1,0 +1,82 @@
+/* Copies a strip of the row factor to a private array, converting it on the way. */
+#include "lowering/cpu/contract/tiles.h"
+
+void tile_point_to_rows(const TileTask *task, const Strip *strip, Value *rows) {
+  LoopBuilder *b = task->body->b;
+  for (int row = 0; row < task->variant->shape.height; row++)
+    rows[row] = loop_advance(b, strip->base, offsets_at(b, &strip->rows, loop_int(row)));
+}
+
+enum { STRIP_ELEMENTS = TILE_MOST_HEIGHT * (TILE_MOST_DEPTH + LOOP_MAX_LANES) };
+
+/* The first of `count` strips, which are STRIP_ELEMENTS apart. */
+static Strip private_strips(const TileTask *task, int64_t count, int row_stride, int depth_stride) {
+  Value array = loop_private_array(task->body->b, task->type, count * STRIP_ELEMENTS);
+  return (Strip){array, {loop_int(0), loop_int(row_stride)}, {loop_int(0), loop_int(depth_stride)}};
+}
+
+/* Takes `lanes` elements of each row at a time. */
+static Strip copy_along_depth(const TileTask *task, const Strip *strip, int lanes) {
+  LoopBuilder *b = task->body->b;
+  Strip copied = private_strips(task, 1, TILE_MOST_DEPTH + LOOP_MAX_LANES, 1);
+  Value sources[TILE_MOST_HEIGHT], targets[TILE_MOST_HEIGHT];
+  tile_point_to_rows(task, strip, sources);
+  tile_point_to_rows(task, &copied, targets);
+  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(lanes));
+  Value offset = offsets_at(b, &strip->depths, depth);
+  Value count = lanes > 1 ? loop_sub(b, task->depth_count, depth) : (Value){0};
+  for (int row = 0; row < task->variant->shape.height; row++) {
+    Value stored = loop_load_first(b, sources[row], offset, lanes, count);
+    loop_store(b, targets[row], depth, factor_decode(task->body, &task->row_factor, stored));
+  }
+  loop_end(b);
+  return copied;
+}
+
+Value tile_place_in_band(const TileTask *task, const Strip *strip) {
+  LoopBuilder *b = task->body->b;
+  return loop_rem(b, loop_div(b, strip->top, loop_int(task->variant->shape.height)),
+                  loop_int(TILE_BAND_STRIPS));
+}
+
+/* The first strip of a band copies all of it. */
+static Strip copy_along_rows(const TileTask *task, const Strip *strip) {
+  LoopBuilder *b = task->body->b;
+  int height = task->variant->shape.height;
+  int lanes = height > TILE_MOST_HEIGHT / 2 ? TILE_MOST_HEIGHT : TILE_MOST_HEIGHT / 2;
+  Strip copied = private_strips(task, TILE_BAND_STRIPS, 1, lanes);
+  Value place = tile_place_in_band(task, strip);
+  loop_if(b, loop_equal(b, place, loop_int(0)));
+  Value source = loop_advance(b, strip->base, offsets_at(b, &strip->rows, loop_int(0)));
+  Value rows_left = loop_sub(b, loop_sub(b, task->rows.end, task->rows.begin), strip->top);
+  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
+  Value line = loop_advance(b, source, offsets_at(b, &strip->depths, depth));
+  Value target = loop_advance(b, copied.base, offsets_at(b, &copied.depths, depth));
+  for (int64_t i = 0; i < TILE_BAND_STRIPS; i++) {
+    Value first = loop_int(i * height);
+    Value count = loop_max(b, loop_sub(b, rows_left, first), loop_int(0));
+    Value stored = loop_load_first(b, line, first, lanes, count);
+    loop_store(b, target, loop_int(i * STRIP_ELEMENTS),
+               factor_decode(task->body, &task->row_factor, stored));
+  }
+  loop_end(b);
+  loop_end(b);
+  copied.base = loop_advance(b, copied.base, loop_mul(b, place, loop_int(STRIP_ELEMENTS)));
+  return copied;
+}
+
+static Strip copy_strip(const TileTask *task, const Strip *strip) {
+  switch (task->variant->strip_copy) {
+  case COPY_ALONG_DEPTH: return copy_along_depth(task, strip, task->variant->shape.lanes);
+  case COPY_ALONG_ROWS: return copy_along_rows(task, strip);
+  case COPY_SINGLY: return copy_along_depth(task, strip, 1);
+  default: return *strip;
+  }
+}
+
+Strip tile_copy_strip(const TileTask *task, const Strip *strip) {
+  Strip copied = copy_strip(task, strip);
+  copied.top = strip->top;
+  copied.height = strip->height;
+  return copied;
+}

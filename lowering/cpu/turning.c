@@ -1,0 +1,103 @@
+/* Transposes blocks of accesses to and from private arrays, in which vectors are contiguous. */
+#include "lowering/cpu/turning.h"
+
+#include "lowering/cpu/shuffles.h"
+
+enum {
+  /* Not a power of two, so that a column of the block does not fall into one cache set. */
+  PITCH = TURNING_SIDE + LOOP_MAX_LANES,
+  /* Any further accesses are gathered or scattered. */
+  MOST_ARRAYS = 8,
+};
+
+bool turning_takes(const Fusion *fusion, int access, int vector_axis, int across_axis) {
+  const int64_t *strides = fusion->accesses[access].strides;
+  if (across_axis == NONE || fusion->accesses[access].buffer == NONE || strides[across_axis] != 1 ||
+      strides[vector_axis] == 0 || strides[vector_axis] == 1)
+    return false;
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->prim == PRIM_GATHER && expr->access == access) return false;
+  return true;
+}
+
+/* Moves a square between memory, where it may be cut short both ways, and a private array. */
+static void copy_square(const Turning *turning, int access, Value left, Value top, Value square) {
+  const Body *body = turning->original;
+  LoopBuilder *b = body->b;
+  Value lanes = loop_int(turning->variant->lanes);
+  Value stride = body_stride(body, access, turning->variant->vector_axis);
+  Value corner =
+      loop_add(b, body_offset(body, turning->point, access), loop_fma(b, left, stride, top));
+  Value memory = loop_advance(b, body->bases[access], corner);
+  Value length = loop_sub(b, turning->across.end, top);
+  Value width = loop_min(b, loop_sub(b, turning->columns.end, left), lanes);
+  /* A block of short rows is as small as one band of a block of long ones. */
+  Value ahead = body->fusion->inner ? loop_int(TURNING_SIDE) : lanes;
+
+  Value i = loop_for(b, loop_int(0), width, loop_int(1));
+  Value there = loop_mul(b, i, stride), here = loop_mul(b, i, lanes);
+  loop_prefetch(b, memory, loop_fma(b, stride, ahead, there));
+  if (fusion_stores_to(body->fusion, access))
+    loop_store_first(b, memory, there, loop_load(b, square, here, turning->variant->lanes), length);
+  else
+    loop_store(b, square, here, loop_load_first(b, memory, there, turning->variant->lanes, length));
+  loop_end(b);
+}
+
+static void transpose_square(LoopBuilder *b, int lanes, Value from, int from_pitch, Value to,
+                             int to_pitch) {
+  Value vectors[LOOP_MAX_LANES];
+  for (int i = 0; i < lanes; i++)
+    vectors[i] = loop_load(b, from, loop_int(i * from_pitch), lanes);
+  shuffle_transpose(b, vectors);
+  for (int i = 0; i < lanes; i++)
+    loop_store(b, to, loop_int(i * to_pitch), vectors[i]);
+}
+
+static void copy_block(const Turning *turning, int access) {
+  LoopBuilder *b = turning->body.b;
+  int lanes = turning->variant->lanes;
+  Value square = loop_private_array(b, turning->arrays[access].type, lanes * lanes);
+  Value left = loop_for(b, turning->columns.begin, turning->columns.end, loop_int(lanes));
+  Value top = loop_for(b, turning->across.begin, turning->across.end, loop_int(lanes));
+  Value turned =
+      loop_advance(b, turning->body.bases[access], loop_fma(b, top, loop_int(PITCH), left));
+  bool is_stored = fusion_stores_to(turning->body.fusion, access);
+  if (is_stored) transpose_square(b, lanes, turned, PITCH, square, lanes);
+  copy_square(turning, access, left, top, square);
+  if (!is_stored) transpose_square(b, lanes, square, lanes, turned, PITCH);
+  loop_end(b);
+  loop_end(b);
+}
+
+Turning turning_begin(const Body *body, const NestVariant *variant, const Point *point,
+                      Range columns, Range across) {
+  LoopBuilder *b = body->b;
+  Arena *arena = loop_arena(b);
+  int count = body->fusion->access_count, arrays = 0;
+  Turning turning = {*body, body, variant, point, columns, across};
+  Fusion *fusion = arena_copy(arena, body->fusion, 1, sizeof *fusion);
+  fusion->accesses = arena_copy(arena, fusion->accesses, count, sizeof(Access));
+  turning.body.fusion = fusion;
+  turning.body.bases = arena_copy(arena, body->bases, count, sizeof(Value));
+  turning.arrays = arena_allocate(arena, count, sizeof(Value));
+
+  for (int i = 0; i < count && arrays < MOST_ARRAYS; i++) {
+    if (!turning_takes(fusion, i, variant->vector_axis, variant->across_axis)) continue;
+    arrays++;
+    turning.arrays[i] = loop_private_array(b, body->bases[i].type, TURNING_SIDE * PITCH);
+    Value origin = loop_fma(b, across.begin, loop_int(PITCH), columns.begin);
+    turning.body.bases[i] = loop_advance(b, turning.arrays[i], loop_negate(b, origin));
+    fusion->accesses[i] = (Access){.dtype = fusion->accesses[i].dtype};
+    fusion->accesses[i].strides[variant->vector_axis] = 1;
+    fusion->accesses[i].strides[variant->across_axis] = PITCH;
+    if (!fusion_stores_to(fusion, i)) copy_block(&turning, i);
+  }
+  return turning;
+}
+
+void turning_end(const Turning *turning) {
+  for (int i = 0; i < turning->body.fusion->access_count; i++)
+    if (value_exists(turning->arrays[i]) && fusion_stores_to(turning->body.fusion, i))
+      copy_block(turning, i);
+}

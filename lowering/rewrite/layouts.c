@@ -1,0 +1,326 @@
+/* Layouts: keeps the channels of a convolutional network innermost, from its first layer to its
+ * last.
+ *
+ * A convolution puts its channels last. Each later node takes the order of axes that its operands
+ * have, so elementwise steps, pooling, padding and concatenation move nothing. Only an output, and
+ * the operand of a primitive that has no rule here, go back to row-major order. */
+#include "lowering/rewrite/placing.h"
+#include "lowering/rewrite/rewrite.h"
+
+/* The axes of a convolution are: batch, groups, outputs, pixels..., channels, taps... */
+enum { BATCH_AXIS, GROUP_AXIS, OUTPUT_AXIS, FIRST_PIXEL_AXIS };
+
+/* With fewer channels than fill a vector, an input is as well read plane by plane. */
+enum { MANY_CHANNELS = 16 };
+
+/* A group with fewer outputs, but for one, does better with its vectors along the pixels. */
+enum { WIDE_GROUP = 8 };
+
+/* A whole step has two convolutions, one of them transposed, for the gradient of each weight.
+ * One more allows for weights that are not trained. */
+enum { CONVOLUTIONS_PER_SIGN = 3 };
+
+typedef enum Demand { DEMAND_NOTHING, DEMAND_CHANNELS_LAST, DEMAND_PLANES } Demand;
+
+typedef struct Layouts {
+  Placing placing;
+  bool *feeds_contraction;
+  uint8_t *demands; /* a Demand, of the convolution whose input it is */
+  int32_t *consumers;
+} Layouts;
+
+static const GraphNode *old_node(const Layouts *pass, int32_t index) {
+  return &pass->placing.old->nodes[index];
+}
+
+static const GraphNode *operand_of(const Layouts *pass, const GraphNode *node, int i) {
+  return old_node(pass, node->operands[i]);
+}
+
+static int channel_axis(const GraphNode *convolution) {
+  return __builtin_ctz(convolution->axes);
+}
+
+static bool is_convolution(const Graph *graph, const GraphNode *node) {
+  if (node->prim != PRIM_CONTRACT || !node->axes) return false;
+  const GraphNode *x = &graph->nodes[node->operands[0]], *weight = &graph->nodes[node->operands[1]];
+  int channel = channel_axis(node), tap_axes = x->rank - channel - 1;
+  return node->axes == (1u << x->rank) - (1u << channel) && tap_axes > 0 &&
+         channel >= FIRST_PIXEL_AXIS + tap_axes && x->prim == PRIM_VIEW &&
+         weight->prim == PRIM_VIEW && x->strides[OUTPUT_AXIS] == 0 &&
+         weight->strides[BATCH_AXIS] == 0 && weight->strides[FIRST_PIXEL_AXIS] == 0;
+}
+
+/* The axis whose elements a convolution's kernels want side by side in its input, or -1. */
+static int vector_axis(const Layouts *pass, const GraphNode *convolution) {
+  const GraphNode *x = operand_of(pass, convolution, 0);
+  int channel = channel_axis(convolution), axis = x->shape[channel] > 1 ? channel : GROUP_AXIS;
+  bool has_window = shape_size(x->shape + channel + 1, x->rank - channel - 1) > 1;
+  return has_window && x->shape[axis] >= (axis == channel ? MANY_CHANNELS : 2) ? axis : -1;
+}
+
+static bool is_padding(const Layouts *pass, const GraphNode *node) {
+  return node->prim == PRIM_UPDATE && prim_is_fill(operand_of(pass, node, 0)->prim) &&
+         operand_of(pass, node, 1)->rank == node->rank;
+}
+
+static bool has_narrow_groups(const Layouts *pass, const GraphNode *convolution) {
+  const GraphNode *x = operand_of(pass, convolution, 0);
+  bool is_depthwise = x->shape[OUTPUT_AXIS] == 1 && x->shape[channel_axis(convolution)] == 1;
+  return x->shape[GROUP_AXIS] > 1 && x->shape[OUTPUT_AXIS] < WIDE_GROUP && !is_depthwise;
+}
+
+/* Whether it has a 3x3 window that moves one tap at a time, over many channels. */
+static bool suits_winograd(const Layouts *pass, const GraphNode *convolution) {
+  const GraphNode *x = operand_of(pass, convolution, 0);
+  int channel = channel_axis(convolution);
+  if (channel != FIRST_PIXEL_AXIS + 2 || x->rank != channel + 3) return false;
+  for (int i = 0; i < 2; i++)
+    if (x->shape[channel + 1 + i] != 3 ||
+        x->strides[channel + 1 + i] != x->strides[FIRST_PIXEL_AXIS + i])
+      return false;
+  return x->shape[GROUP_AXIS] == 1 && vector_axis(pass, convolution) == channel;
+}
+
+/* A convolution by itself is not worth two transpositions, unless they save multiplications,
+ * or its padding does the first. */
+static bool should_turn(const Layouts *pass, int32_t index) {
+  const GraphNode *node = old_node(pass, index);
+  if (has_narrow_groups(pass, node)) return false;
+  return pass->feeds_contraction[index] || pass->placing.places[node->operands[0]].map ||
+         suits_winograd(pass, node) ||
+         (vector_axis(pass, node) == channel_axis(node) &&
+          is_padding(pass, operand_of(pass, operand_of(pass, node, 0), 0)));
+}
+
+static void survey(Layouts *pass) {
+  for (int32_t index = pass->placing.old->count - 1; index >= 0; index--) {
+    const GraphNode *node = old_node(pass, index);
+    for (int i = 0; i < prim_table[node->prim].operand_count; i++) {
+      pass->feeds_contraction[node->operands[i]] |=
+          node->prim == PRIM_CONTRACT || pass->feeds_contraction[index];
+      pass->consumers[node->operands[i]]++;
+    }
+    if (!is_convolution(pass->placing.old, node)) continue;
+    const GraphNode *x = operand_of(pass, node, 0);
+    int tap_axes = x->rank - channel_axis(node) - 1;
+    if (has_narrow_groups(pass, node))
+      pass->demands[x->operands[0]] = DEMAND_PLANES;
+    else if (should_turn(pass, index) && vector_axis(pass, node) >= 0 &&
+             operand_of(pass, x, 0)->rank == FIRST_PIXEL_AXIS + tap_axes)
+      pass->demands[x->operands[0]] = DEMAND_CHANNELS_LAST;
+  }
+}
+
+/* The order in which an old node lies. False if it is row-major, or is a broadcast. */
+static bool find_order(const Layouts *pass, int32_t index, Order *order) {
+  const GraphNode *node = old_node(pass, index);
+  Layout dense = layout_dense(node->shape, node->rank), located;
+  if (!pass->placing.places[index].map || !placing_locate(&pass->placing, index, &dense, &located))
+    return false;
+  for (int axis = 0; axis < located.rank; axis++)
+    if (located.shape[axis] > 1 && located.strides[axis] == 0) return false;
+  *order = order_of_strides(&located);
+  return !order_is_row_major(order);
+}
+
+static void copy_node(Layouts *pass, int32_t index) {
+  Placing *placing = &pass->placing;
+  GraphNode copy = *old_node(pass, index);
+  for (int i = 0; i < prim_table[copy.prim].operand_count; i++) {
+    Order order = order_row_major(operand_of(pass, &copy, i)->rank);
+    copy.operands[i] = placing_in_order(placing, copy.operands[i], &order);
+  }
+  placing_set(placing, index, ARENA_PUSH(placing->arena, placing->nodes, placing->count, copy),
+              NULL);
+}
+
+/* Makes the node from new operands whose axes are in `order`. */
+static void add_in_order(Layouts *pass, int32_t index, GraphNode model, const Order *order) {
+  const GraphNode *domain = operand_of(pass, old_node(pass, index), 0);
+  uint32_t dropped = prim_works_along_axes(model.prim) ? model.axes : 0;
+  model.axes = 0;
+  for (int position = 0; position < order->rank; position++)
+    model.axes |= (dropped >> order->axes[position] & 1) << position;
+  Layout map = order_map(order, domain->shape, dropped), ordered = order_apply(order, &map);
+  placing_set(&pass->placing, index, placing_add(&pass->placing, model, &ordered), &map);
+}
+
+static bool follow_operands(Layouts *pass, int32_t index) {
+  GraphNode model = *old_node(pass, index);
+  int count = prim_table[model.prim].operand_count, leader = 0;
+  Order order;
+  while (leader < count && !find_order(pass, model.operands[leader], &order))
+    leader++;
+  if (leader == count) return false;
+  for (int i = 0; i < count; i++)
+    model.operands[i] = placing_in_order(&pass->placing, model.operands[i], &order);
+  add_in_order(pass, index, model, &order);
+  return true;
+}
+
+static bool follow_view(Layouts *pass, int32_t index) {
+  const GraphNode *node = old_node(pass, index);
+  Place shown = pass->placing.places[node->operands[0]];
+  Layout layout = graph_layout(pass->placing.old, node), located;
+  if (!shown.map || !placing_locate(&pass->placing, node->operands[0], &layout, &located))
+    return false;
+  placing_set(&pass->placing, index, shown.node, &located);
+  return true;
+}
+
+static bool choose_update_order(const Layouts *pass, int32_t index, Order *order) {
+  const GraphNode *node = old_node(pass, index);
+  if (operand_of(pass, node, 1)->rank != node->rank ||
+      operand_of(pass, node, 0)->rank != node->rank)
+    return false;
+  if (!is_padding(pass, node)) return find_order(pass, node->operands[0], order);
+  if (node->is_output || pass->demands[index] == DEMAND_PLANES) return false;
+  if (pass->demands[index] == DEMAND_NOTHING) return find_order(pass, node->operands[1], order);
+  *order = order_row_major(node->rank);
+  order_move_back(order, GROUP_AXIS, 2, node->rank);
+  return true;
+}
+
+/* What is padded and also read as it is, as by a residual connection, is stored only once. */
+static void read_from_padded(Layouts *pass, const GraphNode *padding, int32_t padded,
+                             const Layout *interior) {
+  int32_t values = padding->operands[1];
+  const GraphNode *view = old_node(pass, values);
+  if (view->prim == PRIM_VIEW) {
+    Layout layout = graph_layout(pass->placing.old, view);
+    values = view->operands[0];
+    if (!layout_is_contiguous(&layout) || graph_size(old_node(pass, values)) != graph_size(view))
+      return;
+  }
+  if (pass->placing.places[values].map) placing_set(&pass->placing, values, padded, interior);
+}
+
+static bool follow_update(Layouts *pass, int32_t index) {
+  Placing *placing = &pass->placing;
+  const GraphNode *node = old_node(pass, index);
+  Order order;
+  if (!choose_update_order(pass, index, &order)) return false;
+  Layout map = order_map(&order, node->shape, 0), written = graph_layout(placing->old, node);
+  if (!layout_compose(&map, &written, &written)) return false;
+
+  GraphNode model = *node;
+  for (int i = 0; i < 2; i++)
+    model.operands[i] = placing_in_order(placing, node->operands[i], &order);
+  model.shape = placing->nodes[model.operands[0]].shape;
+  Layout ordered = order_apply(&order, &written);
+  placing_set(placing, index, placing_add(placing, model, &ordered), &map);
+  const GraphNode *base = operand_of(pass, node, 0);
+  if (pass->consumers[index] == 1 && pass->demands[index] == DEMAND_CHANNELS_LAST &&
+      prim_is_fill(base->prim))
+    read_from_padded(pass, node, placing->places[index].node, &written);
+  return true;
+}
+
+/* Copies the input of a convolution so that the axis with this stride is innermost, and shows
+ * `windows` in the copy. False if they do not keep to that axis. */
+static bool transpose_input(Placing *placing, int32_t *input, Layout *windows, int axis) {
+  GraphNode source = placing->nodes[*input];
+  int64_t plane = windows->strides[axis], channels = windows->shape[axis];
+  if (axis != GROUP_AXIS) channels *= windows->shape[GROUP_AXIS];
+  if (plane < 1 || graph_size(&source) % (plane * channels) != 0) return false;
+  Layout planes =
+      layout_dense((int64_t[]){graph_size(&source) / plane / channels, channels, plane}, 3);
+  Order order = {3, {0, 2, 1}};
+  Layout map = order_map(&order, planes.shape, 0), pixels = order_apply(&order, &planes);
+  if (!layout_compose(&map, windows, windows)) return false;
+
+  Layout dense = layout_dense(pixels.shape, 3);
+  int32_t room =
+      placing_add(placing, (GraphNode){.prim = PRIM_EMPTY, .dtype = source.dtype}, &dense);
+  GraphNode copy = placing->nodes[room];
+  copy.prim = PRIM_UPDATE;
+  copy.operands[0] = room;
+  copy.operands[1] = placing_view(placing, *input, &pixels);
+  *input = placing_add(placing, copy, &dense);
+  return true;
+}
+
+static bool turn_convolution(Layouts *pass, int32_t index) {
+  Placing *placing = &pass->placing;
+  GraphNode model = *old_node(pass, index);
+  if (!is_convolution(placing->old, &model) || !should_turn(pass, index)) return false;
+  const GraphNode *x = operand_of(pass, &model, 0);
+  Layout windows = graph_layout(placing->old, x);
+  int32_t input = placing->places[x->operands[0]].node;
+  if (!placing_locate(placing, x->operands[0], &windows, &windows)) return false;
+  int channel = channel_axis(&model), axis = vector_axis(pass, &model);
+  if (axis >= 0 && windows.strides[axis] != 1) transpose_input(placing, &input, &windows, axis);
+
+  /* The depth is summed in the order in which the input lies. */
+  Order order = order_row_major(x->rank);
+  order_move_back(&order, GROUP_AXIS, 2, channel);
+  if (windows.strides[channel] == 1) order_move_back(&order, channel, 1, x->rank);
+  windows = order_apply(&order, &windows);
+  model.operands[0] = placing_view(placing, input, &windows);
+  model.operands[1] = placing_in_order(placing, model.operands[1], &order);
+  add_in_order(pass, index, model, &order);
+  return true;
+}
+
+/* False if the node stays row-major. */
+static bool turn_node(Layouts *pass, int32_t index) {
+  Prim prim = old_node(pass, index)->prim;
+  switch (prim) {
+  case PRIM_VIEW: return follow_view(pass, index);
+  case PRIM_UPDATE: return follow_update(pass, index);
+  case PRIM_CONTRACT: return turn_convolution(pass, index);
+  default:
+    return (prim_is_elementwise(prim) || prim == PRIM_REDUCE) && follow_operands(pass, index);
+  }
+}
+
+static void add_output(Layouts *pass, int32_t index) {
+  const GraphNode *node = old_node(pass, index);
+  Order order = order_row_major(node->rank);
+  Layout dense = layout_dense(node->shape, node->rank);
+  GraphNode view = {.prim = PRIM_VIEW, .dtype = node->dtype};
+  view.operands[0] = placing_in_order(&pass->placing, index, &order);
+  int32_t output = placing_add(&pass->placing, view, &dense);
+  pass->placing.nodes[output].is_output = true;
+}
+
+/* Whether the graph is a part of a training step: many of its activations are saved for a backward
+ * pass, or it sums gradients over the batch and the pixels. Batch statistics and those sums are
+ * faster on planes. */
+static bool is_for_training(const Layouts *pass) {
+  const Graph *graph = pass->placing.old;
+  int64_t convolutions = 0, signs = 0;
+  for (int32_t index = 0; index < graph->count; index++) {
+    const GraphNode *node = &graph->nodes[index];
+    if (is_convolution(graph, node))
+      convolutions++;
+    else if (node->prim == PRIM_CONTRACT)
+      signs += __builtin_popcount(node->axes) > 1 &&
+               operand_of(pass, node, 0)->rank > FIRST_PIXEL_AXIS + 2;
+    signs += node->is_output && pass->feeds_contraction[index] && node->rank > 2;
+  }
+  return signs * CONVOLUTIONS_PER_SIGN >= convolutions;
+}
+
+Graph rewrite_layouts(Arena *arena, const Graph *graph) {
+  int32_t first = 0;
+  while (first < graph->count && !is_convolution(graph, &graph->nodes[first]))
+    first++;
+  if (first == graph->count) return *graph;
+
+  Layouts pass = {{arena, graph, arena_allocate(arena, graph->count, sizeof(Place))},
+                  arena_allocate(arena, graph->count, sizeof(bool)),
+                  arena_allocate(arena, graph->count, sizeof(uint8_t)),
+                  arena_allocate(arena, graph->count, sizeof(int32_t))};
+  survey(&pass);
+  if (is_for_training(&pass)) return *graph;
+  for (int32_t index = 0; index < graph->count; index++) {
+    pass.placing.origin = graph->nodes[index].origin;
+    if (!turn_node(&pass, index))
+      copy_node(&pass, index);
+    else if (graph->nodes[index].is_output)
+      add_output(&pass, index);
+  }
+  return (Graph){pass.placing.nodes, pass.placing.count};
+}

@@ -1,0 +1,23 @@
+/* The rewrite stage: passes over the whole graph, between the executor and the fuser.
+ *
+ * Each pass makes a new graph with the same inputs and outputs, in the same order. A node's
+ * `origin` names the node of the executor's graph that it stands for. The value of a scalar is in
+ * no key, so no pass knows it, and two scalars are never equal. */
+#pragma once
+
+#include "ir/graph.h"
+#include "lowering/target.h"
+#include "support/arena.h"
+#include "support/text.h"
+
+/* Runs the passes, and verifies what each makes. `dump`, if not NULL, gets every graph. */
+Graph rewrite_graph(Arena *arena, const Graph *graph, const Target *target, Text *dump);
+
+/* The passes, in their order. They may leave nodes that lead to no output. */
+Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph);
+Graph rewrite_concatenations(Arena *arena, const Graph *graph);
+Graph rewrite_layouts(Arena *arena, const Graph *graph);
+Graph rewrite_constants(Arena *arena, const Graph *graph);
+
+/* Fails the arena unless the graph keeps the rules of ir/prim.h. `pass` is for the message. */
+void rewrite_verify(Arena *arena, const Graph *graph, const char *pass);

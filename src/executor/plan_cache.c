@@ -1,0 +1,132 @@
+/* The plan cache. */
+#include "executor/plan_cache.h"
+
+#include "executor/explain.h"
+#include "metrics/counter.h"
+#include "metrics/log.h"
+#include "metrics/metric.h"
+#include "runtime/dump.h"
+#include "support/error.h"
+
+#include <string.h>
+
+static MemoryCache plans = {.max_entries = 1024, .max_bytes = 64 << 20};
+
+CompiledPlan *compiled_find(Hash hash) {
+  return (CompiledPlan *)memory_cache_find(&plans, hash);
+}
+
+static void destroy(CacheEntry *entry) {
+  CompiledPlan *compiled = (CompiledPlan *)entry;
+  if (compiled->executables) kernels_release(compiled->executables, compiled->plan.launch_count);
+  memory_free(compiled->executables);
+  memory_free(compiled->recipes);
+  plan_free(&compiled->plan);
+  memory_free(compiled);
+}
+
+/* The graph, its ops and its key follow the struct in one block. */
+CompiledPlan *compiled_draft(const Flat *flat) {
+  size_t count = (size_t)flat->count;
+  size_t bytes =
+      sizeof(CompiledPlan) + count * (sizeof(GraphNode) + sizeof(char *)) + flat->key_bytes;
+  CompiledPlan *draft = memory_allocate(bytes);
+  if (!draft) return NULL;
+  GraphNode *nodes = (GraphNode *)(draft + 1);
+  const char **ops = memcpy(nodes + count, flat->ops, count * sizeof *ops);
+  flat_read_key(memcpy(ops + count, flat->key, flat->key_bytes), flat->count, nodes);
+  *draft = (CompiledPlan){.entry = {.destroy = destroy, .bytes = (int64_t)bytes, .references = 1},
+                          .device = flat->device,
+                          .runner = flat->device,
+                          .graph = {nodes, flat->count},
+                          .ops = ops,
+                          .allows_winograd = flat->allows_winograd};
+  return draft;
+}
+
+lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump) {
+  bool has_float64 = false;
+  for (int32_t i = 0; i < draft->graph.count; i++) {
+    has_float64 |= draft->graph.nodes[i].dtype == LT_FLOAT64;
+    draft->has_donations |= draft->graph.nodes[i].is_donated;
+  }
+  if (has_float64 && !device_target(draft->device)->has_float64) draft->runner = device_cpu();
+  if (!draft->runner) return error_status();
+  Plan plan;
+  Target target = *device_target(draft->runner);
+  target.allows_winograd = draft->allows_winograd;
+  lt_status status = plan_make(&draft->graph, &target, dump, &plan);
+  if (status == LT_OK) draft->plan = plan;
+  return status;
+}
+
+typedef struct Build {
+  CompiledPlan *draft; /* NULL once the cache has it */
+  int32_t kernels_compiled;
+} Build;
+
+/* A plan's dump is named by its text, which is the same in every process. */
+static lt_status plan_and_dump(CompiledPlan *draft) {
+  Dump dump = {0};
+  PlanDump texts = {dump_text(&dump, DUMP_GRAPHS), dump_text(&dump, DUMP_FUSIONS)};
+  lt_status status = compiled_plan_draft(draft, texts);
+  const Text *named = texts.graphs ? texts.graphs : texts.fusions;
+  if (!named) return status;
+  char name[sizeof "plan_01234567"];
+  snprintf(name, sizeof name, "plan_%08x", (uint32_t)hash_bytes(named->data, named->length).low64);
+  int error = dump_finish(&dump, name);
+  if (error)
+    log_line(LOG_WARNING, "LT_DUMP_DIR: cannot write %s: %s", name, strerrordesc_np(error));
+  return status;
+}
+
+static lt_status hash_recipes(CompiledPlan *draft) {
+  const Plan *plan = &draft->plan;
+  if (!plan->derivation_count) return LT_OK;
+  draft->recipes = memory_resize(NULL, (size_t)plan->derivation_count, sizeof *draft->recipes);
+  if (!draft->recipes) return LT_ERROR_MEMORY;
+  for (int32_t i = 0; i < plan->derivation_count; i++)
+    draft->recipes[i] = hash_bytes(plan->derivations[i].recipe, plan->derivations[i].recipe_bytes);
+  return LT_OK;
+}
+
+static CacheEntry *build(void *context) {
+  static Counter new_plans = {"NewPlans"};
+  Build *job = context;
+  CompiledPlan *draft = job->draft;
+  if (plan_and_dump(draft) != LT_OK || hash_recipes(draft) != LT_OK) return NULL;
+  Executable **executables =
+      memory_resize(NULL, (size_t)draft->plan.launch_count, sizeof *executables);
+  if (!executables ||
+      kernels_acquire(draft->runner, &draft->plan, executables, &job->kernels_compiled) != LT_OK) {
+    memory_free(executables);
+    return NULL;
+  }
+  draft->executables = executables;
+  draft->entry.bytes += (int64_t)draft->plan.arena.bytes;
+  counter_add(&new_plans, 1);
+
+  job->draft = NULL;
+  return &draft->entry;
+}
+
+CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash, const char *cause, bool *has_compiled) {
+  if (!draft) return NULL;
+  Build job = {draft};
+  CacheEntry *entry = memory_cache_get(&plans, hash, build, &job);
+  if (!job.draft && log_enabled(LOG_EXPLAIN))
+    explain_new_plan(&plans, draft, job.kernels_compiled, cause);
+  compiled_release(job.draft);
+  *has_compiled |= job.kernels_compiled > 0;
+  return (CompiledPlan *)entry;
+}
+
+void compiled_count_run(const CompiledPlan *compiled, bool has_compiled) {
+  static Counter cached = {"CachedCompile"}, uncached = {"UncachedCompile"};
+  counter_add(has_compiled ? &uncached : &cached, 1);
+  metric_record(METRIC_TENSORS_GRAPH_SIZE, compiled->graph.count);
+}
+
+void compiled_clear(void) {
+  memory_cache_clear(&plans);
+}

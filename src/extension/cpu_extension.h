@@ -1,0 +1,68 @@
+/* The Level Zero extension by which the bundled driver offers what the core API cannot say.
+ *
+ * A module for such a device may import the functions below. <T> is a vector type, spelt like
+ * v16f32, v8i64 or v16i8; `p` points to its element type, in any address space n, which is spelt
+ * as a last suffix: lt_cpu_load_first_v16f32_p1. `count` is an i64 from 0 to any size; only the
+ * first `count` lanes touch memory, and the other lanes read as zero.
+ *
+ *   <T>  lt_cpu_load_first_<T>_p<n>(p, count)
+ *   void lt_cpu_store_first_<T>_p<n>(p, <T> value, count)
+ *   <T>  lt_cpu_gather_<T>_p<n>(p, <i64 vector> indices, count)
+ *   void lt_cpu_scatter_<T>_p<n>(p, <i64 vector> indices, <T> value, count)   in lane order
+ *   void lt_cpu_store_stream_<T>_p<n>(p, <T> value)   bypasses the caches where p is aligned
+ *   void lt_cpu_prefetch_p<n>(i8 *p)                  any address is allowed
+ *   void lt_cpu_prefetch_far_p<n>(i8 *p)              the same, short of the first-level cache
+ */
+#pragma once
+
+#include <level_zero/ze_api.h>
+
+/* Listed by zeDriverGetExtensionProperties. */
+#define CPU_EXTENSION_NAME "ZE_lazytensor_cpu"
+
+#define CPU_EXTENSION_STRUCTURE_TYPE ((ze_structure_type_t)0x4c540001)
+
+/* Chained to ze_device_properties_t. A device that is not a CPU leaves it untouched. */
+typedef struct CpuExtensionProperties {
+  ze_structure_type_t stype;
+  void *pNext;
+  uint32_t vector_bytes;
+  uint32_t vector_registers;
+  uint32_t has_mask_registers; /* then partial loads and stores cost no more than whole ones */
+  uint32_t is_intel;           /* its prefetchers want other patterns than AMD's */
+  uint64_t cache_bytes[3];     /* the data caches, from the first level */
+  uint64_t private_bytes;      /* how much private and local memory one work-group may use */
+  char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
+} CpuExtensionProperties;
+
+/* A build flag. The build log of a module that builds then holds its assembly. */
+#define CPU_EXTENSION_ASSEMBLY_FLAG "-lt-assembly"
+
+/* For tests: a build flag that gives the CPU the math functions of the NVIDIA device. */
+#define CPU_EXTENSION_GPU_MATH_FLAG "-lt-gpu-math"
+
+/* The names below are for zeDriverGetExtensionFunctionAddress, and act on the whole process. */
+
+/* Sets how many threads run a kernel, the caller included, from the next launch on. 0 means as many
+ * as the affinity mask and the cgroup quota allow. Returns the count then in force, which devices
+ * also report as numEUsPerSubslice. */
+#define CPU_EXTENSION_SET_THREADS "zeLazytensorSetThreadCount"
+typedef uint32_t (*CpuExtensionSetThreads)(uint32_t count);
+enum { CPU_EXTENSION_MAX_THREADS = 256 };
+
+/* Makes zeDeviceGet list the devices of a kind, such as "cuda", that is hidden unless asked for.
+ * They come after those already listed. Their ze_device_properties_t names begin with the kind. */
+#define CPU_EXTENSION_ENABLE_DEVICES "zeLazytensorEnableDevices"
+typedef ze_result_t (*CpuExtensionEnableDevices)(const char *kind);
+
+/* Why the calling thread's last call failed, or "": for one, what a strict device caught. */
+#define CPU_EXTENSION_LAST_ERROR "zeLazytensorGetLastError"
+typedef const char *(*CpuExtensionLastError)(void);
+
+/* For tests: a strict device is lost once it has run `commands` more commands. Contexts that used
+ * it stay lost; new ones work. */
+#define CPU_EXTENSION_LOSE_DEVICE "zeLazytensorLoseDevice"
+typedef ze_result_t (*CpuExtensionLoseDevice)(ze_device_handle_t device, uint64_t commands);
+
+/* For tests: an environment variable, read once, that limits the CPU to "avx2" or "sse". */
+#define CPU_EXTENSION_FEATURES_VARIABLE "LT_CPU_FEATURES"

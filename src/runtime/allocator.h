@@ -1,0 +1,58 @@
+/* The caching allocator: freed blocks wait in size classes for the next request.
+ *
+ * A device works in order, so its next command may use a block that earlier ones still do. Only the
+ * host has to wait for a block, and only a block that is idle goes back to the driver. */
+#pragma once
+
+#include "runtime/buffer.h"
+#include "runtime/queue.h"
+
+typedef struct Pool Pool;
+
+/* What stands behind each Buffer. */
+typedef struct Block {
+  Buffer buffer;
+  Deferred deferred;
+
+  Pool *pool; /* NULL for foreign memory */
+  int64_t capacity;
+  bool is_kept;
+  int64_t cached_at; /* by the pool's count of requests */
+  struct Block *newer[2],
+      *older[2]; /* while cached: its neighbours in the two kinds of BlockList */
+
+  void (*deleter)(void *context);
+  void *deleter_context;
+} Block;
+
+static inline Block *block_of(Deferred *deferred) {
+  return (Block *)((char *)deferred - offsetof(Block, deferred));
+}
+
+typedef struct BlockList {
+  Block *newest, *oldest;
+} BlockList;
+
+enum { POOL_CLASSES_PER_DOUBLING = 8, POOL_CLASS_COUNT = 64 * POOL_CLASSES_PER_DOUBLING };
+
+struct Pool {
+  bool is_staging; /* host memory that a GPU can copy to and from */
+  bool is_exact;   /* sizes are not rounded up */
+  Lock lock;
+  int64_t live, cached, peak; /* in bytes; `peak` can be reset */
+  int64_t kept;               /* in blocks that hold derived values, which are neither */
+  int64_t high_water;         /* the most that was live since the last trim */
+  int64_t requests;
+  BlockList all, classes[POOL_CLASS_COUNT];
+};
+
+/* A buffer with one reference, or NULL. An idle one has no work in flight. */
+Buffer *pool_take(lt_device *device, Pool *pool, int64_t bytes, bool must_be_idle);
+
+/* The same for a derived value. It displaces no other, and leaves half of the device's memory. */
+Buffer *pool_take_kept(lt_device *device, Pool *pool, int64_t bytes);
+
+void pool_put_back(Block *block);
+
+/* Frees every cached block, each as soon as it is idle. */
+void pool_trim(lt_device *device, Pool *pool);

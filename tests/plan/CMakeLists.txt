@@ -1,0 +1,1 @@
+lt_add_suite(plan lt_lowering)

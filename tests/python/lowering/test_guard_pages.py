@@ -1,0 +1,117 @@
+"""Tiles and vectors overhang their operands on purpose, and must read nothing beyond them.
+
+Each operand here is borrowed memory that ends, or begins, at a page that cannot be read.
+"""
+
+import ctypes
+import mmap
+import signal
+
+import numpy as np
+import pytest
+from test_contractions import (
+    LAYOUTS,
+    attention,
+    factors,
+    normal,
+    product,
+    reference_convolution,
+    whole_numbers,
+)
+
+import lazytensor as lt
+from lazytensor import nn
+
+PAGE = mmap.PAGESIZE
+PROT_NONE = 0
+
+
+def beside_guard_page(array, at_end):
+    """A copy between two guard pages, which touches the later one or the earlier one."""
+    room = -(-array.nbytes // PAGE) * PAGE
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * PAGE), np.uint8)
+    for guard in memory[:PAGE], memory[-PAGE:]:
+        address, length = ctypes.c_void_p(guard.ctypes.data), ctypes.c_size_t(PAGE)
+        assert ctypes.CDLL(None).mprotect(address, length, PROT_NONE) == 0
+    start = PAGE + (room - array.nbytes if at_end else 0)
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def check_beside_guard_pages(function, *arrays):
+    expected = function(np, *(array.astype(np.float64) for array in arrays))
+    for at_end in True, False:
+        tensors = [lt.from_dlpack(beside_guard_page(x, at_end), copy=False) for x in arrays]
+        result = np.asarray(function(lt, *tensors))
+        np.testing.assert_allclose(result, expected, atol=1e-5 * abs(expected).max())
+
+
+@pytest.mark.parametrize("at_end", [True, False])
+def test_a_kernel_that_reads_one_element_too_many_faults(at_end, run_python):
+    script = f"""
+        import resource, sys
+        sys.path.insert(0, sys.argv[1].rpartition("/")[0])
+        from test_guard_pages import beside_guard_page, lt, np
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        array = beside_guard_page(np.ones(100, np.float32), {at_end})[:: {1 if at_end else -1}]
+        for length in 100, 101:
+            view = np.lib.stride_tricks.as_strided(array, (length,))
+            print(lt.sum(lt.from_dlpack(view, copy=False)).item(), flush=True)
+    """
+    assert run_python(script, __file__, status=-signal.SIGSEGV).stdout == "100.0\n"
+
+
+@pytest.mark.parametrize("transposed", LAYOUTS)
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.float64])
+def test_products(transposed, dtype):
+    sizes = [(1, 33, 17), (3, 70, 91), (9, 3, 5), (47, 33, 97), (91, 70, 3), (3, 13, 21, 19)]
+    if dtype == np.float32:
+        sizes += [(131, 1101, 291), (13, 701, 1101), (1, 1301, 2501), (9, 20_011, 21)]
+    for extents in sizes:
+        check_beside_guard_pages(product(transposed), *factors(transposed, *extents, dtype=dtype))
+
+
+@pytest.mark.parametrize("extents", [(47, 33, 97), (3, 60, 91), (501, 60, 7)], ids=str)
+def test_the_operands_of_an_epilogue(extents):
+    def layer(xp, a, b, bias, scale, residual):
+        return xp.maximum(a @ b + bias, 0) * scale + residual
+
+    m, _, n = extents
+    others = whole_numbers(n), whole_numbers(m, 1), whole_numbers(m, n)
+    check_beside_guard_pages(layer, *factors("", *extents), *others)
+
+
+@pytest.mark.parametrize("padding", [0, 1])
+@pytest.mark.parametrize(
+    ("image", "weight", "options"),
+    [
+        ((1, 32, 14, 14), (32, 32, 3, 3), {}),
+        ((2, 67, 15, 13), (71, 67, 3, 3), {}),
+        ((1, 33, 37, 41), (35, 33, 3, 3), {}),
+        ((1, 33, 13, 11), (41, 33, 3, 3), {"stride": 2}),
+        ((1, 3, 37, 41), (17, 3, 7, 7), {"stride": 2}),
+        ((2, 33, 9, 9), (51, 33, 1, 1), {}),
+        ((1, 33, 15, 15), (51, 33, 1, 1), {"stride": 2}),
+        ((2, 12, 17, 19), (33, 4, 3, 2), {"dilation": 2, "groups": 3}),
+        ((2, 35, 17, 19), (35, 1, 3, 3), {"groups": 35}),
+        ((1, 35, 15, 37), (35, 1, 3, 3), {"groups": 35, "stride": 2}),
+        ((1, 19, 7, 7), (19, 1, 5, 5), {"groups": 19}),
+        ((2, 10, 101), (21, 10, 5), {"stride": 3}),
+    ],
+    ids=str,
+)
+def test_convolutions(image, weight, options, padding):
+    def layer(xp, x, weight, bias):
+        convolve = nn.conv if xp is lt else reference_convolution
+        return convolve(x, weight, padding=padding, **options) + bias
+
+    shapes = image, weight, (weight[0],) + (1,) * (len(image) - 2)
+    check_beside_guard_pages(layer, *(whole_numbers(*shape) for shape in shapes))
+
+
+@pytest.mark.parametrize("queries", [1, 151])
+def test_attention(queries):
+    arrays = normal(3, queries, 27), normal(3, 133, 27), normal(3, 133, 21)
+    check_beside_guard_pages(attention, *arrays)

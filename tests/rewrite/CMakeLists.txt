@@ -1,0 +1,1 @@
+lt_add_suite(rewrite lt_lowering)

@@ -1,8 +1,10 @@
 """lazytensor and its peers behind one interface. Each engine imports only its own library."""
 
+import ctypes
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +14,7 @@ from workloads import Array, Namespace
 FUNCTIONS = ["cumulative_sum", "exp", "max", "mean", "sort", "sqrt", "sum", "take", "tanh"]
 
 DEVICE = os.environ.get("LT_DEVICE", "")
+BUILD_FOLDER = Path(__file__).parents[1] / "build/release"
 
 
 def namespace(module: Any, **replacements: Callable[..., Array]) -> Namespace:
@@ -26,6 +29,13 @@ def numpy_conv2d(x: Array, weight: Array, stride: int, padding: int) -> Array:
     batch, _, height, width = windows.shape[:4]
     columns = windows.transpose(0, 1, 4, 5, 2, 3).reshape(batch, -1, height * width)
     return (weight.reshape(len(weight), -1) @ columns).reshape(batch, -1, height, width)
+
+
+def require_vectorising_inductor() -> None:
+    from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+    if not pick_vec_isa():
+        raise RuntimeError("Inductor would not vectorise, so the comparison is unfair")
 
 
 class Engine:
@@ -44,6 +54,10 @@ class Engine:
     def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
         """A function of the inputs that returns when the results are complete."""
         return partial(workload, self.xp)
+
+    def repeat(self, call: Callable[..., Array], inputs: list[Array], calls: int) -> None:
+        for _ in range(calls):
+            call(*inputs)
 
 
 class Torch(Engine):
@@ -64,10 +78,7 @@ class Torch(Engine):
             conv2d=torch.nn.functional.conv2d,
         )
         if compiled and self.device == "cpu":
-            from torch._inductor.cpu_vec_isa import pick_vec_isa
-
-            if not pick_vec_isa():
-                raise RuntimeError("Inductor would not vectorise, so the comparison is unfair")
+            require_vectorising_inductor()
 
     def to_device(self, array: Array) -> Array:
         return self.torch.tensor(array, device=self.device)
@@ -145,6 +156,32 @@ class Lazytensor(Engine):
         return replay if self.replayed else record
 
 
+class LazytensorFromC(Lazytensor):
+    """Python captures the program and checks its results. The timed calls are made in C."""
+
+    def __init__(self) -> None:
+        super().__init__(replayed=True)
+        self.replay = ctypes.CDLL(str(BUILD_FOLDER / "lib/libbench_replay.so")).bench_replay
+
+    def prepare(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        self.capture: Any = None
+
+        def call(*inputs: Array) -> Array:
+            function = partial(workload, self.xp)
+            self.capture = self.capture or self.lt._compile._Capture(function, inputs, {})
+            return self.capture.run(inputs)
+
+        return call
+
+    def repeat(self, call: Callable[..., Array], inputs: list[Array], calls: int) -> None:
+        capture, arguments = self.capture, b"".join(x._handle for x in inputs)
+        argument_count, result_count = capture._counts
+        results = capture._result_array()
+        self.lt._library.check(
+            self.replay(capture._program, arguments, argument_count, results, result_count, calls)
+        )
+
+
 def as_tuple(results: Array) -> tuple[Array, ...]:
     return results if type(results) is tuple else (results,)
 
@@ -153,6 +190,7 @@ OURS: dict[str, Callable[[], Engine]] = {
     "lt": partial(Lazytensor, replayed=False),
     "replay": partial(Lazytensor, replayed=True),
     "replay-1": partial(Lazytensor, replayed=True),  # on one thread
+    "c": LazytensorFromC,
 }
 PEERS: dict[str, Callable[[], Engine]] = {
     "numpy": Engine,

@@ -1,14 +1,18 @@
 """Turns the results of a run into a Markdown table, geometric means and a chart."""
 
 import statistics
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from engines import PEERS
 
 
 @dataclass
 class Result:
+    peers: ClassVar[Collection[str]] = PEERS
+
     name: str
     group: str
     extents: list[int]
@@ -17,8 +21,11 @@ class Result:
     limit: float | None = None  # the milliseconds that memory or arithmetic alone would take
     limit_cause: str = ""
 
+    def shape(self) -> str:
+        return "x".join(map(str, self.extents))
+
     def best_peer(self) -> str | None:
-        peers = [column for column in self.figures if column.split()[0] in PEERS]
+        peers = [column for column in self.figures if column.split()[0] in self.peers]
         return min(peers, key=self.figures.__getitem__, default=None)
 
     def speedup(self, column: str) -> float | None:
@@ -48,7 +55,7 @@ class Table:
         print("|", " | ".join(padded), "|", flush=True)
 
     def add(self, result: Result) -> None:
-        cells = [result.name, "x".join(map(str, result.extents))]
+        cells = [result.name, result.shape()]
         for column in self.columns:
             absent = "FAILED" if column in result.errors else ""
             cells.append(number(result.figures[column]) if column in result.figures else absent)
@@ -57,12 +64,12 @@ class Table:
             cells.append(f"{number(result.limit)} ({result.limit_cause})" if result.limit else "")
         self.print_cells(cells)
 
-    def summarize(self, results: list[Result]) -> None:
+    def summarize(self, results: Sequence[Result]) -> None:
         print()
         for group in dict.fromkeys(result.group for result in results):
             for column in self.compared:
                 members = [result for result in results if result.group == group]
-                ratios = {r.name: ratio for r in members if (ratio := r.speedup(column))}
+                ratios = {f"{r.name} {r.shape()}": x for r in members if (x := r.speedup(column))}
                 if ratios:
                     worst = min(ratios, key=ratios.__getitem__)
                     print(
@@ -72,7 +79,7 @@ class Table:
                     )
         for result in results:
             for column, message in result.errors.items():
-                print(f"- FAILED: {result.name} on {column}: {message[:400]}")
+                print(f"- FAILED: {result.name} {result.shape()} on {column}: {message[:400]}")
 
 
 def draw_chart(results: list[Result], column: str, path: Path) -> None:

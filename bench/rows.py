@@ -118,6 +118,17 @@ def attention(name: str, group: str, *shape: int) -> Row:
     return Row(name, group, workloads.attention, shape, normals(3), (0, 0.5), flops)
 
 
+def causal_attention(name: str, group: str, *shape: int) -> Row:
+    def make_inputs(draw: Draw, heads: int, tokens: int, width: int) -> list[Array]:
+        bias = np.triu(np.full((tokens, tokens), -np.inf, np.float32), 1)
+        return [*normals(3)(draw, heads, tokens, width), bias]
+
+    def flops(heads: int, tokens: int, width: int) -> int:
+        return 2 * heads * tokens * (tokens + 1) * width
+
+    return Row(name, group, workloads.masked_attention, shape, make_inputs, (0, 0.5), flops)
+
+
 def mlp_flops(batch: int, inputs: int, hidden: int, outputs: int) -> int:
     return batch * hidden * (4 * inputs + 6 * outputs)
 
@@ -211,6 +222,8 @@ ROWS = [
     *(product(f"matmul_{t}t", 768, 768, 768, transposed=t) for t in ("a", "b", "ab")),
     *(convolution(*layer, batch=1) for layer in RESNET18_LAYERS),
     *(convolution(*RESNET18_LAYERS[layer], batch=8) for layer in (1, 7)),
+    attention("attention_4096", "large", 4, 4096, 64),
+    causal_attention("causal_4096", "large", 4, 4096, 64),
     attention("attention_8192", "large", 1, 8192, 64),
     nbody("nbody_20000", "large", 20_000),
 ]

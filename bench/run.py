@@ -14,12 +14,12 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from engines import DEVICE, ENGINES, OURS, PEERS
+from engines import BUILD_FOLDER, DEVICE, ENGINES, OURS, PEERS
 from report import Result, Table, draw_chart
 from rows import ROWS, Row, find_row
 from worker import Worker, WorkerError, save_problem
 
-MACHINE_PROGRAM = Path(__file__).parents[1] / "build/release/bin/bench_machine"
+MACHINE_PROGRAM = BUILD_FOLDER / "bin/bench_machine"
 # The engines take turns, so that a change in the machine's load falls on all of them. Each is
 # given its median turn: on a shared core, the best one is a matter of luck.
 ROUNDS = 5
@@ -35,7 +35,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("rows", nargs="*", help=f"names, patterns or groups ({groups}); default: all but large")
-    add("-e", "--engines", default="lt,replay," + ",".join(PEERS), help=", ".join(ENGINES))
+    add("-e", "--engines", default="lt,replay,c," + ",".join(PEERS), help=", ".join(ENGINES))
     add("-m", "--measure", choices=UNITS, default="time")
     add("--scale", default="1", help="multiples of the work, such as 0.1,1,10")
     add("--seed", type=int, help="draw other extents from this seed")
@@ -63,6 +63,10 @@ def measure_machine(*arguments: object) -> float:
     return float(subprocess.check_output([MACHINE_PROGRAM, *map(str, arguments)]))
 
 
+def cpu_name() -> str:
+    return str(re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0])
+
+
 @contextmanager
 def noting_failure(result: Result, column: str) -> Iterator[None]:
     try:
@@ -87,10 +91,9 @@ class Session:
         return self.workers[engine]
 
     def describe(self) -> str:
-        cpu = re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0]
         versions = [f"{e} {self.worker(e).ask('version')}" for e in self.options.engines]
         return (
-            f"{UNITS[self.options.measure]}. {cpu}, {self.options.threads} threads, "
+            f"{UNITS[self.options.measure]}. {cpu_name()}, {self.options.threads} threads, "
             f"{self.peak_gflops:.0f} GFLOP/s at most. {', '.join(versions)}."
             + (f" LT_DEVICE is {DEVICE}.\n" if DEVICE else "\n")
         )

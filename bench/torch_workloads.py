@@ -13,14 +13,22 @@ class Workload(NamedTuple):
     trains: bool = False
 
 
-def tokens(*shape: int) -> Any:
-    return torch.randint(1000, 20000, shape)
+def tokens(*shape: int, vocabulary: int = 20000) -> Any:
+    """Ordinary tokens: the special ones usually have the lowest numbers."""
+    end = min(vocabulary, 20000)
+    return torch.randint(end // 20, end, shape)
+
+
+def padding_mask(batch: int, length: int) -> Any:
+    """The first sequence is full, and the others are shorter in even steps."""
+    lengths = length - torch.arange(batch) * length // batch
+    return (torch.arange(length) < lengths[:, None]).long()
 
 
 def from_hub(kind: str, name: str) -> Any:
     import transformers
 
-    return getattr(transformers, kind).from_pretrained(name).eval()
+    return getattr(transformers, kind).from_pretrained(name, dtype=torch.float32).eval()
 
 
 def distilgpt2() -> Workload:
@@ -30,8 +38,7 @@ def distilgpt2() -> Workload:
 
 def minilm() -> Workload:
     model = from_hub("AutoModel", "sentence-transformers/all-MiniLM-L6-v2")
-    mask = torch.arange(64) < torch.arange(64, 0, -8)[:, None]
-    inputs = {"input_ids": tokens(8, 64), "attention_mask": mask.long()}
+    inputs = {"input_ids": tokens(8, 64), "attention_mask": padding_mask(8, 64)}
     return Workload(model, inputs, lambda y: y.last_hidden_state)
 
 

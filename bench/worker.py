@@ -6,6 +6,8 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,7 +31,7 @@ class WorkerError(Exception):
 
 
 def environment(threads: int) -> dict[str, str]:
-    """The same threads for all, no preset BLAS kernel, and no page faults from malloc."""
+    """The same threads for all, no preset BLAS kernel, no page faults from malloc, no telemetry."""
     variables = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     for name in ("OMP", "MKL", "OPENBLAS", "LT"):
         variables[f"{name}_NUM_THREADS"] = str(threads)
@@ -37,12 +39,18 @@ def environment(threads: int) -> dict[str, str]:
         variables[name] = str(2**32)
     variables["MALLOC_ARENA_MAX"] = "1"  # the arenas of other threads ignore both thresholds
     variables["OMP_PROC_BIND"] = "true"  # or two spinning threads may be left on one core
+    for name in ("HF_HUB_DISABLE_TELEMETRY", "OPENVINO_TELEMETRY_OPTOUT", "ORT_DISABLE_TELEMETRY"):
+        variables[name] = "1"
     return variables | {"JAX_PLATFORMS": "cpu", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 
 def status_megabytes(field: str) -> float:
     status = Path("/proc/self/status").read_text()
     return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+
+def reset_peak_memory() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def wait_until_idle() -> None:
@@ -54,12 +62,13 @@ def wait_until_idle() -> None:
             return
 
 
-def check(actual: Array, expected: Array) -> None:
+def check(actual: Array, expected: Array) -> float:
     if actual.shape != expected.shape or actual.dtype != np.float32:
         raise ValueError(f"wrong result: {actual.dtype}{actual.shape}, not {expected.shape}")
     error = np.max(np.abs(actual - expected)) / np.max(np.abs(expected))
     if not error <= TOLERANCE:
         raise ValueError(f"wrong result: relative error {error:.2g}")
+    return float(error)
 
 
 def save_problem(row: Row, folder: Path) -> tuple[int, int]:
@@ -87,7 +96,7 @@ class Runner:
         arrays = list(np.load(folder / "inputs.npz").values())
         self.inputs = [self.engine.to_device(array) for array in arrays]
         self.call = self.engine.prepare(find_row(name, scale, seed).function)
-        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        reset_peak_memory()
         resident = status_megabytes("VmRSS")
         began = time.perf_counter()
         results = self.call(*self.inputs)
@@ -113,25 +122,45 @@ class Runner:
         return samples
 
     def time_batch(self, calls: int) -> float:
-        call, inputs = self.call, self.inputs
         began = time.perf_counter()
-        for _ in range(calls):
-            call(*inputs)
+        self.engine.repeat(self.call, self.inputs, calls)
         return (time.perf_counter() - began) / calls
 
 
-def serve(connection: Connection, engine: str, threads: int) -> None:
+def answer(connection: Connection, runner: Callable[[], Any]) -> None:
+    """Calls the runner's methods until a request is None.
+
+    "fork" has no reply. A copy of this process answers the requests that follow it, and its end is
+    the reply to the last of them.
+    """
+    with suppress(EOFError, ConnectionError):  # the other end has closed
+        while request := connection.recv():
+            reply = None
+            try:
+                if request == ("fork",):
+                    answer_in_copy(connection, runner)
+                else:
+                    reply = getattr(runner(), request[0])(*request[1:])
+            except WorkerError as error:
+                reply = error
+            except Exception as error:
+                reply = WorkerError(f"{type(error).__name__}: {error}")
+            wait_until_idle()
+            connection.send(reply)
+
+
+def answer_in_copy(connection: Connection, runner: Callable[[], Any]) -> None:
+    copy = multiprocessing.get_context("fork").Process(target=answer, args=(connection, runner))
+    copy.start()
+    copy.join()
+    if copy.exitcode:
+        raise WorkerError(f"the process ended with {copy.exitcode}")
+
+
+def serve(connection: Connection, runner: Callable[[], Any], threads: int) -> None:
     # XLA sizes its pool by the affinity alone.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
-    runner = None
-    while request := connection.recv():
-        try:
-            runner = runner or Runner(engine)
-            reply = getattr(runner, request[0])(*request[1:])
-        except Exception as error:
-            reply = WorkerError(f"{type(error).__name__}: {error}")
-        wait_until_idle()
-        connection.send(reply)
+    answer(connection, cache(runner))
 
 
 def in_new_process(function: Callable[[], Reply], threads: int, **variables: str) -> Reply:
@@ -143,18 +172,24 @@ def in_new_process(function: Callable[[], Reply], threads: int, **variables: str
 
 
 class Worker:
+    runner: type = Runner  # made in the process, from the engine's name
+
     def __init__(self, engine: str, threads: int, **variables: str) -> None:
         threads = 1 if engine.endswith("-1") else threads
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(theirs, engine, threads))
+        arguments = (theirs, partial(self.runner, engine), threads)
+        self.process = context.Process(target=serve, args=arguments)
         with mock.patch.dict(os.environ, environment(threads) | variables, clear=True):
             self.process.start()
         theirs.close()
 
-    def ask(self, *request: Any) -> Any:
-        try:
+    def send(self, request: tuple[Any, ...] | None) -> None:
+        with suppress(OSError):  # `receive` reports a process that has ended
             self.connection.send(request)
+
+    def receive(self) -> Any:
+        try:
             reply = self.connection.recv()
         except (EOFError, OSError):
             self.process.join()
@@ -163,7 +198,10 @@ class Worker:
             raise reply
         return reply
 
+    def ask(self, *request: Any) -> Any:
+        self.send(request)
+        return self.receive()
+
     def close(self) -> None:
-        if self.process.is_alive():
-            self.connection.send(None)
+        self.connection.close()
         self.process.join()

@@ -61,6 +61,10 @@ def attention(xp: Namespace, q: Array, k: Array, v: Array) -> Array:
     return softmax(xp, q @ k.mT / 8) @ v
 
 
+def masked_attention(xp: Namespace, q: Array, k: Array, v: Array, bias: Array) -> Array:
+    return softmax(xp, q @ k.mT / 8 + bias) @ v
+
+
 def mlp_step(
     xp: Namespace, x: Array, target: Array, w1: Array, b1: Array, w2: Array, b2: Array
 ) -> Array:

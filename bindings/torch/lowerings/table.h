@@ -93,6 +93,7 @@ Table elementwise_table();
 Table indexing_table();
 Table loss_table();
 Table normalization_table();
+Table optimizer_table();
 Table pooling_table();
 Table product_table();
 Table reduction_table();

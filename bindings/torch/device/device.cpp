@@ -155,15 +155,16 @@ struct Hooks : at::PrivateUse1HooksInterface {
   }
 };
 
-// The fused op has no dropout and no gradient for the mask. PyTorch composes the other cases.
+// The fused ops have no gradient for the mask. PyTorch composes the other cases.
 int64_t choose_attention(const at::Tensor &query, const at::Tensor &key, const at::Tensor &value,
                          const std::optional<at::Tensor> &mask, double dropout, bool,
                          std::optional<double>, bool allows_groups) {
-  bool fuses = dropout == 0 && !(mask && mask->requires_grad()) && query.dim() == 4 &&
-               key.dim() == 4 && value.dim() == 4 && query.numel() > 0 && key.numel() > 0 &&
+  bool fuses = !(mask && mask->requires_grad()) && query.dim() == 4 && key.dim() == 4 &&
+               value.dim() == 4 && query.numel() > 0 && key.numel() > 0 &&
                query.size(0) == key.size(0) && key.sizes() == value.sizes() &&
                (allows_groups ? query.size(1) % key.size(1) == 0 : query.size(1) == key.size(1));
-  return int64_t(fuses ? at::SDPBackend::flash_attention : at::SDPBackend::math);
+  if (!fuses) return int64_t(at::SDPBackend::math);
+  return int64_t(dropout == 0 ? at::SDPBackend::flash_attention : at::SDPBackend::overrideable);
 }
 
 C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard);

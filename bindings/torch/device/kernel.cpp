@@ -119,6 +119,9 @@ Kernel::Kernel(Lowering lowering, const c10::FunctionSchema &schema, size_t argu
     : lowering_(lowering), argument_count_(argument_count) {
   const std::vector<c10::Argument> &arguments = schema.arguments();
   for (const c10::Argument &result : schema.returns()) {
+    absent_results_.push_back(result.type()->isSubtypeOf(c10::IntType::get())
+                                  ? c10::IValue(0)
+                                  : c10::IValue(at::Tensor()));
     std::optional<Destination> &destination = destinations_.emplace_back();
     for (size_t i = 0; result.alias_info() && i < arguments.size(); i++)
       if (arguments[i].alias_info() && *arguments[i].alias_info() == *result.alias_info())
@@ -138,7 +141,8 @@ bool Kernel::try_lowering(c10::ArrayRef<c10::IValue> arguments, c10::Stack &resu
         results.push_back(arguments[destination->argument]);
         store(values[i], results.back().toTensor(), destination->is_out);
       } else {
-        results.emplace_back(values[i] ? at::Tensor(wrap(values[i])) : at::Tensor());
+        results.push_back(values[i] ? c10::IValue(at::Tensor(wrap(values[i])))
+                                    : absent_results_[i]);
       }
     }
     return true;

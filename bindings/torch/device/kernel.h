@@ -30,6 +30,7 @@ private:
   Lowering lowering_;
   size_t argument_count_;
   std::vector<std::optional<Destination>> destinations_; // for each result
+  c10::Stack absent_results_; // what each is if the lowering gives no value
 };
 
 // Serves an op that PyTorch composes of others, above autograd as well as below it. The lowering

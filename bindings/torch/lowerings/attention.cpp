@@ -1,68 +1,165 @@
-// Fused attention. PyTorch chooses these two ops for this device as it does for the CPU.
+// Fused attention and its gradient, written so that the compiler need store no matrix of scores.
 #include "lowerings/table.h"
+
+#include <cfloat>
 
 namespace lt {
 namespace {
 
-// Grouped heads: each head of `x` serves several of the query's.
-Value spread_heads(Value x, Value query) {
-  require(x.extent(1) > 0);
-  int64_t group = query.extent(1) / x.extent(1);
-  return widened(group == 1 ? x : Value(lt_repeat(x, Value(group), 1)));
+// With no more queries or keys than this, storing the weights is faster than computing them twice.
+constexpr int64_t SHORT_SEQUENCE = 256;
+
+Value transposed(Value x) {
+  return lt_matrix_transpose(x);
 }
 
-Value gather_heads(Value grad, Value x) {
-  Ints shape = x.shape();
-  shape.insert(shape.begin() + 2, -1);
-  return cast(grad.size() == x.size() ? grad : sum(reshape(grad, shape), {2}), x.dtype());
+// Its tensors have the axes: batch, heads of the key, heads of the query for each, rows, columns.
+class Attention {
+public:
+  Attention(Value query, Value key, Value value, Value mask, bool is_causal,
+            std::optional<double> scale)
+      : inputs_{query, key, value}, is_causal_(is_causal) {
+    require(query.rank() == 4 && key.rank() == 4 && value.rank() == 4 && key.size() > 0 &&
+            query.size() > 0);
+    scale_ = scale.value_or(1 / std::sqrt(double(query.extent(3))));
+    query_ = grouped(widened(query));
+    key_ = grouped(widened(key));
+    value_ = grouped(widened(value));
+    if (mask) mask_ = for_each_score(mask);
+  }
+
+  // The same seed drops the same weights.
+  void drop_out(double probability, Value seed) {
+    if (probability != 0)
+      kept_ = lt_dropout(for_each_score(cast(1, query_.dtype())), probability, seed);
+  }
+
+  // The result, and the logarithm of each row's total, which is 0 if all of it is masked.
+  Values forward() const {
+    int64_t last = -1;
+    Value scores = scores_of(BY_QUERY);
+    double lowest = scores.dtype() == LT_FLOAT64 ? -DBL_MAX : -FLT_MAX;
+    Value peak = lt_maximum(lt_max(scores, &last, 1, true), Value(lowest));
+    Value powers = lt_exp(scores - peak), total = sum(powers, {last}, true);
+    Value result = lt_matmul(dropped(powers, BY_QUERY), value_);
+    Value log_total = where(total == 0, 0, peak + Value(lt_log(total)));
+    return {cast(ungrouped(result / Value(lt_maximum(total, Value(1)))), inputs_[0].dtype()),
+            lt_select(ungrouped(log_total), last, 0)};
+  }
+
+  // The gradients of the query, the key and the value. Each is a sum along the rows of its weights.
+  Values backward(Value grad, Value result, Value log_totals) const {
+    grad = grouped(widened(grad));
+    Value mean_grad = sum(grad * grouped(result), {-1}, true);
+    auto weights_and_grad = [&](Rows rows) {
+      Value weights = lt_exp(scores_of(rows) - turned(grouped(unsqueeze(log_totals, -1)), rows));
+      Value weights_grad = dropped(product(grad, value_, rows), rows);
+      return std::pair(weights, weights * (weights_grad - turned(mean_grad, rows)));
+    };
+    auto [weights, scores_grad] = weights_and_grad(BY_QUERY);
+    Value query_grad = Value(lt_matmul(scores_grad, key_)) * scale_;
+    if (std::min(query_.extent(3), key_.extent(3)) > SHORT_SEQUENCE)
+      std::tie(weights, scores_grad) = weights_and_grad(BY_KEY);
+    else
+      std::tie(weights, scores_grad) = std::pair(transposed(weights), transposed(scores_grad));
+    Value key_grad = Value(lt_matmul(scores_grad, query_)) * scale_;
+    Value value_grad = lt_matmul(dropped(weights, BY_KEY), grad);
+    return {cast(ungrouped(query_grad), inputs_[0].dtype()),
+            cast(sum(key_grad, {2}), inputs_[1].dtype()),
+            cast(sum(value_grad, {2}), inputs_[2].dtype())};
+  }
+
+private:
+  enum Rows { BY_QUERY, BY_KEY };
+
+  Value grouped(Value x) const {
+    return reshape(x, {x.extent(0), inputs_[1].extent(1), -1, x.extent(2), x.extent(3)});
+  }
+
+  static Value ungrouped(Value x) {
+    return reshape(x, {x.extent(0), -1, x.extent(3), x.extent(4)});
+  }
+
+  Value for_each_score(Value x) const {
+    Ints shape = inputs_[0].shape();
+    shape.back() = inputs_[1].extent(2);
+    return grouped(lt_broadcast_to(x, LIST(shape)));
+  }
+
+  static Value turned(Value by_query, Rows rows) {
+    return rows == BY_QUERY ? by_query : transposed(by_query);
+  }
+
+  static Value product(Value of_queries, Value of_keys, Rows rows) {
+    if (rows == BY_KEY) std::swap(of_queries, of_keys);
+    return lt_matmul(of_queries, transposed(of_keys));
+  }
+
+  Value scores_of(Rows rows) const {
+    Value scores = product(query_, key_, rows) * scale_;
+    if (is_causal_) {
+      Value is_past = arange(key_.extent(3)) <= unsqueeze(arange(query_.extent(3)), 1);
+      scores = where(turned(is_past, rows), scores, -INFINITY);
+    }
+    if (!mask_) return scores;
+    Value mask = turned(mask_, rows);
+    return mask.dtype() == LT_BOOL ? where(mask, scores, -INFINITY) : scores + mask;
+  }
+
+  Value dropped(Value x, Rows rows) const {
+    return kept_ ? x * turned(kept_, rows) : x;
+  }
+
+  Value inputs_[3], query_, key_, value_, mask_, kept_;
+  bool is_causal_;
+  double scale_;
+};
+
+Values flash(Value query, Value key, Value value, double dropout, bool is_causal, Value mask,
+             std::optional<double> scale) {
+  require(dropout == 0);
+  return Attention(query, key, value, mask, is_causal, scale).forward();
 }
 
-double scale_of(Value query, std::optional<double> scale) {
-  return scale.value_or(1 / std::sqrt(double(query.extent(-1))));
+Values flash_backward(Value grad, Value query, Value key, Value value, Value result,
+                      Value log_totals, double dropout, bool is_causal, Value mask,
+                      std::optional<double> scale) {
+  require(dropout == 0);
+  return Attention(query, key, value, mask, is_causal, scale).backward(grad, result, log_totals);
 }
 
-Value scores_of(Value query, Value key, bool is_causal, Value mask, double scale) {
-  Value scores =
-      Value(lt_matmul(widened(query), lt_matrix_transpose(spread_heads(key, query)))) * scale;
-  if (is_causal)
-    scores =
-        where(arange(key.extent(2)) <= unsqueeze(arange(query.extent(2)), 1), scores, -INFINITY);
-  if (!mask) return scores;
-  return mask.dtype() == LT_BOOL ? where(mask, scores, -INFINITY) : scores + mask;
+// This form can pass a seed to its gradient. Its other results are for nested tensors and
+// debugging.
+Values seeded(Value query, Value key, Value value, Value mask, double dropout, bool is_causal,
+              Ignored, std::optional<double> scale) {
+  Attention attention(query, key, value, mask, is_causal, scale);
+  Value seed = lt_random_integers(nullptr, 0, 0, INT64_MAX, LT_INT64, device, nullptr);
+  attention.drop_out(dropout, seed);
+  Values results = attention.forward();
+  results.insert(results.end(), {{}, {}, {}, {}, seed, zeros({}, LT_INT64), {}});
+  return results;
 }
 
-// The second result is computed only if the gradient keeps it.
-Values attention(Value query, Value key, Value value, double dropout, bool is_causal, Value mask,
-                 std::optional<double> scale) {
-  require(dropout == 0 && query.rank() == 4);
-  double factor = scale_of(query, scale);
-  int64_t last = -1;
-  Value log_totals = lt_logsumexp(scores_of(query, key, is_causal, mask, factor), &last, 1, false);
-  return {lt_scaled_dot_product_attention(query, key, value, mask, is_causal, factor),
-          where(log_totals == -INFINITY, 0, log_totals)};
-}
-
-Values attention_backward(Value grad, Value query, Value key, Value value, Value result,
-                          Value log_totals, double dropout, bool is_causal, Value mask,
-                          std::optional<double> scale) {
-  require(dropout == 0 && query.rank() == 4);
-  double factor = scale_of(query, scale);
-  grad = widened(grad);
-  Value weights =
-      lt_exp(scores_of(query, key, is_causal, mask, factor) - unsqueeze(log_totals, -1));
-  Value weights_grad = lt_matmul(grad, lt_matrix_transpose(spread_heads(value, query)));
-  Value scores_grad = weights * (weights_grad - sum(grad * result, {-1}, true)) * factor;
-  return {cast(lt_matmul(scores_grad, spread_heads(key, query)), query.dtype()),
-          gather_heads(lt_matmul(lt_matrix_transpose(scores_grad), query), key),
-          gather_heads(lt_matmul(lt_matrix_transpose(weights), grad), value)};
+Values seeded_backward(Value grad, Value query, Value key, Value value, Value mask,
+                       const Ints &wanted, Value result, Value log_totals, Ignored, Ignored,
+                       Ignored, Ignored, double dropout, bool is_causal, Value seed, Ignored,
+                       std::optional<double> scale) {
+  require(!wanted.at(3));
+  Attention attention(query, key, value, mask, is_causal, scale);
+  attention.drop_out(dropout, seed);
+  Values grads = attention.backward(grad, result, log_totals);
+  grads.emplace_back();
+  return grads;
 }
 
 } // namespace
 
 Table attention_table() {
   return {
-      {"_scaled_dot_product_flash_attention_for_cpu", attention},
-      {"_scaled_dot_product_flash_attention_for_cpu_backward", attention_backward},
+      {"_scaled_dot_product_flash_attention_for_cpu", flash},
+      {"_scaled_dot_product_flash_attention_for_cpu_backward", flash_backward},
+      {"_scaled_dot_product_fused_attention_overrideable", seeded},
+      {"_scaled_dot_product_fused_attention_overrideable_backward", seeded_backward},
   };
 }
 

@@ -29,6 +29,9 @@ Chain chain_gather(const Planner *planner, const FusedGraph *fused, int32_t firs
 
 bool chain_is_link(const Chain *chain, int32_t buffer);
 
+/* Whether a stage is a contraction that sums along a link. Any other contraction makes one. */
+bool chain_stage_sums_link(const Chain *chain, const Fusion *stage);
+
 /* Splits the stages' axes until they share those of the rows. False if they cannot. */
 bool chain_align(const Planner *planner, Chain *chain);
 

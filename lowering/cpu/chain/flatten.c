@@ -12,10 +12,11 @@ typedef struct Flattening {
 /* Fills in `axes`. False if the stage has no single axis of keys. */
 static bool find_axes(Flattening *f, int number) {
   const Fusion *stage = &f->chain->stages[number];
-  uint32_t others = number == 0 ? fusion_outer_axes(stage) : fusion_all_axes(stage);
+  uint32_t others =
+      stage->kind == FUSION_CONTRACT ? fusion_outer_axes(stage) : fusion_all_axes(stage);
   for (int shared = 0; shared < f->chain->rank; shared++)
     others &= ~(1u << (f->axes[shared] = chain_stage_axis(f->planner, f->chain, number, shared)));
-  if (number > 0 && stage->kind == FUSION_CONTRACT) others = stage->inner;
+  if (chain_stage_sums_link(f->chain, stage)) others = stage->inner;
   if (__builtin_popcount(others) != 1) return false;
   int key_axis = f->axes[f->chain->rank] = axes_last(others);
   if (number == 0) f->flat->extents[f->chain->rank] = stage->extents[key_axis];
@@ -49,6 +50,7 @@ static bool append_stage(Flattening *f, const Fusion *stage) {
   int16_t *copies = arena_allocate(arena, stage->expr_count, sizeof *copies);
   for (int index = 0; index < stage->expr_count; index++) {
     Expr expr = stage->exprs[index];
+    if (expr.prim == PRIM_CONTRACT) expr.attribute = chain_stage_sums_link(f->chain, stage);
     if (expr.access != NONE) {
       const Access *access = &stage->accesses[expr.access];
       if (chain_is_link(f->chain, access->buffer)) {

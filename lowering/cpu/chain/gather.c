@@ -25,10 +25,30 @@ bool chain_is_link(const Chain *chain, int32_t buffer) {
   return false;
 }
 
-static bool consumes(const Chain *chain, const Fusion *fusion) {
+bool chain_stage_sums_link(const Chain *chain, const Fusion *stage) {
+  for (int i = 0; i < stage->access_count && stage->kind == FUSION_CONTRACT; i++)
+    if (access_axes(&stage->accesses[i]) & stage->inner &&
+        chain_is_link(chain, stage->accesses[i].buffer))
+      return true;
+  return false;
+}
+
+static bool uses_results(const Fusion *fusion, const Fusion *stage) {
   for (int i = 0; i < fusion->access_count; i++)
-    for (int stage = 0; stage < chain->count; stage++)
-      if (stores_to(&chain->stages[stage], fusion->accesses[i].buffer)) return true;
+    if (stores_to(stage, fusion->accesses[i].buffer)) return true;
+  return false;
+}
+
+static bool consumes(const Chain *chain, const Fusion *fusion) {
+  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
+    if (uses_results(fusion, stage)) return true;
+  return false;
+}
+
+/* A contraction that sums along a link makes a result of the chain, which no stage may use. */
+static bool uses_final_results(const Chain *chain, const Fusion *fusion) {
+  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
+    if (chain_stage_sums_link(chain, stage) && uses_results(fusion, stage)) return true;
   return false;
 }
 
@@ -76,7 +96,8 @@ Chain chain_gather(const Planner *planner, const FusedGraph *fused, int32_t firs
     const Step *step = &fused->steps[index];
     if (!consumes(&chain, &step->fusion)) {
       if (!may_go_before(planner, &chain, &step->fusion)) break;
-    } else if (!try_to_add(planner, &chain, step, index) || step->fusion.kind == FUSION_CONTRACT ||
+    } else if (uses_final_results(&chain, &step->fusion) ||
+               !try_to_add(planner, &chain, step, index) || step->update != NONE ||
                chain.count == CHAIN_MOST_STAGES) {
       break;
     }

@@ -60,10 +60,14 @@ static int64_t choose_scratch(const Planner *planner, const Chain *chain, const 
 
 /* The multiply-adds for each element of the chain's longest link, in its widest product. */
 static int64_t product_width(const Chain *chain) {
-  const Fusion *first = chain->stages, *last = &chain->stages[chain->count - 1];
-  int64_t width = fusion_size(first, first->inner);
-  if (last->kind != FUSION_CONTRACT) return width;
-  return max_i64(width, fusion_size(last, fusion_outer_axes(last)) / chain->rows);
+  int64_t width = 0;
+  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++) {
+    if (chain_stage_sums_link(chain, stage))
+      width = max_i64(width, fusion_size(stage, fusion_outer_axes(stage)) / chain->rows);
+    else if (stage->kind == FUSION_CONTRACT)
+      width = max_i64(width, fusion_size(stage, stage->inner));
+  }
+  return width;
 }
 
 /* Whether the first product has a factor that stands still along the chain's axes from `first` on.
@@ -90,13 +94,14 @@ static int64_t choose_block(const Planner *planner, const Chain *chain, int64_t 
   return min_i64(round_up(divide_up(extent, divide_up(extent, block)), BLOCK_MULTIPLE), extent);
 }
 
-/* Two layers by themselves keep their packed weights, which is worth more than a small link. */
+/* Layers by themselves keep their packed weights, which is worth more than a small link. */
 static bool are_better_apart(const Planner *planner, const Chain *chain) {
   const Fusion *first = chain->stages;
   int64_t link_bytes = fusion_size(first, fusion_outer_axes(first)) *
                        dtype_bytes(first->exprs[contraction_of(first)].dtype);
-  return chain->count == 2 && chain->stages[1].kind == FUSION_CONTRACT &&
-         rows_share_a_factor(planner, chain, 0) &&
+  for (int i = 1; i < chain->count; i++)
+    if (chain->stages[i].kind != FUSION_CONTRACT) return false;
+  return rows_share_a_factor(planner, chain, 0) &&
          link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];
 }
 

@@ -108,7 +108,7 @@ static void require_order(const Proof *p, int16_t *condition, int16_t low, int16
   *condition = holds;
 }
 
-/* Takes the operand of a maximum as scores, beneath any cast that only widens it. */
+/* Takes a value as scores, beneath any cast that only widens it. */
 static bool add_scores(const Proof *p, int index) {
   const Expr *exprs = p->flat->exprs;
   while (exprs[index].prim == PRIM_CAST && is_float(operand_of(p, &exprs[index], 0)) &&
@@ -119,6 +119,15 @@ static bool add_scores(const Proof *p, int index) {
   require_order(p, &p->mask->is_masked, bias, add_bound(p, HIGHEST_MASKED));
   require_order(p, &p->mask->is_live, add_bound(p, LOWEST_LIVE), bias);
   p->is_scores[index] = true;
+  return true;
+}
+
+/* Takes the operand of each such expression as scores. False if one has no bias. */
+static bool find_scores(const Proof *p, Prim prim, uint64_t attribute) {
+  for (const Expr *expr = p->flat->exprs; expr < p->flat->exprs + p->flat->expr_count; expr++)
+    if (expr->prim == prim && expr->attribute == attribute &&
+        !(is_float(expr) && add_scores(p, expr->operands[0])))
+      return false;
   return true;
 }
 
@@ -136,6 +145,10 @@ static bool is_plain(Fact fact) {
 static bool pairs_with_plain(const Proof *p, const Expr *expr, Fact fact) {
   Fact x = operand_fact(p, expr, 0), y = operand_fact(p, expr, 1);
   return (x == fact && is_plain(y)) || (y == fact && is_plain(x));
+}
+
+static bool has_zero_factor(const Proof *p, const Expr *expr) {
+  return operand_fact(p, expr, 0) == FACT_ZERO || operand_fact(p, expr, 1) == FACT_ZERO;
 }
 
 /* Whether each choice of a `where` has this fact or is the constant 0, and one has the fact. */
@@ -160,7 +173,7 @@ static Fact elementwise_fact(const Proof *p, const Expr *expr) {
   case PRIM_SUBTRACT: return facts[0] == FACT_LOW && facts[1] == FACT_PEAK ? FACT_LOW : otherwise;
   case PRIM_MATH:
     return facts[0] == FACT_LOW && expr->attribute == MATH_EXP ? FACT_ZERO : otherwise;
-  case PRIM_MULTIPLY: return pairs_with_plain(p, expr, FACT_ZERO) ? FACT_ZERO : otherwise;
+  case PRIM_MULTIPLY: return has_zero_factor(p, expr) ? FACT_ZERO : otherwise;
   case PRIM_DIVIDE: return facts[0] == FACT_ZERO && is_plain(facts[1]) ? FACT_ZERO : otherwise;
   case PRIM_WHERE:
     if (facts[0] == FACT_FALSE) return facts[2];
@@ -180,8 +193,7 @@ static bool is_false_at_live_keys(const Proof *p, const Expr *term) {
 
 /* FACT_UNKNOWN if a masked key's term could change it. */
 static Fact reduction_fact(const Proof *p, const Expr *expr) {
-  if (expr->prim == PRIM_CONTRACT)
-    return pairs_with_plain(p, expr, FACT_ZERO) ? FACT_PLAIN : FACT_UNKNOWN;
+  if (expr->prim == PRIM_CONTRACT) return has_zero_factor(p, expr) ? FACT_PLAIN : FACT_UNKNOWN;
   Fact term = operand_fact(p, expr, 0);
   if (expr->attribute == PRIM_ADD && term == FACT_ZERO) return FACT_PLAIN;
   if (expr->attribute == PRIM_MAXIMUM && term == FACT_LOW) return FACT_PEAK;
@@ -192,11 +204,10 @@ static Fact reduction_fact(const Proof *p, const Expr *expr) {
 
 /* An index check would lose its faults at the skipped keys. */
 static bool masked_keys_add_nothing(const Proof *p) {
-  int product = contraction_of(p->flat);
   for (int index = 0; index < p->flat->expr_count; index++) {
     const Expr *expr = &p->flat->exprs[index];
     if (expr->prim == PRIM_CHECK_INDEX) return false;
-    if (index == product) {
+    if (expr->prim == PRIM_CONTRACT && !expr->attribute) {
       p->facts[index] = FACT_UNKNOWN;
     } else if (expr_reduces(expr)) {
       p->facts[index] = reduction_fact(p, expr);
@@ -227,9 +238,8 @@ bool chain_find_mask(const Planner *planner, const Chain *chain, const ChainLayo
   Arena *arena = planner->arena;
   Proof p = {arena, &flat, mask, arena_allocate(arena, flat.expr_count, sizeof *p.is_scores),
              arena_allocate(arena, flat.expr_count, sizeof *p.facts)};
-  for (const Expr *expr = flat.exprs; expr < flat.exprs + flat.expr_count; expr++)
-    if (expr->prim == PRIM_REDUCE && expr->attribute == PRIM_MAXIMUM &&
-        !(is_float(expr) && add_scores(&p, expr->operands[0])))
-      return false;
+  if (!find_scores(&p, PRIM_REDUCE, PRIM_MAXIMUM) ||
+      (mask->is_masked == NONE && !find_scores(&p, PRIM_MATH, MATH_EXP)))
+    return false;
   return moves_along_keys(&mask->probe) && masked_keys_add_nothing(&p);
 }

@@ -1,9 +1,10 @@
 /* Skips the masked keys of a chain. docs/attention.md has the rules as a user sees them.
  *
  * The keys are the positions along a row of the first contraction. The scores are whatever a later
- * stage takes the maximum of, over the keys. Their bias is what they would be if the contraction
- * gave 0, so it can be had without running that. A key is masked, for a row, if its bias is -inf or
- * nearly so, and live if its bias is moderate.
+ * stage takes the maximum of, over the keys, or else the exponential, as a backward pass does.
+ * Their bias is what they would be if the contraction gave 0, so it can be had without running
+ * that. A key is masked, for a row, if its bias is -inf or nearly so, and live if its bias is
+ * moderate.
  *
  * At plan time, chain_find_mask proves that a masked key adds nothing to any result of a row that
  * has a live key. At run time, a launch before the chain's finds each block's range of keys, and
@@ -20,7 +21,8 @@ typedef struct ChainMask {
 } ChainMask;
 
 /* The stages as one fusion, over the chain's axes and then the keys, with each load of a link
- * replaced by what was stored. It shows what depends on what, and its contractions cannot be run.
+ * replaced by what was stored. It shows what depends on what, and its contractions cannot be run:
+ * their attribute says whether they sum over the keys.
  * False unless every stage has one axis of keys, and all that is stored along it stays in scratch.
  */
 bool chain_flatten(const Planner *planner, const Chain *chain, const ChainLayout *layout,

@@ -12,6 +12,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
 from .. import metrics, random, zeros
+from ._attention import fuse_attention_dropout
 from ._freezing import FrozenInputs, choose_frozen_inputs
 from ._rewrite import move_to_device
 
@@ -27,7 +28,7 @@ def _is_tensor(value: object) -> bool:
 
 
 def _draws_numbers(op: object) -> bool:
-    """Fused attention is tagged too, but is only chosen where there is no dropout."""
+    """The CPU's fused attention is tagged too, but is only chosen where there is no dropout."""
     is_tagged = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
     return is_tagged and "attention_for_cpu" not in str(op)
 
@@ -186,6 +187,7 @@ def compile_graph(
     module: GraphModule, examples: Sequence[Any], options: Mapping[str, object]
 ) -> Callable[..., Any]:
     freezes = _wants_freezing(options)
+    fuse_attention_dropout(module)
     compiler = aot_autograd(
         fw_compiler=_compile_graph,
         bw_compiler=functools.partial(_compile_graph, is_backward=True),

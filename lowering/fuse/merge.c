@@ -17,6 +17,7 @@ enum {
   MOST_STREAMS = 24,
   /* A contraction's tile leaves few registers for what comes after it. */
   MOST_EPILOGUE_EXPRS = 48,
+  COLUMNS_READ_TOGETHER = 128,
 };
 
 static int count_streams(const Fusion *fusion) {
@@ -85,8 +86,16 @@ static int chained_reductions(const Fusion *fusion) {
   return most;
 }
 
+/* Rows that lie side by side, as a batch norm's do with the channels last, are read together. */
+static bool may_revisit_rows(const Fusion *fusion) {
+  int last = fusion->rank - 1;
+  bool are_columns = fusion->inner && !axis_in(fusion->inner, last);
+  int64_t together = are_columns ? min_i64(fusion->extents[last], COLUMNS_READ_TOGETHER) : 1;
+  return fusion_size(fusion, fusion->inner) <= FUSION_LONGEST_REVISITED_ROW / together;
+}
+
 static bool may_share_loops(const Fusion *a, const Fusion *b, bool per_row) {
-  bool may_revisit = fusion_size(a, a->inner) <= FUSION_LONGEST_REVISITED_ROW;
+  bool may_revisit = may_revisit_rows(a);
   bool saves_traffic = false;
   int deepest_link = MOST_CHAINED_REDUCTIONS - chained_reductions(b);
   for (const Expr *expr = b->exprs; expr < b->exprs + b->expr_count; expr++) {

@@ -16,10 +16,6 @@ enum { MANY_CHANNELS = 16 };
 /* A group with fewer outputs, but for one, does better with its vectors along the pixels. */
 enum { WIDE_GROUP = 8 };
 
-/* A whole step has two convolutions, one of them transposed, for the gradient of each weight.
- * One more allows for weights that are not trained. */
-enum { CONVOLUTIONS_PER_SIGN = 3 };
-
 typedef enum Demand { DEMAND_NOTHING, DEMAND_CHANNELS_LAST, DEMAND_PLANES } Demand;
 
 typedef struct Layouts {
@@ -163,7 +159,10 @@ static bool follow_view(Layouts *pass, int32_t index) {
   const GraphNode *node = old_node(pass, index);
   Place shown = pass->placing.places[node->operands[0]];
   Layout layout = graph_layout(pass->placing.old, node), located;
-  if (!shown.map || !placing_locate(&pass->placing, node->operands[0], &layout, &located))
+  bool is_turned_input = operand_of(pass, node, 0)->prim == PRIM_INPUT &&
+                         node->rank > FIRST_PIXEL_AXIS && node->strides[node->rank - 1] > 1;
+  if (!(shown.map || is_turned_input) ||
+      !placing_locate(&pass->placing, node->operands[0], &layout, &located))
     return false;
   placing_set(&pass->placing, index, shown.node, &located);
   return true;
@@ -244,7 +243,7 @@ static bool transpose_input(Placing *placing, int32_t *input, Layout *windows, i
 static bool turn_convolution(Layouts *pass, int32_t index) {
   Placing *placing = &pass->placing;
   GraphNode model = *old_node(pass, index);
-  if (!is_convolution(placing->old, &model) || !should_turn(pass, index)) return false;
+  if (!should_turn(pass, index)) return false;
   const GraphNode *x = operand_of(pass, &model, 0);
   Layout windows = graph_layout(placing->old, x);
   int32_t input = placing->places[x->operands[0]].node;
@@ -263,13 +262,45 @@ static bool turn_convolution(Layouts *pass, int32_t index) {
   return true;
 }
 
+/* The outer axis along which a factor that has been turned is contiguous, or -1. */
+static int find_channel_axis(const Layouts *pass, const GraphNode *product, int side) {
+  const GraphNode *factor = operand_of(pass, product, side);
+  const Layout *map = pass->placing.places[product->operands[side]].map;
+  for (int axis = 0; map && map->rank == factor->rank && axis < map->rank; axis++)
+    if (!(product->axes >> axis & 1) && factor->shape[axis] > 1 && map->strides[axis] == 1)
+      return axis;
+  return -1;
+}
+
+/* A sum over the batch and the pixels is made with the channels last, and then goes back to the
+ * order of the weight whose gradient it is. */
+static bool turn_weight_gradient(Layouts *pass, int32_t index) {
+  Placing *placing = &pass->placing;
+  GraphNode model = *old_node(pass, index);
+  if (__builtin_popcount(model.axes) < 2) return false;
+  int axis = find_channel_axis(pass, &model, 1);
+  if (axis < 0) axis = find_channel_axis(pass, &model, 0);
+  if (axis < 0 || axis > channel_axis(&model)) return false;
+  Order order = order_row_major(operand_of(pass, &model, 0)->rank);
+  order_move_back(&order, axis, 1, channel_axis(&model));
+  for (int i = 0; i < 2; i++)
+    model.operands[i] = placing_in_order(placing, model.operands[i], &order);
+  add_in_order(pass, index, model, &order);
+  Order plain = order_row_major(model.rank);
+  placing_set(placing, index, placing_in_order(placing, index, &plain), NULL);
+  return true;
+}
+
 /* False if the node stays row-major. */
 static bool turn_node(Layouts *pass, int32_t index) {
   Prim prim = old_node(pass, index)->prim;
   switch (prim) {
   case PRIM_VIEW: return follow_view(pass, index);
   case PRIM_UPDATE: return follow_update(pass, index);
-  case PRIM_CONTRACT: return turn_convolution(pass, index);
+  case PRIM_CONTRACT:
+    return (is_convolution(pass->placing.old, old_node(pass, index))
+                ? turn_convolution
+                : turn_weight_gradient)(pass, index);
   default:
     return (prim_is_elementwise(prim) || prim == PRIM_REDUCE) && follow_operands(pass, index);
   }
@@ -285,24 +316,6 @@ static void add_output(Layouts *pass, int32_t index) {
   pass->placing.nodes[output].is_output = true;
 }
 
-/* Whether the graph is a part of a training step: many of its activations are saved for a backward
- * pass, or it sums gradients over the batch and the pixels. Batch statistics and those sums are
- * faster on planes. */
-static bool is_for_training(const Layouts *pass) {
-  const Graph *graph = pass->placing.old;
-  int64_t convolutions = 0, signs = 0;
-  for (int32_t index = 0; index < graph->count; index++) {
-    const GraphNode *node = &graph->nodes[index];
-    if (is_convolution(graph, node))
-      convolutions++;
-    else if (node->prim == PRIM_CONTRACT)
-      signs += __builtin_popcount(node->axes) > 1 &&
-               operand_of(pass, node, 0)->rank > FIRST_PIXEL_AXIS + 2;
-    signs += node->is_output && pass->feeds_contraction[index] && node->rank > 2;
-  }
-  return signs * CONVOLUTIONS_PER_SIGN >= convolutions;
-}
-
 Graph rewrite_layouts(Arena *arena, const Graph *graph) {
   int32_t first = 0;
   while (first < graph->count && !is_convolution(graph, &graph->nodes[first]))
@@ -314,7 +327,6 @@ Graph rewrite_layouts(Arena *arena, const Graph *graph) {
                   arena_allocate(arena, graph->count, sizeof(uint8_t)),
                   arena_allocate(arena, graph->count, sizeof(int32_t))};
   survey(&pass);
-  if (is_for_training(&pass)) return *graph;
   for (int32_t index = 0; index < graph->count; index++) {
     pass.placing.origin = graph->nodes[index].origin;
     if (!turn_node(&pass, index))

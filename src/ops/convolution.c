@@ -1,20 +1,11 @@
 /* Convolutions, as one contraction of a windowed view with the weight. */
+#include "ops/convolution.h"
+
 #include "ops/padding.h"
 #include "ops/product.h"
 #include "ops/view.h"
-#include "ops/window.h"
-#include "support/integers.h"
 
 #include <inttypes.h>
-
-typedef struct Convolution {
-  Window window;
-  lt_dtype dtype;
-  bool has_batch;
-  int64_t groups, out_channels;
-  lt_tensor *x;      /* [batch, groups, channels of a group, axes...], as an operand */
-  lt_tensor *weight; /* [groups, outputs of a group, channels of a group, window...], likewise */
-} Convolution;
 
 static bool check_channels(const lt_tensor *x, const lt_tensor *weight, int64_t groups,
                            bool is_transposed) {
@@ -27,9 +18,8 @@ static bool check_channels(const lt_tensor *x, const lt_tensor *weight, int64_t 
                  SHAPE_OF(x), SHAPE_OF(weight), groups);
 }
 
-/* `lists` are the stride, the padding and the dilation. */
-static bool begin(Convolution *conv, lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
-                  const WindowList *lists, bool is_transposed) {
+bool convolution_begin(Convolution *conv, lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
+                       const WindowList *lists, bool is_transposed) {
   const int64_t *shape = weight->layout.shape, groups = conv->groups;
   if (!op_accept_optional(bias) || !check_min_rank(weight, 3) ||
       !window_read((WindowList){shape + 2, (size_t)weight->layout.rank - 2}, lists[0], lists[1],
@@ -52,13 +42,9 @@ static bool begin(Convolution *conv, lt_tensor *x, lt_tensor *weight, lt_tensor 
   return conv->x && conv->weight;
 }
 
-/* Contracts `windows` with the weight, into [batch, channels, axes...].
- *
- * With `phases`, each axis of the weight's window is followed by one of phases, which interleave in
- * the result. The contraction is over [batch, groups, outputs, (windows, phases)..., channels,
- * places in a window...]. */
-static lt_tensor *contract(const Convolution *conv, lt_tensor *windows, lt_tensor *weight,
-                           bool phases) {
+/* The axes are [batch, groups, outputs, (windows, phases)..., channels, places in a window...]. */
+lt_tensor *convolution_contract(const Convolution *conv, lt_tensor *windows, lt_tensor *weight,
+                                bool phases) {
   if (!windows || !weight) return NULL;
   int axes = conv->window.rank, pitch = 1 + phases, channel = 3 + pitch * axes;
   int rank = channel + 1 + axes;
@@ -77,7 +63,7 @@ static lt_tensor *contract(const Convolution *conv, lt_tensor *windows, lt_tenso
   return record_reshape(sums, shape, 2 + axes);
 }
 
-static lt_tensor *finish(const Convolution *conv, lt_tensor *result, lt_tensor *bias) {
+lt_tensor *convolution_finish(const Convolution *conv, lt_tensor *result, lt_tensor *bias) {
   if (bias)
     result = lt_add(
         result, view_place(product_operand(bias, conv->dtype), (int[]){0}, 1 + conv->window.rank));
@@ -92,61 +78,11 @@ lt_tensor *lt_conv(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, const int64
       {stride, stride_count}, {padding, padding_count}, {dilation, dilation_count}};
   Convolution conv = {.groups = groups};
   int64_t widths[2 * WINDOW_MAX_RANK];
-  if (!begin(&conv, x, weight, bias, lists, false) ||
+  if (!convolution_begin(&conv, x, weight, bias, lists, false) ||
       !window_widths(&conv.window, x, false, widths))
     return NULL;
   lt_tensor *padded = padding_fill(conv.x, widths, conv.window.rank, literal(0));
-  lt_tensor *sums = contract(&conv, window_view(&conv.window, padded), conv.weight, false);
-  return op_return(finish(&conv, sums, bias));
-}
-
-/* A transposed convolution of stride s is s plain ones, interleaved: output q * s + r is the sum
- * over j of x[q - j] * weight[j * s + r]. So no zeros are put between the inputs. This splits one
- * axis of the weight into j, reversed, and r; and makes `taps` the window over j. */
-static lt_tensor *split_into_phases(lt_tensor *weight, const Window *window, int i, Window *taps) {
-  int64_t axis = 3 + 2 * i, stride = window->stride[i];
-  taps->stride[i] = 1;
-  if (weight && stride > 1) {
-    taps->size[i] = divide_up(window_span(window, i), stride);
-    taps->dilation[i] = 1;
-    Layout spread = weight->layout;
-    spread.shape[axis] = taps->size[i] * stride;
-    if (spread.shape[axis] > window->size[i]) {
-      lt_tensor *zeros = lt_zeros(spread.shape, spread.rank, weight->dtype, NULL);
-      lt_tensor *places = lt_slice(zeros, axis, 0, window_span(window, i), window->dilation[i]);
-      weight = record_write(places, weight) ? NULL : zeros;
-    }
-  }
-  return lt_flip(view_split_axis(weight, (int)axis, taps->size[i], stride), &axis, 1);
-}
-
-lt_tensor *lt_conv_transpose(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
-                             const int64_t *stride, size_t stride_count, const int64_t *padding,
-                             size_t padding_count, const int64_t *output_padding,
-                             size_t output_padding_count, const int64_t *dilation,
-                             size_t dilation_count, int64_t groups) {
-  TRACK_OP(conv_transpose, x, weight);
-  WindowList lists[] = {
-      {stride, stride_count}, {padding, padding_count}, {dilation, dilation_count}};
-  Convolution conv = {.groups = groups};
-  const Window *window = &conv.window;
-  int64_t extra[WINDOW_MAX_RANK], widths[2 * WINDOW_MAX_RANK], cuts[2 * WINDOW_MAX_RANK];
-  if (!begin(&conv, x, weight, bias, lists, true) ||
-      !window_read_list("output_padding", (WindowList){output_padding, output_padding_count}, 0,
-                        window->rank, extra))
-    return NULL;
-  Window taps = *window;
-  lt_tensor *phased = conv.weight;
-  for (int i = 0; i < window->rank; i++) {
-    if (conv.x->layout.shape[3 + i] == 0)
-      return op_fail(LT_ERROR_SHAPE, "%s has an empty axis to convolve", SHAPE_OF(x));
-    phased = split_into_phases(phased, window, i, &taps);
-    widths[2 * i] = widths[2 * i + 1] = window_span(&taps, i) - 1;
-    int64_t spare = window_span(&taps, i) * window->stride[i] - window_span(window, i);
-    cuts[2 * i] = -window->padding[i];
-    cuts[2 * i + 1] = extra[i] - window->padding[i] - spare;
-  }
-  lt_tensor *windows = window_view(&taps, padding_fill(conv.x, widths, window->rank, literal(0)));
-  lt_tensor *sums = contract(&conv, windows, phased, true);
-  return op_return(finish(&conv, padding_fill(sums, cuts, window->rank, literal(0)), bias));
+  lt_tensor *sums =
+      convolution_contract(&conv, window_view(&conv.window, padded), conv.weight, false);
+  return op_return(convolution_finish(&conv, sums, bias));
 }

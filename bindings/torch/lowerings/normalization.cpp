@@ -43,12 +43,17 @@ Value standardize_backward(Value grad, Value unit, Value scale, const Ints &axes
 }
 
 // The gradients of the input, the weight and the bias that the mask asks for.
-Values norm_gradients(Value x_grad, Value grad, Value unit, const Ints &shared_axes, Value x,
-                      Value weight, const Ints &mask) {
+Values masked_gradients(Value x_grad, Value weight_grad, Value bias_grad, Value x, Value weight,
+                        const Ints &mask) {
   lt_dtype dtype = (weight ? weight : x).dtype();
   return {mask[0] ? cast(reshape(x_grad, x.shape()), x.dtype()) : Value(),
-          mask[1] ? cast(sum(grad * unit, shared_axes), dtype) : Value(),
-          mask[2] ? cast(sum(grad, shared_axes), dtype) : Value()};
+          mask[1] ? cast(weight_grad, dtype) : Value(), mask[2] ? cast(bias_grad, dtype) : Value()};
+}
+
+Values norm_gradients(Value x_grad, Value grad, Value unit, const Ints &shared_axes, Value x,
+                      Value weight, const Ints &mask) {
+  return masked_gradients(x_grad, sum(grad * unit, shared_axes), sum(grad, shared_axes), x, weight,
+                          mask);
 }
 
 Values layer_norm(Value x, const Ints &shape, Value weight, Value bias, double eps) {
@@ -118,8 +123,11 @@ Values batch_norm_backward(Value grad, Value x, Value weight, Value running_mean
   Value unit = (widened(x) - mean) * scale, gain = affine(scale, per_channel(weight, x), {});
   grad = widened(grad);
   Ints axes = all_but_channels(x);
-  Value x_grad = is_training ? standardize_backward(grad, unit, gain, axes) : grad * gain;
-  return norm_gradients(x_grad, grad, unit, axes, x, weight, mask);
+  Value weight_grad = sum(grad * unit, axes, true), bias_grad = sum(grad, axes, true);
+  double share = double(x.extent(1)) / double(x.size());
+  if (is_training) grad = grad - bias_grad * share - unit * (weight_grad * share);
+  return masked_gradients(grad * gain, reshape(weight_grad, {-1}), reshape(bias_grad, {-1}), x,
+                          weight, mask);
 }
 
 Values group_norm(Value x, Value weight, Value bias, int64_t batch, Ignored, Ignored,

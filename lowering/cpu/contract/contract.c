@@ -41,7 +41,7 @@ bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion, L
 }
 
 void cpu_schedule_contraction(Planner *planner, const Fusion *fusion) {
-  if (winograd_schedule(planner, fusion)) return;
+  if (winograd_schedule(planner, fusion) || winograd_schedule_gradient(planner, fusion)) return;
   Tiling tiling;
   bool may_split = split_is_possible(fusion) && tiling_choose(planner->target, fusion, &tiling);
   int64_t parts = may_split ? blocks_depth_parts(&tiling) : 1;

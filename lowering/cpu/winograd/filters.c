@@ -28,8 +28,8 @@ static void transform_filter(const Body *body, int side, const Point *filter, Va
         b, half, loop_fma(b, row, loop_int(WINOGRAD_TAPS * lanes), loop_int(i * lanes)), lanes);
   winograd_from_taps(b, side, taps, points);
   for (int i = 0; i < span; i++)
-    loop_store_stream(b, target, loop_mul(b, loop_fma(b, row, loop_int(span), loop_int(i)), pitch),
-                      points[i]);
+    loop_store(b, target, loop_mul(b, loop_fma(b, row, loop_int(span), loop_int(i)), pitch),
+               points[i]);
   loop_end(b);
 }
 

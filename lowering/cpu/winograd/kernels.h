@@ -1,4 +1,4 @@
-/* The two kernels of a Winograd convolution, and the transforms in them. */
+/* The kernels of a Winograd convolution and of its gradient, and the transforms in them. */
 #pragma once
 
 #include "lowering/cpu/contract/registers.h"
@@ -10,11 +10,25 @@ enum {
   /* The limits of one task, which size its private arrays. */
   WINOGRAD_POINTS_BYTES = 4 << 20,
   WINOGRAD_MOST_COLUMNS = 1024,
+  /* With fewer, the transforms cost more than the multiplications that they save. */
+  WINOGRAD_FEWEST_CHANNELS = 16,
+  /* For the transformed weights, where they are not kept, or their gradients. */
+  WINOGRAD_MOST_SCRATCH_BYTES = 40 << 20,
+  /* What one core gets from beyond its own caches. */
+  WINOGRAD_FAR_BYTES_PER_CYCLE = 6,
+  WINOGRAD_MULTIPLY_ADDS_PER_CYCLE = 2,
 };
+
+/* Rounding differently has to pay for itself. */
+static const double WINOGRAD_CLEAR_GAIN = 0.85;
 
 /* The side of a patch of the input. */
 static inline int winograd_span(int side) {
   return side + WINOGRAD_TAPS - 1;
+}
+
+static inline int64_t winograd_points(int side) {
+  return (int64_t)winograd_span(side) * winograd_span(side);
 }
 
 /* Along one axis: from a span of inputs, or from the taps, to a span of points; and from a span of
@@ -22,6 +36,10 @@ static inline int winograd_span(int side) {
 void winograd_from_inputs(LoopBuilder *b, int side, const Value *inputs, Value *points);
 void winograd_from_taps(LoopBuilder *b, int side, const Value *taps, Value *points);
 void winograd_to_outputs(LoopBuilder *b, int side, const Value *sums, Value *outputs);
+
+/* The transposes of the last two, which the gradient of the weight takes. */
+void winograd_from_outputs(LoopBuilder *b, int side, const Value *outputs, Value *points);
+void winograd_to_taps(LoopBuilder *b, int side, const Value *sums, Value *taps);
 
 /* The fusion of this kernel has these axes and accesses, and nothing else. For each point, it makes
  * the panels of a product whose depth is the channels. A task takes a share of the tiles. */
@@ -52,3 +70,17 @@ static inline uint32_t winograd_batch_axes(const Fusion *fusion, const WinogradV
   return fusion_outer_axes(fusion) &
          ~(1u << variant->down_axis | 1u << variant->across_axis | 1u << variant->column_axis);
 }
+
+/* The fusion of this kernel has the extents of its source. In the target, the images count patches,
+ * and the pixels are those of one transformed patch. A task takes a line of patches of one image,
+ * and the parameter says how many that is. */
+enum { PATCH_IMAGES, PATCH_DOWN, PATCH_ACROSS, PATCH_CHANNELS, PATCH_RANK };
+enum { PATCH_SOURCE, PATCH_TARGET, PATCH_ACCESS_COUNT };
+
+typedef enum PatchKind { PATCH_OF_INPUTS, PATCH_OF_OUTPUTS, PATCH_OF_SUMS } PatchKind;
+
+typedef struct PatchVariant {
+  int32_t kind, side, lanes;
+} PatchVariant;
+
+extern const Schedule cpu_winograd_patches;

@@ -69,3 +69,42 @@ void winograd_to_outputs(LoopBuilder *b, int side, const Value *sums, Value *out
   outputs[3] =
       add_times(b, add_times(b, sums[5], NEAR * NEAR * NEAR, near_odd), FAR * FAR * FAR, far_odd);
 }
+
+void winograd_from_outputs(LoopBuilder *b, int side, const Value *outputs, Value *points) {
+  points[0] = outputs[0];
+  points[winograd_span(side) - 1] = outputs[side - 1];
+  if (side == 2) {
+    points[1] = loop_add(b, outputs[0], outputs[1]);
+    points[2] = loop_sub(b, outputs[0], outputs[1]);
+    return;
+  }
+  for (int far = 0; far < 2; far++) {
+    double point = far ? FAR : NEAR;
+    Value even = add_times(b, outputs[0], point * point, outputs[2]);
+    Value odd = add_times(b, outputs[1], point * point, outputs[3]);
+    points[1 + 2 * far] = add_times(b, even, point, odd);
+    points[2 + 2 * far] = add_times(b, even, -point, odd);
+  }
+}
+
+/* The transpose of evaluate_pair. */
+static void add_pair(LoopBuilder *b, const Value *pair, double point, double divisor, Value *taps) {
+  Value even = loop_add(b, pair[0], pair[1]), odd = loop_sub(b, pair[0], pair[1]);
+  taps[0] = add_times(b, taps[0], 1 / divisor, even);
+  taps[1] = add_times(b, taps[1], point / divisor, odd);
+  taps[2] = add_times(b, taps[2], point * point / divisor, even);
+}
+
+void winograd_to_taps(LoopBuilder *b, int side, const Value *sums, Value *taps) {
+  taps[1] = loop_float(0);
+  taps[2] = sums[winograd_span(side) - 1];
+  if (side == 2) {
+    taps[0] = sums[0];
+    add_pair(b, sums + 1, 1, 2, taps);
+    return;
+  }
+  double near = NEAR * NEAR, far = FAR * FAR;
+  taps[0] = loop_mul(b, sums[0], loop_float(1 / (near * far)));
+  add_pair(b, sums + 1, NEAR, 2 * near * (near - far), taps);
+  add_pair(b, sums + 3, FAR, 2 * far * (far - near), taps);
+}

@@ -9,18 +9,11 @@
 #include <math.h>
 
 enum {
-  /* With fewer, the transforms cost more than the multiplications that they save. */
-  FEWEST_CHANNELS = 16,
   MOST_CHANNELS = 2048,
-  /* A run that does not keep the transformed weights needs this much scratch at most. */
-  MOST_FILTER_BYTES = 40 << 20,
   MOST_STRIPS = 16,
-  /* What one core gets from beyond its own caches. */
-  FAR_BYTES_PER_CYCLE = 6,
   SPILL_TRIPS = 3, /* a line is fetched to be written, is evicted, and is fetched to be read */
   /* For each vector of each point. */
   TRANSFORM_CYCLES = 4,
-  MULTIPLY_ADDS_PER_CYCLE = 2,
 };
 
 /* Of the second-level cache, what the streaming weights leave for the points. */
@@ -28,9 +21,6 @@ static const double CACHE_SHARE = 0.75;
 
 /* Of two streams of work that overlap, what the shorter still adds. */
 static const double OVERLAP_LOSS = 0.25;
-
-/* Rounding differently has to pay for itself. */
-static const double CLEAR_GAIN = 0.85;
 
 typedef struct Convolution {
   WinogradVariant variant;
@@ -81,22 +71,18 @@ static bool match(const Fusion *fusion, Convolution *conv) {
                         .channels = fusion->extents[channel],
                         .columns = fusion->extents[column]};
   conv->images = fusion_size(fusion, winograd_batch_axes(fusion, &conv->variant));
-  return conv->channels >= FEWEST_CHANNELS && conv->channels <= MOST_CHANNELS &&
-         conv->columns >= FEWEST_CHANNELS;
-}
-
-static int64_t count_points(int side) {
-  return (int64_t)winograd_span(side) * winograd_span(side);
+  return conv->channels >= WINOGRAD_FEWEST_CHANNELS && conv->channels <= MOST_CHANNELS &&
+         conv->columns >= WINOGRAD_FEWEST_CHANNELS;
 }
 
 static int64_t filter_bytes(const Convolution *conv, int side) {
-  return count_points(side) * conv->channels *
+  return winograd_points(side) * conv->channels *
          round_up(conv->columns, conv->variant.filters.shape.lanes) * (int64_t)sizeof(float);
 }
 
 /* Of a task's inputs or sums, with the most padding that they can have. */
 static int64_t points_bytes(int side, int64_t rows, int64_t columns) {
-  return count_points(side) * (rows * (columns + 2 * LOOP_MAX_LANES) + LOOP_MAX_LANES) *
+  return winograd_points(side) * (rows * (columns + 2 * LOOP_MAX_LANES) + LOOP_MAX_LANES) *
          (int64_t)sizeof(float);
 }
 
@@ -112,13 +98,14 @@ static double task_cycles(const Target *target, const Convolution *conv, int sid
           sums = points_bytes(side, rows, columns);
   if (max_i64(inputs, sums) > WINOGRAD_POINTS_BYTES || columns > WINOGRAD_MOST_COLUMNS)
     return INFINITY;
-  double vectors = (double)(count_points(side) * rows) / conv->variant.filters.shape.lanes;
-  double products = vectors * (double)(columns * conv->channels) / MULTIPLY_ADDS_PER_CYCLE;
+  double vectors = (double)(winograd_points(side) * rows) / conv->variant.filters.shape.lanes;
+  double products = vectors * (double)(columns * conv->channels) / WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
   double transforms = vectors * (double)(columns + conv->channels) * TRANSFORM_CYCLES;
   double cache = (double)target->cache_bytes[1], points = (double)(inputs + sums);
-  double weights = (double)(count_points(side) * conv->channels * columns) * sizeof(float);
-  double streaming = weights + points > cache ? weights / FAR_BYTES_PER_CYCLE : 0;
-  double spilling = SPILL_TRIPS * fmax(points - CACHE_SHARE * cache, 0) / FAR_BYTES_PER_CYCLE;
+  double weights = (double)(winograd_points(side) * conv->channels * columns) * sizeof(float);
+  double streaming = weights + points > cache ? weights / WINOGRAD_FAR_BYTES_PER_CYCLE : 0;
+  double spilling =
+      SPILL_TRIPS * fmax(points - CACHE_SHARE * cache, 0) / WINOGRAD_FAR_BYTES_PER_CYCLE;
   return overlapped(products, streaming) + transforms + spilling;
 }
 
@@ -145,18 +132,18 @@ static double direct_cycles(const Convolution *conv) {
   int64_t rows = round_up(conv->images * conv->height * conv->width, shape->height);
   double weights = (double)(WINOGRAD_TAPS * WINOGRAD_TAPS * conv->channels *
                             round_up(conv->columns, shape->lanes));
-  double products = weights * (double)rows / shape->lanes / MULTIPLY_ADDS_PER_CYCLE;
-  double streaming = weights * sizeof(float) / FAR_BYTES_PER_CYCLE;
+  double products = weights * (double)rows / shape->lanes / WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
+  double streaming = weights * sizeof(float) / WINOGRAD_FAR_BYTES_PER_CYCLE;
   return overlapped(products, streaming);
 }
 
 /* 0 if the direct way is as good. */
 static int choose_side(const Target *target, const Convolution *conv) {
   int best = 0;
-  double lowest = CLEAR_GAIN * direct_cycles(conv);
+  double lowest = WINOGRAD_CLEAR_GAIN * direct_cycles(conv);
   for (int side = 2; side <= WINOGRAD_MOST_SIDE; side += 2) {
     double cycles = choose_cut(target, conv, side, 1).cycles;
-    if (cycles >= lowest || filter_bytes(conv, side) > MOST_FILTER_BYTES) continue;
+    if (cycles >= lowest || filter_bytes(conv, side) > WINOGRAD_MOST_SCRATCH_BYTES) continue;
     best = side;
     lowest = cycles;
   }

@@ -12,3 +12,6 @@
 /* False, with nothing launched, if the contraction is no such convolution or would not gain. That
  * depends on its shapes and the target, and not on the threads or on what is kept. */
 bool winograd_schedule(Planner *planner, const Fusion *fusion);
+
+/* The same for the gradient of its weight. */
+bool winograd_schedule_gradient(Planner *planner, const Fusion *fusion);

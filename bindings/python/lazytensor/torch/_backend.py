@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule
 
 from .. import metrics, random, zeros
 from ._attention import fuse_attention_dropout
 from ._freezing import FrozenInputs, choose_frozen_inputs
+from ._partition import partition
 from ._rewrite import move_to_device
 
 # Each holds a plan, and not its kernels or its memory.
@@ -192,6 +192,6 @@ def compile_graph(
         fw_compiler=_compile_graph,
         bw_compiler=functools.partial(_compile_graph, is_backward=True),
         inference_compiler=functools.partial(_compile_graph, is_inference=True, freezes=freezes),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=partition,
     )
     return compiler(module, examples)  # type: ignore[no-any-return]

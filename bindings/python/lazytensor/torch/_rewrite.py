@@ -7,6 +7,7 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_map_only
 
+SAVED_FEATURE_MAP = "lazytensor_saved_feature_map"  # a key in the meta of a node
 _DEVICE = torch.device("lt")
 
 aten = torch.ops.aten
@@ -46,6 +47,19 @@ def _is_foreign(target: object) -> bool:
     return isinstance(target, torch._ops.HigherOrderOperator)
 
 
+def depends_on_strides(node: Node) -> bool:
+    return _is_foreign(node.target) or "as_strided" in str(node.target)
+
+
+def _put_channels_last(module: GraphModule, output: Node) -> None:
+    for node in output.all_input_nodes:
+        if node.meta.get(SAVED_FEATURE_MAP):
+            order = [0, *range(2, node.meta["val"].ndim), 1]
+            with module.graph.inserting_before(output):
+                turned = module.graph.call_function(_in_order, (node, order))
+            output.replace_input_with(node, turned)
+
+
 def _on_device(home: torch.device, op: Callable[..., Any]) -> Callable[..., Any]:
     def call_at_home(*args: Any, **kwargs: Any) -> Any:
         args, kwargs = tree_map_only(torch.Tensor, lambda x: x.to(home), (args, kwargs))
@@ -72,6 +86,8 @@ def move_to_device(
             moved.args = (node, _DEVICE)
         elif node.target in (aten.view.default, aten._unsafe_view.default):
             node.target = aten.reshape.default
-        elif "as_strided" in str(node.target) or (node.op == "output" and is_inference):
+        elif depends_on_strides(node) or (node.op == "output" and is_inference):
             _restore_orders(module, node, is_backward)
+        elif node.op == "output" and not is_backward:
+            _put_channels_last(module, node)
     module.recompile()

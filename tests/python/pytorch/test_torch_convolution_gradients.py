@@ -1,0 +1,82 @@
+"""Gradients of convolutional networks, against the CPU's in float64."""
+
+import copy
+import random
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.testing import assert_close
+
+import lazytensor as lt
+
+
+def gradients(model, x, way):
+    device, dtype = ("lt" if way == "device" else "cpu"), torch.float32
+    if way == "reference":
+        dtype = torch.float64
+    model, x = copy.deepcopy(model).to(device, dtype), x.to(device, dtype, copy=True)
+    run = torch.compile(model, backend="lazytensor") if way == "compiled" else model
+    run(x.requires_grad_()).sin().sum().backward()
+    torch.lt.synchronize()
+    return [tensor.grad.cpu().double() for tensor in (x, *model.parameters())]
+
+
+def check_gradients(model, x, way="device"):
+    """Returns the kinds of kernel that ran."""
+    lt.metrics.clear_all()
+    with lt.debug.settings(LT_PROFILE=True):
+        actual = gradients(model, x, way)
+    for ours, expected in zip(actual, gradients(model, x, "reference"), strict=True):
+        assert_close(ours, expected, rtol=0, atol=1e-4 * max(expected.abs().max().item(), 1))
+    return {line.split()[0].rpartition("_")[0] for line in lt.debug.kernel_report().splitlines()}
+
+
+def between_two(layer, inputs, outputs):
+    """Layers on both sides put the channels last."""
+    return nn.Sequential(nn.Conv2d(3, inputs, 1), nn.Tanh(), layer, nn.Tanh(), nn.Conv2d(outputs, 4, 1))
+
+
+@pytest.mark.parametrize(
+    ("batch", "inputs", "outputs", "height", "width", "padding"),
+    [(1, 96, 80, 30, 21, 1), (3, 67, 93, 14, 9, 1), (11, 64, 64, 40, 41, 0), (40, 128, 130, 2, 6, 1)],
+)
+def test_the_gradient_of_a_3x3_weight_takes_winograds_method(
+    batch, inputs, outputs, height, width, padding
+):
+    model = between_two(nn.Conv2d(inputs, outputs, 3, padding=padding), inputs, outputs)
+    assert "winograd_patches" in check_gradients(model, torch.randn(batch, 3, height, width))
+
+
+@pytest.mark.parametrize("way", ["device", "compiled"])
+def test_a_network_trains_with_its_channels_last(way):
+    def block(*arguments, **options):
+        layer = nn.Conv2d(*arguments, bias=False, **options)
+        return [layer, nn.BatchNorm2d(layer.out_channels), nn.SiLU()]
+
+    model = nn.Sequential(
+        *block(3, 32, 5, 2, 2),
+        nn.MaxPool2d(3, 2, 1),
+        *block(32, 64, 3, 2, 1),
+        *block(64, 64, 3, 1, 1),
+        *block(64, 64, 5, 2, 2, groups=64),
+        *block(64, 40, 1, 2),
+        nn.AdaptiveAvgPool2d(1),
+    )
+    kinds = check_gradients(model, torch.randn(6, 3, 150, 131), way)
+    assert {"winograd", "depthwise"} <= kinds
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_transposed_convolutions_of_any_geometry(seed):
+    draw = random.Random(seed).randint
+    rank, groups = draw(1, 3), draw(1, 2)
+    size, stride = ([draw(1, most) for _ in range(rank)] for most in (5, 3))
+    dilation = [draw(1, 2) if step == 1 or seed % 4 == 0 else 1 for step in stride]
+    x, weight = torch.randn(2, 4, *(draw(6, 8) for _ in size)), torch.randn(4, 3, *size)
+    options = stride, [draw(0, 2) for _ in size], [draw(0, s - 1) for s in stride], groups, dilation
+    convolve = getattr(functional, f"conv_transpose{rank}d")
+    expected = convolve(x.double(), weight.double(), None, *options).float()
+    actual = convolve(x.to("lt"), weight.to("lt"), None, *options)
+    assert_close(actual.cpu(), expected, atol=1e-4, rtol=1e-4)

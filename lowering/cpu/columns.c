@@ -55,6 +55,10 @@ static void load_finished_totals(const Columns *columns, Point *point, int passe
       point->values[expr] = load_total(columns, point, expr);
 }
 
+static uint32_t axes_before_chunks(const Columns *columns) {
+  return columns->body->fusion->inner & ((1u << columns->variant->chunk_axis) - 1);
+}
+
 /* A reduction starts each chunk afresh, so that it adds numbers of like size. A scan carries on. */
 static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, Range chunk) {
   const Body *body = columns->body;
@@ -66,8 +70,9 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
                                         : identity_of(columns, pass->totals[i]));
   body_hoist(body, point, pass->needs, pass->need_count);
 
-  int first_axis = __builtin_ctz(body->fusion->inner);
-  uint32_t other_axes = body->fusion->inner & ~(1u << first_axis);
+  int first_axis = columns->variant->chunk_axis;
+  uint32_t axes = body->fusion->inner & ~axes_before_chunks(columns);
+  uint32_t other_axes = axes & ~(1u << first_axis);
   Point step = body_at(body, point, first_axis, loop_for(b, chunk.begin, chunk.end, loop_int(1)));
   body_hoist(body, &step, pass->needs, pass->need_count);
   step = nest_open_axes(body, &step, other_axes, pass->needs, pass->need_count);
@@ -83,7 +88,7 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
   else
     nest_prefetch(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
   if (pass->stores) body_emit_stores(body, &step, false);
-  nest_close_axes(body, body->fusion->inner);
+  nest_close_axes(body, axes);
 
   for (int i = 0; i < pass->total_count; i++) {
     int expr = pass->totals[i];
@@ -101,17 +106,19 @@ static void emit_passes(const Body *body, const NestVariant *variant, const Poin
   Columns columns = {body, variant, range,
                      arena_allocate(loop_arena(b), body->fusion->expr_count, sizeof(Value))};
   Passes passes = passes_of(body);
-  Value height = body->extents[__builtin_ctz(body->fusion->inner)];
+  Value height = body->extents[variant->chunk_axis];
   Value chunk_height = body->parameters[NEST_INNER_CHUNK];
   for (int number = 0; number < passes.count; number++) {
     start_totals(&columns, &passes.items[number]);
+    Point line = nest_open_axes(body, row, axes_before_chunks(&columns), NULL, 0);
     Value top = loop_for(b, loop_int(0), height, chunk_height);
     Range chunk = {top, loop_min(b, loop_add(b, top, chunk_height), height)};
-    for (Sweep sweep = sweep_over(body, variant, row, range); sweep_next(&sweep);) {
+    for (Sweep sweep = sweep_over(body, variant, &line, range); sweep_next(&sweep);) {
       load_finished_totals(&columns, &sweep.point, number);
       emit_chunk(&columns, &passes.items[number], &sweep.point, chunk);
     }
     loop_end(b);
+    nest_close_axes(body, axes_before_chunks(&columns));
   }
   for (Sweep sweep = sweep_over(body, variant, row, range); sweep_next(&sweep);) {
     load_finished_totals(&columns, &sweep.point, passes.count);
@@ -123,7 +130,7 @@ static void emit_columns(Body *body, const void *opaque) {
   const NestVariant *variant = opaque;
   body->streams = variant->streams;
   Range range = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
-  Range height = {loop_int(0), body->extents[__builtin_ctz(body->fusion->inner)]};
+  Range height = {loop_int(0), body->extents[variant->chunk_axis]};
   Point row = nest_open_rows(body, variant);
   Turning turning = turning_begin(body, variant, &row, range, height);
   emit_passes(&turning.body, variant, &row, range);

@@ -24,6 +24,7 @@ enum {
   /* The streams that a sweep over columns reads at once, within the 8 ways of a cache set. */
   STREAMS_PER_SWEEP = 8,
   TALLEST_SWEEP = 128,
+  SHORTEST_CHUNK = 6,
   /* Rows closer than this are one stream to a prefetcher. */
   FAR_BYTES = 512,
   /* The same limit as LONGEST_SUM, for a total that takes only a few terms in each sweep. */
@@ -38,14 +39,22 @@ static bool sweeps_memory(const Fusion *fusion, const NestVariant *variant) {
          fusion->extents[variant->vector_axis] >= NEST_LONG_RUN / 2;
 }
 
+/* A sweep takes a small window whole. Of a large one, such as all the pixels of a batch, it takes
+ * only neighbours. */
+static int choose_chunk_axis(const Fusion *fusion) {
+  bool is_window = fusion_size(fusion, fusion->inner) <= TALLEST_SWEEP;
+  int last = axes_last(fusion->inner);
+  return is_window || fusion->extents[last] < SHORTEST_CHUNK ? __builtin_ctz(fusion->inner) : last;
+}
+
 static int64_t choose_sweep_height(const Target *target, const Fusion *fusion,
                                    const NestVariant *variant) {
-  int first_inner = __builtin_ctz(fusion->inner);
   bool has_far_rows = false;
   for (int i = 0; i < fusion->access_count; i++) {
     const Access *access = &fusion->accesses[i];
-    has_far_rows |= access->strides[variant->vector_axis] != 0 &&
-                    llabs(access->strides[first_inner]) * dtype_bytes(access->dtype) >= FAR_BYTES;
+    has_far_rows |=
+        access->strides[variant->vector_axis] != 0 &&
+        llabs(access->strides[variant->chunk_axis]) * dtype_bytes(access->dtype) >= FAR_BYTES;
   }
   if (!has_far_rows) return TALLEST_SWEEP;
   return sweeps_memory(fusion, variant) ? streams_of(target).sweep_height : STREAMS_PER_SWEEP;
@@ -77,7 +86,8 @@ static void cut(LaunchShape *shape, NestParameter block, int64_t extent, int64_t
 
 static int64_t widest_columns(const Target *target, const Fusion *fusion, const LaunchShape *shape,
                               int64_t budget) {
-  if (shape->parameters[NEST_INNER_CHUNK] == TALLEST_SWEEP) return min_i64(budget, NEST_LONG_RUN);
+  if (shape->parameters[NEST_INNER_CHUNK] == TALLEST_SWEEP)
+    return split_is_possible(fusion) ? NEST_LONG_RUN : min_i64(budget, NEST_LONG_RUN);
   if (sweeps_memory(fusion, shape->variant)) return streams_of(target).sweep_width;
   /* Each stream needs a long run. Rows that cannot be split have to give up some for tasks. */
   return split_is_possible(fusion) ? NEST_LONG_RUN
@@ -123,6 +133,7 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
     variant->lanes = lanes_of_whole_lines(target, way->lanes);
   variant->across_axis = way->across_axis;
   variant->row_axis = axes_last(other_outer);
+  variant->chunk_axis = way->schedule == &cpu_columns ? choose_chunk_axis(fusion) : NONE;
   variant->masks_every_vector =
       !variant->streams &&
       (way->schedule == &cpu_columns ? target->has_mask_registers != 0

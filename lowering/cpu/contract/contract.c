@@ -3,6 +3,7 @@
 
 #include "lowering/cpu/contract/blocks.h"
 #include "lowering/cpu/contract/keep.h"
+#include "lowering/cpu/contract/taps.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/winograd/winograd.h"
 #include "lowering/schedule/split.h"
@@ -42,6 +43,11 @@ bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion, L
 
 void cpu_schedule_contraction(Planner *planner, const Fusion *fusion) {
   if (winograd_schedule(planner, fusion) || winograd_schedule_gradient(planner, fusion)) return;
+  Fusion unrolled;
+  if (taps_unroll(planner->arena, fusion, &unrolled)) {
+    cpu_schedule_loops(planner, &unrolled);
+    return;
+  }
   Tiling tiling;
   bool may_split = split_is_possible(fusion) && tiling_choose(planner->target, fusion, &tiling);
   int64_t parts = may_split ? blocks_depth_parts(&tiling) : 1;

@@ -37,8 +37,9 @@ static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const C
   for (int i = 1; i < chain->count; i++)
     for (int32_t between = chain->steps[i - 1] + 1; between < chain->steps[i]; between++)
       schedule_step(planner, &fused->steps[between]);
-  const Step *last = &fused->steps[chain->steps[chain->count - 1]];
-  if (last->fill) cpu_schedule_loops(planner, last->fill);
+  for (int i = 0; i < chain->count; i++)
+    if (fused->steps[chain->steps[i]].fill)
+      cpu_schedule_loops(planner, fused->steps[chain->steps[i]].fill);
   if (!chain_launch(planner, chain, layout))
     for (int i = 0; i < chain->count; i++)
       schedule_fusion(planner, &fused->steps[chain->steps[i]].fusion);

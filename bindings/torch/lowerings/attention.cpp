@@ -6,9 +6,6 @@
 namespace lt {
 namespace {
 
-// With no more queries or keys than this, storing the weights is faster than computing them twice.
-constexpr int64_t SHORT_SEQUENCE = 256;
-
 Value transposed(Value x) {
   return lt_matrix_transpose(x);
 }
@@ -37,41 +34,33 @@ public:
   // The result, and the logarithm of each row's total, which is 0 if all of it is masked.
   Values forward() const {
     int64_t last = -1;
-    Value scores = scores_of(BY_QUERY);
+    Value scores = masked_scores();
     double lowest = scores.dtype() == LT_FLOAT64 ? -DBL_MAX : -FLT_MAX;
     Value peak = lt_maximum(lt_max(scores, &last, 1, true), Value(lowest));
     Value powers = lt_exp(scores - peak), total = sum(powers, {last}, true);
-    Value result = lt_matmul(dropped(powers, BY_QUERY), value_);
+    Value result = lt_matmul(dropped(powers), value_);
     Value log_total = where(total == 0, 0, peak + Value(lt_log(total)));
     return {cast(ungrouped(result / Value(lt_maximum(total, Value(1)))), inputs_[0].dtype()),
             lt_select(ungrouped(log_total), last, 0)};
   }
 
-  // The gradients of the query, the key and the value. Each is a sum along the rows of its weights.
+  // The gradients of the query, the key and the value.
   Values backward(Value grad, Value result, Value log_totals) const {
     grad = grouped(widened(grad));
     Value mean_grad = sum(grad * grouped(result), {-1}, true);
-    auto weights_and_grad = [&](Rows rows) {
-      Value weights = lt_exp(scores_of(rows) - turned(grouped(unsqueeze(log_totals, -1)), rows));
-      Value weights_grad = dropped(product(grad, value_, rows), rows);
-      return std::pair(weights, weights * (weights_grad - turned(mean_grad, rows)));
-    };
-    auto [weights, scores_grad] = weights_and_grad(BY_QUERY);
-    Value query_grad = Value(lt_matmul(scores_grad, key_)) * scale_;
-    if (std::min(query_.extent(3), key_.extent(3)) > SHORT_SEQUENCE)
-      std::tie(weights, scores_grad) = weights_and_grad(BY_KEY);
-    else
-      std::tie(weights, scores_grad) = std::pair(transposed(weights), transposed(scores_grad));
-    Value key_grad = Value(lt_matmul(scores_grad, query_)) * scale_;
-    Value value_grad = lt_matmul(dropped(weights, BY_KEY), grad);
+    Value weights = lt_exp(masked_scores() - grouped(unsqueeze(log_totals, -1)));
+    Value kept_weights = dropped(weights);
+    Value weights_grad = dropped(lt_matmul(grad, transposed(value_)));
+    Value scores_grad = weights * (weights_grad - mean_grad) * scale_;
+    Value query_grad = lt_matmul(scores_grad, key_);
+    Value key_grad = lt_matmul(transposed(scores_grad), query_);
+    Value value_grad = lt_matmul(transposed(kept_weights), grad);
     return {cast(ungrouped(query_grad), inputs_[0].dtype()),
             cast(sum(key_grad, {2}), inputs_[1].dtype()),
             cast(sum(value_grad, {2}), inputs_[2].dtype())};
   }
 
 private:
-  enum Rows { BY_QUERY, BY_KEY };
-
   Value grouped(Value x) const {
     return reshape(x, {x.extent(0), inputs_[1].extent(1), -1, x.extent(2), x.extent(3)});
   }
@@ -86,28 +75,17 @@ private:
     return grouped(lt_broadcast_to(x, LIST(shape)));
   }
 
-  static Value turned(Value by_query, Rows rows) {
-    return rows == BY_QUERY ? by_query : transposed(by_query);
-  }
-
-  static Value product(Value of_queries, Value of_keys, Rows rows) {
-    if (rows == BY_KEY) std::swap(of_queries, of_keys);
-    return lt_matmul(of_queries, transposed(of_keys));
-  }
-
-  Value scores_of(Rows rows) const {
-    Value scores = product(query_, key_, rows) * scale_;
-    if (is_causal_) {
-      Value is_past = arange(key_.extent(3)) <= unsqueeze(arange(query_.extent(3)), 1);
-      scores = where(turned(is_past, rows), scores, -INFINITY);
-    }
+  Value masked_scores() const {
+    Value scores = Value(lt_matmul(query_, transposed(key_))) * scale_;
+    if (is_causal_)
+      scores = where(arange(key_.extent(3)) <= unsqueeze(arange(query_.extent(3)), 1), scores,
+                     -INFINITY);
     if (!mask_) return scores;
-    Value mask = turned(mask_, rows);
-    return mask.dtype() == LT_BOOL ? where(mask, scores, -INFINITY) : scores + mask;
+    return mask_.dtype() == LT_BOOL ? where(mask_, scores, -INFINITY) : scores + mask_;
   }
 
-  Value dropped(Value x, Rows rows) const {
-    return kept_ ? x * turned(kept_, rows) : x;
+  Value dropped(Value x) const {
+    return kept_ ? x * kept_ : x;
   }
 
   Value inputs_[3], query_, key_, value_, mask_, kept_;

@@ -96,6 +96,7 @@ Table normalization_table();
 Table optimizer_table();
 Table pooling_table();
 Table product_table();
+Table recurrent_table();
 Table reduction_table();
 Table shape_table();
 

@@ -21,12 +21,16 @@ static const Access *next_link(const Chain *chain, const Fusion *stage, const Ac
   return NULL;
 }
 
-/* A row is what the first stage that reduces a link reduces. 0 if there is none. */
+/* A row is what the first stage that reduces a link reduces, unless that is a contraction which
+ * sums across rows. 0 if there is none. */
 static int64_t count_rows(const Planner *planner, const Chain *chain) {
   for (const Fusion *stage = chain->stages + 1; stage < chain->stages + chain->count; stage++)
-    for (const Access *link = NULL; (link = next_link(chain, stage, link));)
-      if (access_axes(link) & stage->inner)
-        return element_count(planner, link) / fusion_size(stage, stage->inner);
+    for (const Access *link = NULL; (link = next_link(chain, stage, link));) {
+      if (!(access_axes(link) & stage->inner)) continue;
+      int64_t step = link->strides[axes_last(stage->inner)];
+      bool is_across = stage->kind == FUSION_CONTRACT && step > 1;
+      return element_count(planner, link) / (is_across ? step : fusion_size(stage, stage->inner));
+    }
   return 0;
 }
 
@@ -81,8 +85,12 @@ static bool keeps_to_rows(const Planner *planner, const Chain *chain, int number
   uint32_t others = fusion_all_axes(stage);
   for (int shared = chain->rank - 1; shared >= 0; shared--) {
     int axis = chain_stage_axis(planner, chain, number, shared);
-    if (axis == NONE || axis_in(stage->inner, axis) || link->strides[axis] != stride ||
+    if (axis == NONE || link->strides[axis] != stride ||
         stage->extents[axis] != chain->extents[shared])
+      return false;
+    bool may_sum =
+        stage->kind == FUSION_CONTRACT && shared == chain->rank - 1 && stage->inner == 1u << axis;
+    if (axis_in(stage->inner, axis) && !(may_sum && chain_stage_sums_link(chain, stage)))
       return false;
     stride *= chain->extents[shared];
     others &= ~(1u << axis);

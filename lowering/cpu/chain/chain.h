@@ -10,7 +10,7 @@
 #include "lowering/fuse/fuse.h"
 #include "lowering/schedule/planner.h"
 
-enum { CHAIN_MOST_STAGES = 4 };
+enum { CHAIN_MOST_STAGES = 5 };
 
 typedef struct Chain {
   Fusion stages[CHAIN_MOST_STAGES];
@@ -41,6 +41,19 @@ int64_t chain_row_length(const Planner *planner, const Chain *chain, const Acces
 /* Which axis of a stage is axis `axis` of an aligned chain. */
 int chain_stage_axis(const Planner *planner, const Chain *chain, int stage, int axis);
 
+/* Whether a stage of an aligned chain sums over the last of its axes, and so across its rows. */
+bool chain_stage_sums_rows(const Planner *planner, const Chain *chain, int number);
+
+/* What such stages need around the chain's launch. */
+typedef struct ChainTotals {
+  int64_t parts; /* the tasks along the chain's last axis */
+  Fusion clearings[CHAIN_MOST_STAGES], endings[CHAIN_MOST_STAGES];
+  int clearing_count, ending_count;
+} ChainTotals;
+
+/* Makes each such stage add to totals. Those of one part follow those of another. */
+ChainTotals chain_add_totals(Planner *planner, Chain *chain, int64_t block);
+
 /* How an aligned chain will run. */
 typedef struct ChainLayout {
   int64_t block; /* the positions of the last axis that one task takes */
@@ -61,7 +74,7 @@ int8_t chain_find_in_scratch(const ChainLayout *layout, int32_t buffer);
 
 /* The size of a task's scratch. The stages' own arrays get the rest of its private memory. */
 static inline int64_t chain_scratch_bytes(const Target *target) {
-  return target->local_bytes / 8 * 3;
+  return target->local_bytes / 16 * 5;
 }
 
 /* False, with nothing launched, if the stages do not fit in one kernel after all. */

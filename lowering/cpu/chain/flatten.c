@@ -12,11 +12,13 @@ typedef struct Flattening {
 /* Fills in `axes`. False if the stage has no single axis of keys. */
 static bool find_axes(Flattening *f, int number) {
   const Fusion *stage = &f->chain->stages[number];
-  uint32_t others =
-      stage->kind == FUSION_CONTRACT ? fusion_outer_axes(stage) : fusion_all_axes(stage);
+  uint32_t others = fusion_all_axes(stage);
+  for (int i = 0; i < stage->access_count && stage->kind == FUSION_CONTRACT; i++)
+    if (chain_is_link(f->chain, stage->accesses[i].buffer) &&
+        chain_row_length(f->planner, f->chain, &stage->accesses[i]) > 1)
+      others &= access_axes(&stage->accesses[i]);
   for (int shared = 0; shared < f->chain->rank; shared++)
     others &= ~(1u << (f->axes[shared] = chain_stage_axis(f->planner, f->chain, number, shared)));
-  if (chain_stage_sums_link(f->chain, stage)) others = stage->inner;
   if (__builtin_popcount(others) != 1) return false;
   int key_axis = f->axes[f->chain->rank] = axes_last(others);
   if (number == 0) f->flat->extents[f->chain->rank] = stage->extents[key_axis];
@@ -65,6 +67,8 @@ static bool append_stage(Flattening *f, const Fusion *stage) {
       expr.operands[i] = copies[expr.operands[i]];
     copies[index] = fusion_add_expr(arena, f->flat, expr);
   }
+  bool adds_to_totals = axis_in(stage->inner, f->axes[f->chain->rank - 1]);
+  if (adds_to_totals) return true;
   for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
     const Access *access = &stage->accesses[store->access];
     Access flat = flat_access(f, access);

@@ -97,8 +97,7 @@ Chain chain_gather(const Planner *planner, const FusedGraph *fused, int32_t firs
     if (!consumes(&chain, &step->fusion)) {
       if (!may_go_before(planner, &chain, &step->fusion)) break;
     } else if (uses_final_results(&chain, &step->fusion) ||
-               !try_to_add(planner, &chain, step, index) || step->update != NONE ||
-               chain.count == CHAIN_MOST_STAGES) {
+               !try_to_add(planner, &chain, step, index) || chain.count == CHAIN_MOST_STAGES) {
       break;
     }
   }

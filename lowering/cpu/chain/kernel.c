@@ -22,13 +22,14 @@ typedef struct ChainVariant {
   int8_t block_axes[CHAIN_MOST_STAGES];
   int8_t key_axes[CHAIN_MOST_STAGES]; /* if it skips keys */
   bool skips_keys;
+  int8_t totals[CHAIN_MOST_STAGES]; /* the access, if the stage sums over rows; else NONE */
   int8_t links[CHAIN_MOST_STAGES][MOST_STAGE_ACCESSES]; /* in ChainLayout.scratch, or NONE */
 } ChainVariant;
 
-static Range load_key_range(const Body *body, const Point *rest) {
+static Range load_key_range(const Body *body, const Point *rest, Value number) {
   LoopBuilder *b = body->b;
   int access = body->fusion->access_count - 1;
-  Point block = body_at(body, rest, body->fusion->rank - 1, body->group_id[0]);
+  Point block = body_at(body, rest, body->fusion->rank - 1, number);
   Value pair = loop_advance(b, body->bases[access], body_offset(body, &block, access));
   return (Range){loop_load(b, pair, loop_int(0), 1), loop_load(b, pair, loop_int(1), 1)};
 }
@@ -37,12 +38,16 @@ static void emit_chain(Body *body, const void *opaque) {
   const ChainVariant *variant = opaque;
   LoopBuilder *b = body->b;
   int axis = body->fusion->rank - 1, next_access = 0;
-  Value block = body->parameters[BLOCK_PARAMETER], top = loop_mul(b, body->group_id[0], block);
+  Value block = body->parameters[BLOCK_PARAMETER];
   Value scratch = loop_private_array(b, TYPE_U8, chain_scratch_bytes(body->target));
   Point origin = body_origin(body);
   Point rest = body_at_flat(body, &origin, (1u << axis) - 1, body->group_id[1]);
+  Point part = body_at(body, &rest, axis, body->group_id[0]);
+  Value turn = loop_for(b, body->group_id[0], loop_div_up(b, body->extents[axis], block),
+                        body->group_count[0]);
+  Value top = loop_mul(b, turn, block);
   Point corner = body_at(body, &rest, axis, top);
-  Range keys = variant->skips_keys ? load_key_range(body, &rest) : (Range){0};
+  Range keys = variant->skips_keys ? load_key_range(body, &rest, turn) : (Range){0};
 
   for (int number = 0; number < body->kernel->stage_count; number++) {
     Body stage = stages_begin(body, number);
@@ -58,13 +63,16 @@ static void emit_chain(Body *body, const void *opaque) {
             loop_reinterpret(b, start, arithmetic_memory_type(stage.fusion->accesses[i].dtype));
         continue;
       }
-      Value base = body->bases[next_access], offset = body_offset(body, &corner, next_access++);
+      Value base = body->bases[next_access],
+            offset =
+                body_offset(body, i == variant->totals[number] ? &part : &corner, next_access++);
       if (variant->skips_keys)
         offset = loop_fma(b, keys.begin, body_stride(&stage, i, key_axis), offset);
       stage.bases[i] = base.space ? loop_advance(b, base, offset) : loop_add(b, base, offset);
     }
     stages_emit(&stage);
   }
+  loop_end(b);
 }
 
 static const Schedule cpu_chain = {"chain", emit_chain};
@@ -85,11 +93,15 @@ static Fusion cut_out_block(Planner *planner, const Chain *chain, const ChainLay
     fixed |= 1u << (axes[shared] = chain_stage_axis(planner, chain, number, shared));
   int block_axis = chain_stage_axis(planner, chain, number, chain->rank - 1);
   fixed &= ~(1u << block_axis);
+  variant->totals[number] =
+      (int8_t)(axis_in(stage.inner, block_axis) ? stage.stores->access : NONE);
 
   for (int i = 0; i < stage.access_count; i++) {
     Access *access = &stage.accesses[i], move = {access->buffer, access->dtype, access->offset};
     for (int shared = 0; shared < chain->rank; shared++)
       move.strides[shared] = access->strides[axes[shared]];
+    if (i == variant->totals[number])
+      move.strides[chain->rank - 1] = fusion_size(&stage, fusion_outer_axes(&stage));
     int8_t link = variant->links[number][i] = chain_find_in_scratch(layout, access->buffer);
     if (link == NONE)
       ARENA_PUSH(planner->arena, outer->accesses, outer->access_count, move);
@@ -111,8 +123,9 @@ static bool build_stage(Planner *planner, const Fusion *stage, Launch *launch) {
 }
 
 bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layout) {
-  const Chain postponed = chain_postpone_epilogue(planner, chain, layout);
-  chain = &postponed;
+  Chain changed = chain_postpone_epilogue(planner, chain, layout);
+  ChainTotals totals = chain_add_totals(planner, &changed, layout->block);
+  chain = &changed;
   ChainMask mask;
   ChainVariant variant = {.skips_keys = chain_find_mask(planner, chain, layout, &mask)};
   if (variant.skips_keys) memcpy(variant.key_axes, mask.key_axes, chain->count);
@@ -138,11 +151,15 @@ bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layou
                        sizeof variant,
                        .parameters = {layout->block},
                        .parameter_count = FIRST_SCRATCH_PARAMETER + layout->scratch_count,
-                       .group_count = {divide_up(extent, layout->block), chain->rows / extent}};
+                       .group_count = {totals.parts, chain->rows / extent}};
   for (int i = 0; i < layout->scratch_count; i++)
     shape.parameters[FIRST_SCRATCH_PARAMETER + i] = layout->scratch[i].start;
   if (!stages_join(planner, &outer, &shape, stages, chain->count, &joined)) return false;
   if (variant.skips_keys) planner_commit(planner, key_ranges);
+  for (int i = 0; i < totals.clearing_count; i++)
+    cpu_schedule_loops(planner, &totals.clearings[i]);
   planner_commit(planner, joined);
+  for (int i = 0; i < totals.ending_count; i++)
+    cpu_schedule_loops(planner, &totals.endings[i]);
   return true;
 }

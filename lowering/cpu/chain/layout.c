@@ -59,14 +59,11 @@ static int64_t choose_scratch(const Planner *planner, const Chain *chain, const 
 }
 
 /* The multiply-adds for each element of the chain's longest link, in its widest product. */
-static int64_t product_width(const Chain *chain) {
+static int64_t product_width(const Chain *chain, int64_t length) {
   int64_t width = 0;
-  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++) {
-    if (chain_stage_sums_link(chain, stage))
-      width = max_i64(width, fusion_size(stage, fusion_outer_axes(stage)) / chain->rows);
-    else if (stage->kind == FUSION_CONTRACT)
-      width = max_i64(width, fusion_size(stage, stage->inner));
-  }
+  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
+    if (stage->kind == FUSION_CONTRACT)
+      width = max_i64(width, fusion_size(stage, fusion_all_axes(stage)) / chain->rows / length);
   return width;
 }
 
@@ -105,14 +102,21 @@ static bool are_better_apart(const Planner *planner, const Chain *chain) {
          link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];
 }
 
+static bool sums_rows(const Planner *planner, const Chain *chain) {
+  for (int number = 0; number < chain->count; number++)
+    if (chain_stage_sums_rows(planner, chain, number)) return true;
+  return false;
+}
+
 bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
                    ChainLayout *layout) {
   const Fusion *first = chain->stages;
   int64_t length = fusion_size(first, fusion_outer_axes(first)) / chain->rows;
-  int64_t width = product_width(chain);
-  if (width > max_i64(NARROW_PRODUCT, min_i64(length, chain->rows) / 4) ||
-      are_better_apart(planner, chain))
+  int64_t width = product_width(chain, length), side = min_i64(length, chain->rows);
+  /* The gradient of a layer's weight has more tasks by itself. */
+  if (sums_rows(planner, chain) && rows_share_a_factor(planner, chain, 0) && width > side / 8)
     return false;
+  if (width > max_i64(NARROW_PRODUCT, side / 4) || are_better_apart(planner, chain)) return false;
 
   *layout = (ChainLayout){0};
   int64_t row_bytes = choose_scratch(planner, chain, last_steps, layout);

@@ -22,7 +22,7 @@ typedef struct ChainMask {
 
 /* The stages as one fusion, over the chain's axes and then the keys, with each load of a link
  * replaced by what was stored. It shows what depends on what, and its contractions cannot be run:
- * their attribute says whether they sum over the keys.
+ * their attribute says whether they sum a link.
  * False unless every stage has one axis of keys, and all that is stored along it stays in scratch.
  */
 bool chain_flatten(const Planner *planner, const Chain *chain, const ChainLayout *layout,

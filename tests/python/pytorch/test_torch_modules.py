@@ -29,6 +29,38 @@ def test_recurrent_module_trains_with_no_fallback(kind, bias, counters):
     assert not metrics.executed_fallback_ops()
 
 
+@pytest.mark.parametrize("length", [1, 9])
+@pytest.mark.parametrize(
+    "options",
+    [{"num_layers": 2, "bidirectional": True}, {"batch_first": True}, {"proj_size": 3}],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:LSTM with projections")
+def test_an_lstm_has_gradients_for_its_inputs_and_states(options, length):
+    lstm, results = nn.LSTM(4, 5, **options), []
+    x = torch.randn((3, length, 4) if lstm.batch_first else (length, 3, 4))
+    states = [torch.randn_like(state) for state in lstm(x)[1]]
+    for module, device in on_both(lstm):
+        inputs = [t.to(device, copy=True).requires_grad_() for t in (x, *states)]
+        output, (hidden, cell) = module(inputs[0], inputs[1:])
+        wanted = [*inputs, *module.parameters()]
+        losses = output.square().sum() + hidden.sum(), cell.sin().sum()
+        grads = [
+            torch.autograd.grad(loss, wanted, retain_graph=True, materialize_grads=True)
+            for loss in losses
+        ]
+        slope = torch.autograd.grad(output.sum(), inputs[0], create_graph=True)[0]
+        results.append((output, hidden, cell, grads, torch.autograd.grad(slope.sum(), wanted[3])))
+    assert_close(*results, check_device=False)
+
+
+def test_an_lstm_takes_a_few_launches_for_each_step(counters):
+    length, lstm = 50, nn.LSTM(32, 32).to("lt")
+    lstm(torch.randn(length, 8, 32).to("lt"))[0].sum().backward()
+    torch.lt.synchronize()
+    assert metrics.counter_value("KernelLaunches") < 11 * length
+
+
 PADDING = torch.arange(5) >= torch.tensor([[3], [5]])
 
 

@@ -8,7 +8,15 @@ from typing import Any
 import torch
 
 from .. import wait as _wait
-from . import _autocast, _decompositions, _device_module, _distributed, _extension, _fused_modules
+from . import (
+    _autocast,
+    _decompositions,
+    _device_module,
+    _distributed,
+    _extension,
+    _fused_modules,
+    _recurrent,
+)
 
 __all__ = ["backend", "sync"]
 
@@ -17,6 +25,7 @@ _device_module.register()
 # Kernels stay registered for as long as their libraries live.
 _libraries = [
     _fused_modules.register(),
+    _recurrent.register(),
     _decompositions.register(),
     _distributed.register(),
     *_autocast.register(),

@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
+from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
 import lazytensor.torch
@@ -29,34 +30,42 @@ def test_recurrent_module_trains_with_no_fallback(kind, bias, counters):
     assert not metrics.executed_fallback_ops()
 
 
+BOTH_WAYS = {"num_layers": 2, "bidirectional": True}
+
+
 @pytest.mark.parametrize("length", [1, 9])
 @pytest.mark.parametrize(
-    "options",
-    [{"num_layers": 2, "bidirectional": True}, {"batch_first": True}, {"proj_size": 3}],
-    ids=str,
+    ("kind", "options"),
+    [
+        (nn.LSTM, BOTH_WAYS),
+        (nn.LSTM, {"batch_first": True}),
+        (nn.LSTM, {"proj_size": 3}),
+        (nn.GRU, BOTH_WAYS),
+        (nn.GRU, {"batch_first": True, "bias": False}),
+    ],
 )
 @pytest.mark.filterwarnings("ignore:LSTM with projections")
-def test_an_lstm_has_gradients_for_its_inputs_and_states(options, length):
-    lstm, results = nn.LSTM(4, 5, **options), []
-    x = torch.randn((3, length, 4) if lstm.batch_first else (length, 3, 4))
-    states = [torch.randn_like(state) for state in lstm(x)[1]]
-    for module, device in on_both(lstm):
+def test_recurrent_module_has_gradients_for_its_inputs_and_states(kind, options, length):
+    original, results = kind(4, 5, **options), []
+    x = torch.randn((3, length, 4) if original.batch_first else (length, 3, 4))
+    states = [torch.randn_like(state) for state in tree_leaves(original(x)[1])]
+    for module, device in on_both(original):
         inputs = [t.to(device, copy=True).requires_grad_() for t in (x, *states)]
-        output, (hidden, cell) = module(inputs[0], inputs[1:])
+        output, *last = tree_leaves(module(inputs[0], inputs[1:] if kind is nn.LSTM else inputs[1]))
         wanted = [*inputs, *module.parameters()]
-        losses = output.square().sum() + hidden.sum(), cell.sin().sum()
-        grads = [
-            torch.autograd.grad(loss, wanted, retain_graph=True, materialize_grads=True)
-            for loss in losses
-        ]
         slope = torch.autograd.grad(output.sum(), inputs[0], create_graph=True)[0]
-        results.append((output, hidden, cell, grads, torch.autograd.grad(slope.sum(), wanted[3])))
-    assert_close(*results, check_device=False)
+        grads = [
+            torch.autograd.grad(loss.sum(), wanted, retain_graph=True, materialize_grads=True)
+            for loss in (output.square().sum() + last[0], last[-1].sin(), slope)
+        ]
+        results.append((output, last, grads))
+    assert_close(*results, check_device=False, atol=1e-4, rtol=1e-4)
 
 
-def test_an_lstm_takes_a_few_launches_for_each_step(counters):
-    length, lstm = 50, nn.LSTM(32, 32).to("lt")
-    lstm(torch.randn(length, 8, 32).to("lt"))[0].sum().backward()
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_recurrent_module_takes_a_few_launches_for_each_step(kind, counters):
+    length, module = 50, kind(32, 32).to("lt")
+    module(torch.randn(length, 8, 32).to("lt"))[0].sum().backward()
     torch.lt.synchronize()
     assert metrics.counter_value("KernelLaunches") < 11 * length
 

@@ -23,8 +23,10 @@ static size_t keep_tips(Node **nodes, size_t count) {
 
 void cut_consider(Thread *thread, int64_t size) {
   static Counter cuts = {"GraphCuts"};
-  if (thread->capture || !growth_reaches_cut(&thread->growth, thread->op, size)) return;
-  counter_add(&cuts, 1);
+  Growth *growth = &thread->growth;
+  if (thread->capture) return;
+  bool is_due = growth->is_cut_due && growth_reaches_cut(growth, thread->op, size);
+  if (!is_due && !growth_is_weighing_due(growth)) return;
 
   /* If this fails, the nodes stay pending, and reading one of them gives the error. */
   SavedError saved;
@@ -32,9 +34,13 @@ void cut_consider(Thread *thread, int64_t size) {
   size_t count;
   Node **roots = storage_collect_pending(thread, &count);
   if (roots) {
-    count = keep_tips(roots, count);
-    executor_evaluate(roots, count, "a graph that grew with no sync");
+    if (is_due || executor_held_bytes(roots, count) >= GROWTH_HELD_BYTES) {
+      counter_add(&cuts, 1);
+      count = keep_tips(roots, count);
+      executor_evaluate(roots, count, "a graph that grew with no sync");
+    }
     node_release_array(roots, count);
   }
+  growth->new_bytes = 0;
   error_restore(&saved);
 }

@@ -2,6 +2,7 @@
 #include "executor/executor.h"
 
 #include "executor/faults.h"
+#include "executor/readers.h"
 #include "executor/run.h"
 #include "support/error.h"
 
@@ -17,12 +18,14 @@ typedef struct Attempt {
   size_t root_count;
   CompiledPlan *compiled;
   bool has_compiled;
+  Node **with_readers; /* the roots, once pending readers have been added */
 
   /* What to do once the lock is released. */
   Verdict *unsettled, *verdict;
   CompiledPlan *draft, *outdated;
   Hash hash;
   Node *garbage;
+  CopiedInputs *copied;
 } Attempt;
 
 static Verdict *find_unsettled(void) {
@@ -81,8 +84,11 @@ static void mark_survivors(const Thread *thread) {
   }
 }
 
-static lt_status launch(Attempt *attempt, const Thread *thread) {
+static lt_status launch(Attempt *attempt, Thread *thread) {
   mark_survivors(thread);
+  const Plan *plan = &attempt->compiled->plan;
+  for (int32_t i = 0; i < plan->output_count; i++)
+    growth_count_buffer(&thread->growth, plan->slots[plan->outputs[i].slot].bytes);
   Run run = {.compiled = attempt->compiled,
              .input = lend_input,
              .context = attempt,
@@ -95,7 +101,7 @@ static lt_status launch(Attempt *attempt, const Thread *thread) {
   return status;
 }
 
-static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
+static lt_status attempt_locked(Attempt *attempt, Thread *thread) {
   lt_status status =
       flat_collect(&flat, attempt->roots, attempt->root_count, attempt->roots[0]->device);
   if (status != LT_OK || flat.count == 0) return status;
@@ -105,6 +111,8 @@ static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
     if (attempt->unsettled || spread_failures(&attempt->garbage)) return LT_OK;
   }
   flat_choose(&flat);
+  if (!attempt->with_readers) readers_list_copied(&flat, attempt->copied);
+  if (attempt->copied->count) return LT_OK;
   if (flat_write_key(&flat) != LT_OK) return error_status();
   attempt->hash = compiled_hash(&flat);
   if (!attempt->compiled || !hash_equal(attempt->compiled->entry.key, attempt->hash)) {
@@ -117,6 +125,9 @@ static lt_status attempt_locked(Attempt *attempt, const Thread *thread) {
 }
 
 static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *cause) {
+  CopiedInputs copied;
+  copied.count = 0;
+  attempt->copied = &copied;
   lock_acquire(&node_lock);
   lt_status status = attempt_locked(attempt, thread);
   node_end_claim();
@@ -133,10 +144,16 @@ static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *caus
     attempt->compiled = compiled_get(attempt->draft, attempt->hash, cause, &attempt->has_compiled);
     if (!attempt->compiled) status = error_status();
   }
+  if (copied.count) {
+    attempt->roots = attempt->with_readers =
+        readers_add(thread, &copied, attempt->roots, &attempt->root_count);
+    if (!attempt->roots) status = LT_ERROR_MEMORY;
+  }
   *attempt = (Attempt){.roots = attempt->roots,
                        .root_count = attempt->root_count,
                        .compiled = attempt->compiled,
-                       .has_compiled = attempt->has_compiled};
+                       .has_compiled = attempt->has_compiled,
+                       .with_readers = attempt->with_readers};
   return status;
 }
 
@@ -152,6 +169,7 @@ lt_status executor_evaluate(Node *const *roots, size_t count, const char *cause)
     while (status == LT_OK && node_is_pending(roots[first]))
       status = attempt_once(&attempt, thread, cause);
     compiled_release(attempt.compiled);
+    if (attempt.with_readers) node_release_array(attempt.with_readers, attempt.root_count);
   }
   return status;
 }
@@ -162,5 +180,18 @@ lt_status executor_sync(Thread *thread, const char *cause) {
   if (!roots) return LT_ERROR_MEMORY;
   lt_status status = executor_evaluate(roots, count, cause);
   node_release_array(roots, count);
+  thread->growth.new_bytes = 0;
   return status;
+}
+
+int64_t executor_held_bytes(Node *const *roots, size_t count) {
+  int64_t bytes = 0;
+  lock_acquire(&node_lock);
+  if (count && flat_collect(&flat, roots, count, roots[0]->device) == LT_OK) {
+    flat_choose(&flat);
+    for (const FlatNode *entry = flat.nodes; entry < flat.nodes + flat.count; entry++)
+      if (entry->node->buffer && !entry->is_wanted) bytes += node_bytes(entry->node);
+  }
+  lock_release(&node_lock);
+  return bytes;
 }

@@ -9,6 +9,9 @@ lt_status executor_evaluate(Node *const *roots, size_t count, const char *cause)
 /* The same for the thread's pending storages. */
 lt_status executor_sync(Thread *thread, const char *cause);
 
+/* The bytes of the inputs that only these pending nodes keep alive. Hold no lock. */
+int64_t executor_held_bytes(Node *const *roots, size_t count);
+
 /* Fails during a capture. Otherwise starts the tensor's storage, and if that was pending, or with
  * `is_forced` in any case, counts a forced sync. */
 lt_status executor_start_read(lt_tensor *tensor, const char *cause, bool is_forced);

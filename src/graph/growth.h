@@ -10,7 +10,11 @@
  *
  * A due cut then waits for its place. A loop that is cut at the same place in its body each time
  * gives the same graph each time, which needs only one plan. A place is known by a rolling hash of
- * the last few ops and their sizes. If it does not come again soon, any place will do. */
+ * the last few ops and their sizes. If it does not come again soon, any place will do.
+ *
+ * Results that are independent of each other make no heavy node, yet each may keep a large input
+ * alive. So after every GROWTH_HELD_BYTES of new buffers the pending graph is weighed, and it is
+ * cut at once if it alone holds that much. */
 #pragma once
 
 #include "support/integers.h"
@@ -23,6 +27,7 @@ enum {
   GRAPH_CUT_WEIGHT = 1 << 14,
   /* So a graph is also cut when it holds 256 MB of new inputs. */
   GROWTH_BYTES_PER_TICK = 1 << 14,
+  GROWTH_HELD_BYTES = 16 << 20,
 };
 
 /* One for each thread. Its times wrap. */
@@ -31,6 +36,7 @@ typedef struct Growth {
   uint16_t clock; /* tells the times of one thread from those of another */
   bool is_cut_due;
   uint32_t due_since, ops_since_due;
+  int64_t new_bytes; /* of buffers, since the last sync or weighing */
   uint64_t place, place_of_last_cut;
 } Growth;
 
@@ -51,7 +57,17 @@ static inline void growth_count_node(Growth *growth) {
   growth->now++;
 }
 
+static inline void growth_count_buffer(Growth *growth, int64_t bytes) {
+  growth->new_bytes =
+      min_i64(growth->new_bytes + min_i64(bytes, GROWTH_HELD_BYTES), GROWTH_HELD_BYTES);
+}
+
+static inline bool growth_is_weighing_due(const Growth *growth) {
+  return growth->new_bytes == GROWTH_HELD_BYTES;
+}
+
 static inline void growth_count_input(Growth *growth, int64_t bytes) {
+  growth_count_buffer(growth, bytes);
   growth->now += growth_weight_of_input(bytes);
 }
 

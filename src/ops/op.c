@@ -116,7 +116,8 @@ static inline void succeed(OpFrame *frame, int64_t size) {
   if (!leave(frame)) return;
   if (thread->uses_float64 && thread->device && !device_target(thread->device)->has_float64)
     count_fallback(thread);
-  if (thread->growth.is_cut_due) cut_consider(thread, size);
+  if (thread->growth.is_cut_due || growth_is_weighing_due(&thread->growth))
+    cut_consider(thread, size);
 }
 
 static bool was_made_in(const OpFrame *frame, const lt_tensor *tensor) {

@@ -115,3 +115,49 @@ def test_inputs_that_were_made_in_another_order_need_no_other_plan(counters):
         lt.eval(lt.exp(inputs[0]) * inputs[1] + inputs[0])
     assert counters("KernelLaunches") == 1
     assert counters("NewPlans") == 0
+
+
+@pytest.mark.parametrize("into_matrix", [False, True])
+def test_a_pending_reader_goes_before_a_write_and_forces_no_copy(into_matrix, peak_of):
+    rows, expected = 200, draw(1000, 512)
+    matrix = lt.asarray(expected, copy=True)
+    doubled = lt.asarray(np.zeros_like(expected), copy=True) if into_matrix else [None] * rows
+
+    def run():
+        for i in range(rows):
+            doubled[i] = 2 * matrix[i]
+            matrix[i] = i
+            lt.eval(matrix)
+
+    assert peak_of(run) <= 1.1 * rows * expected[0].nbytes
+    np.testing.assert_array_equal([doubled[i] for i in range(rows)], 2 * expected[:rows])
+    expected[:rows] = np.arange(rows)[:, None]
+    np.testing.assert_array_equal(matrix, expected)
+
+
+HELD_BYTES = 16 << 20
+
+
+def test_unread_results_keep_few_of_their_inputs(peak_of):
+    x, places = np.zeros(1 << 20, np.float32), []
+
+    def run():
+        for i in range(300):
+            x[7 * i] = i + 1
+            places.append(lt.argmax(lt.asarray(x, copy=True)))
+
+    assert peak_of(run) <= 2 * HELD_BYTES + 2 * x.nbytes
+    assert [int(place) for place in places] == list(range(0, 2100, 7))
+
+
+def test_unread_results_keep_few_old_values_of_a_tensor(peak_of):
+    x, totals = lt.asarray(np.zeros(SHAPE, np.float32), copy=True), []
+
+    def run():
+        for _ in range(100):
+            totals.append(lt.sum(x[0]))
+            x[...] = x + 1
+            lt.eval(x)
+
+    assert peak_of(run) <= 2 * HELD_BYTES + 2 * BYTES
+    assert [float(total) for total in totals] == [i * SHAPE[1] for i in range(100)]

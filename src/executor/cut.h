@@ -3,5 +3,5 @@
 
 #include "graph/thread.h"
 
-/* To be called after each op, with the size of its result, while a cut is due. */
+/* To be called after each op, with the size of its result, while a cut or a weighing is due. */
 void cut_consider(Thread *thread, int64_t size);

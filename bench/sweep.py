@@ -74,7 +74,9 @@ class Sweeper:
         source = f"lambda {', '.join('abcd'[: len(arrays)])}: {getattr(row, self.engine)}"
         self.function = eval(source, self.names)
         results = self.call()
-        flat = [np.ravel(np.asarray(x)) for x in (results if isinstance(results, tuple) else [results])]
+        flat = [
+            np.ravel(np.asarray(x)) for x in (results if isinstance(results, tuple) else [results])
+        ]
         return [x[:: x.size // CHECKED_ELEMENTS + 1].astype(np.complex128) for x in flat]
 
     def take_turn(self) -> float:
@@ -136,7 +138,9 @@ def main() -> int:
     print(f"Microseconds a call. {cpu_name()}, {options.threads} threads.\n")
     table, results = Table(list(MODULES), ["lt"], limits=False), []
     with ExitStack() as stack:
-        workers = {e: stack.enter_context(closing(SweepWorker(e, options.threads))) for e in MODULES}
+        workers = {
+            e: stack.enter_context(closing(SweepWorker(e, options.threads))) for e in MODULES
+        }
         for row in rows:
             for size in SIZES:
                 results.append(result := measure(row, size, workers))

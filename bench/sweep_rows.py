@@ -88,9 +88,14 @@ ELEMENTWISE = [
     row("trunc_divide", "ii", "xp.trunc_divide(a, b)", None, "xp.div(a, b, rounding_mode='trunc')"),
     row("clip", "x", "xp.clip(a, -1, 1)"),
     row("astype", "x", "xp.astype(a, xp.float16)", torch="a.half()"),
-    row("bitcast", "x", "xp.bitcast(a, xp.int32)", "a.view('i4').copy()", "a.view(xp.int32).clone()"),
+    row(
+        "bitcast", "x", "xp.bitcast(a, xp.int32)", "a.view('i4').copy()", "a.view(xp.int32).clone()"
+    ),
     *(layer(name, "x", f"{name}(a)") for name in "relu leaky_relu elu gelu sigmoid".split()),
-    *(layer(name, "x", f"{name}(a)") for name in "silu mish softplus hardswish hardsigmoid".split()),
+    *(
+        layer(name, "x", f"{name}(a)")
+        for name in "silu mish softplus hardswish hardsigmoid".split()
+    ),
     layer("log_sigmoid", "x", "log_sigmoid(a)", "logsigmoid(a)"),
 ]
 
@@ -130,7 +135,12 @@ REDUCTIONS = [
     *reductions("", "x", diff="a.diff(dim={})"),
     *calls("sum max argmax", "u"),
     *calls("count_nonzero", "b"),
-    row("cumulative_sum", "i", "xp.cumulative_sum(xp.reshape(a, (-1,)))", torch="a.ravel().cumsum(0)"),
+    row(
+        "cumulative_sum",
+        "i",
+        "xp.cumulative_sum(xp.reshape(a, (-1,)))",
+        torch="a.ravel().cumsum(0)",
+    ),
     *(
         row(
             f"cumulative_{end}",
@@ -163,7 +173,9 @@ MOVEMENT = [
     row("repeat", "x", "xp.repeat(a, 3, axis=1)", torch="a.repeat_interleave(3, 1)"),
     row("repeat by counts", "xn", "xp.repeat(a, b, axis=0)", torch="a.repeat_interleave(b, 0)"),
     *(
-        layer(f"pad {mode}", "m", f"pad(a, [(2, 2)] * 2, mode='{mode}')", f"pad(a, [2] * 4, '{mode}')")
+        layer(
+            f"pad {mode}", "m", f"pad(a, [(2, 2)] * 2, mode='{mode}')", f"pad(a, [2] * 4, '{mode}')"
+        )
         for mode in ["constant", "reflect", "replicate", "circular"]
     ),
     row("index", "xr", "a[b]"),
@@ -178,7 +190,9 @@ MOVEMENT = [
         "a.index_put((b,), c, True)",
     ),
     row("take", "xt", "xp.take(a, b[:64], axis=1)", torch="a.index_select(1, b[:64])"),
-    row("take_along_axis", "xc", "xp.take_along_axis(a, b, axis=1)", torch="a.take_along_dim(b, 1)"),
+    row(
+        "take_along_axis", "xc", "xp.take_along_axis(a, b, axis=1)", torch="a.take_along_dim(b, 1)"
+    ),
     row("gather", "xc", "xp.gather(a, b, axis=1)", None, "a.gather(1, b)"),
     row("scatter", "xcx", "xp.scatter(a, b, c, axis=1)", None, "a.scatter(1, b, c)"),
     row("scatter_add", "xcx", "xp.scatter_add(a, b, c, axis=1)", None, "a.scatter_add(1, b, c)"),

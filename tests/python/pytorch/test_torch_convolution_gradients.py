@@ -35,12 +35,19 @@ def check_gradients(model, x, way="device"):
 
 def between_two(layer, inputs, outputs):
     """Layers on both sides put the channels last."""
-    return nn.Sequential(nn.Conv2d(3, inputs, 1), nn.Tanh(), layer, nn.Tanh(), nn.Conv2d(outputs, 4, 1))
+    return nn.Sequential(
+        nn.Conv2d(3, inputs, 1), nn.Tanh(), layer, nn.Tanh(), nn.Conv2d(outputs, 4, 1)
+    )
 
 
 @pytest.mark.parametrize(
     ("batch", "inputs", "outputs", "height", "width", "padding"),
-    [(1, 96, 80, 30, 21, 1), (3, 67, 93, 14, 9, 1), (11, 64, 64, 40, 41, 0), (40, 128, 130, 2, 6, 1)],
+    [
+        (1, 96, 80, 30, 21, 1),
+        (3, 67, 93, 14, 9, 1),
+        (11, 64, 64, 40, 41, 0),
+        (40, 128, 130, 2, 6, 1),
+    ],
 )
 def test_the_gradient_of_a_3x3_weight_takes_winograds_method(
     batch, inputs, outputs, height, width, padding

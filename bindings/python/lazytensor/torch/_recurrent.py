@@ -17,7 +17,9 @@ aten = torch.ops.aten
 
 def _run_layer(mode: int, is_reversed: bool, *tensors: Tensor) -> Any:
     width = tensors[-1].size(-1)
-    return aten.mkldnn_rnn_layer(*tensors, is_reversed, [], mode, width, 1, True, False, False, True)
+    return aten.mkldnn_rnn_layer(
+        *tensors, is_reversed, [], mode, width, 1, True, False, False, True
+    )
 
 
 def _lstm_layer(is_reversed: bool, *tensors: Tensor) -> Any:

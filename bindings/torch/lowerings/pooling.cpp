@@ -1,4 +1,4 @@
-// Pooling and resizing over the last `rank` axes, and their gradients.
+// Pooling over the last `rank` axes, and their gradients.
 #include "lowerings/table.h"
 
 #include <algorithm>
@@ -38,19 +38,6 @@ Value max_pool_backward(Value grad, Value x, Ignored, Ignored, Ignored, Ignored,
                  x.shape());
 }
 
-// The gradient of a linear map that treats each of the last axes alone. Applied to the identity,
-// `map` gives the matrix of one axis.
-Value separable_backward(Value grad, const Ints &shape, int rank, auto map) {
-  require(std::ssize(shape) == grad.rank() && grad.rank() > rank);
-  Value result = widened(grad);
-  for (int i = 0; i < rank; i++) {
-    int64_t axis = grad.rank() - rank + i;
-    Value matrix = map(lt_eye(shape[axis], shape[axis], 0, result.dtype(), device), i);
-    result = lt_swapaxes(lt_linear(lt_swapaxes(result, axis, -1), matrix, nullptr), axis, -1);
-  }
-  return cast(result, grad.dtype());
-}
-
 template <int rank>
 Value average_pool(Value x, const Ints &size, const Ints &stride, const Ints &padding,
                    bool ceil_mode, bool count_padding, std::optional<int64_t> divisor) {
@@ -59,15 +46,56 @@ Value average_pool(Value x, const Ints &size, const Ints &stride, const Ints &pa
   return lt_avg_pool(x, LIST(window), LIST(stride), LIST(padding), ceil_mode, count_padding);
 }
 
+// The gradient of averages over windows that tile the last axes.
+Value spread_over_tiles(Value grad, const Ints &window) {
+  int64_t first = grad.rank() - std::ssize(window), count = 1;
+  Ints shape = grad.shape(), split(shape.begin(), shape.begin() + first), spread = split;
+  for (int64_t axis = first; int64_t size : window) {
+    split.insert(split.end(), {shape[axis], 1});
+    spread.insert(spread.end(), {shape[axis], size});
+    shape[axis++] *= size;
+    count *= size;
+  }
+  return reshape(lt_broadcast_to(reshape(grad / count, split), LIST(spread)), shape);
+}
+
+// Adds each element to all the places of its window, as a depthwise transposed convolution.
+Value spread_over_windows(Value shares, const Ints &window, const Ints &stride) {
+  bool is_batched = shares.rank() == std::ssize(window) + 2;
+  if (!is_batched) shares = unsqueeze(shares, 0);
+  Ints taps = {shares.extent(1), 1};
+  taps.insert(taps.end(), window.begin(), window.end());
+  Value ones = lt_ones(LIST(taps), shares.dtype(), device);
+  Value sums = lt_conv_transpose(shares, ones, nullptr, LIST(stride), nullptr, 0, nullptr, 0,
+                                 nullptr, 0, shares.extent(1));
+  return is_batched ? sums : Value(lt_select(sums, 0, 0));
+}
+
 template <int rank>
 Value average_pool_backward(Value grad, Value x, const Ints &size, const Ints &stride,
                             const Ints &padding, bool ceil_mode, bool count_padding,
                             std::optional<int64_t> divisor) {
-  return separable_backward(grad, x.shape(), rank, [&](Value identity, int i) {
-    auto one_of = [&](const Ints &list) { return Ints{for_each_axis(list, rank)[i]}; };
-    return average_pool<1>(identity, one_of(size), one_of(stride.empty() ? size : stride),
-                           one_of(padding), ceil_mode, count_padding, divisor);
-  });
+  require(
+      x.size() > 0 &&
+      grad.shape() ==
+          average_pool<rank>(x, size, stride, padding, ceil_mode, count_padding, divisor).shape());
+  Ints window = for_each_axis(size, rank), margin = for_each_axis(padding, rank), widths;
+  Ints step = stride.empty() ? window : for_each_axis(stride, rank);
+  Value counts = 1;
+  bool tiles = step == window;
+  for (int64_t i = 0, axis = x.rank() - rank; i < rank; i++, axis++) {
+    int64_t extent = x.extent(axis), counted = count_padding ? margin[i] : 0;
+    Value start = arange(grad.extent(axis)) * step[i] - margin[i];
+    Value end = lt_minimum(start + window[i], Value(extent + counted));
+    counts = counts * along(end - Value(lt_maximum(start, Value(-counted))), axis, x.rank());
+    int64_t reach = (grad.extent(axis) - 1) * step[i] + window[i] - margin[i];
+    widths.insert(widths.end(), {-margin[i], extent - reach});
+    tiles &= margin[i] == 0 && reach <= extent;
+  }
+  Value wide = widened(grad);
+  Value sums = tiles ? spread_over_tiles(wide, window)
+                     : spread_over_windows(wide / cast(counts, wide.dtype()), window, step);
+  return cast(lt_pad(sums, LIST(widths), LT_PAD_MODE_CONSTANT, nullptr), grad.dtype());
 }
 
 Value adaptive_pool(Value x, const Ints &size) {
@@ -75,47 +103,30 @@ Value adaptive_pool(Value x, const Ints &size) {
   return lt_adaptive_avg_pool(x, LIST(size));
 }
 
+// How many elements each of the parts of an axis has.
+Value part_lengths(int64_t extent, int64_t parts) {
+  Value scaled = arange(parts) * extent;
+  return Value(lt_floor_divide(scaled + (extent + parts - 1), Value(parts))) -
+         Value(lt_floor_divide(scaled, Value(parts)));
+}
+
+// Element i is in part j if the two overlap when both axes are scaled to one length. That is
+// symmetric, so the gradient is the same pooling in the other direction.
 template <int rank> Value adaptive_pool_backward(Value grad, Value x) {
-  return separable_backward(grad, x.shape(), rank, [&](Value identity, int i) {
-    return adaptive_pool(identity, {grad.extent(i - rank)});
-  });
+  require(grad.rank() == x.rank() && x.rank() > rank && x.size() > 0 && grad.size() > 0);
+  Value wide = widened(grad), lengths = 1, parts = 1;
+  Ints size, window;
+  for (int64_t axis = x.rank() - rank; axis < x.rank(); axis++) {
+    int64_t extent = x.extent(axis), count = grad.extent(axis);
+    size.push_back(extent);
+    if (extent % count == 0) window.push_back(extent / count);
+    lengths = lengths * along(part_lengths(extent, count), axis, x.rank());
+    parts = parts * along(part_lengths(count, extent), axis, x.rank());
+  }
+  if (window.size() == rank) return cast(spread_over_tiles(wide, window), grad.dtype());
+  Value means = adaptive_pool(wide / cast(lengths, wide.dtype()), size);
+  return cast(means * cast(parts, wide.dtype()), grad.dtype());
 }
-
-// Each of the schemas ends with a scale for each axis. One that is 0 is the ratio of the extents.
-template <lt_interpolation mode>
-Value resize(Value x, const Ints &size, bool align_corners, double a, double b, double c) {
-  require(x.rank() == std::ssize(size) + 2);
-  std::vector<double> scales = {a, b, c};
-  scales.resize(size.size());
-  for (int64_t i = 0; i < std::ssize(size); i++)
-    if (scales[i] <= 0) scales[i] = double(size[i]) / double(x.extent(2 + i));
-  return lt_interpolate(x, LIST(size), LIST(scales), mode, align_corners);
-}
-
-template <lt_interpolation mode>
-Value resize_backward(Value grad, const Ints &size, const Ints &shape, bool align_corners, double a,
-                      double b, double c) {
-  std::vector<double> scales = {a, b, c};
-  return separable_backward(grad, shape, int(size.size()), [&](Value identity, int i) {
-    Value batch =
-        resize<mode>(unsqueeze(identity, 0), {size[i]}, align_corners, scales.at(i), 0, 0);
-    return Value(lt_select(batch, 0, 0));
-  });
-}
-
-template <lt_interpolation mode>
-Value nearest(Value x, const Ints &size, double a, double b, double c) {
-  return resize<mode>(x, size, false, a, b, c);
-}
-
-template <lt_interpolation mode>
-Value nearest_backward(Value grad, const Ints &size, const Ints &shape, double a, double b,
-                       double c) {
-  return resize_backward<mode>(grad, size, shape, false, a, b, c);
-}
-
-constexpr lt_interpolation NEAREST = LT_INTERPOLATION_NEAREST, LINEAR = LT_INTERPOLATION_LINEAR,
-                           EXACT = LT_INTERPOLATION_NEAREST_EXACT;
 
 } // namespace
 
@@ -132,14 +143,6 @@ Table pooling_table() {
       {"_adaptive_avg_pool2d _adaptive_avg_pool3d", adaptive_pool},
       {"_adaptive_avg_pool2d_backward", adaptive_pool_backward<2>},
       {"_adaptive_avg_pool3d_backward", adaptive_pool_backward<3>},
-      {"upsample_nearest1d upsample_nearest2d upsample_nearest3d", nearest<NEAREST>},
-      {"_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d",
-       nearest<EXACT>},
-      {"upsample_linear1d upsample_bilinear2d upsample_trilinear3d", resize<LINEAR>},
-      {"upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward",
-       nearest_backward<NEAREST>},
-      {"upsample_linear1d_backward upsample_bilinear2d_backward upsample_trilinear3d_backward",
-       resize_backward<LINEAR>},
   };
 }
 

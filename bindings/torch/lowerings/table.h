@@ -98,6 +98,7 @@ Table pooling_table();
 Table product_table();
 Table recurrent_table();
 Table reduction_table();
+Table resizing_table();
 Table shape_table();
 
 } // namespace lt

@@ -115,5 +115,7 @@ Vectorisation vectorise(const Target *target, const Fusion *fusion) {
       lowest = cost;
     }
   }
+  /* Rows in the lanes of a scatter are gathered and scattered in every access. */
+  if (fusion->kind == FUSION_SCATTER && lowest > (double)fusion_cost(fusion)) best.schedule = NULL;
   return best;
 }

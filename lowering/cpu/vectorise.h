@@ -4,7 +4,7 @@
 #include "lowering/cpu/nest.h"
 
 typedef struct Vectorisation {
-  const Schedule *schedule; /* NULL if no axis can take vectors */
+  const Schedule *schedule; /* NULL if no axis can take vectors, or none gains by them */
   int vector_axis, lanes;
   int across_axis; /* the dense axis of accesses to turn (turning.h) or interleave, or NONE */
 } Vectorisation;

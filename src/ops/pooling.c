@@ -69,7 +69,9 @@ lt_tensor *lt_argmax_pool(lt_tensor *x, const int64_t *window, size_t window_cou
                  ceil_mode))
     return NULL;
   Layout plane = layout_dense(pool.shape, pool.window.rank);
-  lt_tensor *labels = windows_of(&pool, record_iota(&plane), given_int(INT64_MAX));
+  int64_t places = axes_size(x, axes_range(x->layout.rank - plane.rank, plane.rank));
+  lt_tensor *labels = converted(record_iota(&plane), promote_for_count(places));
+  labels = windows_of(&pool, labels, given_int(places));
   return op_return(reduction_locate(PRIM_MAXIMUM, windows_for_maximum(&pool, x), labels,
                                     axes_range(x->layout.rank, pool.window.rank), false));
 }

@@ -38,6 +38,11 @@ static inline lt_dtype promote_for_total(lt_dtype dtype) {
   return dtype_is(dtype, KINDS_BITS) ? LT_INT64 : dtype;
 }
 
+/* The narrower of the two that holds a count or a position, up to `most`. */
+static inline lt_dtype promote_for_count(int64_t most) {
+  return most <= INT32_MAX ? LT_INT32 : LT_INT64;
+}
+
 /* The complex dtype whose parts hold a real one. */
 static inline lt_dtype promote_to_complex(lt_dtype dtype) {
   return dtype == LT_FLOAT64 || dtype == LT_COMPLEX128 ? LT_COMPLEX128 : LT_COMPLEX64;

@@ -29,8 +29,10 @@ lt_tensor *reduction_locate(Prim combine, lt_tensor *x, lt_tensor *labels, unsig
                             bool keep_axes) {
   lt_tensor *is_extreme = lt_equal(x, reduction_extreme(combine, x, axes, true));
   if (x && dtype_is(x->dtype, KIND_FLOAT)) is_extreme = lt_logical_or(is_extreme, lt_isnan(x));
-  lt_tensor *found = lt_where(is_extreme, labels, record_weak_constant(scalar_int(INT64_MAX)));
-  return record_reduce(PRIM_MINIMUM, found, axes, keep_axes);
+  if (!labels) return NULL;
+  Scalar last = scalar_int(promote_integer_range(labels->dtype).max);
+  lt_tensor *found = lt_where(is_extreme, labels, record_weak_constant(last));
+  return converted(record_reduce(PRIM_MINIMUM, found, axes, keep_axes), LT_INT64);
 }
 
 lt_tensor *reduction_finite_peak(lt_tensor *x, unsigned axes) {
@@ -47,7 +49,9 @@ lt_tensor *lt_sum(lt_tensor *x, const int64_t *axes, size_t axes_count, bool kee
   if (!check_axes(axes, axes_count, x, &over) ||
       !check_dtype(&dtype, promote_for_total(x->dtype), KINDS_ALL))
     return NULL;
-  lt_tensor *terms = widened(converted(x, dtype), dtype);
+  bool counts = x->dtype == LT_BOOL && dtype == LT_INT64;
+  lt_tensor *terms = counts ? converted(x, promote_for_count(axes_size(x, over.mask)))
+                            : widened(converted(x, dtype), dtype);
   return op_return(converted(reduction_sum(terms, over.mask, keepdims), dtype));
 }
 
@@ -127,7 +131,8 @@ static lt_tensor *extreme_position(Prim combine, lt_tensor *x, const int64_t *ax
     numbering.strides[axis] = stride;
     stride *= numbering.shape[axis];
   }
-  return reduction_locate(combine, x, record_iota(&numbering), over.mask, keep_axes);
+  lt_tensor *labels = converted(record_iota(&numbering), promote_for_count(stride));
+  return reduction_locate(combine, x, labels, over.mask, keep_axes);
 }
 
 static lt_tensor *truth(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,

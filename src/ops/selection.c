@@ -54,7 +54,7 @@ lt_tensor *selection_find_nonzero(lt_tensor *x) {
   int64_t count = 0;
   if (!is_set) return NULL;
   if (is_set->size == 0) return record_empty(LT_INT64, &count, 1);
-  lt_dtype counter = is_set->size <= INT32_MAX ? LT_INT32 : LT_INT64;
+  lt_dtype counter = promote_for_count(is_set->size);
   lt_tensor *so_far = lt_cumulative_sum(is_set, 0, false, counter);
   lt_tensor *last = converted(lt_select(so_far, 0, -1), LT_INT64);
   if (!last || op_read(last, &count)) return NULL;

@@ -103,3 +103,64 @@ def test_nonzero_and_repeat_on_long_runs(density):
     np.testing.assert_array_equal(lt.nonzero(lt.asarray(is_set))[0], np.nonzero(is_set)[0])
     x, counts = np.arange(len(is_set)), is_set * rng.integers(1, 5, len(is_set))
     np.testing.assert_array_equal(lt.repeat(lt.asarray(x), lt.asarray(counts)), x.repeat(counts))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "least", "span"),
+    [
+        (np.int8, -128, 256),
+        (np.int32, -7, 1),
+        (np.int32, 5, 9000),
+        (np.int32, -(2**31), 2**32),
+        (np.int64, -(2**63), 300),
+        (np.int64, -(2**63), 2**64),
+        (np.uint64, 2**63 - 99, 200),
+    ],
+)
+def test_unique_integers_in_narrow_and_wide_ranges(dtype, least, span):
+    x = np.random.default_rng(3).integers(least, least + span - 1, (70, 80), dtype, endpoint=True).T
+    expected = np.unique_all(x)
+    for actual, part in zip(lt.unique_all(lt.asarray(x)), expected, strict=True):
+        np.testing.assert_array_equal(actual, part, strict=True)
+    np.testing.assert_array_equal(lt.unique_values(lt.asarray(x)), expected.values, strict=True)
+    np.testing.assert_array_equal(lt.unique_counts(lt.asarray(x)).counts, expected.counts)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_integers_divided_by_a_scalar(dtype):
+    rng, limits = np.random.default_rng(4), np.iinfo(dtype)
+    drawn = rng.integers(limits.min, limits.max, 300, dtype) >> rng.integers(
+        0, limits.bits, 300, dtype
+    )
+    ends = np.array([limits.min, limits.min + 1, limits.max - 1, limits.max, 0, 1, 2, 3], dtype)
+    for divisor in np.concatenate([ends, ~ends, drawn[:40]]):
+        with np.errstate(all="ignore"):
+            multiples = drawn // divisor * divisor
+            x = np.concatenate([ends, drawn, multiples, multiples - 1])
+            for name in ("floor_divide", "remainder", "fmod"):
+                actual = getattr(lt, name)(lt.asarray(x), int(divisor))
+                np.testing.assert_array_equal(actual, getattr(np, name)(x, divisor), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float_remainders_are_exact_beside_multiples(dtype):
+    rng, info = np.random.default_rng(5), np.finfo(dtype)
+    exponents = rng.integers(info.minexp - 9, info.maxexp - 60, 20_000)
+    y = np.ldexp(rng.uniform(-1, 1, len(exponents)), exponents).astype(dtype)
+    multiples = y * np.floor(2 ** np.linspace(0, info.nmant + 3, len(y))).astype(dtype)
+    for x in (
+        multiples,
+        np.nextafter(multiples, dtype(0)),
+        -np.nextafter(multiples, 2 * multiples),
+    ):
+        for name in ("fmod", "remainder"):
+            actual = getattr(lt, name)(lt.asarray(x), lt.asarray(y))
+            np.testing.assert_array_equal(actual, getattr(np, name)(x, y), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16])
+def test_products_of_narrow_integers_wrap(dtype):
+    a, b = (
+        np.random.default_rng(6).integers(0, 999, s).astype(dtype) for s in ((37, 600), (600, 53))
+    )
+    np.testing.assert_array_equal(lt.asarray(a) @ lt.asarray(b), a @ b, strict=True)

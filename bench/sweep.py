@@ -101,7 +101,7 @@ def agree(row: Row, ours: list[Any], theirs: list[Any]) -> bool:
     )
 
 
-def measure(row: Row, size: str, workers: dict[str, Worker]) -> SweepResult:
+def measure(row: Row, size: str, workers: dict[str, SweepWorker]) -> SweepResult:
     result, samples = SweepResult(row.name, size, []), {}
     for engine in (engine for engine in workers if getattr(row, engine)):
         with noting_failure(result, engine):

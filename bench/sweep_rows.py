@@ -59,8 +59,9 @@ def draw(name: str, lt: str, numpy: str | None, torch: str) -> Row:
 
 
 # These move no data, or make none.
-FREE_OPS = """empty empty_like real imag reshape view permute_dims swapaxes matrix_transpose moveaxis
-broadcast_to broadcast_arrays expand_dims squeeze slice select unstack diagonal unfold as_strided"""
+FREE_OPS = """empty empty_like real imag reshape view permute_dims swapaxes matrix_transpose
+moveaxis broadcast_to broadcast_arrays expand_dims squeeze slice select unstack diagonal unfold
+as_strided"""
 
 ELEMENTWISE = [
     *calls("add subtract multiply divide maximum minimum atan2 hypot logaddexp copysign", "xx"),
@@ -91,10 +92,10 @@ ELEMENTWISE = [
     row(
         "bitcast", "x", "xp.bitcast(a, xp.int32)", "a.view('i4').copy()", "a.view(xp.int32).clone()"
     ),
-    *(layer(name, "x", f"{name}(a)") for name in "relu leaky_relu elu gelu sigmoid".split()),
+    *(layer(name, "x", f"{name}(a)") for name in ["relu", "leaky_relu", "elu", "gelu", "sigmoid"]),
     *(
         layer(name, "x", f"{name}(a)")
-        for name in "silu mish softplus hardswish hardsigmoid".split()
+        for name in ["silu", "mish", "softplus", "hardswish", "hardsigmoid"]
     ),
     layer("log_sigmoid", "x", "log_sigmoid(a)", "logsigmoid(a)"),
 ]

@@ -1,7 +1,6 @@
 """The models of bench/training.py, from random weights and without dropout."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -81,5 +80,5 @@ def from_timm(name: str, batch: int, pixels: int) -> Job:
 
 def make_job(name: str, batch: int, size: int) -> Job:
     torch.manual_seed(0)
-    own = {make.__name__: make for make in (llama, bert, lstm)}
-    return own.get(name, partial(from_timm, name))(batch, size)
+    own = {"llama": llama, "bert": bert, "lstm": lstm}
+    return own[name](batch, size) if name in own else from_timm(name, batch, size)

@@ -6,7 +6,8 @@
 namespace lt {
 namespace {
 
-// What the steps share: the gradient scaler's arguments, and writes that wait until nothing can fail.
+// What the steps share: the gradient scaler's arguments, and writes that wait until nothing can
+// fail.
 class Step {
 public:
   // No list may be longer or shorter than the parameters', but for one that goes unused.
@@ -86,8 +87,8 @@ Values sgd(Values parameters, Values grads, Values velocities, double decay, dou
     Value x = widened(parameters[i]), grad = step.descent(grads[i]);
     if (decay != 0) grad = grad + x * decay;
     if (momentum != 0) {
-      Value velocity =
-          is_first ? Value(lt_copy(grad)) : widened(velocities[i]) * momentum + grad * (1 - dampening);
+      Value velocity = is_first ? Value(lt_copy(grad))
+                                : widened(velocities[i]) * momentum + grad * (1 - dampening);
       step.write(velocities[i], velocity);
       grad = nesterov ? grad + velocity * momentum : velocity;
     }

@@ -43,10 +43,10 @@ def between_two(layer, inputs, outputs):
 @pytest.mark.parametrize(
     ("batch", "inputs", "outputs", "height", "width", "padding"),
     [
-        (1, 96, 80, 30, 21, 1),
-        (3, 67, 93, 14, 9, 1),
-        (11, 64, 64, 40, 41, 0),
-        (40, 128, 130, 2, 6, 1),
+        (1, 208, 176, 30, 23, 1),
+        (5, 195, 221, 15, 11, 1),
+        (11, 96, 96, 38, 41, 0),
+        (100, 384, 386, 2, 6, 1),
     ],
 )
 def test_the_gradient_of_a_3x3_weight_takes_winograds_method(

@@ -1,7 +1,5 @@
 """Keeps attention with dropout fused in a compiled graph, where the CPU would store its scores."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.fx import GraphModule

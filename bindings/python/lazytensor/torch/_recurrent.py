@@ -42,7 +42,7 @@ class _GruLayer(torch.autograd.Function):  # type: ignore[misc]
         if torch.is_grad_enabled():
             return None, *_GruLayer.differentiable_gradients(context.is_reversed, tensors, grads)
         first = tensors[-1]
-        settings = _GRU_MODE, first.size(-1), 1, True, True, False, [], False
+        settings: tuple[Any, ...] = _GRU_MODE, first.size(-1), 1, True, True, False, [], False
         arguments = *tensors, first, outputs, first, first, *grads, None, context.is_reversed
         return None, *aten.mkldnn_rnn_layer_backward(*arguments, *settings, workspace)[:-1]
 

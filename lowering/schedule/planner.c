@@ -129,6 +129,14 @@ Launch planner_build(const Planner *planner, const Fusion *fusion, const LaunchS
   return launch;
 }
 
+void planner_shorten(Launch *launch, const int64_t *extents) {
+  const Kernel *kernel = launch->kernel;
+  Argument *first = launch->arguments + launch->argument_count - kernel->parameter_count -
+                    kernel->stride_count - kernel->fusion.rank;
+  for (int axis = 0; axis < kernel->fusion.rank; axis++)
+    first[axis].value = extents[axis];
+}
+
 void planner_commit(Planner *planner, Launch launch) {
   Plan *plan = planner->plan;
   for (int i = 0; i < launch.argument_count; i++)

@@ -54,6 +54,9 @@ int32_t planner_temporary(Planner *planner, int64_t bytes);
  * expression uses can carry scratch. */
 Launch planner_build(const Planner *planner, const Fusion *fusion, const LaunchShape *shape);
 
+/* Gives a launch shorter extents than it was built for. Its schedule must allow idle tasks. */
+void planner_shorten(Launch *launch, const int64_t *extents);
+
 /* Appends a launch to the plan. */
 void planner_commit(Planner *planner, Launch launch);
 

@@ -117,6 +117,19 @@ static Fusion cut_out_block(Planner *planner, const Chain *chain, const ChainLay
   return stage;
 }
 
+/* A small chain gains only microseconds from variants for short rows, and each takes a compile. So
+ * a stage with one axis in each role is scheduled as if its link were of a common size. */
+static Fusion of_common_size(const Chain *chain, const Fusion *stage, const int8_t *links) {
+  enum { FEW_ROWS = 1024, COMMON_EXTENT = 64 };
+  Fusion common = *stage;
+  if (chain->rows > FEW_ROWS || stage->rank > 2 + (stage->kind == FUSION_CONTRACT)) return common;
+  for (int i = 0; i < stage->access_count; i++)
+    for (int axis = 0; axis < stage->rank && links[i] != NONE; axis++)
+      if (stage->accesses[i].strides[axis])
+        common.extents[axis] = max_i64(stage->extents[axis], COMMON_EXTENT);
+  return common;
+}
+
 static bool build_stage(Planner *planner, const Fusion *stage, Launch *launch) {
   if (stage->kind != FUSION_CONTRACT) return cpu_build_loops(planner, stage, launch);
   return cpu_schedule_contraction_serially(planner, stage, launch);
@@ -137,7 +150,9 @@ bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layou
   for (int number = 0; number < chain->count; number++) {
     if (chain->stages[number].access_count > MOST_STAGE_ACCESSES) return false;
     Fusion stage = cut_out_block(planner, chain, layout, number, &outer, &variant);
-    if (!build_stage(planner, &stage, &stages[number])) return false;
+    Fusion common = of_common_size(chain, &stage, variant.links[number]);
+    if (!build_stage(planner, &common, &stages[number])) return false;
+    planner_shorten(&stages[number], stage.extents);
   }
   if (variant.skips_keys) {
     Access ranges;

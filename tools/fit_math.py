@@ -1,4 +1,4 @@
-"""Derives the polynomials in lowering/arithmetic/math.c, and prints them as C.
+"""Derives the polynomials in lowering/arithmetic, and prints them as C.
 
 Each is a weighted minimax fit, found by Lawson's iteration. Coefficients are rounded to float32 one
 at a time, from the constant term up, and the rest are fitted again to absorb the rounding.
@@ -72,6 +72,12 @@ FITS = [
         lambda z: (math.sin(z**0.5) / z**0.5 - 1) / z, lambda z: z**1.5 / math.sin(z**0.5)),
     Fit("cos", 3, 0, QUARTER_PI**2,
         lambda z: (math.cos(z**0.5) - 1) / z, lambda z: z / math.cos(z**0.5)),
+    Fit("asin", 4, 0, 0.25,
+        lambda z: (math.asin(z**0.5) / z**0.5 - 1) / z, lambda z: z**1.5 / math.asin(z**0.5)),
+    Fit("atan", 7, 0, 1,
+        lambda z: (math.atan(z**0.5) / z**0.5 - 1) / z, lambda z: z**1.5 / math.atan(z**0.5)),
+    Fit("sinh", 2, 0, 1,
+        lambda z: (math.sinh(z**0.5) / z**0.5 - 1) / z, lambda z: z**1.5 / math.sinh(z**0.5)),
     Fit("erf", 5, 0, ERF_SPLIT**2,
         lambda z: math.erf(z**0.5) / z**0.5 - 1, lambda z: z**0.5 / math.erf(z**0.5)),
     Fit("log2_erfc", 6, 0, 4 - ERF_SPLIT,

@@ -24,5 +24,13 @@ Value power_apply(LoopBuilder *b, Value base, Value exponent);
 /* math.c: a function of one operand. */
 Value math_apply(LoopBuilder *b, MathFunction function, Value x);
 
+/* trigonometry.c: of float32. */
+Value trigonometry_sin(LoopBuilder *b, Value x);
+Value trigonometry_cos(LoopBuilder *b, Value x);
+Value trigonometry_tan(LoopBuilder *b, Value x);
+Value trigonometry_asin(LoopBuilder *b, Value x);
+Value trigonometry_acos(LoopBuilder *b, Value x);
+Value trigonometry_atan(LoopBuilder *b, Value x);
+
 /* random.c */
 Value random_bits(LoopBuilder *b, Value key, Value counter);

@@ -1,19 +1,14 @@
-/* The hot float32 functions as inline, branch-free code; the rest call OpenCL.std.
- * tools/fit_math.py derives the polynomials, and docs/accuracy.md has the errors. */
-#include "lowering/arithmetic/internal.h"
-#include "support/integers.h"
+/* The hot float32 functions as inline, branch-free code; the rest call OpenCL.std. */
+#include "lowering/arithmetic/approximation.h"
 
 #include <float.h>
-#include <math.h>
 
-/* From the constant term up. */
 static const float expm1_terms[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836625881F,
                                     0.00138706458F};
 static const float log1p_terms[] = {-0.499999881F, 0.333333254F,  -0.250016093F,
                                     0.200020134F,  -0.166084304F, 0.141805962F,
                                     -0.132475004F, 0.129147291F,  -0.0762317032F};
-static const float sin_terms[] = {-0.166666538F, 0.00833210628F, -0.000195078464F};
-static const float cos_terms[] = {-0.5F, 0.0416666456F, -0.00138873036F, 2.44312014e-05F};
+static const float sinh_terms[] = {0.166667163F, 0.00833027065F, 0.000203733405F};
 static const float erf_terms[] = {0.128379151F,   -0.376125067F,  0.112819605F,
                                   -0.0267720427F, 0.00500137592F, -0.000603366003F};
 static const float log2_erfc_terms[] = {-2.21139812F,   -3.506073F,   -1.19236553F,
@@ -25,19 +20,7 @@ static const float scaled_erfc_terms[] = {0.276978403F,  -0.185527653F, -0.66412
                                           -0.867153108F, -0.256813765F, 0.551403046F,  0.155014172F,
                                           -0.319601953F, -0.152394176F, 0.060106501F};
 
-#define POLYNOMIAL(b, x, terms) polynomial(b, x, terms, COUNT_OF(terms))
-
 enum { MANTISSA_BITS = 23, EXPONENT_BIAS = 127, SQRT_HALF_BITS = 0x3f3504f3 };
-
-/* Adding this rounds a small float to an integer, and leaves that in the low bits of the sum. */
-static const double ROUNDER = 0x1.8p23;
-
-static Value polynomial(LoopBuilder *b, Value x, const float *terms, size_t count) {
-  Value sum = loop_float(terms[count - 1]);
-  for (size_t i = count - 1; i-- > 0;)
-    sum = loop_fma(b, sum, x, loop_float(terms[i]));
-  return sum;
-}
 
 /* These keep a NaN. */
 static Value at_most(LoopBuilder *b, Value x, double limit) {
@@ -51,25 +34,6 @@ static Value at_least(LoopBuilder *b, Value x, double limit) {
 /* The float whose exponent field is the low bits of `biased`. */
 static Value power_of_two(LoopBuilder *b, Value biased) {
   return loop_bitcast(b, loop_shift_left(b, biased, loop_int(MANTISSA_BITS)), TYPE_F32);
-}
-
-/* x = n * step + rest, for the nearest integer n. */
-typedef struct Reduced {
-  Value rest;
-  Value low_bits; /* those of n + bias */
-} Reduced;
-
-/* The step is taken as a sum of `parts` floats, each of which adds 24 bits to its precision. */
-static Reduced reduce(LoopBuilder *b, Value x, long double step, int parts, int bias) {
-  Value rounder = loop_float(ROUNDER + bias);
-  Value sum = loop_fma(b, x, loop_float((double)(1 / step)), rounder);
-  Value n = loop_sub(b, sum, rounder);
-  for (int i = 0; i < parts; i++) {
-    float part = (float)step;
-    x = loop_fma(b, n, loop_float(-part), x);
-    step -= part;
-  }
-  return (Reduced){x, loop_bitcast(b, sum, TYPE_U32)};
 }
 
 /* ---- Exponentials. */
@@ -112,6 +76,30 @@ static Value emit_tanh(LoopBuilder *b, Value x) {
   Value scale = power_of_two(b, split.low_bits);
   Value e = loop_fma(b, scale, small_expm1(b, split.rest), loop_sub(b, scale, loop_float(1)));
   return float_copy_sign(b, loop_div(b, e, loop_add(b, e, loop_float(2))), x);
+}
+
+/* exp(a) / 2, which is finite wherever sinh and cosh are. */
+static Value half_exp(LoopBuilder *b, Value a) {
+  Reduced split = reduce(b, at_most(b, a, 90), M_LN2l, 2, 2 * EXPONENT_BIAS - 1);
+  return scale_widely(b, loop_add(b, small_expm1(b, split.rest), loop_float(1)), split.low_bits);
+}
+
+/* exp(-a) / 2 from that. It is held above the subnormals, where it no longer counts. */
+static Value half_exp_of_negative(LoopBuilder *b, Value half) {
+  return loop_div(b, loop_float(0.25), at_most(b, half, 0x1p64));
+}
+
+static Value emit_cosh(LoopBuilder *b, Value x) {
+  Value half = half_exp(b, float_abs(b, x));
+  return loop_add(b, half, half_exp_of_negative(b, half));
+}
+
+/* Below 1 the difference would cancel, so that is a polynomial. */
+static Value emit_sinh(LoopBuilder *b, Value x) {
+  Value a = float_abs(b, x), half = half_exp(b, a), z = loop_mul(b, a, a);
+  Value near = loop_fma(b, loop_mul(b, a, z), POLYNOMIAL(b, z, sinh_terms), a);
+  Value far = loop_sub(b, half, half_exp_of_negative(b, half));
+  return float_copy_sign(b, loop_select(b, loop_less(b, a, loop_float(1)), near, far), x);
 }
 
 /* ---- The error function. */
@@ -179,6 +167,15 @@ static Value emit_log2(LoopBuilder *b, Value x) {
   return with_log_limits(b, x, loop_fma(b, split.rest, loop_float(M_LOG2E), split.exponent));
 }
 
+/* The exponent's factor has two parts, so that powers of ten give whole numbers. */
+static Value emit_log10(LoopBuilder *b, Value x) {
+  const double whole = M_LN2 / M_LN10, high = (float)whole;
+  Logarithm split = split_logarithm(b, x);
+  Value low = loop_mul(b, split.exponent, loop_float(whole - high));
+  low = loop_fma(b, split.rest, loop_float(M_LOG10E), low);
+  return with_log_limits(b, x, loop_fma(b, split.exponent, loop_float(high), low));
+}
+
 /* The logarithm of the rounded sum, corrected to first order for what the rounding lost. */
 static Value emit_log1p(LoopBuilder *b, Value x) {
   Value sum = loop_add(b, x, loop_float(1));
@@ -189,47 +186,27 @@ static Value emit_log1p(LoopBuilder *b, Value x) {
   return loop_select(b, loop_equal(b, x, loop_float(0)), x, result);
 }
 
-/* ---- Sine and cosine. */
-
-/* Up to here, three floats hold enough of pi / 2 for the reduction. */
-static const double LARGEST_FAST_ANGLE = 0x1p15;
-
-static Value emit_sin_or_cos(LoopBuilder *b, MathFunction function, Value x) {
-  Value a = float_abs(b, x);
-  Reduced split = reduce(b, a, M_PI_2l, 3, function == MATH_COS);
-  Value r = split.rest, z = loop_mul(b, r, r);
-  Value sine = loop_fma(b, loop_mul(b, r, z), POLYNOMIAL(b, z, sin_terms), r);
-  Value cosine = loop_fma(b, z, POLYNOMIAL(b, z, cos_terms), loop_float(1));
-  Value is_even = loop_equal(b, loop_and(b, split.low_bits, loop_int(1)), loop_int(0));
-  Value bits = loop_bitcast(b, loop_select(b, is_even, sine, cosine), TYPE_U32);
-  Value sign = loop_shift_left(b, split.low_bits, loop_int(30));
-  if (function == MATH_SIN) sign = loop_xor(b, sign, loop_bitcast(b, x, TYPE_U32));
-  bits = loop_xor(b, bits, loop_and(b, sign, loop_int(0x80000000)));
-  Value fast = loop_bitcast(b, bits, TYPE_F32);
-
-  Variable result = loop_variable(b, fast);
-  Value is_huge = loop_greater(b, a, loop_float(LARGEST_FAST_ANGLE));
-  loop_if(b, loop_any(b, is_huge));
-  Value slow = loop_call1(b, math_function_names[function], x);
-  loop_set(b, result, loop_select(b, is_huge, slow, fast)); /* no lane depends on its neighbours */
-  loop_end(b);
-  return loop_get(b, result);
-}
-
-static Value emit_sin(LoopBuilder *b, Value x) {
-  return emit_sin_or_cos(b, MATH_SIN, x);
-}
-
-static Value emit_cos(LoopBuilder *b, Value x) {
-  return emit_sin_or_cos(b, MATH_COS, x);
+/* log1p(a + a^2 / (1 + sqrt(1 + a^2))); and log(2a) where the square could overflow. */
+static Value emit_asinh(LoopBuilder *b, Value x) {
+  Value a = float_abs(b, x), one = loop_float(1), is_huge = loop_greater(b, a, loop_float(0x1p32));
+  Value root = loop_call1(b, "sqrt", loop_fma(b, a, a, one));
+  Value excess = loop_fma(b, a, loop_div(b, a, loop_add(b, root, one)), a);
+  Value result = emit_log1p(b, loop_select(b, is_huge, a, excess));
+  result = loop_select(b, is_huge, loop_add(b, result, loop_float(M_LN2)), result);
+  return float_copy_sign(b, result, x);
 }
 
 Value math_apply(LoopBuilder *b, MathFunction function, Value x) {
   static Value (*const inlined[MATH_FUNCTION_COUNT])(LoopBuilder *, Value) = {
-      [MATH_EXP] = emit_exp,   [MATH_EXPM1] = emit_expm1, [MATH_TANH] = emit_tanh,
-      [MATH_ERF] = emit_erf,   [MATH_ERFC] = emit_erfc,   [MATH_LOG] = emit_log,
-      [MATH_LOG2] = emit_log2, [MATH_LOG1P] = emit_log1p, [MATH_SIN] = emit_sin,
-      [MATH_COS] = emit_cos};
+      [MATH_EXP] = emit_exp,           [MATH_EXPM1] = emit_expm1,
+      [MATH_TANH] = emit_tanh,         [MATH_ERF] = emit_erf,
+      [MATH_ERFC] = emit_erfc,         [MATH_LOG] = emit_log,
+      [MATH_LOG2] = emit_log2,         [MATH_LOG1P] = emit_log1p,
+      [MATH_LOG10] = emit_log10,       [MATH_SINH] = emit_sinh,
+      [MATH_COSH] = emit_cosh,         [MATH_ASINH] = emit_asinh,
+      [MATH_SIN] = trigonometry_sin,   [MATH_COS] = trigonometry_cos,
+      [MATH_TAN] = trigonometry_tan,   [MATH_ASIN] = trigonometry_asin,
+      [MATH_ACOS] = trigonometry_acos, [MATH_ATAN] = trigonometry_atan};
   if (x.type == TYPE_F32 && inlined[function]) return inlined[function](b, x);
   return loop_call1(b, math_function_names[function], x);
 }

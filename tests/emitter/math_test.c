@@ -60,6 +60,16 @@ TEST_EACH(one_lane_gives_the_same_bits_as_sixteen, COUNT_OF(inlined)) {
     if (results[i] != y[i] && !(isnan(results[i]) && isnan(y[i]))) ck_abort_msg("at %a", x[i]);
 }
 
+TEST(log10_of_a_power_of_ten_is_whole) {
+  enum { MOST = 37, COUNT = 2 * MOST + 1 };
+  for (int i = 0; i < COUNT; i++)
+    x[i] = (float)pow(10, i - MOST);
+  kernel_map((Mapping){PRIM_MATH, LT_FLOAT32, .attribute = MATH_LOG10, .count = COUNT}, x, NULL,
+             results);
+  for (int i = 0; i < COUNT; i++)
+    ck_assert_float_eq(results[i], (float)(i - MOST));
+}
+
 static const float exponents[] = {2, 3, 0.5F, -0.5F, -1.5F, -1, -2, 1.5F, 4, 1, 0, 2.5F, -3};
 
 TEST_EACH(a_scalar_exponent_keeps_the_accuracy_and_special_cases_of_pow, COUNT_OF(exponents)) {

@@ -40,20 +40,34 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
 static void multiply_panel(const TileTask *task, const Strip *strip, const Tile *tile,
                            Value column) {
   LoopBuilder *b = tile->b;
+  const TileShape *shape = &task->variant->shape;
   TileOperands operands = {.depths = strip->depths,
                            .panel = tile_panel(task, place_of(tile, column)),
                            .ahead = look_ahead(task, strip, tile, column)};
-  tile_point_to_rows(task, strip, operands.rows);
+  /* Asking for nothing costs 4% where the loop is not unrolled, so the full tile has one without.
+   */
+  bool has_two_loops = value_exists(task->lookahead) && shape->unroll == 1 &&
+                       tile->height == shape->height && tile->width == shape->vectors;
   Range depth = {loop_int(0), task->depth_count};
-  if (!value_exists(task->prefetch_period)) {
-    tile_multiply_panel(tile, &operands, depth, task->variant->shape.unroll);
-    return;
+  if (has_two_loops) {
+    loop_if(b, task->panels.are_kept);
+    tile_point_to_rows(task, strip, operands.rows);
+    tile_multiply_panel(tile, &operands, depth, shape->unroll);
+    loop_else(b);
+    operands.ahead = (Lookahead){0};
   }
-  Steps periods = steps_begin(b, depth, task->prefetch_period);
-  prefetch_step(b, &task->next_source);
-  Range period = {periods.index, loop_min(b, loop_add(b, periods.index, periods.step), depth.end)};
-  tile_multiply_panel(tile, &operands, period, task->variant->shape.unroll);
-  steps_end(b, &periods);
+  tile_point_to_rows(task, strip, operands.rows);
+  if (value_exists(task->prefetch_period)) {
+    Steps periods = steps_begin(b, depth, task->prefetch_period);
+    prefetch_step(b, &task->next_source);
+    Range period = {periods.index,
+                    loop_min(b, loop_add(b, periods.index, periods.step), depth.end)};
+    tile_multiply_panel(tile, &operands, period, shape->unroll);
+    steps_end(b, &periods);
+  } else {
+    tile_multiply_panel(tile, &operands, depth, shape->unroll);
+  }
+  if (has_two_loops) loop_end(b);
 }
 
 /* How many lanes of the tile's vector `i` are columns. Only the last can be short. */

@@ -32,6 +32,15 @@ static int32_t owner_of(const Planner *planner, const Access *access) {
   return access->buffer == NONE ? NONE : planner->buffers[access->buffer].owner;
 }
 
+/* On Intel's cores, a vector gather among streamed stores takes several times as long. */
+static bool gathers_elements(const Fusion *fusion) {
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->prim == PRIM_GATHER && fusion->rank > 0 &&
+        fusion->accesses[expr->access].strides[fusion->rank - 1] != 1)
+      return true;
+  return false;
+}
+
 /* A plain store first fetches its line. That is wasted unless the line was just loaded, or will
  * still be in a cache when it is next read. */
 NestVariant traffic_weigh(const Planner *planner, const Fusion *fusion) {
@@ -53,5 +62,6 @@ NestVariant traffic_weigh(const Planner *planner, const Fusion *fusion) {
    * would fit. The rest of the graph is not asked, as the variant decides the order of a sum. */
   bool is_evicted = bytes >= caches[1] && fusion->kind == FUSION_CONTRACT;
   return (NestVariant){.exceeds_caches = bytes >= room || (is_evicted && !stores_much),
-                       .streams = bytes >= room && stores_much && !is_in_place};
+                       .streams = bytes >= room && stores_much && !is_in_place &&
+                                  !gathers_elements(fusion)};
 }

@@ -14,14 +14,9 @@ Complex complex_split(lt_tensor *x, lt_dtype dtype) {
 
 lt_tensor *complex_join(Complex z) {
   if (!z.re || !z.im) return NULL;
-  Layout both = z.re->layout;
-  if (shape_broadcast(both.shape, &both.rank, z.im->layout.shape, z.im->layout.rank) ||
-      !view_append_axis(&both, 2, 1))
-    return NULL;
-  lt_tensor *pairs = record_empty(z.re->dtype, both.shape, both.rank);
-  if (record_write(lt_select(pairs, -1, 0), z.re) || record_write(lt_select(pairs, -1, 1), z.im))
-    return NULL;
-  return record_as_complex(pairs);
+  lt_tensor *is_real = lt_equal(positions(2, 0), literal(0));
+  return record_as_complex(
+      lt_where(is_real, view_insert_axis(z.re, -1), view_insert_axis(z.im, -1)));
 }
 
 lt_tensor *complex_map(lt_tensor *(*function)(lt_tensor *), lt_tensor *x) {

@@ -83,3 +83,25 @@ def test_writing_one_row_of_a_1_gb_tensor_costs_one_row():
     assert x[6:9, 5].tolist() == [0, 6, 0]
     del x
     device.trim()
+
+
+def test_a_transformer_layer_compiles_nothing_for_a_new_length(run_python):
+    script = """
+        import numpy as np, lazytensor as lt
+        weight = lt.asarray(np.eye(256, dtype=np.float32))
+
+        def run(length):
+            x = lt.nn.linear(lt.nn.layer_norm(lt.asarray(np.ones((length, 256), "f"))), weight)
+            heads = lt.swapaxes(lt.reshape(x, (length, 8, 32)), 0, 1)
+            lt.eval(lt.nn.scaled_dot_product_attention(heads, heads, heads, causal=True))
+
+        for length in (1, 2, 17, 128, 256):
+            run(length)
+        lt.metrics.clear_all()
+        for length in range(1, 301):
+            run(length)
+        print(lt.metrics.counter_value("UncachedCompile"), lt.metrics.counter_value("KernelLaunches"))
+    """
+    compiles, launches = run_python(script, **NO_DISK).stdout.split()
+    assert compiles == "None"
+    assert int(launches) >= 600

@@ -164,3 +164,14 @@ def test_products_of_narrow_integers_wrap(dtype):
         np.random.default_rng(6).integers(0, 999, s).astype(dtype) for s in ((37, 600), (600, 53))
     )
     np.testing.assert_array_equal(lt.asarray(a) @ lt.asarray(b), a @ b, strict=True)
+
+
+def test_a_chain_of_complex_ops_is_fused(counters):
+    expected = c = np.linspace(-0.5j, 0.2, 1000, dtype=np.complex64)
+    z = tensor = lt.asarray(c, copy=True)
+    lt.sync()
+    counters.reset()
+    for _ in range(5):
+        z, expected = z * z + tensor, expected * expected + c
+    np.testing.assert_allclose(z, expected, atol=1e-6)
+    assert counters("KernelLaunches") <= 3

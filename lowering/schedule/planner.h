@@ -36,6 +36,7 @@ typedef struct PlannedBuffer {
   int32_t derivation; /* that fills it, or NONE */
   /* The buffers that are derived from just one source make a list, the latest first. */
   int32_t latest_derived, earlier_derived;
+  struct Packings *packings; /* of it, by the latest products; may be NULL */
 } PlannedBuffer;
 
 typedef struct Planner {

@@ -1,7 +1,9 @@
-/* Makes the panels of a product a derivation. */
+/* Packs the panels of a product once: for all runs as a derivation, or for the steps of a loop. */
 #include "lowering/cpu/contract/keep.h"
 
 #include "lowering/schedule/derivation.h"
+
+#include <string.h>
 
 /* All that kept panels depend on. The rows are not among it, so every batch size shares them. */
 typedef struct PanelRecipe {
@@ -10,6 +12,13 @@ typedef struct PanelRecipe {
   /* An extent and a stride for each axis of the batch, and then of the depth. */
   int64_t batch[LT_MAX_RANK][2], depth[LT_MAX_RANK][2];
 } PanelRecipe;
+
+/* Products that pack one buffer alike, each soon after the last. */
+typedef struct Packings {
+  PanelRecipe recipe;
+  int32_t count, last_launch;
+  int32_t panels; /* that they share, or NONE */
+} Packings;
 
 static void list_axes(const Fusion *fusion, const Access *access, uint32_t axes,
                       int64_t (*entries)[2]) {
@@ -42,8 +51,7 @@ static bool is_worth_keeping(const Planner *planner, const Fusion *fusion, const
   bool has_one_cast_at_most =
       factor->expr == factor->source || fusion->exprs[factor->expr].operands[0] == factor->source;
   int64_t elements = planner->buffers[source->buffer].bytes / dtype_bytes(source->dtype);
-  return has_one_cast_at_most && derivation_is_possible(planner, source->buffer) &&
-         tiling->batch * tiling->columns * tiling->depth <= elements;
+  return has_one_cast_at_most && tiling->batch * tiling->columns * tiling->depth <= elements;
 }
 
 static Launch build(Planner *planner, const Fusion *fusion, const LaunchShape *shape,
@@ -54,34 +62,64 @@ static Launch build(Planner *planner, const Fusion *fusion, const LaunchShape *s
   return planner_build(planner, &with_panels, shape);
 }
 
-/* The launch has no rows, so it touches no buffer but the source and the panels. */
+/* The launch has no rows, so it touches no buffer but the source and the new panels. */
+static Launch build_packing(Planner *planner, const Fusion *fusion, const Tiling *tiling,
+                            LaunchShape shape, const PanelRecipe *recipe, int32_t *panels) {
+  int64_t elements = tiling->batch * round_up(recipe->columns, recipe->lanes) * recipe->pitch;
+  *panels = planner_temporary(planner, elements * tiling->element_bytes);
+  shape.parameters[TILE_PANELS] = PANELS_TO_KEEP;
+  shape.group_count[TILE_ROWS] = 1;
+  Launch launch = build(planner, fusion, &shape, *panels);
+  launch.node_count = 0;
+  return launch;
+}
+
 static int32_t derive_panels(Planner *planner, const Fusion *fusion, const Tiling *tiling,
-                             LaunchShape shape, const Access *source) {
+                             const LaunchShape *shape, const Access *source) {
   PanelRecipe parts = recipe_of(fusion, tiling, source);
   Recipe recipe = {&parts, sizeof parts};
   int32_t panels = derivation_find(planner, source->buffer, recipe);
   if (panels != NONE) return panels;
-  int64_t elements = tiling->batch * round_up(parts.columns, parts.lanes) * parts.pitch;
-  panels = planner_temporary(planner, elements * tiling->element_bytes);
-  shape.parameters[TILE_PANELS] = PANELS_TO_KEEP;
-  shape.group_count[TILE_ROWS] = 1;
-  Launch launch = build(planner, fusion, &shape, panels);
-  launch.node_count = 0;
+  Launch launch = build_packing(planner, fusion, tiling, *shape, &parts, &panels);
   derivation_commit_optional(planner, launch, panels, source->buffer, recipe);
   return panels;
+}
+
+/* The panels of a recurrent layer's weight, which training changes on every run; or NONE. Only
+ * short loops share panels, so that few are alive at once. */
+static int32_t share_panels(Planner *planner, const Fusion *fusion, const Tiling *tiling,
+                            const LaunchShape *shape, const Access *source) {
+  enum { FEW_ROWS = 128, LONGEST_LOOP = 32, FIRST_TO_SHARE = 3 };
+  if (tiling->rows > FEW_ROWS) return NONE;
+  PanelRecipe recipe = recipe_of(fusion, tiling, source);
+  Packings *packings = planner->buffers[source->buffer].packings;
+  if (!packings || planner->plan->launch_count - packings->last_launch > LONGEST_LOOP ||
+      memcmp(&packings->recipe, &recipe, sizeof recipe) != 0) {
+    packings = arena_copy(planner->arena, &(Packings){recipe, .panels = NONE}, 1, sizeof *packings);
+    planner->buffers[source->buffer].packings = packings;
+  }
+  packings->last_launch = planner->plan->launch_count;
+  if (++packings->count == FIRST_TO_SHARE)
+    planner_commit(planner,
+                   build_packing(planner, fusion, tiling, *shape, &recipe, &packings->panels));
+  return packings->panels;
 }
 
 void keep_launch(Planner *planner, const Fusion *fusion, const Tiling *tiling,
                  const LaunchShape *shape) {
   Factor factor = factor_of(fusion, !tiling->variant.row_side);
   const Access *source = &fusion->accesses[factor.access];
-  if (!is_worth_keeping(planner, fusion, tiling, &factor)) {
-    planner_commit(planner, build(planner, fusion, shape, source->buffer));
-    return;
+  bool is_worthwhile = is_worth_keeping(planner, fusion, tiling, &factor);
+  int32_t panels = NONE;
+  Argument where = {ARGUMENT_INTEGER, NONE, PANELS_PRIVATE};
+  if (is_worthwhile && derivation_is_possible(planner, source->buffer)) {
+    panels = derive_panels(planner, fusion, tiling, shape, source);
+    where = (Argument){ARGUMENT_IS_KEPT, planner->buffers[panels].derivation};
+  } else if (is_worthwhile) {
+    panels = share_panels(planner, fusion, tiling, shape, source);
+    if (panels != NONE) where.value = PANELS_KEPT;
   }
-  int32_t panels = derive_panels(planner, fusion, tiling, *shape, source);
-  Launch launch = build(planner, fusion, shape, panels);
-  launch.arguments[launch.argument_count - TILE_PARAMETER_COUNT + TILE_PANELS] =
-      (Argument){ARGUMENT_IS_KEPT, planner->buffers[panels].derivation};
+  Launch launch = build(planner, fusion, shape, panels == NONE ? source->buffer : panels);
+  launch.arguments[launch.argument_count - TILE_PARAMETER_COUNT + TILE_PANELS] = where;
   planner_commit(planner, launch);
 }

@@ -427,7 +427,7 @@ def test_many_threads_replay_one_program_while_another_trims(layer, counters):
 
 
 @pytest.mark.parametrize("is_transposed", [False, True])
-def test_the_steps_of_a_loop_share_one_packing_until_a_write(is_transposed, counters):
+def test_the_steps_of_a_loop_share_one_packing_until_a_write(is_transposed):
     def run(xp, x, order):
         weight = xp.asarray(np.eye(600, dtype=np.float32)[order]) * 2
         for step in range(12):
@@ -439,7 +439,7 @@ def test_the_steps_of_a_loop_share_one_packing_until_a_write(is_transposed, coun
     rng = np.random.default_rng(0)
     x, order = rng.standard_normal((19, 600), np.float32), rng.permutation(600)
     result = run(lt, lt.asarray(x), order)
-    counters.reset()
+    lt.metrics.clear_all()
     with lt.debug.settings(LT_PROFILE=True):
         np.testing.assert_array_equal(result, run(np, x, order))
     rows = [line.split() for line in lt.debug.kernel_report().splitlines()]

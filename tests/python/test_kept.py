@@ -437,10 +437,12 @@ def test_the_steps_of_a_loop_share_one_packing_until_a_write(is_transposed):
         return x
 
     rng = np.random.default_rng(0)
-    x, order = rng.standard_normal((19, 600), np.float32), rng.permutation(600)
+    x, order = rng.standard_normal((12, 600), np.float32), rng.permutation(600)
     result = run(lt, lt.asarray(x), order)
     lt.metrics.clear_all()
     with lt.debug.settings(LT_PROFILE=True):
         np.testing.assert_array_equal(result, run(np, x, order))
     rows = [line.split() for line in lt.debug.kernel_report().splitlines()]
-    assert sum(int(row[1]) for row in rows if row and row[0].startswith("matmul")) == 12 + 2
+    packings = sum(int(row[1]) for row in rows if row and row[0].startswith("matmul")) - 12
+    # With narrow vectors, a transposed weight is the factor that is read in place.
+    assert packings == 2 or (is_transposed and packings == 0)

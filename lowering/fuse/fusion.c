@@ -42,8 +42,8 @@ int64_t fusion_cost(const Fusion *fusion) {
 
 int fusion_argument_bound(const Fusion *fusion) {
   int per_access = 1 + fusion->rank, bound = fusion->store_count * per_access;
-  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
-    bound += expr->access != NONE ? per_access : expr->prim == PRIM_SCALAR;
+  for (int i = 0; i < fusion->expr_count; i++)
+    bound += fusion->exprs[i].access != NONE ? per_access : fusion->exprs[i].prim == PRIM_SCALAR;
   return bound;
 }
 

@@ -30,7 +30,7 @@ lt_tensor *reduction_locate(Prim combine, lt_tensor *x, lt_tensor *labels, unsig
   lt_tensor *is_extreme = lt_equal(x, reduction_extreme(combine, x, axes, true));
   if (x && dtype_is(x->dtype, KIND_FLOAT)) is_extreme = lt_logical_or(is_extreme, lt_isnan(x));
   if (!labels) return NULL;
-  Scalar last = scalar_int(promote_integer_range(labels->dtype).max);
+  Scalar last = scalar_int((int64_t)promote_integer_range(labels->dtype).max);
   lt_tensor *found = lt_where(is_extreme, labels, record_weak_constant(last));
   return converted(record_reduce(PRIM_MINIMUM, found, axes, keep_axes), LT_INT64);
 }

@@ -100,7 +100,7 @@ def test_a_transformer_layer_compiles_nothing_for_a_new_length(run_python):
         lt.metrics.clear_all()
         for length in range(1, 301):
             run(length)
-        print(lt.metrics.counter_value("UncachedCompile"), lt.metrics.counter_value("KernelLaunches"))
+        print(*map(lt.metrics.counter_value, ("UncachedCompile", "KernelLaunches")))
     """
     compiles, launches = run_python(script, **NO_DISK).stdout.split()
     assert compiles == "None"

@@ -75,10 +75,9 @@ template <int rank>
 Value average_pool_backward(Value grad, Value x, const Ints &size, const Ints &stride,
                             const Ints &padding, bool ceil_mode, bool count_padding,
                             std::optional<int64_t> divisor) {
-  require(
-      x.size() > 0 &&
-      grad.shape() ==
-          average_pool<rank>(x, size, stride, padding, ceil_mode, count_padding, divisor).shape());
+  Value pooled = average_pool<rank>(x, size, stride, padding, ceil_mode, count_padding, divisor);
+  require(grad.shape() == pooled.shape());
+  if (x.size() == 0) return zeros(x.shape(), grad.dtype());
   Ints window = for_each_axis(size, rank), margin = for_each_axis(padding, rank), widths;
   Ints step = stride.empty() ? window : for_each_axis(stride, rank);
   Value counts = 1;
@@ -113,7 +112,8 @@ Value part_lengths(int64_t extent, int64_t parts) {
 // Element i is in part j if the two overlap when both axes are scaled to one length. That is
 // symmetric, so the gradient is the same pooling in the other direction.
 template <int rank> Value adaptive_pool_backward(Value grad, Value x) {
-  require(grad.rank() == x.rank() && x.rank() > rank && x.size() > 0 && grad.size() > 0);
+  require(grad.rank() == x.rank() && x.rank() > rank);
+  if (x.size() == 0 || grad.size() == 0) return zeros(x.shape(), grad.dtype());
   Value wide = widened(grad), lengths = 1, parts = 1;
   Ints size, window;
   for (int64_t axis = x.rank() - rank; axis < x.rank(); axis++) {

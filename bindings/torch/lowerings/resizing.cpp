@@ -50,7 +50,8 @@ template <lt_interpolation mode>
 Value resize_backward(Value grad, const Ints &size, const Ints &shape, bool align_corners, double a,
                       double b, double c) {
   require(std::ssize(shape) == grad.rank() && grad.rank() == std::ssize(size) + 2);
-  require(grad.is_inexact() && grad.size() > 0 && std::ranges::min(shape) > 0);
+  if (grad.size() == 0) return zeros(shape, grad.dtype());
+  require(grad.is_inexact() && std::ranges::min(shape) > 0);
   std::vector<double> scales = {a, b, c};
   Value result = widened(grad);
   // The last axis goes element by element, so it comes last, when enlarging has least data left.

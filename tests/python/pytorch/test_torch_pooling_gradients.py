@@ -78,6 +78,11 @@ def test_an_infinite_gradient_stays_in_its_window(layer):
 
 
 @pytest.mark.parametrize("layer", LAYERS)
+def test_an_empty_batch(layer):
+    check_gradient(layer, (0, 2, 40))
+
+
+@pytest.mark.parametrize("layer", LAYERS)
 def test_a_long_signal_takes_linear_memory(layer, peak_of):
     length = 1 << 18
     assert peak_of(lambda: check_gradient(layer, (1, 1, length))) < 100 * length

@@ -123,10 +123,12 @@ static Fusion of_common_size(const Chain *chain, const Fusion *stage, const int8
   enum { FEW_ROWS = 1024, COMMON_EXTENT = 64 };
   Fusion common = *stage;
   if (chain->rows > FEW_ROWS || stage->rank > 2 + (stage->kind == FUSION_CONTRACT)) return common;
+  uint32_t link_axes = 0;
   for (int i = 0; i < stage->access_count; i++)
-    for (int axis = 0; axis < stage->rank && links[i] != NONE; axis++)
-      if (stage->accesses[i].strides[axis])
-        common.extents[axis] = max_i64(stage->extents[axis], COMMON_EXTENT);
+    if (links[i] != NONE) link_axes |= access_axes(&stage->accesses[i]);
+  for (int axis = 0; axis < stage->rank; axis++)
+    if (axis_in(link_axes, axis))
+      common.extents[axis] = max_i64(stage->extents[axis], COMMON_EXTENT);
   return common;
 }
 

@@ -37,37 +37,42 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
   return lookahead_share(tile, next, task->depth_count, strip->top, task->lookahead);
 }
 
+/* Every `period` lines, if that is a value, it prefetches more of the next panels' source. */
+static void multiply_depth(const TileTask *task, const Strip *strip, const Tile *tile,
+                           TileOperands operands, Value period) {
+  LoopBuilder *b = tile->b;
+  tile_point_to_rows(task, strip, operands.rows);
+  Range depth = {loop_int(0), task->depth_count};
+  if (!value_exists(period)) {
+    tile_multiply_panel(tile, &operands, depth, task->variant->shape.unroll);
+    return;
+  }
+  Steps periods = steps_begin(b, depth, period);
+  prefetch_step(b, &task->next_source);
+  Range lines = {periods.index, loop_min(b, loop_add(b, periods.index, periods.step), depth.end)};
+  tile_multiply_panel(tile, &operands, lines, task->variant->shape.unroll);
+  steps_end(b, &periods);
+}
+
+/* Looking ahead at panels that are not kept costs 4% where the loop is not unrolled, so the full
+ * tile has a loop for each kind. */
 static void multiply_panel(const TileTask *task, const Strip *strip, const Tile *tile,
                            Value column) {
-  LoopBuilder *b = tile->b;
   const TileShape *shape = &task->variant->shape;
   TileOperands operands = {.depths = strip->depths,
                            .panel = tile_panel(task, place_of(tile, column)),
                            .ahead = look_ahead(task, strip, tile, column)};
-  /* Asking for nothing costs 4% where the loop is not unrolled, so the full tile has one without.
-   */
-  bool has_two_loops = value_exists(task->lookahead) && shape->unroll == 1 &&
-                       tile->height == shape->height && tile->width == shape->vectors;
-  Range depth = {loop_int(0), task->depth_count};
-  if (has_two_loops) {
-    loop_if(b, task->panels.are_kept);
-    tile_point_to_rows(task, strip, operands.rows);
-    tile_multiply_panel(tile, &operands, depth, shape->unroll);
-    loop_else(b);
-    operands.ahead = (Lookahead){0};
+  bool is_full = tile->height == shape->height && tile->width == shape->vectors;
+  if (!value_exists(task->lookahead) || shape->unroll > 1 || !is_full) {
+    multiply_depth(task, strip, tile, operands, task->prefetch_period);
+    return;
   }
-  tile_point_to_rows(task, strip, operands.rows);
-  if (value_exists(task->prefetch_period)) {
-    Steps periods = steps_begin(b, depth, task->prefetch_period);
-    prefetch_step(b, &task->next_source);
-    Range period = {periods.index,
-                    loop_min(b, loop_add(b, periods.index, periods.step), depth.end)};
-    tile_multiply_panel(tile, &operands, period, shape->unroll);
-    steps_end(b, &periods);
-  } else {
-    tile_multiply_panel(tile, &operands, depth, shape->unroll);
-  }
-  if (has_two_loops) loop_end(b);
+  loop_if(tile->b, task->panels.are_kept);
+  multiply_depth(task, strip, tile, operands, (Value){0});
+  loop_else(tile->b);
+  operands.ahead = (Lookahead){0};
+  multiply_depth(task, strip, tile, operands, task->prefetch_period);
+  loop_end(tile->b);
 }
 
 /* How many lanes of the tile's vector `i` are columns. Only the last can be short. */

@@ -2,7 +2,6 @@
 #include "device/storage.h"
 
 #include <ATen/EmptyTensor.h>
-#include <c10/core/CachingDeviceAllocator.h>
 
 #include <algorithm>
 #include <list>
@@ -25,45 +24,6 @@ void free_cell(void *pointer) {
   lt_release(cell->base);
   cells.erase(cell->place);
 }
-
-struct CellAllocator : c10::DeviceAllocator {
-  c10::DataPtr allocate(size_t) override {
-    std::lock_guard lock(cells_mutex);
-    Cell *cell = &cells.emplace_back();
-    cell->place = std::prev(cells.end());
-    return {cell, cell, free_cell, c10::Device(DEVICE_TYPE, 0)};
-  }
-
-  void copy_data(void *, const void *, size_t) const override {
-    TORCH_CHECK_NOT_IMPLEMENTED(false, "a storage on the lt device has no address to copy from");
-  }
-
-  bool initialized() override {
-    return true;
-  }
-
-  void emptyCache(c10::MempoolId_t) override {
-    if (lt_device_trim(device) != LT_OK) raise_failure();
-  }
-
-  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex) override {
-    c10::CachingDeviceAllocator::DeviceStats stats;
-    auto &allocated = stats.allocated_bytes[0], &reserved = stats.reserved_bytes[0];
-    allocated.current = lt_device_query(device, LT_DEVICE_MEMORY_LIVE);
-    allocated.peak = lt_device_query(device, LT_DEVICE_MEMORY_PEAK);
-    reserved.current = allocated.current + lt_device_query(device, LT_DEVICE_MEMORY_CACHED);
-    reserved.peak = std::max(reserved.current, allocated.peak);
-    return stats;
-  }
-
-  void resetPeakStats(c10::DeviceIndex) override {
-    lt_metrics_clear();
-  }
-
-  // There is one stream, and nothing is accumulated.
-  void recordStream(const c10::DataPtr &, c10::Stream) override {}
-  void resetAccumulatedStats(c10::DeviceIndex) override {}
-};
 
 Cell &cell_of(const c10::Storage &storage) {
   if (Cell *cell = storage.data_ptr().cast_context<Cell>(free_cell)) return *cell;
@@ -175,9 +135,11 @@ c10::ScalarType to_scalar_type(lt_dtype dtype) {
   return std::ranges::find(dtypes, dtype, &std::pair<lt_dtype, c10::ScalarType>::first)->second;
 }
 
-c10::Allocator *device_allocator() {
-  static c10::Allocator *allocator = new CellAllocator;
-  return allocator;
+c10::DataPtr allocate_cell() {
+  std::lock_guard lock(cells_mutex);
+  Cell *cell = &cells.emplace_back();
+  cell->place = std::prev(cells.end());
+  return {cell, cell, free_cell, c10::Device(DEVICE_TYPE, 0)};
 }
 
 Value read_storage(const at::TensorBase &tensor) {

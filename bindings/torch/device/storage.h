@@ -49,6 +49,9 @@ c10::ScalarType to_scalar_type(lt_dtype dtype);
 
 c10::Allocator *device_allocator();
 
+// What a new storage points to. It takes no memory until it is used.
+c10::DataPtr allocate_cell();
+
 // The whole of a tensor's storage, in row-major order and in the tensor's dtype.
 Value read_storage(const at::TensorBase &tensor);
 

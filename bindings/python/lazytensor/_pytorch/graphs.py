@@ -11,10 +11,10 @@ from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule
 
 from .. import metrics, random, zeros
-from ._attention import fuse_attention_dropout
-from ._freezing import FrozenInputs, choose_frozen_inputs
-from ._partition import partition
-from ._rewrite import move_to_device
+from .attention import fuse_attention_dropout
+from .freezing import FrozenInputs, choose_frozen_inputs
+from .partition import partition
+from .rewrite import move_to_device
 
 # Each holds a plan, and not its kernels or its memory.
 _PROGRAMS_PER_GRAPH = 256

@@ -8,7 +8,7 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_map_only
 
 SAVED_FEATURE_MAP = "lazytensor_saved_feature_map"  # a key in the meta of a node
-_DEVICE = torch.device("lt")
+_DEVICE = torch.device("privateuseone")  # It is "lt" only once lazytensor.torch is imported.
 
 aten = torch.ops.aten
 

@@ -356,7 +356,12 @@ LT_API lt_status lt_report(lt_report_kind kind, char *buffer, size_t capacity, s
 /* Debugging. With "explain" in LT_LOG, each compile, new plan, forced sync and fallback logs a line
  * that says why and where. */
 
-/* "Where" is this thread's stack of labels. The text is copied. */
+/* "Where" is this thread's stack of labels. The text is copied. The error of an index out of range,
+ * or of LT_CHECK_NAN, ends with the labels that were open when the op was recorded or captured:
+ *
+ *   lt_take: an index is out of range: 10, for an extent of 10; in train > layer 3
+ *
+ * Labels change no plan and no kernel, and are cheap enough to push around every op. */
 LT_API lt_status lt_label_push(const char *label);
 LT_API lt_status lt_label_pop(void);
 

@@ -56,7 +56,7 @@ void buffers_declare(Planner *planner, const FusedGraph *fused) {
     const GraphNode *node = &planner->graph->nodes[index];
     planner_temporary(planner, graph_size(node) * dtype_bytes(node->dtype));
   }
-  planner_temporary(planner, fused->check_count * dtype_bytes(LT_INT32));
+  planner_temporary(planner, fused->check_count * dtype_bytes(LT_INT64));
 
   int32_t *last_steps = buffers_last_steps(planner, fused);
   for (int32_t step = 0; step < fused->step_count; step++) {

@@ -13,8 +13,8 @@ typedef enum SlotKind {
   SLOT_INPUT,     /* the buffer of input `node` */
   SLOT_FRESH,     /* `bytes` to allocate, which an output will keep; a temporary may use it first */
   SLOT_TEMPORARY, /* `bytes` needed only during the run; it is reused within the plan */
-  SLOT_FAULTS, /* one int32 for each of Plan.checks: zero before the run, and not zero on a fault */
-  SLOT_DERIVED, /* `bytes` of a Derivation */
+  SLOT_FAULTS,    /* one int64 for each of Plan.checks: zero before the run, then any bad index */
+  SLOT_DERIVED,   /* `bytes` of a Derivation */
 } SlotKind;
 
 typedef struct Slot {

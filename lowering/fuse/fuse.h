@@ -12,7 +12,7 @@ typedef struct Step {
 } Step;
 
 /* A buffer has the index of the node whose value it holds. The faults have the index
- * `graph->count`, and a flag for each of `checks`. */
+ * `graph->count`, and an int64 for each of `checks`. */
 typedef struct FusedGraph {
   Step *steps;
   int32_t *checks;

@@ -16,7 +16,7 @@ typedef struct NodeState {
   int32_t updater;  /* the last update or scatter that has it as its base, or NONE */
   int32_t position; /* in Fuser.order */
   int32_t last_consumer;
-  int32_t check; /* the flag of a PRIM_CHECK_INDEX */
+  int32_t check; /* the fault of a PRIM_CHECK_INDEX */
 
   bool is_root;        /* it is loaded by its consumers, not computed again inside each */
   Fusion *statement;   /* what computes a root, if anything needs it */

@@ -19,7 +19,7 @@ typedef struct Access {
 } Access;
 
 /* One value for each position. Most primitives mean what they do in a graph. PRIM_INPUT loads
- * `access`; PRIM_GATHER does so further on by its one operand; PRIM_CHECK_INDEX flags its fault
+ * `access`; PRIM_GATHER does so further on by its one operand; PRIM_CHECK_INDEX notes its fault
  * there. Reductions, contractions, scans and sorts run along all the inner axes. */
 typedef struct Expr {
   uint8_t prim, dtype;

@@ -29,8 +29,8 @@ static int16_t add_expr(Walk *walk, Expr expr) {
 static Expr expr_like(const Walk *walk, int32_t index) {
   const GraphNode *node = node_at(walk, index);
   Expr expr = {node->prim, node->dtype, .access = NONE, .node = index};
-  if (node->prim == PRIM_CONSTANT || node->prim == PRIM_MATH || node->prim == PRIM_MATH2 ||
-      node->prim == PRIM_REDUCE || node->prim == PRIM_SCAN)
+  if (node->prim == PRIM_CHECK_INDEX || node->prim == PRIM_CONSTANT || node->prim == PRIM_MATH ||
+      node->prim == PRIM_MATH2 || node->prim == PRIM_REDUCE || node->prim == PRIM_SCAN)
     expr.attribute = node->attribute;
   if (node->prim == PRIM_MULTIPLY && walk->fuser->states[index].consumers > 1)
     expr.attribute = PRODUCT_IS_SHARED;
@@ -143,8 +143,8 @@ static int16_t compute_node(Walk *walk, int32_t index, const Access *at, int32_t
     Access value = follow_node(walk, node, at, viewed);
     expr.access = add_access(walk, NONE, &value);
   } else if (node->prim == PRIM_CHECK_INDEX) {
-    Access flag = {walk->fuser->graph->count, LT_INT32, walk->fuser->states[index].check};
-    expr.access = fusion_add_access(walk->fuser->arena, walk->fusion, &flag);
+    Access fault = {walk->fuser->graph->count, LT_INT64, walk->fuser->states[index].check};
+    expr.access = fusion_add_access(walk->fuser->arena, walk->fusion, &fault);
   }
   return add_expr(walk, expr);
 }

@@ -120,8 +120,7 @@ static void verify_expr_access(const Verifier *v, const Expr *expr) {
     require(v, access->buffer == NONE && expr->dtype == LT_INT64,
             "an iota is an int64 with no buffer");
   else
-    verify_memory_use(v, access, expr_loads(expr) ? expr->dtype : LT_INT32,
-                      expr->prim == PRIM_GATHER);
+    verify_memory_use(v, access, expr->dtype, expr->prim == PRIM_GATHER);
 }
 
 static void verify_expr(const Verifier *v, const Expr *expr) {

@@ -14,18 +14,32 @@ static Value emit_iota(const Body *body, const Point *point, int access) {
   return loop_add(b, first, loop_mul(b, loop_ramp(b, TYPE_I64, point->lanes), stride));
 }
 
-static Value emit_index_check(const Body *body, const Point *point, const Expr *expr, Value index,
+/* Keeps the first bad index that it meets. Work-items may race, but each writes a whole one. */
+static void note_fault(LoopBuilder *b, Value fault, Value given, Value is_bad) {
+  loop_if(b, loop_any(b, is_bad));
+  Value bad = loop_select(b, is_bad, given, loop_int(0));
+  Value lane = loop_for(b, loop_int(0), loop_int(bad.lanes), loop_int(1));
+  loop_break_if(b, loop_not_equal(b, loop_load(b, fault, loop_int(0), 1), loop_int(0)));
+  Value index = loop_extract(b, bad, lane);
+  loop_if(b, loop_not_equal(b, index, loop_int(0)));
+  loop_store(b, fault, loop_int(0), index);
+  loop_end(b);
+  loop_end(b);
+  loop_end(b);
+}
+
+static Value emit_index_check(const Body *body, const Point *point, const Expr *expr, Value given,
                               Value extent) {
   LoopBuilder *b = body->b;
-  index = loop_select(b, loop_less(b, index, loop_int(0)), loop_add(b, index, extent), index);
+  Value index = given;
+  if (expr->attribute == NEGATIVE_FROM_END)
+    index = loop_select(b, loop_less(b, given, loop_int(0)), loop_add(b, given, extent), given);
   Value is_bad =
       loop_greater_equal(b, loop_bitcast(b, index, TYPE_U64), loop_bitcast(b, extent, TYPE_U64));
   Value counts = is_bad;
   if (is_bad.lanes > 1 && value_exists(point->count))
     counts = loop_and(b, is_bad, body_active_lanes(body, point));
-  loop_if(b, loop_any(b, counts));
-  loop_store(b, body->bases[expr->access], loop_int(0), loop_number(TYPE_I32, 1));
-  loop_end(b);
+  note_fault(b, body->bases[expr->access], given, counts);
   return loop_select(b, is_bad, loop_int(0), index);
 }
 

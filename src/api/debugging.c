@@ -1,29 +1,19 @@
-/* Labels and places for the explain mode, and the graph as text. */
+/* Labels and places for errors and the explain mode, and the graph as text. */
 #include "api/arguments.h"
 #include "api/text_output.h"
 #include "executor/describe.h"
 #include "executor/explain.h"
 
-#include <string.h>
-
 lt_status lt_label_push(const char *label) {
   if (!label) return error_set(LT_ERROR_ARGUMENT, "lt_label_push: the label is NULL");
   Thread *thread = thread_get();
   if (!thread) return error_prefix(__func__);
-  text_append(&thread->labels, label, strlen(label) + 1);
-  if (!thread->labels.failed) return LT_OK;
-  thread->labels.failed = false; /* the earlier labels are still there */
-  return error_prefix(__func__);
+  return labels_push(&thread->labels, label) == LT_OK ? LT_OK : error_prefix(__func__);
 }
 
 lt_status lt_label_pop(void) {
-  Text *labels = thread_current ? &thread_current->labels : NULL;
-  if (!labels || !labels->length)
-    return error_set(LT_ERROR_STATE, "lt_label_pop: there is no label");
-  do
-    labels->length--;
-  while (labels->length && labels->data[labels->length - 1]);
-  return LT_OK;
+  if (thread_current && labels_pop(&thread_current->labels)) return LT_OK;
+  return error_set(LT_ERROR_STATE, "lt_label_pop: there is no label");
 }
 
 void lt_location_set_callback(lt_location_callback callback, void *context) {

@@ -60,6 +60,11 @@ static Buffer *lend_input(void *context, int32_t node) {
   return flat.nodes[node].node->buffer;
 }
 
+static CheckSite *lend_site(void *context, int32_t node) {
+  (void)context;
+  return flat.nodes[node].node->site;
+}
+
 /* The kernels have pushed the nodes out of the cache. Freeing would miss on one after another. */
 static void prefetch_nodes(void) {
   for (int32_t i = 0; i < flat.count; i++)
@@ -91,6 +96,7 @@ static lt_status launch(Attempt *attempt, Thread *thread) {
     growth_count_buffer(&thread->growth, plan->slots[plan->outputs[i].slot].bytes);
   Run run = {.compiled = attempt->compiled,
              .input = lend_input,
+             .site = lend_site,
              .context = attempt,
              .scalars = flat.scalars,
              .ops = flat.ops,

@@ -24,9 +24,7 @@ void explain_set_location_callback(lt_location_callback callback, void *context)
 }
 
 static void append_place(Text *line) {
-  const Text *labels = &thread_current->labels;
-  for (size_t at = 0; at < labels->length; at += strlen(labels->data + at) + 1)
-    text_printf(line, "%s%s", at ? " > " : "; in ", labels->data + at);
+  labels_print(&thread_current->labels, line);
 
   lock_acquire(&location.lock);
   lt_location_callback callback = location.callback;

@@ -4,37 +4,40 @@
 #include "runtime/transfer.h"
 #include "support/error.h"
 
-static const char out_of_range[] = "an index is out of range";
+#include <inttypes.h>
 
 /* Guards the settling of every verdict. Nothing waits while holding it. */
 static Lock settling;
 
-/* Both lists of ops follow the struct. */
-Verdict *faults_create_verdict(CompiledPlan *compiled, Buffer *faults, const char *const *ops) {
-  const Plan *plan = &compiled->plan;
-  size_t names = (size_t)plan->output_count + (size_t)plan->check_count;
-  Verdict *verdict = memory_allocate_zeroed(1, sizeof *verdict + names * sizeof(char *));
+/* The checks and the blamed follow the struct. */
+Verdict *faults_create_verdict(const Run *run, Buffer *faults) {
+  const Plan *plan = &run->compiled->plan;
+  size_t lists =
+      (size_t)plan->check_count * sizeof(Fault) + (size_t)plan->output_count * sizeof(Fault *);
+  Verdict *verdict = memory_allocate_zeroed(1, sizeof *verdict + lists);
   if (!verdict) return NULL;
-  const char **blamed = (const char **)(verdict + 1);
+  Fault *checks = (Fault *)(verdict + 1);
   *verdict = (Verdict){.references = 1,
                        .status = LT_ERROR_INDEX,
-                       .reason = out_of_range,
-                       .blamed = blamed,
-                       .plan = &compiled->entry,
+                       .checks = checks,
+                       .check_count = plan->check_count,
+                       .plan = &run->compiled->entry,
                        .faults = buffer_retain(faults),
-                       .check_ops = blamed + plan->output_count};
-  cache_entry_retain(&compiled->entry);
+                       .blamed = (const Fault **)(checks + plan->check_count)};
+  cache_entry_retain(verdict->plan);
   for (int32_t i = 0; i < plan->check_count; i++)
-    verdict->check_ops[i] = ops[plan->checks[i]];
+    checks[i].site = check_site_retain(run->site(run->context, plan->checks[i]));
   return verdict;
 }
 
 /* `blamed` is zeroed, with an entry for each node. */
-static void spread(Verdict *verdict, const int32_t *flags, const char **blamed) {
+static void spread(Verdict *verdict, const int64_t *indices, const Fault **blamed) {
   const CompiledPlan *compiled = (const CompiledPlan *)verdict->plan;
   const Plan *plan = &compiled->plan;
-  for (int32_t i = 0; i < plan->check_count; i++)
-    if (flags[i]) blamed[plan->checks[i]] = verdict->check_ops[i];
+  for (int32_t i = 0; i < plan->check_count; i++) {
+    verdict->checks[i].index = indices[i];
+    if (indices[i]) blamed[plan->checks[i]] = &verdict->checks[i];
+  }
   for (int32_t index = 0; index < compiled->graph.count; index++) {
     const GraphNode *node = &compiled->graph.nodes[index];
     for (int i = prim_table[node->prim].operand_count - 1; i >= 0; i--)
@@ -46,15 +49,15 @@ static void spread(Verdict *verdict, const int32_t *flags, const char **blamed) 
 }
 
 /* Under the lock. The caller has references of its own to the plan and the buffer. */
-static lt_status decide(Verdict *verdict, const int32_t *flags) {
+static lt_status decide(Verdict *verdict, const int64_t *indices) {
   const CompiledPlan *compiled = (const CompiledPlan *)verdict->plan;
   bool has_fault = false;
   for (int32_t i = 0; i < compiled->plan.check_count; i++)
-    has_fault |= flags[i] != 0;
+    has_fault |= indices[i] != 0;
   if (has_fault) {
-    const char **blamed = memory_allocate_zeroed((size_t)compiled->graph.count, sizeof *blamed);
+    const Fault **blamed = memory_allocate_zeroed((size_t)compiled->graph.count, sizeof *blamed);
     if (!blamed) return LT_ERROR_MEMORY;
-    spread(verdict, flags, blamed);
+    spread(verdict, indices, blamed);
     memory_free(blamed);
   }
   cache_entry_release(verdict->plan);
@@ -74,13 +77,14 @@ lt_status faults_settle(Verdict *verdict) {
   lock_release(&settling);
   if (!compiled) return LT_OK;
 
-  size_t bytes = (size_t)compiled->plan.check_count * sizeof(int32_t);
-  int32_t *flags = memory_allocate(bytes);
-  lt_status status = flags ? transfer_to_host(faults, 0, flags, (int64_t)bytes) : LT_ERROR_MEMORY;
+  size_t bytes = (size_t)compiled->plan.check_count * sizeof(int64_t);
+  int64_t *indices = memory_allocate(bytes);
+  lt_status status =
+      indices ? transfer_to_host(faults, 0, indices, (int64_t)bytes) : LT_ERROR_MEMORY;
   lock_acquire(&settling);
-  if (status == LT_OK && !verdict->is_settled) status = decide(verdict, flags);
+  if (status == LT_OK && !verdict->is_settled) status = decide(verdict, indices);
   lock_release(&settling);
-  memory_free(flags);
+  memory_free(indices);
   buffer_release(faults);
   compiled_release(compiled);
   return status;
@@ -90,21 +94,37 @@ lt_status faults_settle(Verdict *verdict) {
 static lt_status take_note(Thread *thread) {
   if (!thread->verdict) return LT_OK;
   if (faults_settle(thread->verdict) != LT_OK) return error_status();
-  if (!thread->faulty_op) thread->faulty_op = thread->verdict->first_blamed;
-  verdict_release(thread->verdict);
+  if (!thread->faulty && thread->verdict->first_blamed)
+    thread->faulty = thread->verdict;
+  else
+    verdict_release(thread->verdict);
   thread->verdict = NULL;
   return LT_OK;
+}
+
+static void drop_note(Thread *thread) {
+  verdict_release(thread->faulty);
+  thread->faulty = NULL;
+}
+
+static lt_status report(const Fault *fault) {
+  const CheckSite *site = fault->site;
+  return error_set(LT_ERROR_INDEX,
+                   "lt_%s: an index is out of range: %" PRId64 ", for an extent of %" PRId64 "%s",
+                   site->op, fault->index, site->extent, site->labels);
 }
 
 lt_status faults_check(const Node *node) {
   Verdict *verdict = node->verdict;
   if (verdict && faults_settle(verdict) != LT_OK) return error_status();
   if (!verdict || !faults_has_failed(node)) return LT_OK;
-  const char *op = verdict->blamed[node->verdict_index];
+  if (verdict->message) return error_set(verdict->status, "%s", verdict->message);
+  const Fault *fault = verdict->blamed[node->verdict_index];
   Thread *thread = thread_current;
   if (thread && thread->verdict == verdict) take_note(thread);
-  if (thread && thread->faulty_op == op) thread->faulty_op = NULL;
-  return error_set(verdict->status, "lt_%s: %s", op, verdict->reason);
+  if (thread && thread->faulty && thread->faulty->first_blamed->site->op == fault->site->op)
+    drop_note(thread);
+  return report(fault);
 }
 
 /* So a thread runs at most one checked plan ahead of the device. If the earlier verdict cannot be
@@ -120,7 +140,7 @@ void faults_remember(Thread *thread, Verdict *verdict) {
 
 lt_status faults_report(Thread *thread) {
   if (take_note(thread) != LT_OK) return error_status();
-  const char *op = thread->faulty_op;
-  thread->faulty_op = NULL;
-  return op ? error_set(LT_ERROR_INDEX, "lt_%s: %s", op, out_of_range) : LT_OK;
+  lt_status status = thread->faulty ? report(thread->faulty->first_blamed) : LT_OK;
+  drop_note(thread);
+  return status;
 }

@@ -1,10 +1,10 @@
 /* Errors of execution: which outputs an index out of range spoils, and who is told. */
 #pragma once
 
-#include "executor/plan_cache.h"
+#include "executor/run.h"
 
 /* For a run whose fault slot is `faults`. NULL on failure. */
-Verdict *faults_create_verdict(CompiledPlan *compiled, Buffer *faults, const char *const *ops);
+Verdict *faults_create_verdict(const Run *run, Buffer *faults);
 
 /* Waits for the verdict's run, unless that was done before. Hold no lock. */
 lt_status faults_settle(Verdict *verdict);

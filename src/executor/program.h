@@ -49,11 +49,12 @@ struct lt_program {
   int32_t draw_count; /* of random keys, used or not */
 
   CompiledPlan *compiled; /* NULL if there is nothing to compute */
-  uint64_t *scalars;      /* by node, as are the next two */
+  uint64_t *scalars;      /* by node, as are the next three */
   const char **ops;
+  CheckSite **sites;
   int32_t *values;      /* of an input or an output; of a random key, its place among the draws */
   int32_t *random_keys; /* their nodes */
-  int32_t random_key_count;
+  int32_t node_count, random_key_count;
 };
 
 /* Starts a capture, and fills `stand_ins` with new handles that are in no scope. */

@@ -164,6 +164,7 @@ static void number_nodes(Maker *maker) {
   for (int32_t i = 0; i < flat->count; i++) {
     Node *node = flat->nodes[i].node;
     if (node_prim(node) == PRIM_INPUT) program->values[i] = number_given(program, node);
+    program->sites[program->node_count++] = check_site_retain(node->site);
     if (!node->draw) continue;
     program->values[i] = node->draw - 1;
     program->random_keys[program->random_key_count++] = i;
@@ -213,7 +214,9 @@ static lt_status flatten_locked(Maker *maker) {
   program->constants = memory_resize(NULL, count + root_count, sizeof(Node *));
   program->values = memory_allocate_zeroed(count, sizeof(int32_t));
   program->random_keys = memory_resize(NULL, count, sizeof(int32_t));
-  if (!program->constants || !program->values || !program->random_keys) return LT_ERROR_MEMORY;
+  program->sites = memory_resize(NULL, count, sizeof(CheckSite *));
+  if (!program->constants || !program->values || !program->sites || !program->random_keys)
+    return LT_ERROR_MEMORY;
   number_nodes(maker);
   number_roots(maker);
   return flat_write_key(&maker->flat);
@@ -272,12 +275,15 @@ void program_free(lt_program *program) {
   for (int32_t i = 0; i < program->source_count; i++)
     tensor_release_storage(program->sources[i].held);
   node_release_array(program->constants, (size_t)program->constant_count);
+  for (int32_t i = 0; i < program->node_count; i++)
+    check_site_release(program->sites[i]);
   compiled_release(program->compiled);
   memory_free(program->parameters);
   memory_free(program->sources);
   memory_free(program->results);
   memory_free(program->scalars);
   memory_free(program->ops);
+  memory_free(program->sites);
   memory_free(program->values);
   memory_free(program->random_keys);
   memory_free(program);

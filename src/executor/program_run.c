@@ -141,6 +141,11 @@ static Buffer *lend_input(void *context, int32_t node) {
   return value_at(replay, replay->program->values[node])->buffer;
 }
 
+static CheckSite *lend_site(void *context, int32_t node) {
+  const Replay *replay = context;
+  return replay->program->sites[node];
+}
+
 static void take_output(void *context, int32_t index, Buffer *buffer, Verdict *verdict,
                         int32_t verdict_index) {
   Replay *replay = context;
@@ -171,6 +176,7 @@ static lt_status launch(Replay *replay, Thread *thread) {
   if (program->draw_count && !drawn) return LT_ERROR_MEMORY;
   Run run = {.compiled = program->compiled,
              .input = lend_input,
+             .site = lend_site,
              .context = replay,
              .scalars = drawn ? drawn : program->scalars,
              .ops = program->ops,

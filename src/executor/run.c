@@ -44,7 +44,7 @@ static Buffer *fill_slot(Run *run, const Slot *slot) {
   }
   Buffer *buffer = allocate_slot(run, slot);
   if (!buffer || slot->kind != SLOT_FAULTS) return buffer;
-  run->verdict = faults_create_verdict(run->compiled, buffer, run->ops);
+  run->verdict = faults_create_verdict(run, buffer);
   if (!run->verdict) buffer_release(buffer);
   return run->verdict ? buffer : NULL;
 }

@@ -5,7 +5,8 @@
 
 typedef struct Run {
   CompiledPlan *compiled;
-  Buffer *(*input)(void *context, int32_t node); /* lends the buffer of an input */
+  Buffer *(*input)(void *context, int32_t node);   /* lends the buffer of an input */
+  CheckSite *(*site)(void *context, int32_t node); /* and the site of a check */
   void *context;
   const uint64_t *scalars; /* by node */
   const char *const *ops;  /* by node */

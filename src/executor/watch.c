@@ -45,13 +45,15 @@ static bool is_fill(const Node *node) {
   return node_prim(node) == PRIM_INPUT || prim_is_fill(node_prim(node));
 }
 
-static lt_status refuse_nan(lt_tensor *result) {
+static lt_status refuse_nan(const Thread *thread, lt_tensor *result) {
   int64_t position;
   if (find_nan(result, &position) != LT_OK) return error_status();
   if (position < 0) return LT_OK;
-  return error_set(LT_ERROR_NAN, "produced a NaN, at element %" PRId64 " of its %s %s result",
+  char labels[LABELS_SUFFIX_CAPACITY];
+  labels_write_suffix(&thread->labels, labels);
+  return error_set(LT_ERROR_NAN, "produced a NaN, at element %" PRId64 " of its %s %s result%s",
                    position, dtype_name(result->dtype),
-                   shape_text(result->layout.shape, result->layout.rank).text);
+                   shape_text(result->layout.shape, result->layout.rank).text, labels);
 }
 
 lt_status watch_results(Thread *thread, lt_tensor *const *results, size_t count) {
@@ -61,7 +63,7 @@ lt_status watch_results(Thread *thread, lt_tensor *const *results, size_t count)
     bool is_checked =
         settings_number(SETTING_CHECK_NAN) && !thread->was_given_nan && !is_fill(node);
     if (executor_evaluate(&node, 1, cause) != LT_OK || faults_check(node) != LT_OK ||
-        (is_checked && refuse_nan(results[i]) != LT_OK))
+        (is_checked && refuse_nan(thread, results[i]) != LT_OK))
       return error_status();
   }
   return launch_wait_all(LAUNCH_FOREVER, NULL);

@@ -63,6 +63,7 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   node->stride_count = (uint8_t)stride_count;
   node->device = device;
   node->op = thread->op;
+  node->site = NULL;
   node->weight = 1;
   node->axes = 0;
   node->draw = node->verdict_index = 0;
@@ -144,6 +145,7 @@ static void free_nodes(Node *dead, Node **garbage) {
     drop_operands(node, &dead);
     buffer_release(node->buffer);
     if (node->verdict) verdict_release(node->verdict);
+    check_site_release(node->site);
     bool is_spare = thread && node->rank + node->stride_count <= SPARE_EXTENTS;
     spares_give(is_spare ? &thread->spare_nodes : NULL, node);
   }

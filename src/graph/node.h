@@ -25,7 +25,8 @@ typedef struct Node {
   int64_t offset;
   uint64_t attribute;
   lt_device *device;
-  const char *op; /* that recorded it */
+  const char *op;  /* that recorded it */
+  CheckSite *site; /* of a PRIM_CHECK_INDEX */
 
   /* These change only under node_lock, and not after the node has become an input. */
   struct Node *operands[PRIM_MAX_OPERANDS];

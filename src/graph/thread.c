@@ -22,6 +22,7 @@ static void destroy_thread(void *argument) {
   while (thread->scope)
     scope_end(thread);
   verdict_release(thread->verdict);
+  verdict_release(thread->faulty);
   latch_acquire(thread->latch);
   while (!list_is_empty(&thread->pending))
     list_remove(thread->pending.next);
@@ -29,7 +30,7 @@ static void destroy_thread(void *argument) {
   thread_current = NULL;
   free_spares(&thread->spare_nodes);
   free_spares(&thread->spare_tensors);
-  text_free(&thread->labels);
+  text_free(&thread->labels.text);
   memory_free(thread);
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "graph/growth.h"
+#include "graph/labels.h"
 #include "graph/latch.h"
 #include "lazytensor.h"
 #include "support/list.h"
 #include "support/memory.h"
-#include "support/text.h"
 
 /* The owner of some handles: an op's frame, or a scope that the caller opened. */
 typedef struct Scope {
@@ -46,8 +46,8 @@ typedef struct Thread {
 
   struct Capture *capture;
   struct Verdict *verdict; /* of the latest run with checks, until a wait or the next such run */
-  const char *faulty_op;   /* for lt_wait to report */
-  Text labels;             /* each with its terminator */
+  struct Verdict *faulty;  /* an earlier one with a fault, for lt_wait to report */
+  Labels labels;
 } Thread;
 
 extern _Thread_local Thread *thread_current;

@@ -1,31 +1,39 @@
 /* A verdict is a run's deferred error status: a future that says which of its outputs are good.
  *
- * A kernel that meets an index out of range sets a flag in the run's fault buffer, and goes on. The
+ * A kernel that meets an index out of range writes it to the run's fault buffer, and goes on. The
  * run is not waited for. Its outputs share one verdict, and each knows its own index in it. The
- * first use of an output, by a read or by a later run, settles the verdict: it waits, reads the
- * flags, and blames each output that depends on a failed check. A blamed node has no value, nor has
- * whatever is computed from it, and reading either gives the error. executor/faults.c does this.
+ * first use of an output, by a read or by a later run, settles the verdict: it waits, reads that
+ * buffer, and blames each output that depends on a failed check. A blamed node has no value, nor
+ * has whatever is computed from it, and reading either gives the error. executor/faults.c does
+ * this.
  *
  * A run with no checks has no verdict, and costs none of this. */
 #pragma once
 
 #include "cache/memory_cache.h"
-#include "graph/references.h"
+#include "graph/check_site.h"
 #include "runtime/buffer.h"
+
+typedef struct Fault {
+  CheckSite *site;
+  int64_t index; /* as it was given. 0, which is always in range, if the check passed */
+} Fault;
 
 typedef struct Verdict {
   References references;
   atomic_bool is_settled;
-  lt_status status; /* of the outputs that failed, with the reason */
-  const char *reason;
-  const char **blamed; /* once settled: for each output, NULL or the op at fault */
+  lt_status status;    /* of the outputs that failed */
+  const char *message; /* theirs, if they did not fail by a check */
+  Fault *checks;       /* one for each of the plan's */
+  int32_t check_count;
 
   /* Until it is settled. */
   CacheEntry *plan;
   Buffer *faults;
-  const char **check_ops;
 
-  const char *first_blamed; /* once settled: NULL, or the first op at fault in the whole run */
+  /* Once it is settled. */
+  const Fault **blamed;      /* for each output, NULL or what spoils it */
+  const Fault *first_blamed; /* NULL, or the first fault in the whole run */
 } Verdict;
 
 /* Settled for good, each with one output: a value from inside a capture, and one whose run failed

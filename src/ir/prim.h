@@ -52,8 +52,8 @@ typedef enum Prim {
   PRIM_LESS_EQUAL,
   PRIM_WHERE,       /* (bool condition, a, b) */
   PRIM_RANDOM,      /* (key, counter): 64 random bits; all three are uint64 */
-  PRIM_CHECK_INDEX, /* (index, extent), int64: adds the extent to a negative index. One that is
-                       then out of range raises this node's fault and gives 0. The extent is > 0. */
+  PRIM_CHECK_INDEX, /* (index, extent), int64: one that is out of range is this node's fault, and
+                       gives 0. The extent is > 0. `attribute` is a NegativeIndex. */
 
   /* Movement. A layout must stay inside the array that it addresses. */
   PRIM_VIEW,    /* (x): x.flat[layout(i)] */
@@ -78,6 +78,8 @@ typedef enum Prim {
 /* The `attribute` of a scatter, reduction or scan is how it combines: PRIM_ADD, PRIM_MULTIPLY,
  * PRIM_MAXIMUM or PRIM_MINIMUM (for bool, only the last two), or in a scatter COMBINE_REPLACE. */
 enum { COMBINE_REPLACE = 0 };
+
+typedef enum NegativeIndex { NEGATIVE_FROM_END, NEGATIVE_IS_FAULT } NegativeIndex;
 
 typedef enum MathFunction {
   MATH_EXP,

@@ -38,9 +38,8 @@ static Losses against_probabilities(const Prediction *prediction, lt_tensor *tar
 static Losses against_classes(const Prediction *prediction, lt_tensor *target, int64_t ignored) {
   target = converted(target, LT_INT64);
   lt_tensor *counts = lt_not_equal(target, given_int(ignored));
-  /* A negative class does not count from the end: it is made one that is out of range. */
-  target = lt_where(lt_less(target, literal(0)), given_int(prediction->classes), target);
-  target = lt_where(counts, target, literal(0));
+  target =
+      record_check(lt_where(counts, target, literal(0)), prediction->classes, NEGATIVE_IS_FAULT);
   lt_tensor *picked =
       lt_gather(prediction->surprise, view_insert_axis(target, prediction->axis), prediction->axis);
   lt_tensor *each = smoothed(prediction, view_drop_axes(picked, 1U << prediction->axis));

@@ -106,6 +106,15 @@ lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_
       build_elementwise(prim, attribute, compares ? LT_BOOL : dtype, nodes[0], nodes[1], nodes[2]));
 }
 
+lt_tensor *record_check(lt_tensor *indices, int64_t extent, NegativeIndex negative) {
+  lt_tensor *checked = record_elementwise(PRIM_CHECK_INDEX, negative, LT_INT64, indices,
+                                          record_weak(scalar_int(extent)), NULL);
+  if (!checked) return NULL;
+  Node *node = checked->storage->node;
+  node->site = check_site_create(thread_current, extent);
+  return node->site ? checked : NULL;
+}
+
 lt_tensor *record_cast(lt_tensor *x, lt_dtype dtype) {
   if (!x || shape_check(x->layout.shape, (size_t)x->layout.rank, dtype) != LT_OK || !op_device())
     return NULL;

@@ -38,6 +38,9 @@ lt_tensor *record_random_key(void);
 lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_tensor *a,
                               lt_tensor *b, lt_tensor *c);
 
+/* A PRIM_CHECK_INDEX, which remembers the op and the thread's labels. */
+lt_tensor *record_check(lt_tensor *indices, int64_t extent, NegativeIndex negative);
+
 /* Between any two dtypes, as NumPy does. The result never aliases `x`, so with the same dtype this
  * is a copy, which costs nothing until one of the two is written to. */
 lt_tensor *record_cast(lt_tensor *x, lt_dtype dtype);

@@ -9,9 +9,7 @@ lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride)
     return op_fail(LT_ERROR_DTYPE, "indices are integers, not %s", dtype_name(indices->dtype));
   if (extent == 0 && indices->size > 0)
     return op_fail(LT_ERROR_INDEX, "every index is out of range for an extent of 0");
-  lt_tensor *checked =
-      record_elementwise(PRIM_CHECK_INDEX, 0, LT_INT64, indices, given_int(extent), NULL);
-  return lt_multiply(checked, given_int(stride));
+  return lt_multiply(record_check(indices, extent, NEGATIVE_FROM_END), given_int(stride));
 }
 
 /* Makes a selection of complex numbers pick both of their parts. */

@@ -68,7 +68,8 @@ static lt_status prepare_slots(lt_device *device, const PlanRun *run) {
     if (plan->slots[i].kind == SLOT_FAULTS && plan->check_count &&
         (queue_order(device) ||
          DEVICE_CALL(device, CommandListAppendMemoryFill, device->queue.list, buffer->address,
-                     &zero, sizeof zero, (size_t)plan->check_count * sizeof zero, NULL, 0, NULL)))
+                     &zero, sizeof zero, (size_t)plan->check_count * sizeof(int64_t), NULL, 0,
+                     NULL)))
       return error_status();
   }
   return LT_OK;

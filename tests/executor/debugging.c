@@ -106,7 +106,7 @@ SCOPED_TEST(in_eager_mode_each_op_runs_alone_and_reports_its_own_fault) {
   ASSERT_OK(lt_assign(slice(x, 0, 1), number(5)));
   ck_assert(!lt_tensor_is_pending(x));
   ck_assert_ptr_null(lt_take(x, INTEGERS(2), 0));
-  ck_assert_str_eq(lt_last_error(), "lt_take: an index is out of range");
+  ck_assert_str_eq(lt_last_error(), "lt_take: an index is out of range: 2, for an extent of 2");
   ASSERT_FLOATS(x, 5, -3);
 }
 
@@ -115,4 +115,7 @@ SCOPED_TEST(the_first_op_to_produce_a_nan_fails) {
   ck_assert_ptr_nonnull(lt_exp(FLOATS(NAN)));
   ck_assert_ptr_null(lt_exp(lt_log(lt_subtract(FLOATS(3, 1), number(2)))));
   ASSERT_ERROR(LT_ERROR_NAN, "lt_log: produced a NaN, at element 1 of its float32 [2] result");
+  ASSERT_OK(lt_label_push("loss"));
+  ck_assert_ptr_null(lt_log(FLOATS(-1)));
+  ASSERT_ERROR(LT_ERROR_NAN, "float32 [1] result; in loss");
 }

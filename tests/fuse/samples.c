@@ -40,7 +40,7 @@ static const Sample samples[] = {
                        {PRIM_SCAN, LT_INT32, 1, 0, {0}, NONE, .attribute = PRIM_MAXIMUM}},
                       {{1, 1, NONE}, {0, 1, NONE}}},
     [HISTOGRAM] = {{FUSION_SCATTER, 1, 1, {9}, .expr_count = 4, 3, 1},
-                   {{0, LT_INT64, 0, {1}}, {8, LT_INT32, 1}, {4, LT_INT64}},
+                   {{0, LT_INT64, 0, {1}}, {8, LT_INT64, 1}, {4, LT_INT64}},
                    {{PRIM_INPUT, LT_INT64, .access = 0},
                     {PRIM_CONSTANT, LT_INT64, .access = NONE, .attribute = 16},
                     {PRIM_CHECK_INDEX, LT_INT64, 2, 0, {0, 1}, 1},

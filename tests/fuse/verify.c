@@ -33,7 +33,7 @@ TEST(broken_accesses_are_refused) {
   REFUSES(ROW_SUMS, f.accesses[1].buffer = NONE, "store 0: its access has no buffer");
   REFUSES(ROW_SUMS, f.accesses[0].dtype = LT_INT32, "expression 0: its access has another dtype");
   REFUSES(ROW_SUMS, f.accesses[1].dtype = LT_INT32, "store 0: its access has another dtype");
-  REFUSES(HISTOGRAM, f.accesses[1].dtype = LT_INT64, "expression 2: its access has another dtype");
+  REFUSES(HISTOGRAM, f.accesses[1].dtype = LT_INT32, "expression 2: its access has another dtype");
   REFUSES(ROW_SUMS, f.accesses[0].strides[1] = -1, "its access starts before the buffer");
   REFUSES(MASKED, f.accesses[0].buffer = 0, "an iota is an int64 with no buffer");
 }

@@ -1,0 +1,1 @@
+"""Random PyTorch programs, compared with eager PyTorch on the CPU."""

@@ -1,0 +1,34 @@
+"""A back end that is aot_eager, but for giving each op's result the strides that were traced."""
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch.fx.experimental.symbolic_shapes import bind_symbols
+from torch.utils._pytree import tree_map
+
+
+class _Restrider(torch.fx.Interpreter):
+    def run(self, *arguments):
+        self._symbols = bind_symbols(self.module, *arguments)
+        return super().run(*arguments)
+
+    def run_node(self, node):
+        result = super().run_node(node)
+        schema = getattr(node.target, "_schema", None)
+        if not schema or not schema.returns or schema.returns[0].alias_info:
+            return result
+        return tree_map(self._restrided, result, node.meta["val"])
+
+    def _restrided(self, real, traced):
+        if not isinstance(real, torch.Tensor):
+            return real
+        strides = tuple(
+            stride if isinstance(stride, int) else int(stride.node.expr.subs(self._symbols))
+            for stride in traced.stride()
+        )
+        if strides == real.stride():
+            return real
+        return real.new_empty_strided(real.shape, strides).copy_(real)
+
+
+traced_strides = aot_autograd(fw_compiler=lambda graph, _: make_boxed_func(_Restrider(graph).run))

@@ -7,6 +7,9 @@
 
 namespace lt {
 
+const at::Generator &default_generator();
+at::Generator new_generator();
+
 // The key for one random op. The default generator gives none, as it is the library's own stream.
 Value next_key(const at::Generator &generator);
 

@@ -1,6 +1,6 @@
 """The torch.compile back end, and the kernels that it shares with the device.
 
-Importing this package leaves the process as it was. `lazytensor.torch` makes "lt" a device.
+Using this package gives the process no device. `lazytensor.torch` makes "lt" a device.
 """
 
 import functools
@@ -9,13 +9,16 @@ from typing import Any
 
 import torch
 
-from . import decompositions, extension, fused_modules
+from .. import metrics
+from . import decompositions, dispatch_key, extension, fused_modules
+from .options import wants_freezing
 
 
 @functools.cache
 def load_kernels() -> list[torch.library.Library]:
     """Kernels stay registered for as long as their libraries live, so the cache holds them."""
     extension.load()
+    dispatch_key.claim()
     return [fused_modules.register(), decompositions.register()]
 
 
@@ -29,10 +32,14 @@ def backend(
 ) -> Callable[..., Any]:
     """What torch.compile calls. An installed package offers it without any import.
 
-    `options={"freezing": True}` lets inference keep packed weights between calls. `mode` and `name`
-    are accepted, and change nothing.
+    `options={"freezing": True}` lets inference keep packed weights between calls. `mode`, `name`
+    and Inductor's options are accepted, and change nothing.
     """
+    freezes = wants_freezing(options or {})
+    if dispatch_key.other_owner():
+        metrics.increment_counter("UncompiledGraphs")
+        return module.forward  # type: ignore[no-any-return]
     load_kernels()
     from .graphs import compile_graph
 
-    return compile_graph(module, examples, options or {})
+    return compile_graph(module, examples, {"freezing": freezes})

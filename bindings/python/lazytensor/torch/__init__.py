@@ -7,10 +7,16 @@ import torch
 
 from .. import wait as _wait
 from .._pytorch import backend
+from .._pytorch import dispatch_key as _dispatch_key
 from .._pytorch import load_kernels as _load_kernels
 from . import _autocast, _device_module, _distributed, _recurrent
 
 __all__ = ["backend", "sync"]
+
+if _owner := _dispatch_key.other_owner():
+    raise ImportError(
+        f'cannot add the device "lt": PyTorch allows one out-of-tree device, and has "{_owner}"'
+    )
 
 _load_kernels()
 _device_module.register()

@@ -67,7 +67,6 @@ BACK_END_AND_THEN_DEVICE = """
 """
 
 ANOTHER_DEVICE = """
-    import types
     import pytest, torch
     from lazytensor import metrics
     from lazytensor._pytorch import backend, dispatch_key
@@ -77,9 +76,8 @@ ANOTHER_DEVICE = """
     library.impl("empty.memory_format", lambda *arguments, **keywords: None, "PrivateUse1")
     assert dispatch_key.other_owner() == "privateuseone"
     torch.utils.rename_privateuse1_backend("other")
-    torch._register_device_module("other", types.SimpleNamespace(is_available=lambda: False))
 
-    assert torch.compile(torch.neg, backend=backend)(torch.ones(1)).item() == -1
+    assert backend(torch.fx.symbolic_trace(lambda x: -x), [])(torch.ones(1)).item() == -1
     assert metrics.counter_value("UncompiledGraphs") == 1
     with pytest.raises(ImportError, match='one out-of-tree device, and has "other"'):
         import lazytensor.torch

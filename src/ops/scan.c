@@ -91,9 +91,12 @@ lt_tensor *lt_diff(lt_tensor *x, int64_t axis, int64_t order, lt_tensor *prepend
                    "the order is %" PRId64 ", and should be 0 to %d", order, MAX_DIFFERENCE_ORDER);
   if (prepend) x = joined(end_of(x, axis, prepend), x, axis);
   if (append) x = joined(x, end_of(x, axis, append), axis);
+  if (!x) return NULL;
+  lt_dtype dtype = x->dtype;
+  if (order > 1) x = widened(x, dtype);
   for (; x && order > 0; order--) {
     lt_tensor *later = lt_slice(x, axis, 1, INT64_MAX, 1), *earlier = lt_slice(x, axis, 0, -1, 1);
     x = x->dtype == LT_BOOL ? lt_not_equal(later, earlier) : lt_subtract(later, earlier);
   }
-  return op_return(x);
+  return op_return(converted(x, dtype));
 }

@@ -3,6 +3,9 @@
 
 #include "ops/view.h"
 
+/* An element that is picked by its index costs about as much as this many in a dense pass. */
+enum { SPARSE_RATIO = 8 };
+
 lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride) {
   if (!indices) return NULL;
   if (!dtype_is(indices->dtype, KIND_INTEGER))
@@ -35,16 +38,40 @@ lt_tensor *selection_read(lt_tensor *x, Selection selection) {
   return record_as_complex(record_gather(record_as_real(x), &selection.layout, selection.offsets));
 }
 
+/* Whether two positions may pick the same element. */
+static bool may_collide(const Layout *layout) {
+  for (int axis = 0; axis < layout->rank; axis++)
+    if (layout->shape[axis] > 1 && layout->strides[axis] == 0) return true;
+  return false;
+}
+
+static lt_tensor *scatter(lt_tensor *x, const Selection *selection, lt_tensor *values,
+                          unsigned combine) {
+  return record_scatter(x, &selection->layout, values, selection->offsets, combine);
+}
+
+/* Combines 16-bit floats in float32. A few writes to a large `x` touch only their own elements. */
+static lt_tensor *scatter_widened(lt_tensor *x, const Selection *selection, lt_tensor *values,
+                                  unsigned combine) {
+  if (shape_size(selection->layout.shape, selection->layout.rank) > x->size / SPARSE_RATIO)
+    return converted(scatter(widened(x, x->dtype), selection, values, combine), x->dtype);
+  lt_tensor *totals = record_empty(LT_FLOAT32, x->layout.shape, x->layout.rank);
+  totals = scatter(totals, selection, selection_read(x, *selection), COMBINE_REPLACE);
+  totals = scatter(totals, selection, values, combine);
+  return scatter(x, selection, selection_read(totals, *selection), COMBINE_REPLACE);
+}
+
 lt_tensor *selection_write(lt_tensor *x, Selection selection, lt_tensor *values, unsigned combine) {
   if (!check_selection(x, &selection)) return NULL;
   values =
       record_broadcast(converted(values, x->dtype), selection.layout.shape, selection.layout.rank);
   combine = combine_for(combine, x->dtype);
-  if (!dtype_is(x->dtype, KIND_COMPLEX))
-    return record_scatter(x, &selection.layout, values, selection.offsets, combine);
+  bool rounds = combine == PRIM_ADD || combine == PRIM_MULTIPLY;
+  if (rounds && promote_for_compute(x->dtype) != x->dtype && may_collide(&selection.layout))
+    return scatter_widened(x, &selection, values, combine);
+  if (!dtype_is(x->dtype, KIND_COMPLEX)) return scatter(x, &selection, values, combine);
   if (!select_parts(&selection)) return NULL;
-  return record_as_complex(record_scatter(record_as_real(x), &selection.layout,
-                                          record_as_real(values), selection.offsets, combine));
+  return record_as_complex(scatter(record_as_real(x), &selection, record_as_real(values), combine));
 }
 
 lt_tensor *selection_find_nonzero(lt_tensor *x) {

@@ -3,6 +3,8 @@
 
 #include "ops/view.h"
 
+#include <float.h>
+
 static lt_tensor *finish_axes(lt_tensor *kept, unsigned axes, bool keep_axes) {
   return keep_axes ? kept : view_drop_axes(kept, axes);
 }
@@ -85,31 +87,63 @@ lt_tensor *lt_mean(lt_tensor *x, const int64_t *axes, size_t axes_count, bool ke
   return op_return(converted(reduction_mean(widened(x, dtype), over.mask, keepdims), dtype));
 }
 
-/* In two passes, as the mean of the squares would cancel. The result is still widened. */
-static lt_tensor *variance(lt_tensor *x, const int64_t *axes, size_t count, bool keep_axes,
-                           double correction) {
+/* For each result, a power of two near the largest magnitude in a widened `x`. Both it and its
+ * reciprocal are normal numbers. */
+static lt_tensor *magnitude_unit(lt_tensor *x, unsigned axes) {
+  if (!x) return NULL;
+  if (x->size == 0) return literal(1);
+  lt_tensor *sizes = dtype_is(x->dtype, KIND_COMPLEX)
+                         ? lt_maximum(lt_abs(lt_real(x)), lt_abs(lt_imag(x)))
+                         : lt_abs(x);
+  lt_dtype part = promote_to_part(x->dtype);
+  bool is_double = part == LT_FLOAT64;
+  double least = is_double ? DBL_MIN : FLT_MIN;
+  lt_tensor *peak =
+      lt_clip(record_reduce(PRIM_MAXIMUM, sizes, axes, true), literal(least), literal(1 / least));
+  lt_tensor *bits = record_bitcast(peak, is_double ? LT_INT64 : LT_INT32);
+  lt_tensor *fraction_bits = literal((is_double ? DBL_MANT_DIG : FLT_MANT_DIG) - 1);
+  return record_bitcast(
+      lt_bitwise_left_shift(lt_bitwise_right_shift(bits, fraction_bits), fraction_bits), part);
+}
+
+/* The mean with its axes kept, from terms that are shrunk so that their sum cannot overflow. */
+static lt_tensor *mean_without_overflow(lt_tensor *x, unsigned axes) {
+  if (!x) return NULL;
+  int exponent;
+  double fraction = frexp((double)axes_size(x, axes), &exponent);
+  lt_tensor *terms = lt_multiply(x, given_float(ldexp(1, -exponent)));
+  return lt_divide(reduction_sum(terms, axes, true), given_float(fraction));
+}
+
+/* In two passes, as the mean of the squares would cancel. Distances are measured in a power of two,
+ * which changes no digit, so that their squares neither overflow nor vanish. */
+static lt_tensor *spread(lt_tensor *x, const int64_t *axes, size_t count, bool keep_axes,
+                         double correction, bool takes_root) {
   Axes over;
   if (!check_axes(axes, count, x, &over)) return NULL;
   double freedom = (double)axes_size(x, over.mask) - correction;
-  lt_tensor *wide = widened(x, promote_to_inexact(x->dtype));
-  lt_tensor *distance = lt_subtract(wide, reduction_mean(wide, over.mask, true));
-  if (dtype_is(x->dtype, KIND_COMPLEX)) distance = lt_abs(distance);
-  return lt_divide(reduction_sum(lt_square(distance), over.mask, keep_axes),
-                   given_float(freedom > 0 ? freedom : NAN));
+  lt_dtype dtype = promote_to_inexact(x->dtype);
+  lt_tensor *wide = widened(x, dtype), *mean = mean_without_overflow(wide, over.mask);
+  lt_tensor *unit = magnitude_unit(wide, over.mask), *scale = lt_reciprocal(unit);
+  lt_tensor *distance = lt_subtract(lt_multiply(wide, scale), lt_multiply(mean, scale));
+  if (dtype_is(dtype, KIND_COMPLEX)) distance = lt_abs(distance);
+  lt_tensor *variance = lt_divide(reduction_sum(lt_square(distance), over.mask, true),
+                                  given_float(freedom > 0 ? freedom : NAN));
+  lt_tensor *result =
+      lt_multiply(takes_root ? lt_sqrt(variance) : lt_multiply(variance, unit), unit);
+  return finish_axes(converted(result, promote_to_part(dtype)), over.mask, keep_axes);
 }
 
 lt_tensor *lt_var(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
                   double correction) {
   TRACK_OP(var, x);
-  lt_tensor *result = variance(x, axes, axes_count, keepdims, correction);
-  return op_return(converted(result, promote_to_part(promote_to_inexact(x->dtype))));
+  return op_return(spread(x, axes, axes_count, keepdims, correction, false));
 }
 
 lt_tensor *lt_std(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
                   double correction) {
   TRACK_OP(std, x);
-  lt_tensor *result = lt_sqrt(variance(x, axes, axes_count, keepdims, correction));
-  return op_return(converted(result, promote_to_part(promote_to_inexact(x->dtype))));
+  return op_return(spread(x, axes, axes_count, keepdims, correction, true));
 }
 
 static lt_tensor *extreme(Prim combine, lt_tensor *x, const int64_t *axes, size_t count,

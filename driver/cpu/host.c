@@ -4,10 +4,10 @@
 #include "extension/cpu_extension.h"
 #include "support/error.h"
 #include "support/integers.h"
+#include "support/processors.h"
 
 #include <cpuid.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,8 +92,7 @@ static int64_t cgroup_quota(void) {
 
 uint32_t cpu_host_threads(void) {
   cpu_set_t mask;
-  int64_t allowed =
-      sched_getaffinity(getpid(), sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : get_nprocs();
+  int64_t allowed = processors_of_process(&mask) ? CPU_COUNT(&mask) : get_nprocs();
   return (uint32_t)clamp_i64(min_i64(allowed, cgroup_quota()), 1, CPU_EXTENSION_MAX_THREADS);
 }
 

@@ -4,6 +4,7 @@
 
 #include "extension/cpu_extension.h"
 #include "support/clock.h"
+#include "support/processors.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -23,6 +24,18 @@ void cpu_placement_join(uint32_t thread) {
   avoided = NO_PROCESSOR;
 }
 
+/* As processors_of_process, but it asks OpenMP only when the main thread's mask has changed. */
+static bool find_processors(cpu_set_t *mask) {
+  static cpu_set_t seen, allowed;
+  if (sched_getaffinity(getpid(), sizeof *mask, mask) != 0) return false;
+  if (!CPU_EQUAL(mask, &seen)) {
+    seen = allowed = *mask;
+    processors_undo_openmp_binding(&allowed);
+  }
+  *mask = allowed;
+  return true;
+}
+
 void cpu_placement_clear_the_way(uint32_t threads) {
   static int64_t last_move;
   int processor = sched_getcpu();
@@ -31,7 +44,7 @@ void cpu_placement_clear_the_way(uint32_t threads) {
   last_move = clock_now();
   avoided = processor;
   cpu_set_t mask;
-  if (sched_getaffinity(getpid(), sizeof mask, &mask) != 0) return;
+  if (!find_processors(&mask)) return;
   if ((uint32_t)CPU_COUNT(&mask) >= threads) CPU_CLR(processor, &mask);
   for (uint32_t i = 1; i < threads; i++)
     if (workers[i]) sched_setaffinity(workers[i], sizeof mask, &mask);

@@ -1,9 +1,10 @@
 /* Starts the driver's own threads. */
 #include "driver/cpu/thread.h"
 
+#include "support/processors.h"
+
 #include <pthread.h>
 #include <signal.h>
-#include <unistd.h>
 
 /* Kernels keep only spilt registers on it, but the host's thread-local variables come out of it. */
 enum { STACK_BYTES = 8 << 20 };
@@ -11,8 +12,7 @@ enum { STACK_BYTES = 8 << 20 };
 /* A new thread would inherit its creator's affinity, which may be a single processor. */
 static void use_affinity_of_process(pthread_attr_t *attributes) {
   cpu_set_t mask;
-  if (sched_getaffinity(getpid(), sizeof mask, &mask) == 0)
-    pthread_attr_setaffinity_np(attributes, sizeof mask, &mask);
+  if (processors_of_process(&mask)) pthread_attr_setaffinity_np(attributes, sizeof mask, &mask);
 }
 
 bool cpu_thread_start(void *(*body)(void *argument), void *argument) {

@@ -6,6 +6,7 @@
 #include "support/error.h"
 #include "support/integers.h"
 #include "support/memory.h"
+#include "support/processors.h"
 #include "support/settings.h"
 
 #include <fenv.h>
@@ -69,12 +70,16 @@ static void *run_builder(void *jobs) {
   return work(jobs);
 }
 
-static int64_t builder_count(const Jobs *jobs) {
+/* Lets builders use the caller's processors, and returns how many of them to start. */
+static int64_t place_builders(const Jobs *jobs, pthread_attr_t *attributes) {
   cpu_set_t cpus;
-  int64_t threads = settings_number(SETTING_NUM_THREADS);
-  if (!threads)
-    threads = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : MAX_BUILDERS;
-  return min_i64(min_i64(threads, MAX_BUILDERS), jobs->count);
+  int64_t processors = MAX_BUILDERS, threads = settings_number(SETTING_NUM_THREADS);
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
+    processors_undo_openmp_binding(&cpus);
+    pthread_attr_setaffinity_np(attributes, sizeof cpus, &cpus);
+    processors = CPU_COUNT(&cpus);
+  }
+  return min_i64(min_i64(threads ? threads : processors, MAX_BUILDERS), jobs->count);
 }
 
 static void run_jobs(Jobs *jobs) {
@@ -85,7 +90,7 @@ static void run_jobs(Jobs *jobs) {
   sigset_t all, hosts;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
-  int64_t started = 0, wanted = builder_count(jobs);
+  int64_t started = 0, wanted = place_builders(jobs, &attributes);
   while (started < wanted && pthread_create(&threads[started], &attributes, run_builder, jobs) == 0)
     started++;
   pthread_sigmask(SIG_SETMASK, &hosts, NULL);

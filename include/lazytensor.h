@@ -1354,8 +1354,8 @@ LT_API lt_status lt_conv_out(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
                              size_t padding_count, const int64_t *dilation, size_t dilation_count,
                              int64_t groups, lt_tensor *out);
 
-/* The transpose of conv. The weight is [C, O / groups, ...]. Takes integer, float, complex. May be
- * NULL: `bias`. */
+/* The transpose of conv. The weight is [C, O / groups, ...]. Along each axis, `output_padding` is
+ * smaller than the stride or the dilation. Takes integer, float, complex. May be NULL: `bias`. */
 LT_API lt_tensor *lt_conv_transpose(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
                                     const int64_t *stride, size_t stride_count,
                                     const int64_t *padding, size_t padding_count,

@@ -7,6 +7,8 @@
 #include "ops/view.h"
 #include "support/integers.h"
 
+#include <inttypes.h>
+
 enum { MOST_SEPARATE_PHASES = 8, FIRST_AXIS = 3 /* of `x` and of the weight */ };
 
 /* Splits one axis of the weight into j, reversed, and r; and makes `taps` the window over j. */
@@ -144,6 +146,11 @@ lt_tensor *lt_conv_transpose(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
     int64_t extent = conv.x->layout.shape[FIRST_AXIS + i];
     if (extent == 0)
       return op_fail(LT_ERROR_SHAPE, "%s has an empty axis to convolve", SHAPE_OF(x));
+    if (extra[i] >= max_i64(window->stride[i], window->dilation[i]))
+      return op_fail(LT_ERROR_ARGUMENT,
+                     "an output padding of %" PRId64
+                     " should be smaller than the stride or the dilation",
+                     extra[i]);
     if (!check_product(extent - 1, window->stride[i], &shape[2 + i])) return NULL;
     shape[2 + i] += window_span(window, i) + extra[i] - 2 * window->padding[i];
   }

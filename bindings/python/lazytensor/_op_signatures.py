@@ -615,7 +615,7 @@ DOCS: dict[str, str] = {
     'group_norm': 'Normalises [N, C, ...] over each group of channels. Weight and bias are [C].',
     'batch_norm': "Normalises each channel of [N, C, ...], by the batch's statistics if none are given.",
     'conv': 'The cross-correlation of [N, C, ...] with [O, C / groups, ...], over 1 to 3 axes. N may be absent. Each list has one value for each axis, one for all, or none for the default.',
-    'conv_transpose': 'The transpose of conv. The weight is [C, O / groups, ...].',
+    'conv_transpose': 'The transpose of conv. The weight is [C, O / groups, ...]. Along each axis, `output_padding` is smaller than the stride or the dilation.',
     'max_pool': 'The maximum of each window over the last 1 to 3 axes, one for each extent of `window`. The default stride is the window.',
     'argmax_pool': 'Where max_pool finds each maximum, in row-major order of the pooled axes.',
     'avg_pool': 'The mean of each window, laid out as in max_pool.',

@@ -175,3 +175,12 @@ def test_a_chain_of_complex_ops_is_fused(counters):
         z, expected = z * z + tensor, expected * expected + c
     np.testing.assert_allclose(z, expected, atol=1e-6)
     assert counters("KernelLaunches") <= 3
+
+
+def test_output_padding_is_smaller_than_the_stride_or_the_dilation():
+    x, weight = lt.ones((1, 1, 4, 4)), lt.ones((1, 1, 2, 2))
+    options = {"stride": (3, 1), "dilation": (1, 2)}
+    assert lt.nn.conv_transpose(x, weight, output_padding=(2, 1), **options).shape == (1, 1, 13, 7)
+    for too_much in [(3, 0), (0, 2)]:
+        with pytest.raises(ValueError, match="should be smaller than the stride or the dilation"):
+            lt.nn.conv_transpose(x, weight, output_padding=too_much, **options)

@@ -55,6 +55,15 @@ bool is_complete(void *event) {
   return !event || static_cast<Event *>(event)->number <= last_complete;
 }
 
+bool has_dtype(c10::ScalarType type) {
+  try {
+    to_dtype(type);
+    return true;
+  } catch (const Unsupported &) {
+    return false;
+  }
+}
+
 struct Guard : c10::impl::NoOpDeviceGuardImpl<DEVICE_TYPE> {
   c10::DeviceIndex deviceCount() const noexcept override {
     return device_count();
@@ -62,12 +71,16 @@ struct Guard : c10::impl::NoOpDeviceGuardImpl<DEVICE_TYPE> {
   c10::Device getDevice() const override {
     return THE_DEVICE;
   }
-  void setDevice(c10::Device place) const override {
-    TORCH_CHECK(place.index() <= 0, "there is only one lt device, and no ", place);
-  }
-  c10::Device exchangeDevice(c10::Device place) const override {
-    setDevice(place);
+  // Any index means this device, as each process of a job chooses the one of its rank.
+  c10::Device exchangeDevice(c10::Device) const override {
     return THE_DEVICE;
+  }
+  c10::DeviceCapability getDeviceCapability(c10::Device) const override {
+    c10::DeviceCapability capability;
+    for (int type = 0; type < c10::NumScalarTypes; type++)
+      if (!has_dtype(c10::ScalarType(type)))
+        capability.capability_data.capability_bits &= ~(uint64_t(1) << type);
+    return capability;
   }
 
   c10::Stream getStream(c10::Device) const noexcept override {

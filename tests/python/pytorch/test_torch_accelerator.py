@@ -71,10 +71,15 @@ def test_code_with_a_side_stream_stays_one_graph(counters):
     assert counters("KernelLaunches") == 1
 
 
-def test_there_is_no_second_device():
-    torch.accelerator.set_device_index(0)
-    with pytest.raises(RuntimeError, match="only one lt device"):
-        torch.accelerator.set_device_index(1)
+def test_any_rank_chooses_the_one_device():
+    torch.accelerator.set_device_index(1)
+    assert torch.accelerator.current_device_index() == 0
+
+
+def test_the_device_lists_its_dtypes():
+    dtypes = torch.accelerator.get_device_capability()["supported_dtypes"]
+    assert {torch.bool, torch.uint64, torch.bfloat16, torch.complex128} < dtypes
+    assert not {torch.float8_e5m2, torch.complex32, torch.qint8} & dtypes
 
 
 def test_pinned_memory_says_so():

@@ -2,7 +2,10 @@
 
 import collections
 import functools
+import importlib
+import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -202,6 +205,45 @@ def test_a_numpy_argument_is_an_input(counters):
     assert counters("lt::multiply") == 1
 
 
+WRITES = {
+    "in place": lambda state, x: state.__iadd__(x),
+    "through a view": lambda state, x: state[1:].__imul__(x[1:]),
+    "of another input": lambda state, x: state.__setitem__(..., x),
+    "of a constant": lambda state, x: state.__setitem__(..., 1),
+}
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_a_write_to_an_array_argument_reaches_the_array(library, write):
+    xp, compiled = importlib.import_module(library), lt.compile(write)
+    got, want = xp.ones(4)[::2], xp.ones(4)[::2]
+    for n in (0, 1, 2, 3):
+        got += n
+        want += n
+        compiled(got, xp.ones(2) * n)
+        write(want, xp.ones(2) * n)
+        assert got.tolist() == want.tolist()
+
+
+def test_a_write_that_cannot_reach_an_array_is_refused_before_anything_runs():
+    array, total = np.zeros(3, np.float32), vector(0)
+
+    @lt.compile
+    def bump(a, b):
+        lt.add(total, 1, out=total)
+        a += b
+
+    with pytest.raises(RuntimeError, match="share memory"):
+        bump(array[1:], array[:2])
+    with pytest.raises(RuntimeError, match="share memory"):
+        lt.compile(lambda a: a.__iadd__(1) + array)(array)
+    with pytest.raises(ValueError, match="read-only"):
+        bump(np.broadcast_to(array[0], 2), array[:2])
+    bump(array[:2], np.broadcast_to(np.float32(1), 2))
+    assert (array.tolist(), total.item()) == ([1, 1, 0], 1)
+
+
 def test_pytorch_tensors_are_inputs_and_are_watched():
     import torch
 
@@ -230,6 +272,43 @@ def test_replays_draw_the_random_numbers_that_plain_calls_would():
     expected = three_draws(draw)
     assert three_draws(lt.compile(draw)) == expected
     assert expected[1] != expected[2]
+
+
+def seed_first():
+    lt.random.seed(7)
+    return lt.random.uniform(2), lt.nn.dropout(lt.ones(8)), lt.random.normal(2, key=1)
+
+
+def seed_between_draws():
+    first = lt.random.normal(2)
+    lt.random.set_state((2**64 - 1, 5))
+    second, state = lt.random.integers(2, high=1000), lt.random.get_state()
+    third = lt.random.permutation(9)
+    lt.random.set_state(state)
+    return first, second, third, lt.random.bernoulli(lt.full(9, 0.5))
+
+
+def restore_the_state():
+    first, state = lt.random.uniform(2), lt.random.get_state()
+    second = lt.random.uniform(2)
+    lt.random.set_state(state)
+    return first, second, lt.random.uniform(2)
+
+
+@pytest.mark.filterwarnings("ignore:.*restore_the_state reads the random state")
+@pytest.mark.parametrize("draw", [seed_first, seed_between_draws, restore_the_state])
+def test_seeding_inside_gives_the_numbers_and_the_state_of_plain_calls(draw):
+    def three_calls(function):
+        lt.random.seed(1)
+        return [([x.tolist() for x in function()], lt.random.uniform().item()) for _ in range(3)]
+
+    assert three_calls(lt.compile(draw)) == three_calls(draw)
+
+
+def test_a_function_that_seeds_is_replayed(counters):
+    compiled = lt.compile(seed_first)
+    compiled(), compiled()
+    assert counters("lt::dropout") == 1
 
 
 def test_reading_a_value_during_capture_is_an_error_that_leaves_nothing_behind():
@@ -276,3 +355,40 @@ def test_threads_share_a_compiled_function():
     for thread in threads:
         thread.join()
     assert results == {n: {2 * n * (20 + n % 2)} for n in range(4)}
+
+
+def recaptures(function, *args, **kwargs):
+    """The reasons that are given for a call. Each must name the line of the call."""
+    with lt.debug.explain() as lines:
+        _, line = function(*args, **kwargs), sys._getframe().f_lineno
+    lines = [text for text in lines if text.startswith("recapture of ")]
+    assert all(text.endswith(f"; at {__file__}:{line}") for text in lines)
+    return [text.partition(" by lt.compile: ")[2].rpartition("; at ")[0] for text in lines]
+
+
+def test_a_recapture_is_explained():
+    model, square = Model(), lt.ones((2, 2))
+
+    @lt.compile
+    def step(batch, rate=1):
+        batch["x"] *= rate
+        return model.forward(batch["x"])
+
+    assert recaptures(step, {"x": vector(1)}, 1) == recaptures(step, {"x": vector(2)}, 1) == []
+    assert recaptures(step, {"x": vector(1)}, 2) == ["argument rate was 1, is now 2"]
+    assert recaptures(step, {"x": square}, 2) == [
+        "argument batch['x'] was float32 [1], is now float32 [2,2]"
+    ]
+    assert recaptures(step, {"x": square.T}, 2) == ["argument 0 is no longer contiguous"]
+    model.layers[0].gain = 3
+    assert recaptures(step, {"x": square}, 2) == ["model.layers[0].gain was 2, is now 3"]
+    model.forward(square)
+    assert recaptures(Model().forward, square) == ["argument self is now another object"]
+
+
+def test_a_capture_that_was_not_kept_is_explained():
+    timed = lt.compile(lambda x: x * time.time())
+    with pytest.warns(RuntimeWarning, match="calls time.time"):
+        timed(vector(1))
+        reasons = recaptures(timed, vector(1))
+    assert reasons == ["on the last call it calls time.time, whose result cannot be watched"]

@@ -14,6 +14,7 @@ from ._tensor import Tensor
 
 _EXACT_CONSTANTS = frozenset({NoneType, EllipsisType, bool, int, str, bytes, range, DType, Device})
 _MAPPINGS = (dict, OrderedDict)
+_LONGEST_SUMMARY = 60
 
 
 def constant_key(value: Any) -> object:
@@ -26,6 +27,20 @@ def constant_key(value: Any) -> object:
     if kind is complex or is_numpy_scalar(value):
         return kind, repr(value)
     return None
+
+
+def is_foreign_array(value: object) -> bool:
+    return hasattr(type(value), "__dlpack__") and type(value) is not Tensor
+
+
+def summary(value: Any) -> str:
+    """A few words for a value, found without running its code or reading a tensor."""
+    if type(value) is Tensor:
+        return f"{value.dtype.name} [{','.join(map(str, value.shape))}]"
+    if constant_key(value) is None or (type(value) is int and value.bit_length() > 128):
+        return f"<{type(value).__name__}>"
+    text = repr(value[:_LONGEST_SUMMARY] if type(value) in (str, bytes) else value)
+    return text if len(text) <= _LONGEST_SUMMARY else f"{text[:_LONGEST_SUMMARY]}..."
 
 
 def _is_sequence(value: object) -> bool:
@@ -55,6 +70,15 @@ def flatten(tree: Any, structure: list[object], tensors: list[Tensor], others: l
             # Each look-up of a method makes a new object, equal to the others.
             structure.append(item if kind is MethodType else id(item))
             others.append(item)
+
+
+def named_leaves(path: str, tree: Any) -> Iterator[tuple[str, object]]:
+    """Each leaf, with the subscripts that lead to it."""
+    if type(tree) in _MAPPINGS or _is_sequence(tree):
+        for key, item in tree.items() if type(tree) in _MAPPINGS else enumerate(tree):
+            yield from named_leaves(f"{path}[{summary(key)}]", item)
+    else:
+        yield path, tree
 
 
 def map_leaves(function: Callable[[Any], object], tree: Any) -> Any:

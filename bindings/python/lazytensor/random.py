@@ -11,10 +11,11 @@ import ctypes
 from operator import index
 
 from ._arguments import Integers, extents, integer, real_number
-from ._convert import handle_of, operand
+from ._convert import handle_of
 from ._device import DeviceLike, device_pointer
 from ._dtype import DType, dtype_code
-from ._library import Handle, c
+from ._library import c
+from ._stream import capturing, key_handle
 from ._tensor import Operand, Tensor, wrap
 
 __all__ = [
@@ -35,26 +36,29 @@ def _unsigned(value: int) -> int:
     return index(value)
 
 
-def _key(key: Tensor | int | None) -> Handle | None:
-    return None if key is None else operand(key)
-
-
 def seed(value: int, /) -> None:
     """Restarts the process's stream."""
-    c.lt_random_seed(_unsigned(value))
+    set_state((value, 0))
 
 
 def get_state() -> tuple[int, int]:
     """The stream's seed, and how many keys were drawn since."""
     value, draws = ctypes.c_uint64(), ctypes.c_uint64()
     c.lt_random_get_state(ctypes.byref(value), ctypes.byref(draws))
-    return value.value, draws.value
+    stream = capturing.stream
+    if not stream:
+        return value.value, draws.value
+    stream.was_read |= stream.state is None
+    return stream.state or (value.value, draws.value + stream.early_draws)
 
 
 def set_state(state: tuple[int, int], /) -> None:
     """Returns the stream to what `get_state` gave."""
     value, draws = state
-    c.lt_random_set_state(_unsigned(value), _unsigned(draws))
+    if capturing.stream:
+        capturing.stream.state = _unsigned(value), _unsigned(draws)
+    else:
+        c.lt_random_set_state(_unsigned(value), _unsigned(draws))
 
 
 def uniform(
@@ -67,7 +71,7 @@ def uniform(
     key: Tensor | int | None = None,
 ) -> Tensor:
     """Uniform in [low, high); float32 by default."""
-    options = dtype_code(dtype), device_pointer(device), _key(key)
+    options = dtype_code(dtype), device_pointer(device), key_handle(key)
     return wrap(c.lt_random_uniform(*extents(shape), real_number(low), real_number(high), *options))
 
 
@@ -81,7 +85,7 @@ def normal(
     key: Tensor | int | None = None,
 ) -> Tensor:
     """Normally distributed; float32 by default."""
-    options = dtype_code(dtype), device_pointer(device), _key(key)
+    options = dtype_code(dtype), device_pointer(device), key_handle(key)
     return wrap(c.lt_random_normal(*extents(shape), real_number(mean), real_number(std), *options))
 
 
@@ -95,13 +99,13 @@ def integers(
     key: Tensor | int | None = None,
 ) -> Tensor:
     """Uniform integers in [low, high); int64 by default."""
-    options = dtype_code(dtype), device_pointer(device), _key(key)
+    options = dtype_code(dtype), device_pointer(device), key_handle(key)
     return wrap(c.lt_random_integers(*extents(shape), integer(low), integer(high), *options))
 
 
 def bernoulli(probability: Operand, /, *, key: Tensor | int | None = None) -> Tensor:
     """For each element, True with that probability."""
-    return wrap(c.lt_random_bernoulli(handle_of(probability), _key(key)))
+    return wrap(c.lt_random_bernoulli(handle_of(probability), key_handle(key)))
 
 
 def permutation(
@@ -113,5 +117,5 @@ def permutation(
     key: Tensor | int | None = None,
 ) -> Tensor:
     """0 to count - 1 in a random order; int64 by default."""
-    options = dtype_code(dtype), device_pointer(device), _key(key)
+    options = dtype_code(dtype), device_pointer(device), key_handle(key)
     return wrap(c.lt_random_permutation(integer(count), *options))

@@ -6,8 +6,9 @@ from math import nan
 from typing import Literal
 
 from .._arguments import enum, integer, real_number
-from .._convert import handle_of, operand, optional_handle
+from .._convert import handle_of, optional_handle
 from .._record import record
+from .._stream import key_handle
 from .._tensor import Operand, Tensor
 
 
@@ -126,5 +127,4 @@ def dropout(
     x: Operand, /, p: float = 0.5, *, key: Tensor | int | None = None, out: Tensor | None = None
 ) -> Tensor:
     """Each element is 0 with probability p, and is otherwise divided by 1 - p."""
-    key_handle = None if key is None else operand(key)
-    return record("lt_dropout", out, handle_of(x), real_number(p), key_handle)
+    return record("lt_dropout", out, handle_of(x), real_number(p), key_handle(key))

@@ -3,6 +3,7 @@
 import pytest
 from torch_programs.generator import generate
 from torch_programs.program import Program
+from torch_programs.traced import traced_strides
 from torch_programs.verdict import Target, judge, shrink, target_of
 
 
@@ -17,9 +18,13 @@ def test_random_program_on_the_device_agrees_with_eager(seed):
     check(seed, "device")
 
 
-@pytest.mark.parametrize("seed", [*range(10), 30, 73, 88])
+@pytest.mark.parametrize("seed", [*range(8), 30, 73, 88, 129, 163])
 def test_compiled_random_program_agrees_with_eager(seed):
     check(seed, "compiled")
+
+
+def test_the_reference_for_traced_strides_runs():
+    assert not judge(*generate(2).functions(), Target("cpu", traced_strides)).fault
 
 
 def copying_backend(graph, _):

@@ -3,13 +3,24 @@
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
-from torch.fx.experimental.symbolic_shapes import bind_symbols
 from torch.utils._pytree import tree_map
+
+
+def _numbers(value):
+    return (*value.shape, *value.stride()) if isinstance(value, torch.Tensor) else (value,)
 
 
 class _Restrider(torch.fx.Interpreter):
     def run(self, *arguments):
-        self._symbols = bind_symbols(self.module, *arguments)
+        placeholders = self.module.graph.find_nodes(op="placeholder")
+        self._symbols = {
+            symbol.node.expr: number
+            for node, argument in zip(placeholders, arguments, strict=True)
+            for symbol, number in zip(
+                _numbers(node.meta.get("val")), _numbers(argument), strict=False
+            )
+            if isinstance(symbol, torch.SymInt)
+        }
         return super().run(*arguments)
 
     def run_node(self, node):

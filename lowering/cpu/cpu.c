@@ -36,14 +36,21 @@ static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const C
                               const ChainLayout *layout) {
   for (int i = 1; i < chain->count; i++)
     for (int32_t between = chain->steps[i - 1] + 1; between < chain->steps[i]; between++)
-      schedule_step(planner, &fused->steps[between]);
+      if (!chain_is_follower(chain, between)) schedule_step(planner, &fused->steps[between]);
   for (int i = 0; i < chain->count; i++)
     if (fused->steps[chain->steps[i]].fill)
       cpu_schedule_loops(planner, fused->steps[chain->steps[i]].fill);
-  if (!chain_launch(planner, chain, layout))
-    for (int i = 0; i < chain->count; i++)
-      schedule_fusion(planner, &fused->steps[chain->steps[i]].fusion);
-  return chain->steps[chain->count - 1] + 1;
+  bool is_launched = chain_launch(planner, chain, layout);
+  int32_t step = chain->steps[0];
+  for (int i = 0; i < chain->count; i++, step++) {
+    for (; step < chain->steps[i]; step++)
+      if (chain_is_follower(chain, step)) schedule_step(planner, &fused->steps[step]);
+    if (!is_launched)
+      schedule_fusion(planner, &fused->steps[step].fusion);
+    else if (chain->epilogues[i])
+      cpu_schedule_loops(planner, chain->epilogues[i]);
+  }
+  return step;
 }
 
 /* Schedules step `first`, with the longest chain that pays, and returns the next step. */

@@ -25,7 +25,7 @@ typedef struct Attempt {
   CompiledPlan *draft, *outdated;
   Hash hash;
   Node *garbage;
-  CopiedInputs *copied;
+  Burdens *burdens;
 } Attempt;
 
 static Verdict *find_unsettled(void) {
@@ -117,8 +117,8 @@ static lt_status attempt_locked(Attempt *attempt, Thread *thread) {
     if (attempt->unsettled || spread_failures(&attempt->garbage)) return LT_OK;
   }
   flat_choose(&flat);
-  if (!attempt->with_readers) readers_list_copied(&flat, attempt->copied);
-  if (attempt->copied->count) return LT_OK;
+  if (!attempt->with_readers) readers_list_burdens(&flat, attempt->burdens);
+  if (burdens_exist(attempt->burdens)) return LT_OK;
   if (flat_write_key(&flat) != LT_OK) return error_status();
   attempt->hash = compiled_hash(&flat);
   if (!attempt->compiled || !hash_equal(attempt->compiled->entry.key, attempt->hash)) {
@@ -131,9 +131,9 @@ static lt_status attempt_locked(Attempt *attempt, Thread *thread) {
 }
 
 static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *cause) {
-  CopiedInputs copied;
-  copied.count = 0;
-  attempt->copied = &copied;
+  Burdens burdens;
+  burdens.copied.count = burdens.swollen.count = 0;
+  attempt->burdens = &burdens;
   lock_acquire(&node_lock);
   lt_status status = attempt_locked(attempt, thread);
   node_end_claim();
@@ -150,9 +150,9 @@ static lt_status attempt_once(Attempt *attempt, Thread *thread, const char *caus
     attempt->compiled = compiled_get(attempt->draft, attempt->hash, cause, &attempt->has_compiled);
     if (!attempt->compiled) status = error_status();
   }
-  if (copied.count) {
+  if (burdens_exist(&burdens)) {
     attempt->roots = attempt->with_readers =
-        readers_add(thread, &copied, attempt->roots, &attempt->root_count);
+        readers_add(thread, &burdens, attempt->roots, &attempt->root_count);
     if (!attempt->roots) status = LT_ERROR_MEMORY;
   }
   *attempt = (Attempt){.roots = attempt->roots,

@@ -11,8 +11,9 @@ typedef struct FlatNode {
   Node *node;
   int32_t uses; /* as an operand within the graph */
   bool is_output, is_donated;
-  bool is_wanted; /* after the run, by something outside or by a node that stays pending */
-  bool is_costly; /* to leave pending */
+  bool is_wanted;      /* after the run, by something outside or by a node that stays pending */
+  bool is_costly : 1;  /* to leave pending */
+  bool is_swollen : 1; /* see readers.h */
 } FlatNode;
 
 /* Zero-initialise. It borrows its nodes, so it is valid only while node_lock is held. */

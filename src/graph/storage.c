@@ -29,20 +29,40 @@ static Node *node_of(Link *link) {
   return CONTAINER_OF(link, Storage, pending)->node;
 }
 
-Node **storage_collect_pending(Thread *thread, size_t *count) {
+typedef struct Collection {
+  Node **nodes;
+  size_t count;
+  bool has_failed;
+} Collection;
+
+static void collect(Thread *thread, void *context) {
+  Collection *found = context;
   Link *head = &thread->pending;
-  *count = 0;
+  size_t count = found->count;
   latch_acquire(thread->latch);
   for (Link *link = head->next, *next; link != head; link = next) {
     next = link->next;
     if (node_is_pending(node_of(link)))
-      ++*count;
+      count++;
     else
       list_remove(link);
   }
-  Node **nodes = memory_resize(NULL, *count, sizeof *nodes), **end = nodes;
+  Node **nodes = memory_resize(found->nodes, count, sizeof *nodes);
+  if (nodes) found->nodes = nodes;
+  found->has_failed |= !nodes;
   for (Link *link = head->next; nodes && link != head; link = link->next)
-    *end++ = node_retain(node_of(link));
+    nodes[found->count++] = node_retain(node_of(link));
   latch_release(thread->latch);
-  return nodes;
+}
+
+Node **storage_collect_pending(Thread *thread, size_t *count) {
+  Collection found = {0};
+  if (thread)
+    collect(thread, &found);
+  else
+    thread_for_each(collect, &found);
+  *count = found.count;
+  if (!found.has_failed) return found.nodes;
+  node_release_array(found.nodes, found.count);
+  return NULL;
 }

@@ -28,5 +28,5 @@ void storage_enlist(Thread *thread, Storage *storage);
 void storage_delist(Storage *storage);
 
 /* A new array with a reference to the node of each of the thread's pending storages, in the order
- * of their last write. NULL on failure. */
+ * of their last write. With no thread, those of each thread in turn. NULL on failure. */
 Node **storage_collect_pending(Thread *thread, size_t *count);

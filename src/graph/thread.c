@@ -11,6 +11,9 @@ _Thread_local Thread *thread_current;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
+static Lock threads_lock;
+static Link threads = {&threads, &threads};
+
 static void free_spares(Spares *spares) {
   while (spares->first)
     memory_free(spares_take(spares, 0));
@@ -18,6 +21,9 @@ static void free_spares(Spares *spares) {
 
 static void destroy_thread(void *argument) {
   Thread *thread = argument;
+  lock_acquire(&threads_lock);
+  list_remove(&thread->in_process);
+  lock_release(&threads_lock);
   capture_free(capture_stop(thread));
   while (thread->scope)
     scope_end(thread);
@@ -50,5 +56,15 @@ Thread *thread_create(void) {
   list_init(&thread->pending);
   thread->latch = latch_choose();
   growth_init(&thread->growth);
+  lock_acquire(&threads_lock);
+  list_append(&threads, &thread->in_process);
+  lock_release(&threads_lock);
   return thread_current = thread;
+}
+
+void thread_for_each(void (*visit)(Thread *thread, void *context), void *context) {
+  lock_acquire(&threads_lock);
+  for (Link *link = threads.next; link != &threads; link = link->next)
+    visit(CONTAINER_OF(link, Thread, in_process), context);
+  lock_release(&threads_lock);
 }

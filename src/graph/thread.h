@@ -41,6 +41,7 @@ typedef struct Thread {
   uint64_t serial; /* of the next handle */
   Link pending;    /* storages, in the order of their last write */
   Latch *latch;    /* other threads unlink what they release */
+  Link in_process; /* see thread_for_each */
   Growth growth;
   Spares spare_nodes, spare_tensors;
 
@@ -59,6 +60,10 @@ static inline Thread *thread_get(void) {
   Thread *thread = thread_current;
   return thread ? thread : thread_create();
 }
+
+/* Visits each thread, under a lock that keeps it from exiting. Only what its latch guards may be
+ * used. */
+void thread_for_each(void (*visit)(Thread *thread, void *context), void *context);
 
 /* Enough for a step of a large model. AddressSanitizer has to see every block being freed. */
 #ifdef __has_feature

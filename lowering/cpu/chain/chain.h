@@ -10,12 +10,16 @@
 #include "lowering/fuse/fuse.h"
 #include "lowering/schedule/planner.h"
 
-enum { CHAIN_MOST_STAGES = 5 };
+enum { CHAIN_MOST_STAGES = 6 };
 
 typedef struct Chain {
   Fusion stages[CHAIN_MOST_STAGES];
   int32_t steps[CHAIN_MOST_STAGES];
   int count;
+  uint32_t followers; /* the steps that wait for its results: bit i is step steps[0] + i */
+  /* For each stage, NULL or its epilogue, which waits likewise. The stage is then a bare product.
+   */
+  const Fusion *epilogues[CHAIN_MOST_STAGES];
 
   /* chain_align finds these. The rows are row-major over the axes that all stages have. */
   int64_t rows;
@@ -23,9 +27,13 @@ typedef struct Chain {
   int64_t extents[LT_MAX_RANK];
 } Chain;
 
-/* The longest run that starts at contraction `first`. Steps that lie between its stages can go
- * before it. */
-Chain chain_gather(const Planner *planner, const FusedGraph *fused, int32_t first);
+/* The longest run that starts at contraction `first`. Steps that lie between its stages go
+ * before it, or else are followers, which go after it in their own order. */
+Chain chain_gather(Planner *planner, const FusedGraph *fused, int32_t first);
+
+static inline bool chain_is_follower(const Chain *chain, int32_t step) {
+  return chain->followers >> (step - chain->steps[0]) & 1;
+}
 
 bool chain_is_link(const Chain *chain, int32_t buffer);
 

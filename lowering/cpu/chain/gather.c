@@ -1,8 +1,12 @@
 /* Finds the steps that could make a chain. */
 #include "lowering/cpu/chain/chain.h"
 
+#include "support/integers.h"
+
 /* Keeps the work for each contraction bounded. */
 enum { STEPS_SEARCHED = 24 };
+
+_Static_assert(STEPS_SEARCHED < 32, "each step has a bit in Chain.followers");
 
 static bool stores_to(const Fusion *fusion, int32_t buffer) {
   for (int i = 0; i < fusion->store_count; i++)
@@ -39,19 +43,6 @@ static bool uses_results(const Fusion *fusion, const Fusion *stage) {
   return false;
 }
 
-static bool consumes(const Chain *chain, const Fusion *fusion) {
-  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
-    if (uses_results(fusion, stage)) return true;
-  return false;
-}
-
-/* A contraction that sums along a link makes a result of the chain, which no stage may use. */
-static bool uses_final_results(const Chain *chain, const Fusion *fusion) {
-  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
-    if (chain_stage_sums_link(chain, stage) && uses_results(fusion, stage)) return true;
-  return false;
-}
-
 /* Whether `writer` stores to memory that `other` uses, leaving aside the links of `chain`. */
 static bool disturbs(const Planner *planner, const Chain *chain, const Fusion *writer,
                      const Fusion *other) {
@@ -67,39 +58,124 @@ static bool disturbs(const Planner *planner, const Chain *chain, const Fusion *w
   return false;
 }
 
-static bool may_go_before(const Planner *planner, const Chain *chain, const Fusion *fusion) {
+static bool are_independent(const Planner *planner, const Fusion *a, const Fusion *b) {
   const Chain no_links = {0};
-  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
-    if (disturbs(planner, &no_links, fusion, stage) || disturbs(planner, &no_links, stage, fusion))
-      return false;
+  return !disturbs(planner, &no_links, a, b) && !disturbs(planner, &no_links, b, a);
+}
+
+typedef struct Gathering {
+  Planner *planner;
+  Chain chain;
+  /* A contraction that sums along a link makes a final result, which no stage may use. */
+  bool is_final[CHAIN_MOST_STAGES];
+  const Fusion *waiting[STEPS_SEARCHED]; /* the followers and the epilogues */
+  int waiting_count;
+} Gathering;
+
+static bool uses_stage(const Gathering *g, const Fusion *fusion, bool is_final) {
+  for (int i = 0; i < g->chain.count; i++)
+    if (g->is_final[i] == is_final && uses_results(fusion, &g->chain.stages[i])) return true;
+  return false;
+}
+
+static bool must_wait(const Gathering *g, const Fusion *fusion) {
+  for (int i = 0; i < g->waiting_count; i++)
+    if (!are_independent(g->planner, fusion, g->waiting[i])) return true;
+  return uses_stage(g, fusion, true);
+}
+
+static bool may_go_before(const Gathering *g, const Fusion *fusion) {
+  for (int i = 0; i < g->chain.count; i++)
+    if (!are_independent(g->planner, fusion, &g->chain.stages[i])) return false;
+  return !must_wait(g, fusion);
+}
+
+/* A product that takes only a number or so from each row of a finished chain, as the gradient of
+ * attention does from its forward pass, has a chain of its own to begin. */
+static bool begins_another_chain(const Gathering *g, const Fusion *fusion) {
+  if (fusion->kind != FUSION_CONTRACT || !g->is_final[g->chain.count - 1]) return false;
+  int64_t size = fusion_size(fusion, fusion_outer_axes(fusion));
+  for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
+       access++)
+    for (int i = 0; i < g->chain.count; i++)
+      if (stores_to(&g->chain.stages[i], access->buffer) &&
+          (access_axes(access) & fusion->inner || fusion_size(fusion, access_axes(access)) == size))
+        return false;
   return true;
 }
 
 /* A stage may have taken over the memory of an operand that other tasks have yet to read. */
-static bool try_to_add(const Planner *planner, Chain *chain, const Step *step, int32_t index) {
-  if (step->fusion.kind > FUSION_CONTRACT ||
-      (step->update != NONE && step->fusion.kind != FUSION_CONTRACT))
-    return false;
-  Chain longer = *chain;
+static bool try_to_add(Gathering *g, const Fusion *stage, int32_t index) {
+  Chain longer = g->chain;
   longer.steps[longer.count] = index;
-  longer.stages[longer.count++] = step->fusion;
-  for (int i = 0; i < chain->count; i++)
-    if (disturbs(planner, &longer, &step->fusion, &chain->stages[i])) return false;
-  *chain = longer;
+  longer.stages[longer.count++] = *stage;
+  for (int i = 0; i < g->chain.count; i++)
+    if (disturbs(g->planner, &longer, stage, &g->chain.stages[i])) return false;
+  g->is_final[g->chain.count] = chain_stage_sums_link(&longer, stage);
+  g->chain = longer;
   return true;
 }
 
-Chain chain_gather(const Planner *planner, const FusedGraph *fused, int32_t first) {
-  Chain chain = {{fused->steps[first].fusion}, {first}, 1};
-  for (int32_t index = first + 1; index < fused->step_count && index <= first + STEPS_SEARCHED;
-       index++) {
-    const Step *step = &fused->steps[index];
-    if (!consumes(&chain, &step->fusion)) {
-      if (!may_go_before(planner, &chain, &step->fusion)) break;
-    } else if (uses_final_results(&chain, &step->fusion) ||
-               !try_to_add(planner, &chain, step, index) || chain.count == CHAIN_MOST_STAGES) {
-      break;
-    }
+/* Makes `product` store its bare sums in a temporary, and returns the map that does the rest. */
+static Fusion split_off_epilogue(Planner *planner, Fusion *product) {
+  Arena *arena = planner->arena;
+  uint32_t outer = fusion_outer_axes(product);
+  Fusion epilogue = fusion_compact(arena, product), bare = fusion_compact(arena, product);
+  int sum = contraction_of(&bare);
+  lt_dtype dtype = bare.exprs[sum].dtype;
+  int32_t buffer = planner_temporary(planner, fusion_size(product, outer) * dtype_bytes(dtype));
+  Access sums = fusion_dense_access(product, outer, buffer, dtype);
+  bare.store_count = 0;
+  fusion_add_store(arena, &bare, &sums, (int16_t)sum);
+  *product = fusion_compact(arena, &bare);
+
+  int16_t load = fusion_add_load(arena, &epilogue, &sums);
+  epilogue.exprs[sum] = epilogue.exprs[load];
+  for (int axis = 0; axis < epilogue.rank; axis++)
+    if (axis_in(epilogue.inner, axis)) epilogue.extents[axis] = 1;
+  epilogue.kind = FUSION_MAP;
+  epilogue.inner = 0;
+  epilogue = fusion_compact(arena, &epilogue);
+  fusion_coalesce(&epilogue);
+  return epilogue;
+}
+
+/* For a product whose epilogue needs other results, as when two gradients of one tensor are added.
+ */
+static bool try_to_add_bare_product(Gathering *g, const Step *step, int32_t index) {
+  if (step->fusion.kind != FUSION_CONTRACT || step->update != NONE) return false;
+  Fusion product = step->fusion, epilogue = split_off_epilogue(g->planner, &product);
+  if (uses_stage(g, &epilogue, false) || must_wait(g, &product) || !try_to_add(g, &product, index))
+    return false;
+  g->is_final[g->chain.count - 1] = true;
+  g->waiting[g->waiting_count++] = g->chain.epilogues[g->chain.count - 1] =
+      arena_copy(g->planner->arena, &epilogue, 1, sizeof epilogue);
+  return true;
+}
+
+/* False if the chain ends before this step. */
+static bool take_step(Gathering *g, const Step *step, int32_t index) {
+  const Fusion *fusion = &step->fusion;
+  if (uses_stage(g, fusion, false)) {
+    if (fusion->kind > FUSION_CONTRACT ||
+        (step->update != NONE && fusion->kind != FUSION_CONTRACT) ||
+        begins_another_chain(g, fusion))
+      return false;
+    return must_wait(g, fusion) ? try_to_add_bare_product(g, step, index)
+                                : try_to_add(g, fusion, index);
   }
-  return chain;
+  if (may_go_before(g, fusion)) return true;
+  for (int i = 0; i < g->chain.count; i++)
+    if (!g->is_final[i] && stores_to(&g->chain.stages[i], step->overwrites)) return false;
+  g->chain.followers |= 1u << (index - g->chain.steps[0]);
+  g->waiting[g->waiting_count++] = fusion;
+  return true;
+}
+
+Chain chain_gather(Planner *planner, const FusedGraph *fused, int32_t first) {
+  Gathering g = {planner, {{fused->steps[first].fusion}, {first}, 1}};
+  int32_t end = (int32_t)min_i64(fused->step_count, first + 1 + STEPS_SEARCHED);
+  for (int32_t index = first + 1; index < end && g.chain.count < CHAIN_MOST_STAGES; index++)
+    if (!take_step(&g, &fused->steps[index], index)) break;
+  return g.chain;
 }

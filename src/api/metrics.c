@@ -1,5 +1,6 @@
 /* The public functions for counters and reports, and the reports that are written at exit. */
 #include "api/text_output.h"
+#include "executor/explain.h"
 #include "metrics/counter.h"
 #include "metrics/log.h"
 #include "metrics/metric.h"
@@ -25,6 +26,8 @@ lt_status lt_counter_add(const char *name, int64_t amount) {
   Counter *counter = counter_named(name);
   if (!counter) return error_prefix(__func__);
   counter_add(counter, amount);
+  if (strncmp(name, COUNTER_ATEN_PREFIX, strlen(COUNTER_ATEN_PREFIX)) == 0)
+    explain_aten_fallback(name);
   return LT_OK;
 }
 

@@ -94,3 +94,10 @@ void explain_fallback(const char *op, const lt_device *device) {
   text_printf(&line, "fallback of lt_%s to the host: %s has no float64", op, device_name(device));
   finish(&line);
 }
+
+void explain_aten_fallback(const char *op) {
+  if (!log_enabled(LOG_EXPLAIN) || !thread_get()) return;
+  Text line = {0};
+  text_printf(&line, "fallback of %s to the CPU: it has no lowering for these arguments", op);
+  finish(&line);
+}

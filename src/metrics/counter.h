@@ -5,6 +5,9 @@
 
 #include <stdatomic.h>
 
+/* A host counts each op that it ran itself under a name that starts so. */
+#define COUNTER_ATEN_PREFIX "aten::"
+
 /* Define one where it is used, for good: `static Counter steps = {"MarkStep"};`. It lists itself
  * when first raised. Counters that share a name are reported as their sum. */
 typedef struct Counter {

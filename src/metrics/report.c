@@ -86,7 +86,7 @@ static void write_counter(void *text, const char *name, int64_t value) {
 
 static void write_counter_if_telling(void *text, const char *name, int64_t value) {
   static const char *const prefixes[] = {"CachedCompile", "UncachedCompile", "MarkStep",
-                                         "fallback::", "aten::"};
+                                         "fallback::", COUNTER_ATEN_PREFIX};
   for (size_t i = 0; i < COUNT_OF(prefixes); i++)
     if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) write_counter(text, name, value);
 }

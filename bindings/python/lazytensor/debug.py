@@ -12,8 +12,9 @@ from typing import Literal, TypeAlias
 
 from ._arguments import choice, string
 from ._convert import handles_of
-from ._library import c, check, read_text
-from ._tree import tensors_in
+from ._library import Handle, c, check, read_text
+from ._tensor import wrap
+from ._tree import map_leaves, tensors_in
 
 __all__ = [
     "cache_report",
@@ -92,7 +93,7 @@ def set_log_callback(callback: _LogCallback | None) -> None:
 
 @contextmanager
 def explain() -> Iterator[list[str]]:
-    """Collects a line for each compile, new plan, forced sync and fallback in a `with` block.
+    """Collects a line for each compile, new plan, forced sync, fallback and recapture in a block.
 
     Each says why it happened, and at which file and line. LT_LOG=explain prints the same lines.
     """
@@ -123,8 +124,22 @@ def label(text: str) -> Iterator[None]:
         check(c.lt_label_pop())
 
 
+def _from_pytorch(value: object) -> object:
+    """The library's tensor behind one on PyTorch's "lt" device. Anything else stays as it is."""
+    torch = sys.modules.get("torch")
+    if not torch or not isinstance(value, torch.Tensor):
+        return value
+    if value.device.type != "lt":
+        raise TypeError(f"a PyTorch tensor on {value.device} has no graph; only those on lt do")
+    return wrap(Handle(torch.ops.lazytensor.handle_of(value.detach())))
+
+
 def graph(*tensors: object, format: Literal["text", "dot"] = "text") -> str:
-    """The graph that `eval` of these tensors would run, with its fused kernels marked."""
+    """The graph that `eval` of these tensors would run, with its fused kernels marked.
+
+    They may be PyTorch's, on the "lt" device.
+    """
+    tensors = map_leaves(_from_pytorch, tensors)
     code = choice("format", format, ("text", "dot"))
     return read_text(c.lt_graph_describe, *handles_of(tensors_in(tensors)), code)
 

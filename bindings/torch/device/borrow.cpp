@@ -107,7 +107,6 @@ FrozenBorrow *attach_frozen_borrow(const at::Tensor &tensor) {
 } // namespace
 
 lt_tensor *borrow(const at::Tensor &tensor, lt_device *place) {
-  TORCH_CHECK(!tensor.is_conj() && !tensor.is_neg(), "an input has a conjugate or negative bit");
   lt_dtype dtype = to_dtype(tensor.scalar_type());
   if (tensor.numel() == 0) return lt_empty(LIST(tensor.sizes()), dtype, place);
   int64_t span = int64_t(at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), 1));

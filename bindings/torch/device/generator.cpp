@@ -9,6 +9,8 @@
 namespace lt {
 namespace {
 
+constexpr uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15;
+
 uint64_t scrambled(uint64_t bits) {
   bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
@@ -17,15 +19,17 @@ uint64_t scrambled(uint64_t bits) {
 
 // SplitMix64, as in the library's stream, so that a seed means the same to every generator.
 uint64_t key_of_stream(uint64_t seed, uint64_t draw) {
-  const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  return scrambled(scrambled(seed) + draw * golden_ratio);
+  return scrambled(scrambled(seed) + draw * GOLDEN_RATIO);
 }
 
 class Generator : public c10::GeneratorImpl {
 public:
   struct State {
     uint64_t seed, draws;
+    uint64_t version = 2;
   };
+  // A state of version 1 has no field for that. It goes on with the keys that it was saved with.
+  static constexpr int64_t VERSION_1_BYTES = offsetof(State, version);
 
   explicit Generator(bool is_default)
       : GeneratorImpl(THE_DEVICE, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)),
@@ -37,7 +41,8 @@ public:
   uint64_t draw() {
     std::lock_guard lock(mutex_);
     State state = load();
-    store({state.seed, state.draws + 1});
+    store({state.seed, state.draws + 1, state.version});
+    if (state.version == 1) return state.seed * GOLDEN_RATIO + state.draws;
     return key_of_stream(state.seed, state.draws + 1);
   }
 
@@ -45,7 +50,7 @@ public:
     store({seed, 0});
   }
   void set_offset(uint64_t draws) override {
-    store({load().seed, draws});
+    store({load().seed, draws, own_.version});
   }
   uint64_t get_offset() const override {
     return load().draws;
@@ -59,9 +64,12 @@ public:
   }
   void set_state(const c10::TensorImpl &bytes) override {
     at::detail::check_rng_state(bytes);
-    State state;
-    TORCH_CHECK(bytes.numel() == sizeof state, "this is not the state of an lt generator");
-    std::memcpy(&state, bytes.data(), sizeof state);
+    State state = {.version = 1};
+    bool fits = bytes.numel() == sizeof state || bytes.numel() == VERSION_1_BYTES;
+    if (fits) std::memcpy(static_cast<void *>(&state), bytes.data(), bytes.numel());
+    TORCH_CHECK(fits && (state.version == 1 || state.version == 2),
+                "this is not the state of an lt generator");
+    if (is_default_) state.version = 2;
     store(state);
   }
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {

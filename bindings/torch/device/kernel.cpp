@@ -1,101 +1,24 @@
-// Unboxes the arguments of a lowering, and stores its results.
+// Runs a lowering under PyTorch's rules, and stores its results.
 #include "device/kernel.h"
 
-#include "device/generator.h"
-#include "device/transfer.h"
+#include "device/arguments.h"
+#include "device/storage.h"
 
-#include <ATen/native/CPUFallback.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/native/Resize.h>
 #include <c10/core/GradMode.h>
-
-#include <span>
+#include <c10/util/ScopeExit.h>
 
 namespace lt {
 namespace {
 
-class BoxedArguments final : public Arguments {
-public:
-  explicit BoxedArguments(c10::ArrayRef<c10::IValue> boxed) : boxed_(boxed) {}
+c10::IntArrayRef shape_of(Value x) {
+  return {lt_tensor_shape(x), size_t(x.rank())};
+}
 
-  bool is_none(size_t index) override {
-    return index >= boxed_.size() || boxed_[index].isNone();
-  }
-  void read(size_t index, Value &value) override {
-    if (is_none(index)) return;
-    const c10::IValue &boxed = boxed_[index];
-    value = boxed.isTensor() ? operand(boxed.toTensor(), false) : to_value(boxed.toScalar());
-  }
-  void read(size_t index, Values &values) override {
-    bool are_indices = boxed_[index].isOptionalTensorList();
-    for (const c10::IValue &item : boxed_[index].toListRef())
-      values.push_back(item.isNone() ? Value() : operand(item.toTensor(), are_indices));
-  }
-  void read(size_t index, int64_t &number) override {
-    if (!is_none(index)) number = boxed_[index].toInt();
-  }
-  void read(size_t index, double &number) override {
-    if (!is_none(index)) number = boxed_[index].toScalar().toDouble();
-  }
-  void read(size_t index, bool &flag) override {
-    flag = !is_none(index) && boxed_[index].toBool();
-  }
-  void read(size_t index, Ints &numbers) override {
-    if (is_none(index)) return;
-    const c10::IValue &boxed = boxed_[index];
-    c10::ArrayRef<c10::IValue> items = boxed.isList() ? boxed.toListRef() : c10::ArrayRef(boxed);
-    numbers.reserve(items.size());
-    for (const c10::IValue &item : items)
-      numbers.push_back(item.isInt() ? item.toInt() : item.toScalar().toLong());
-  }
-  void read(size_t index, std::string &text) override {
-    if (!is_none(index)) text = boxed_[index].toStringRef();
-  }
-  void read(size_t index, lt_dtype &dtype) override {
-    if (!is_none(index)) dtype = to_dtype(boxed_[index].toScalarType());
-  }
-  void read(size_t index, Key &key) override {
-    if (!is_none(index)) key = {next_key(boxed_[index].toGenerator())};
-  }
-
-  // A result that is an argument, an earlier result or a view of one is copied, at no cost.
-  Value unshared(Value result) {
-    for (Value earlier : seen_)
-      if (lt_tensor_shares_storage(result, earlier)) return lt_copy(result);
-    return seen_.emplace_back(result);
-  }
-
-private:
-  // As on other devices, numbers and indices may come from the CPU.
-  Value operand(const at::Tensor &tensor, bool is_index) {
-    if (!tensor.defined()) return {};
-    // The lowerings know nothing of these bits, which a few ops leave to the device.
-    require(!tensor.is_conj() && !tensor.is_neg());
-    if (is_on_device(tensor)) return seen_.emplace_back(lt::read(tensor));
-    TORCH_CHECK(tensor.is_cpu() && (tensor.dim() == 0 || is_index),
-                "Expected all tensors to be on the same device, but found lt:0 and ",
-                tensor.device());
-    if (tensor.dim() > 0) return upload(tensor);
-    Value number = to_value(tensor.item());
-    bool is_weak = tensor.unsafeGetTensorImpl()->is_wrapped_number();
-    return is_weak ? number : cast(number, to_dtype(tensor.scalar_type()));
-  }
-
-  c10::ArrayRef<c10::IValue> boxed_;
-  c10::SmallVector<Value, 8> seen_;
-};
-
-void store(Value result, const at::Tensor &destination, bool may_resize) {
-  c10::IntArrayRef shape(lt_tensor_shape(result), result.rank());
-  TORCH_CHECK(is_on_device(destination), "Expected the output on lt:0, not on ",
-              destination.device());
-  TORCH_CHECK(c10::canCast(to_scalar_type(result.dtype()), destination.scalar_type()),
-              "result type ", to_scalar_type(result.dtype()),
-              " can't be cast to the desired output type ", destination.scalar_type());
-  if (shape != destination.sizes()) {
-    TORCH_CHECK(may_resize, "output with shape ", destination.sizes(),
-                " doesn't match the broadcast shape ", shape);
-    set_layout(destination, shape);
-  }
-  write(destination, result);
+// Whether the CPU should have the op: it takes more dtypes and arguments, or has the usual error.
+bool is_refusal(lt_status status) {
+  return status >= LT_ERROR_ARGUMENT && status <= LT_ERROR_LIMIT;
 }
 
 // Whether an argument is on another device, or has a part in backward or forward differentiation.
@@ -106,19 +29,52 @@ bool needs_composition(const c10::IValue &argument) {
          tensor._fw_grad(0).defined();
 }
 
-} // namespace
-
-void fall_back(const c10::OperatorHandle &op, c10::Stack *stack) {
-  lt_counter_add(op.schema().name().c_str(), 1);
-  for (c10::IValue &argument : std::span(*stack).last(op.schema().arguments().size()))
-    if (argument.isGenerator()) argument = to_cpu_generator(argument.toGenerator());
-  at::native::cpu_fallback(op, stack);
+void for_each_tensor(Boxed arguments, auto visit) {
+  for (const c10::IValue &argument : arguments)
+    for (const c10::IValue &item : argument.isList() ? argument.toListRef() : Boxed(argument))
+      if (item.isTensor() && item.toTensor().defined()) visit(item.toTensor());
 }
 
-Kernel::Kernel(Lowering lowering, const c10::FunctionSchema &schema, size_t argument_count)
-    : lowering_(lowering), argument_count_(argument_count) {
-  const std::vector<c10::Argument> &arguments = schema.arguments();
-  for (const c10::Argument &result : schema.returns()) {
+// Whether there are indices, and each will be checked at once.
+bool has_only_host_indices(Boxed arguments) {
+  Recording recording;
+  int host = 0, others = 0;
+  for_each_tensor(arguments, [&](const at::Tensor &x) {
+    if (isIntegralType(x.scalar_type(), false))
+      (!is_on_device(x) || origin_of(x) ? host : others)++;
+  });
+  return host > 0 && others == 0;
+}
+
+// A lowering may make a NaN and then discard it, so only one in its results counts.
+Values lower_despite_nan(auto lower) {
+  Values results;
+  {
+    check(lt_setting_set("LT_CHECK_NAN", "0"));
+    auto restore = c10::make_scope_exit([] { lt_setting_set("LT_CHECK_NAN", "1"); });
+    results = lower();
+  }
+  for (Value result : results) {
+    bool has_nan = false;
+    if (result) check(lt_to_host(lt_any(lt_isnan(result), nullptr, 0, false), &has_nan, 1));
+    if (has_nan) return lower(); // which fails again
+  }
+  return results;
+}
+
+void replace_arguments(c10::Stack &stack, size_t count, c10::Stack &results) {
+  torch::jit::drop(stack, count);
+  std::ranges::move(results, std::back_inserter(stack));
+}
+
+} // namespace
+
+Kernel::Kernel(const Row &row, const c10::OperatorHandle &functional,
+               const c10::FunctionSchema &variant)
+    : lowering_(row.lowering), signature_(functional, row.traits),
+      bounds_rule_(functional.schema()) {
+  const std::vector<c10::Argument> &arguments = variant.arguments();
+  for (const c10::Argument &result : variant.returns()) {
     absent_results_.push_back(result.type()->isSubtypeOf(c10::IntType::get())
                                   ? c10::IValue(0)
                                   : c10::IValue(at::Tensor()));
@@ -129,64 +85,126 @@ Kernel::Kernel(Lowering lowering, const c10::FunctionSchema &schema, size_t argu
   }
 }
 
-bool Kernel::try_lowering(c10::ArrayRef<c10::IValue> arguments, c10::Stack &results) const {
+Values Kernel::lower(Boxed arguments, const Expectation &expectation) const {
+  auto attempt = [&] {
+    BoxedArguments unboxed(arguments, signature_, expectation.common);
+    Values results = lowering_(unboxed);
+    for (Value &result : results)
+      if (result) result = unboxed.finish(result);
+    return results;
+  };
+  try {
+    return attempt();
+  } catch (const Failure &) {
+    if (lt_last_status() != LT_ERROR_NAN) throw;
+  }
+  return lower_despite_nan(attempt);
+}
+
+// Only an elementwise op may write another dtype.
+void Kernel::check_destination(Boxed arguments, const Destination &destination,
+                               Value result) const {
+  const at::Tensor &target = arguments[destination.argument].toTensor();
+  c10::ScalarType type = to_scalar_type(result.dtype());
+  TORCH_CHECK(is_on_device(target), "Expected the output on lt:0, not on ", target.device());
+  require(type == target.scalar_type() ||
+          (signature_.has(PROMOTES) && c10::canCast(type, target.scalar_type())));
+  auto is_target = [&](const c10::IValue &x) {
+    return x.isTensor() && x.toTensor().is_same(target);
+  };
+  bool is_operand = std::ranges::any_of(arguments.slice(0, signature_.argument_count()), is_target);
+  bool may_resize = destination.is_out && !(is_operand && signature_.has(PROMOTES));
+  TORCH_CHECK(may_resize || shape_of(result) == target.sizes(), "output with shape ",
+              target.sizes(), " doesn't match the broadcast shape ", shape_of(result));
+}
+
+// An elementwise op may read the very elements that it writes.
+void Kernel::check_overlap(Boxed arguments, const Destination &destination) const {
+  if (signature_.has(FILLS)) return;
+  const at::Tensor &target = arguments[destination.argument].toTensor();
+  at::assert_no_internal_overlap(target);
+  for (size_t i = 0; i < arguments.size(); i++) {
+    if (i == destination.argument) continue;
+    for_each_tensor(arguments[i], [&](const at::Tensor &other) {
+      TORCH_CHECK_VALUE(i < signature_.argument_count() ||
+                            at::get_overlap_status(target, other) != at::MemOverlapStatus::Full,
+                        signature_.name(), ": the out= tensors must not overlap");
+      if (signature_.has(MOVES)) at::assert_no_overlap(target, other);
+      if (signature_.has(PROMOTES)) at::assert_no_partial_overlap(target, other);
+    });
+  }
+}
+
+void Kernel::run(Boxed arguments, c10::Stack &results) const {
+  Boxed operands = arguments.slice(0, signature_.argument_count());
+  std::shared_ptr<const Expectation> expectation = signature_.expect(operands);
+  Values values = lower(operands, *expectation);
+  const auto &expected = expectation->results;
+  for (size_t i = 0; i < values.size(); i++) {
+    if (i < expected.size())
+      require(to_scalar_type(values[i].dtype()) == expected[i].type &&
+              shape_of(values[i]).equals(expected[i].sizes));
+    if (destinations_[i]) check_destination(arguments, *destinations_[i], values[i]);
+  }
+  for (size_t i = 0; i < values.size(); i++) {
+    Value value = values[i];
+    if (!value) {
+      results.push_back(absent_results_[i]);
+      continue;
+    }
+    auto strides = [&] {
+      return i < expected.size() ? expected[i].strides : signature_.strides_of(operands, value);
+    };
+    std::optional<Bounds> bounds = bounds_rule_.apply(operands, value);
+    if (const std::optional<Destination> &destination = destinations_[i]) {
+      const at::Tensor &target = results.emplace_back(arguments[destination->argument]).toTensor();
+      if (at::native::resize_output_check(target, shape_of(value)))
+        set_layout(target, shape_of(value), strides());
+      check_overlap(arguments, *destination);
+      write(target, value, bounds);
+    } else {
+      results.emplace_back(at::Tensor(wrap(value, strides(), bounds)));
+    }
+  }
+}
+
+bool Kernel::try_lowering(Boxed arguments, c10::Stack &results) const {
+  bool needs_line = signature_.has(CHECKS_LATE) && (device || !has_only_host_indices(arguments));
+  Label label(needs_line ? (signature_.name() + users_line()).c_str() : signature_.name().c_str());
   Recording recording;
   try {
-    BoxedArguments unboxed(arguments.slice(0, argument_count_));
-    Values values = lowering_(unboxed);
-    for (Value &value : values)
-      if (value) value = unboxed.unshared(value);
-    for (size_t i = 0; i < values.size(); i++) {
-      if (const std::optional<Destination> &destination = destinations_[i]) {
-        results.push_back(arguments[destination->argument]);
-        store(values[i], results.back().toTensor(), destination->is_out);
-      } else {
-        results.push_back(values[i] ? c10::IValue(at::Tensor(wrap(values[i])))
-                                    : absent_results_[i]);
-      }
-    }
+    run(arguments, results);
     return true;
   } catch (const Unsupported &) {
     return false;
+  } catch (const BadIndex &bad) {
+    raise_bad_index(signature_.name(), bad.index, bad.extent);
   } catch (const Failure &) {
-    // The CPU takes more dtypes and wider scalars, or else has the usual message.
-    if (lt_last_status() == LT_ERROR_DTYPE || lt_last_status() == LT_ERROR_OVERFLOW) return false;
+    if (is_refusal(lt_last_status())) return false;
     raise_failure();
   }
 }
 
 void Kernel::operator()(const c10::OperatorHandle &op, c10::DispatchKeySet, c10::Stack *stack) {
+  if (skip_for_meta(op, *stack)) return;
   size_t count = op.schema().arguments().size();
   c10::Stack results;
   if (!try_lowering(torch::jit::last(*stack, count), results)) return fall_back(op, stack);
-  torch::jit::drop(*stack, count);
-  std::ranges::move(results, std::back_inserter(*stack));
-}
-
-at::Tensor CompositeKernel::try_lowering(c10::ArrayRef<c10::IValue> arguments) const {
-  if (std::ranges::any_of(arguments, needs_composition)) return {};
-  Recording recording;
-  try {
-    BoxedArguments unboxed(arguments);
-    return at::Tensor(wrap(unboxed.unshared(lowering_(unboxed)[0])));
-  } catch (const Unsupported &) {
-    return {};
-  } catch (const Failure &) {
-    return {};
-  }
+  replace_arguments(*stack, count, results);
 }
 
 void CompositeKernel::operator()(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
                                  c10::Stack *stack) {
   size_t count = op.schema().arguments().size();
+  Boxed arguments = torch::jit::last(*stack, count);
   // Modes, tensor subclasses and function transforms have keys between autograd and the device.
   bool is_device_next =
       (keys & c10::after_autograd_keyset).highestPriorityTypeId() == c10::DispatchKey::PrivateUse1;
-  at::Tensor result = is_device_next ? try_lowering(torch::jit::last(*stack, count)) : at::Tensor();
-  if (!result.defined())
-    return op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
-  torch::jit::drop(*stack, count);
-  stack->emplace_back(std::move(result));
+  c10::Stack results;
+  if (is_device_next && std::ranges::none_of(arguments, needs_composition) &&
+      try_lowering(arguments, results))
+    return replace_arguments(*stack, count, results);
+  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
 }
 
 } // namespace lt

@@ -1,12 +1,10 @@
 // The ops in torch.ops.lazytensor: the end of a step, and the programs behind torch.compile.
 //
 // A program is captured from ops on this device, and replayed on the memory of CPU or CUDA tensors.
-// Its results are whole storages, so outputs that are views of one another, or of an input, stay
-// so.
-#include "device/borrow.h"
+#include "device/outputs.h"
 #include "device/storage.h"
 
-#include <ATen/DLConvertor.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
 #include <map>
@@ -14,30 +12,10 @@
 namespace lt {
 namespace {
 
-struct TensorLayout {
-  c10::ScalarType type;
-  Ints sizes, strides;
-
-  explicit TensorLayout(const at::Tensor &tensor)
-      : type(tensor.scalar_type()), sizes(tensor.sizes().vec()), strides(tensor.strides().vec()) {}
-
-  bool describes(const at::Tensor &tensor) const {
-    return type == tensor.scalar_type() && tensor.sizes() == c10::IntArrayRef(sizes) &&
-           tensor.strides() == c10::IntArrayRef(strides);
-  }
-};
-
-struct Output {
-  TensorLayout layout;
-  int64_t offset;
-  size_t storage; // counting the inputs first, and then the program's results
-};
-
 struct Program {
   std::vector<TensorLayout> inputs;
   std::vector<FrozenInput> frozen;
-  std::vector<Output> outputs;
-  size_t result_count = 0;
+  Outputs outputs;
   lt_device *place = device;
   std::unique_ptr<lt_program, void (*)(lt_program *)> handle{nullptr, lt_program_release};
 };
@@ -95,6 +73,8 @@ std::vector<at::Tensor> enter(at::TensorList inputs, bool captures) {
     for (size_t i = 0; i < inputs.size(); i++) {
       tensors.emplace_back(wrap(captures ? stand_ins[i] : borrowed[i]));
       set_layout(tensors.back(), inputs[i].sizes(), inputs[i].strides());
+      tensors.back()._set_conj(inputs[i].is_conj());
+      tensors.back()._set_neg(inputs[i].is_neg());
     }
     return tensors;
   });
@@ -113,64 +93,14 @@ int64_t end_capture(at::TensorList stand_ins, at::TensorList outputs, c10::IntAr
     program->frozen.push_back({size_t(input), ChangeCheck::VERSION});
   for (int64_t input : by_contents)
     program->frozen.push_back({size_t(input), ChangeCheck::VERSION_AND_CONTENTS});
-  std::map<const c10::StorageImpl *, size_t> storages;
-  for (const at::Tensor &stand_in : stand_ins) {
-    storages.emplace(stand_in.storage().unsafeGetStorageImpl(), program->inputs.size());
+  for (const at::Tensor &stand_in : stand_ins)
     program->inputs.emplace_back(stand_in);
-  }
   record([&] {
-    std::vector<lt_tensor *> results;
-    for (const at::Tensor &output : outputs) {
-      auto [found, is_new] = storages.emplace(output.storage().unsafeGetStorageImpl(),
-                                              stand_ins.size() + results.size());
-      if (is_new) results.push_back(read_storage(output));
-      program->outputs.push_back({TensorLayout(output), output.storage_offset(), found->second});
-    }
-    program->result_count = results.size();
+    std::vector<lt_tensor *> results = program->outputs.locate(stand_ins, outputs);
     program->handle.reset(lt_capture_end(LIST(results)));
     if (!program->handle) throw Failure();
   });
   return programs.add(program);
-}
-
-void delete_export(void *context) {
-  auto *exported = static_cast<DLManagedTensorVersioned *>(context);
-  exported->deleter(exported);
-}
-
-// Waits for a result, and hands its memory to PyTorch.
-c10::Storage to_storage(lt_tensor *result) {
-  DLManagedTensorVersioned *exported = lt_to_dlpack(result, LT_COPY_IF_NEEDED);
-  if (!exported) raise_failure();
-  char *data = static_cast<char *>(exported->dl_tensor.data) + exported->dl_tensor.byte_offset;
-  DLDevice place = exported->dl_tensor.device;
-  c10::Device owner = place.device_type == kDLCUDA
-                          ? c10::Device(c10::kCUDA, c10::DeviceIndex(place.device_id))
-                          : c10::Device(c10::kCPU);
-  size_t bytes = lt_tensor_size(result) * lt_dtype_size(lt_tensor_dtype(result));
-  return {c10::Storage::use_byte_size_t(), bytes,
-          c10::DataPtr(data, exported, delete_export, owner)};
-}
-
-at::Tensor view_of_result(const Output &output, c10::Storage storage) {
-  c10::DispatchKey key = c10::computeDispatchKey(std::nullopt, std::nullopt, storage.device());
-  at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
-      std::move(storage), c10::DispatchKeySet(key), c10::scalarTypeToTypeMeta(output.layout.type));
-  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(output.layout.sizes, output.layout.strides,
-                                                      output.offset);
-  return tensor;
-}
-
-at::Tensor view_of_input(const Output &output, const at::Tensor &input) {
-  if (output.offset == 0 && output.layout.describes(input)) return input;
-  if (output.layout.type != input.scalar_type()) {
-    at::Tensor view = view_of_result(output, input.storage());
-    int64_t skipped = input.storage_offset() * input.element_size() / view.element_size();
-    view.unsafeGetTensorImpl()->set_storage_offset(skipped + output.offset);
-    return view;
-  }
-  return input.as_strided(output.layout.sizes, output.layout.strides,
-                          input.storage_offset() + output.offset);
 }
 
 bool fits(const Program &program, const Inputs &inputs) {
@@ -185,44 +115,44 @@ bool fits(const Program &program, const Inputs &inputs) {
 std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, Inputs inputs) {
   std::shared_ptr<const Program> program = programs.find(number);
   if (!fits(*program, inputs)) return {};
-  size_t input_count = inputs.size();
   Scope scope;
   BorrowedInputs borrowed(inputs, program->frozen, program->place);
-  std::vector<at::Tensor> outputs;
-  for (const Output &output : program->outputs)
-    outputs.push_back(output.storage < input_count ? view_of_input(output, inputs[output.storage])
-                                                   : at::Tensor());
+  std::vector<at::Tensor> outputs = program->outputs.views_of_inputs(inputs);
   // Dropping hundreds of references is cheap only while the tensors are in the processor's cache.
   inputs.clear();
-  std::vector<lt_tensor *> results(program->result_count);
+  std::vector<lt_tensor *> results(program->outputs.result_count());
   if (lt_program_run(program->handle.get(), LIST(borrowed.handles()), LIST(results)))
     raise_failure();
-  // Nothing may still read the inputs when this returns.
-  if (lt_wait() != LT_OK) raise_failure();
-  std::vector<c10::Storage> storages;
-  for (lt_tensor *result : results)
-    storages.push_back(to_storage(result));
-  for (size_t i = 0; i < outputs.size(); i++)
-    if (const Output &output = program->outputs[i]; output.storage >= input_count)
-      outputs[i] = view_of_result(output, storages[output.storage - input_count]);
+  program->outputs.add_results(results, outputs);
   return {true, std::move(outputs)};
 }
 
-// Starts computing these tensors as one graph.
-void start(at::TensorList tensors) {
+// Computes the outputs of a graph that was recorded with no capture.
+std::vector<at::Tensor> finish(Inputs inputs, at::TensorList stand_ins, at::TensorList recorded) {
+  Outputs places;
+  std::vector<lt_tensor *> results;
+  auto release = c10::make_scope_exit([&] { std::ranges::for_each(results, lt_release); });
   record([&] {
-    std::vector<lt_tensor *> storages;
-    for (const at::Tensor &tensor : tensors)
-      storages.push_back(read_storage(tensor));
-    check(lt_eval(LIST(storages)));
+    results = places.locate(stand_ins, recorded);
+    std::ranges::for_each(results, lt_retain);
+    check(lt_eval(LIST(results)));
   });
+  std::vector<at::Tensor> outputs = places.views_of_inputs(inputs);
+  places.add_results(results, outputs);
+  return outputs;
+}
+
+// A new reference to the library's tensor behind one of PyTorch's, for the debugging tools.
+int64_t handle_of(const at::Tensor &tensor) {
+  return record([&] { return reinterpret_cast<intptr_t>(lt_retain(read(tensor))); });
 }
 
 } // namespace
 
 TORCH_LIBRARY(lazytensor, library) {
   library.def("sync", [] { record(start_all); });
-  library.def("start", start);
+  library.def("finish", finish);
+  library.def("handle_of", handle_of);
   library.def("enter", enter);
   library.def("end_capture", end_capture);
   library.def("leave", leave);

@@ -26,6 +26,13 @@ bool is_variant(const c10::FunctionSchema &variant, const c10::FunctionSchema &f
   return outs > 0 || (variant.name() != functional.name() && writes_first_argument(variant));
 }
 
+c10::OperatorHandle find(const std::string &overload) {
+  size_t dot = std::min(overload.find('.'), overload.size());
+  std::string name = "aten::" + overload.substr(0, dot), suffix = overload.substr(dot);
+  return c10::Dispatcher::singleton().findSchemaOrThrow(name.c_str(),
+                                                        suffix.c_str() + !suffix.empty());
+}
+
 class Registrar {
 public:
   explicit Registrar(torch::Library &library) : library_(library) {
@@ -33,23 +40,21 @@ public:
       if (auto op = dispatcher_.findSchema(name)) by_name_.emplace(name.name, *op);
   }
 
-  void add(const std::string &overload, Lowering lowering) {
-    size_t dot = std::min(overload.find('.'), overload.size());
-    std::string name = "aten::" + overload.substr(0, dot), suffix = overload.substr(dot);
-    c10::OperatorHandle op =
-        dispatcher_.findSchemaOrThrow(name.c_str(), suffix.c_str() + !suffix.empty());
-    size_t count = op.schema().arguments().size();
-    add_kernel(op, lowering, count);
+  void add(const std::string &overload, const Row &row) {
+    c10::OperatorHandle op = find(overload);
+    const std::string &name = op.schema().name();
+    add_kernel(row, op, op);
     for (const std::string &relative : {name, name + "_"})
       for (auto [it, end] = by_name_.equal_range(relative); it != end; ++it)
-        if (is_variant(it->second.schema(), op.schema())) add_kernel(it->second, lowering, count);
+        if (is_variant(it->second.schema(), op.schema())) add_kernel(row, op, it->second);
   }
 
 private:
-  void add_kernel(const c10::OperatorHandle &op, Lowering lowering, size_t argument_count) {
+  void add_kernel(const Row &row, const c10::OperatorHandle &functional,
+                  const c10::OperatorHandle &op) {
     // Autograd differentiates these through their parts, and a kernel would hide them.
     if (op.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) return;
-    auto kernel = std::make_unique<Kernel>(lowering, op.schema(), argument_count);
+    auto kernel = std::make_unique<Kernel>(row, functional, op.schema());
     library_.impl(c10::toString(op.operator_name()).c_str(),
                   torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));
   }
@@ -62,23 +67,25 @@ private:
 void add_composites(torch::Library &library) {
   for (const Row &row : composite_table())
     library.impl(row.overloads, torch::CppFunction::makeFromBoxedFunctor(
-                                    std::make_unique<CompositeKernel>(row.lowering)));
+                                    std::make_unique<CompositeKernel>(row, find(row.overloads))));
 }
 
 } // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Registrar registrar(library);
-  for (auto table :
-       {activation_table, attention_table, convolution_table, creation_table, elementwise_table,
-        indexing_table, loss_table, normalization_table, optimizer_table, pooling_table,
-        product_table, recurrent_table, reduction_table, resizing_table, shape_table})
+  for (auto table : {activation_table, attention_table, convolution_table, creation_table,
+                     elementwise_table, indexing_table, loss_table, normalization_table,
+                     optimizer_table, pooling_table, product_table, recurrent_table,
+                     reduction_table, resizing_table, sampling_table, shape_table})
     for (const Row &row : table()) {
       std::istringstream overloads(row.overloads);
       for (std::string overload; overloads >> overload;)
-        registrar.add(overload, row.lowering);
+        registrar.add(overload, row);
     }
   add_composites(library);
+  // Its composition refuses devices that it does not know.
+  library.impl("mode.values", torch::CppFunction::makeFromBoxedFunction<fall_back>());
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {

@@ -2,6 +2,7 @@
 #include "device/storage.h"
 
 #include <ATen/EmptyTensor.h>
+#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 #include <list>
@@ -10,33 +11,64 @@ namespace lt {
 namespace {
 
 struct Cell {
-  lt_tensor *base = nullptr; // row-major, of any shape; none until its dtype is known
+  lt_tensor *base = nullptr; // contiguous, of any shape; none until its dtype is known
+  std::optional<Reordering> reordering;
+  bool is_row_major = false; // with a reordering, which of its two forms `base` is in
+  std::optional<Origin> origin;
+  c10::Storage original; // for a row-major alias, whose own cell holds nothing else
   std::list<Cell>::iterator place;
 };
 
 // Never destroyed, since tensors can outlive static objects.
-std::recursive_mutex &cells_mutex = *new std::recursive_mutex;
+std::recursive_mutex &recording_mutex = *new std::recursive_mutex;
 std::list<Cell> &cells = *new std::list<Cell>;
 
+// Guards the list alone. Python frees tensors with its own lock held, which a thread that is
+// recording may need in order to explain something.
+std::mutex &list_mutex = *new std::mutex;
+
 void free_cell(void *pointer) {
-  std::lock_guard lock(cells_mutex);
-  Cell *cell = static_cast<Cell *>(pointer);
-  lt_release(cell->base);
-  cells.erase(cell->place);
+  std::list<Cell> freed;
+  {
+    std::lock_guard lock(list_mutex);
+    freed.splice(freed.end(), cells, static_cast<Cell *>(pointer)->place);
+  }
+  lt_release(freed.front().base);
 }
 
-Cell &cell_of(const c10::Storage &storage) {
+Cell &own_cell(const c10::Storage &storage) {
   if (Cell *cell = storage.data_ptr().cast_context<Cell>(free_cell)) return *cell;
   // Pickling reads and writes a storage through a second one, made from its bare address.
+  std::lock_guard lock(list_mutex);
   auto cell = std::ranges::find(cells, storage.data(), [](Cell &c) -> const void * { return &c; });
   TORCH_CHECK(cell != cells.end(), "this storage was not allocated by the lt device");
   return *cell;
+}
+
+bool is_alias(const c10::Storage &storage) {
+  return bool(own_cell(storage).original);
+}
+
+Cell &cell_of(const c10::Storage &storage) {
+  Cell &own = own_cell(storage);
+  if (!own.original) return own;
+  Cell &shared = own_cell(own.original);
+  TORCH_CHECK(shared.reordering, "the tensor that this one is a view of has been resized");
+  return shared;
 }
 
 void replace_base(Cell &cell, Value base) {
   lt_retain(base);
   lt_release(cell.base);
   cell.base = base;
+}
+
+void set_form(Cell &cell, bool is_row_major) {
+  if (!cell.reordering || cell.is_row_major == is_row_major) return;
+  if (cell.base)
+    replace_base(cell, is_row_major ? cell.reordering->to_row_major(cell.base)
+                                    : cell.reordering->to_storage_order(cell.base));
+  cell.is_row_major = is_row_major;
 }
 
 Value flat(Value x) {
@@ -48,7 +80,8 @@ Value empty(const Ints &shape, lt_dtype dtype) {
 }
 
 // The same bytes as another dtype. Only the cases that are not rare avoid the host.
-Value reinterpret(Value base, lt_dtype dtype) {
+Value reinterpreted(Value base, lt_dtype dtype) {
+  if (base.dtype() == dtype) return base;
   size_t from = lt_dtype_size(base.dtype()), to = lt_dtype_size(dtype);
   bool is_complex = dtype >= LT_COMPLEX64;
   if (from == to && !is_complex && !base.is_complex() && dtype != LT_BOOL &&
@@ -73,21 +106,54 @@ bool is_whole_storage(const at::TensorBase &tensor) {
          tensor.is_non_overlapping_and_dense();
 }
 
+bool has_shape(Value values, c10::IntArrayRef shape) {
+  return shape == c10::IntArrayRef(lt_tensor_shape(values), values.rank());
+}
+
 Value view_of(Value base, const at::TensorBase &tensor) {
-  c10::IntArrayRef shape(lt_tensor_shape(base), base.rank());
-  if (tensor.storage_offset() == 0 && tensor.sizes() == shape && tensor.is_contiguous())
+  if (tensor.storage_offset() == 0 && tensor.is_contiguous() && has_shape(base, tensor.sizes()))
     return base;
   return lt_as_strided(base, LIST(tensor.sizes()), LIST(tensor.strides()), tensor.storage_offset());
 }
 
-// `values` in the order in which a dense tensor keeps its elements.
-Value in_storage_order(Value values, const at::TensorBase &tensor) {
-  if (tensor.sizes() != c10::IntArrayRef(lt_tensor_shape(values), values.rank()))
-    values = lt_broadcast_to(values, LIST(tensor.sizes()));
-  if (tensor.is_contiguous()) return values;
-  Ints axes = range(0, tensor.dim());
-  std::ranges::stable_sort(axes, std::greater(), [&](int64_t axis) { return tensor.stride(axis); });
-  return lt_permute_dims(values, LIST(axes));
+// None if the tensor has to be read from the storage's own order.
+Value view_of_row_major(Cell &cell, const at::TensorBase &tensor) {
+  if (!cell.base || !cell.reordering || !cell.is_row_major || is_alias(tensor.storage())) return {};
+  if (cell.reordering->describes(tensor) && has_shape(cell.base, tensor.sizes())) return cell.base;
+  std::optional<View> view = cell.reordering->in_row_major(tensor);
+  if (!view) return {};
+  return lt_as_strided(cell.base, LIST(tensor.sizes()), LIST(view->strides), view->offset);
+}
+
+// Whether no two axes of a view have changed places.
+bool is_in_order(Value values) {
+  int64_t last = INT64_MAX;
+  for (int64_t axis = 0; axis < values.rank(); axis++) {
+    int64_t stride = lt_tensor_strides(values)[axis];
+    if (stride != 0 && values.extent(axis) > 1 && stride > std::exchange(last, stride))
+      return false;
+  }
+  return true;
+}
+
+void write_whole(Cell &cell, const at::TensorBase &tensor, Value values) {
+  if (!has_shape(values, tensor.sizes())) values = lt_broadcast_to(values, LIST(tensor.sizes()));
+  if (!cell.base && !is_in_order(values)) cell.reordering.reset();
+  bool is_own = !is_alias(tensor.storage());
+  bool stays = is_own && cell.reordering && cell.reordering->describes(tensor);
+  if (!stays && !tensor.is_contiguous()) {
+    Ints order = order_of(tensor.strides());
+    values = lt_permute_dims(values, LIST(order));
+  }
+  values = cast(values, to_dtype(tensor.scalar_type()));
+  if (cell.reordering) values = reinterpreted(values, to_dtype(cell.reordering->type()));
+  replace_base(cell, lt_copy(values));
+  cell.is_row_major = stays || !is_own;
+}
+
+void set_origin(Cell &cell, std::optional<Bounds> bounds) {
+  cell.origin.reset();
+  if (bounds) cell.origin = {*bounds, lt_tensor_size(cell.base)};
 }
 
 constexpr std::pair<lt_dtype, c10::ScalarType> dtypes[] = {
@@ -110,19 +176,12 @@ constexpr std::pair<lt_dtype, c10::ScalarType> dtypes[] = {
 
 } // namespace
 
-Recording::Recording() : lock_(cells_mutex) {
+Recording::Recording() : lock_(recording_mutex) {
   if (lt_scope_begin() != LT_OK) raise_failure();
 }
 
 Recording::~Recording() {
   lt_scope_end();
-}
-
-void raise_failure() {
-  lt_status status = lt_last_status();
-  TORCH_CHECK_INDEX(status != LT_ERROR_INDEX && status != LT_ERROR_AXIS, lt_last_error());
-  TORCH_CHECK_WITH(OutOfMemoryError, status != LT_ERROR_MEMORY, lt_last_error());
-  TORCH_CHECK(false, lt_last_error());
 }
 
 lt_dtype to_dtype(c10::ScalarType type) {
@@ -136,7 +195,7 @@ c10::ScalarType to_scalar_type(lt_dtype dtype) {
 }
 
 c10::DataPtr allocate_cell() {
-  std::lock_guard lock(cells_mutex);
+  std::lock_guard lock(list_mutex);
   Cell *cell = &cells.emplace_back();
   cell->place = std::prev(cells.end());
   return {cell, cell, free_cell, c10::Device(DEVICE_TYPE, 0)};
@@ -146,44 +205,96 @@ Value read_storage(const at::TensorBase &tensor) {
   Cell &cell = cell_of(tensor.storage());
   lt_dtype dtype = to_dtype(tensor.scalar_type());
   if (!cell.base) {
-    int64_t count = int64_t(tensor.storage().nbytes() / tensor.itemsize());
-    replace_base(cell, empty(is_whole_storage(tensor) ? tensor.sizes().vec() : Ints{count}, dtype));
+    c10::ScalarType type = cell.reordering ? cell.reordering->type() : tensor.scalar_type();
+    int64_t count = int64_t(tensor.storage().nbytes() / c10::elementSize(type));
+    bool has_same_shape = is_whole_storage(tensor) && type == tensor.scalar_type();
+    replace_base(cell, empty(has_same_shape ? tensor.sizes().vec() : Ints{count}, to_dtype(type)));
   }
+  set_form(cell, is_alias(tensor.storage()));
   if (lt_tensor_dtype(cell.base) == dtype) return cell.base;
   // PyTorch saves and loads storages as bytes. The dtype to keep is the other one.
-  Value other = reinterpret(cell.base, dtype);
-  if (lt_tensor_dtype(cell.base) == LT_UINT8 && dtype != LT_BOOL) replace_base(cell, other);
+  Value other = reinterpreted(cell.base, dtype);
+  if (lt_tensor_dtype(cell.base) == LT_UINT8 && dtype != LT_BOOL && !cell.reordering &&
+      tensor.storage().nbytes() % tensor.itemsize() == 0) {
+    replace_base(cell, other);
+    if (cell.origin) set_origin(cell, Bounds::unknown());
+  }
   return other;
 }
 
 Value read(const at::TensorBase &tensor) {
-  return view_of(read_storage(tensor), tensor);
+  Value view = view_of_row_major(cell_of(tensor.storage()), tensor);
+  if (!view) view = view_of(read_storage(tensor), tensor);
+  return view.from(origin_of(tensor));
 }
 
-void write(const at::TensorBase &tensor, Value values) {
+Origin *origin_of(const at::TensorBase &tensor) {
   Cell &cell = cell_of(tensor.storage());
-  lt_dtype dtype = to_dtype(tensor.scalar_type());
-  if (is_whole_storage(tensor))
-    return replace_base(cell, lt_copy(in_storage_order(cast(values, dtype), tensor)));
-  Value base = read_storage(tensor);
-  check(lt_assign(view_of(base, tensor), values));
-  replace_base(cell, base);
+  bool is_known = cell.origin && to_scalar_type(lt_tensor_dtype(cell.base)) == tensor.scalar_type();
+  return is_known ? &*cell.origin : nullptr;
 }
 
-at::TensorBase wrap(Value values) {
+void write(const at::TensorBase &tensor, Value values, std::optional<Bounds> bounds) {
+  Cell &cell = cell_of(tensor.storage());
+  if (is_whole_storage(tensor)) {
+    write_whole(cell, tensor, values);
+    return set_origin(cell, bounds);
+  }
+  if (cell.base && !origin_of(tensor)) bounds.reset();
+  if (cell.origin && bounds) bounds->add(cell.origin->bounds);
+  if (Value view = view_of_row_major(cell, tensor)) {
+    check(lt_assign(view, values));
+  } else {
+    Value base = read_storage(tensor);
+    check(lt_assign(view_of(base, tensor), values));
+    replace_base(cell, cell.reordering ? reinterpreted(base, lt_tensor_dtype(cell.base)) : base);
+  }
+  set_origin(cell, bounds);
+}
+
+at::TensorBase wrap(Value values, c10::IntArrayRef strides, std::optional<Bounds> bounds) {
   c10::IntArrayRef shape(lt_tensor_shape(values), values.rank());
   at::TensorBase tensor = at::detail::empty_generic(
       shape, device_allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
       to_scalar_type(values.dtype()), std::nullopt);
-  bool is_row_major = lt_tensor_offset(values) == 0 &&
-                      tensor.strides() == c10::IntArrayRef(lt_tensor_strides(values), shape.size());
-  replace_base(cell_of(tensor.storage()),
-               is_row_major && !values.is_weak() ? values : Value(lt_copy(values)));
+  bool is_contiguous = lt_tensor_offset(values) == 0 &&
+                       tensor.strides().equals({lt_tensor_strides(values), shape.size()});
+  if (!strides.empty() && strides != tensor.strides()) {
+    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(shape, strides);
+    allow_reordering(tensor);
+  }
+  Cell &cell = cell_of(tensor.storage());
+  replace_base(cell, is_contiguous && !values.is_weak() ? values : Value(lt_copy(values)));
+  set_origin(cell, bounds);
   return tensor;
 }
 
+void allow_reordering(const at::TensorBase &tensor) {
+  if (tensor.is_contiguous() || !is_whole_storage(tensor)) return;
+  Cell &cell = own_cell(tensor.storage());
+  cell.reordering.emplace(tensor);
+  cell.is_row_major = true;
+}
+
+at::TensorBase row_major_alias(const at::TensorBase &tensor) {
+  const std::optional<Reordering> &reordering = own_cell(tensor.storage()).reordering;
+  std::optional<View> view = reordering ? reordering->in_row_major(tensor) : std::nullopt;
+  if (!view) return {};
+  read(tensor);
+  c10::Storage storage(c10::Storage::use_byte_size_t(), tensor.storage().nbytes(), allocate_cell());
+  own_cell(storage).original = tensor.storage();
+  at::TensorBase alias = at::detail::make_tensor_base<c10::TensorImpl>(
+      c10::TensorImpl::VIEW, std::move(storage), tensor.key_set(), tensor.dtype());
+  alias.unsafeGetTensorImpl()->set_sizes_and_strides(tensor.sizes(), view->strides, view->offset);
+  return alias;
+}
+
 void resize_storage(const c10::Storage &storage, size_t bytes) {
+  TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
   Cell &cell = cell_of(storage);
+  set_form(cell, false);
+  cell.reordering.reset();
+  cell.origin.reset();
   if (lt_tensor_size(cell.base) > 0) {
     Value old = flat(cell.base);
     size_t itemsize = lt_dtype_size(old.dtype());
@@ -209,8 +320,12 @@ void set_layout(const at::TensorBase &tensor, c10::IntArrayRef sizes, c10::IntAr
 
 void start_all() {
   std::vector<lt_tensor *> pending;
-  for (const Cell &cell : cells)
-    if (lt_tensor_is_pending(cell.base)) pending.push_back(cell.base);
+  {
+    std::lock_guard lock(list_mutex);
+    for (const Cell &cell : cells)
+      if (lt_tensor_is_pending(cell.base)) pending.push_back(lt_retain(cell.base));
+  }
+  auto release = c10::make_scope_exit([&] { std::ranges::for_each(pending, lt_release); });
   check(lt_eval(LIST(pending)));
   check(lt_sync());
 }

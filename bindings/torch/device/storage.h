@@ -3,7 +3,9 @@
 // nothing until an op reads or writes through them.
 #pragma once
 
-#include "lowerings/value.h"
+#include "device/errors.h"
+#include "device/reordering.h"
+#include "lowerings/indices.h"
 
 #include <ATen/core/TensorBase.h>
 
@@ -28,9 +30,6 @@ private:
   std::unique_lock<std::recursive_mutex> lock_;
 };
 
-// Raises the thread's last failure as the error that PyTorch would raise.
-[[noreturn]] void raise_failure();
-
 // Runs `work` under a Recording, and turns what it throws into PyTorch's errors.
 auto record(auto work) {
   Recording recording;
@@ -52,17 +51,29 @@ c10::Allocator *device_allocator();
 // What a new storage points to. It takes no memory until it is used.
 c10::DataPtr allocate_cell();
 
-// The whole of a tensor's storage, in row-major order and in the tensor's dtype.
+// The whole of a tensor's storage, in the order of its memory and in the tensor's dtype.
 Value read_storage(const at::TensorBase &tensor);
 
-// A view of that. Neither looks at the conjugate and negative bits.
+// The tensor's elements, with their origin. Neither looks at the conjugate and negative bits.
 Value read(const at::TensorBase &tensor);
 
-// `values` are broadcast and cast. What was read from the storage before must not be used again.
-void write(const at::TensorBase &tensor, Value values);
+// Null unless the values came from the host.
+Origin *origin_of(const at::TensorBase &tensor);
 
-// A new contiguous tensor. Nothing else may share the storage of `values`.
-at::TensorBase wrap(Value values);
+// `values` are broadcast and cast. They have `bounds` if they came from the host. What was read
+// from the storage before must not be used again.
+void write(const at::TensorBase &tensor, Value values, std::optional<Bounds> bounds = {});
+
+// A new tensor with these dense strides, or else contiguous. Nothing else may share the storage of
+// `values`.
+at::TensorBase wrap(Value values, c10::IntArrayRef strides = {}, std::optional<Bounds> bounds = {});
+
+// Lets a new tensor keep row-major values as they are, whatever its strides.
+void allow_reordering(const at::TensorBase &tensor);
+
+// The same elements as they lie in the row-major form of a reordered storage, through a second
+// storage that shares the values. Undefined for any other tensor, or if strides cannot say it.
+at::TensorBase row_major_alias(const at::TensorBase &tensor);
 
 // Keeps the elements that fit.
 void resize_storage(const c10::Storage &storage, size_t bytes);

@@ -1,13 +1,12 @@
-// The ops that make, resize, view and copy tensors, from which PyTorch builds the rest.
+// The ops that make, resize and copy tensors, from which PyTorch builds the rest.
+#include "device/origins.h"
 #include "device/transfer.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/native/Resize.h>
-#include <ATen/ops/_reshape_alias_native.h>
-#include <ATen/ops/as_strided_native.h>
-#include <ATen/ops/view_native.h>
 #include <torch/library.h>
 
 namespace lt {
@@ -21,6 +20,10 @@ Value to_value(const c10::Scalar &number) {
 }
 
 Value upload(const at::Tensor &tensor) {
+  if (!tensor.is_contiguous() && tensor.is_non_overlapping_and_dense()) {
+    Value memory = upload(tensor.permute(order_of(tensor.strides())));
+    return lt_as_strided(memory, LIST(tensor.sizes()), LIST(tensor.strides()), 0);
+  }
   Ints strides = tensor.strides().vec();
   for (int64_t &stride : strides)
     stride *= int64_t(tensor.itemsize());
@@ -48,8 +51,10 @@ at::Tensor empty(c10::IntArrayRef sizes, std::optional<c10::ScalarType> type,
 at::Tensor empty_strided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
                          std::optional<c10::ScalarType> type, std::optional<c10::Layout>,
                          std::optional<c10::Device> place, std::optional<bool>) {
-  return at::detail::empty_strided_generic(sizes, strides, device_allocator(), DEVICE_KEYS,
-                                           checked_type(type, place));
+  at::Tensor tensor = at::detail::empty_strided_generic(sizes, strides, device_allocator(),
+                                                        DEVICE_KEYS, checked_type(type, place));
+  allow_reordering(tensor);
+  return tensor;
 }
 
 const at::Tensor &resize(const at::Tensor &tensor, c10::IntArrayRef sizes,
@@ -96,8 +101,15 @@ at::Tensor to_cpu(const at::Tensor &source) {
 at::Tensor copy_from(const at::Tensor &source, const at::Tensor &destination, bool) {
   if (is_on_device(destination)) {
     at::assert_no_internal_overlap(destination);
+    at::assert_no_partial_overlap(destination, source);
+    if (!at::is_expandable_to(source.sizes(), destination.sizes())) {
+      auto shape = at::infer_size_dimvector(destination.sizes(), source.sizes());
+      TORCH_CHECK(false, "output with shape ", destination.sizes(),
+                  " doesn't match the broadcast shape ", shape);
+    }
     at::Tensor from = is_on_device(source) ? source : source.cpu();
-    record([&] { write(destination, values_for(destination, from)); });
+    Label label("aten::copy_");
+    record([&] { write(destination, values_for(destination, from), bounds_of(from)); });
   } else if (destination.is_cpu() && destination.is_contiguous() &&
              destination.sizes() == source.sizes() && destination.dtype() == source.dtype()) {
     download(destination, source);
@@ -113,7 +125,12 @@ at::Tensor &copy(at::Tensor &destination, const at::Tensor &source, bool) {
 }
 
 at::Tensor copy_from_and_resize(const at::Tensor &source, const at::Tensor &destination) {
-  return copy_from(source, destination.resize_(source.sizes()), false);
+  if (source.sizes() != destination.sizes()) {
+    destination.resize_(source.sizes());
+    if (source.is_non_overlapping_and_dense())
+      destination.unsafeGetTensorImpl()->set_sizes_and_strides(source.sizes(), source.strides());
+  }
+  return copy_from(source, destination, false);
 }
 
 c10::Scalar item(const at::Tensor &tensor) {
@@ -155,10 +172,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   library.impl("_local_scalar_dense", item);
   library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
-  // As PORTABLE_OPS, but too frequent to be boxed.
-  library.impl("as_strided", TORCH_FN(at::native::as_strided_tensorimpl));
-  library.impl("view", TORCH_FN(at::native::view));
-  library.impl("_reshape_alias", TORCH_FN(at::native::_reshape_alias));
   for (const char *name : PORTABLE_OPS)
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<as_on_cpu>());
 }

@@ -26,12 +26,12 @@ Value approximate_gelu_slope(Value x) {
 
 Value gelu_backward(Value grad, Value x, const std::string &approximation) {
   auto slope = is_tanh_form(approximation) ? approximate_gelu_slope : gelu_slope;
-  return cast(grad * slope(widened(x)), x.dtype());
+  return grad * slope(x);
 }
 
 Value silu_backward(Value grad, Value x) {
-  Value wide = widened(x), gate = lt_sigmoid(wide);
-  return cast(grad * gate * (1 + wide * (1 - gate)), x.dtype());
+  Value gate = lt_sigmoid(x);
+  return grad * gate * (1 + x * (1 - gate));
 }
 
 Value sigmoid_backward(Value grad, Value y) {
@@ -63,47 +63,45 @@ Value hardtanh_backward(Value grad, Value x, Value low, Value high) {
 }
 
 Value elu(Value x, double alpha, double scale, double input_scale) {
-  Value wide = widened(x);
-  return cast(where(wide > 0, wide, Value(lt_expm1(wide * input_scale)) * alpha) * scale,
-              x.dtype());
+  return where(x > 0, x, Value(lt_expm1(x * input_scale)) * alpha) * scale;
 }
 
 Values dropout(Value x, double p, std::optional<bool> is_training) {
   if (!is_training.value_or(true)) return {x, lt_ones_like(x, LT_BOOL, nullptr)};
   Ints shape = x.shape();
   Value is_kept = Value(lt_random_uniform(LIST(shape), 0, 1, LT_FLOAT32, device, nullptr)) >= p;
-  return {cast(widened(x) * is_kept * (p < 1 ? 1 / (1 - p) : 0), x.dtype()), is_kept};
+  return {x * is_kept * (p < 1 ? 1 / (1 - p) : 0), is_kept};
 }
 
 Value dropout_backward(Value grad, Value is_kept, double scale) {
-  return cast(widened(grad) * is_kept * scale, grad.dtype());
+  return grad * is_kept * scale;
 }
 
 } // namespace
 
 Table activation_table() {
   return {
-      {"relu", lt_relu},
-      {"gelu", gelu},
-      {"gelu_backward", gelu_backward},
-      {"silu", lt_silu},
-      {"silu_backward", silu_backward},
-      {"sigmoid", lt_sigmoid},
-      {"sigmoid_backward", sigmoid_backward},
-      {"tanh_backward", tanh_backward},
-      {"threshold", threshold},
-      {"threshold_backward", threshold_backward},
-      {"leaky_relu", lt_leaky_relu},
-      {"leaky_relu_backward", leaky_relu_backward},
-      {"hardtanh", hardtanh},
-      {"hardtanh_backward", hardtanh_backward},
-      {"elu", elu},
-      {"softplus", lt_softplus},
-      {"mish", lt_mish},
-      {"hardsigmoid", lt_hardsigmoid},
-      {"hardswish", lt_hardswish},
-      {"native_dropout", dropout},
-      {"native_dropout_backward", dropout_backward},
+      {"relu", lt_relu, LIKE_OPERANDS},
+      {"gelu", gelu, PROMOTES},
+      {"gelu_backward", gelu_backward, WIDENS},
+      {"silu", lt_silu, PROMOTES},
+      {"silu_backward", silu_backward, WIDENS},
+      {"sigmoid", lt_sigmoid, PROMOTES},
+      {"sigmoid_backward", sigmoid_backward, WIDENS},
+      {"tanh_backward", tanh_backward, WIDENS},
+      {"threshold", threshold, PROMOTES},
+      {"threshold_backward", threshold_backward, PROMOTES},
+      {"leaky_relu", lt_leaky_relu, WIDENS},
+      {"leaky_relu_backward", leaky_relu_backward, WIDENS},
+      {"hardtanh", hardtanh, LIKE_FIRST},
+      {"hardtanh_backward", hardtanh_backward, PROMOTES | LIKE_OPERANDS},
+      {"elu", elu, WIDENS},
+      {"softplus", lt_softplus, WIDENS},
+      {"mish", lt_mish, PROMOTES},
+      {"hardsigmoid", lt_hardsigmoid, PROMOTES},
+      {"hardswish", lt_hardswish, LIKE_OPERANDS},
+      {"native_dropout", dropout, WIDENS | LIKE_FIRST},
+      {"native_dropout_backward", dropout_backward, WIDENS | LIKE_OPERANDS},
   };
 }
 

@@ -96,7 +96,9 @@ private:
 Values flash(Value query, Value key, Value value, double dropout, bool is_causal, Value mask,
              std::optional<double> scale) {
   require(dropout == 0);
-  return Attention(query, key, value, mask, is_causal, scale).forward();
+  Values results = Attention(query, key, value, mask, is_causal, scale).forward();
+  // The CPU keeps the heads innermost in the totals.
+  return {results[0], transposed(lt_copy(transposed(results[1])))};
 }
 
 Values flash_backward(Value grad, Value query, Value key, Value value, Value result,
@@ -134,7 +136,7 @@ Values seeded_backward(Value grad, Value query, Value key, Value value, Value ma
 
 Table attention_table() {
   return {
-      {"_scaled_dot_product_flash_attention_for_cpu", flash},
+      {"_scaled_dot_product_flash_attention_for_cpu", flash, LIKE_FIRST | AS_GIVEN},
       {"_scaled_dot_product_flash_attention_for_cpu_backward", flash_backward},
       {"_scaled_dot_product_fused_attention_overrideable", seeded},
       {"_scaled_dot_product_fused_attention_overrideable_backward", seeded_backward},

@@ -1,6 +1,7 @@
 // Ops that PyTorch composes of others, taken whole when no gradient is needed. That saves the
 // dispatch of each part, and recording what only a backward pass would read. A lowering takes just
 // the common case: for any other, and for every error, PyTorch's composition runs.
+#include "lowerings/indices.h"
 #include "lowerings/table.h"
 
 #include <algorithm>
@@ -69,19 +70,31 @@ Value attention(Value query, Value key, Value value, Value mask, double dropout,
   return lt_scaled_dot_product_attention(query, key, value, mask, is_causal, scale.value_or(NAN));
 }
 
+// The composition leaves the check to scatter, which counts a negative class from the end.
+Value one_hot(Value classes, int64_t count) {
+  require(classes.dtype() == LT_INT64 && classes.size() > 0 && (count > 0 || count == -1));
+  if (count == -1) {
+    check(lt_to_host(lt_max(classes, nullptr, 0, false), &count, sizeof count));
+    count = std::max<int64_t>(count + 1, 1);
+  }
+  Value checked = lt_take(arange(count), classes_within(classes, count), 0);
+  return cast(unsqueeze(checked, -1) == arange(count), LT_INT64);
+}
+
 } // namespace
 
 Table composite_table() {
   return {
       {"linear", linear},
       {"conv1d", convolution<1>},
-      {"conv2d", convolution<2>},
-      {"conv3d", convolution<3>},
-      {"max_pool2d", max_pool2d},
+      {"conv2d", convolution<2>, FORMAT_OF_FIRST | FORMAT_OF_SECOND},
+      {"conv3d", convolution<3>, FORMAT_OF_FIRST | FORMAT_OF_SECOND},
+      {"max_pool2d", max_pool2d, FORMAT_OF_FIRST},
       {"layer_norm", layer_norm},
-      {"group_norm", group_norm},
-      {"batch_norm", batch_norm},
-      {"scaled_dot_product_attention", attention},
+      {"group_norm", group_norm, FORMAT_OF_FIRST},
+      {"batch_norm", batch_norm, FORMAT_OF_FIRST},
+      {"one_hot", one_hot, CHECKS_LATE},
+      {"scaled_dot_product_attention", attention, LIKE_FIRST},
   };
 }
 

@@ -1,4 +1,5 @@
 // Fills, ranges and random numbers. PyTorch makes the tensor, and these ops write to it.
+#include "lowerings/indices.h"
 #include "lowerings/table.h"
 
 namespace lt {
@@ -45,14 +46,24 @@ Value normal(Value x, double mean, double deviation, Key key) {
   return lt_random_normal(LIST(shape), mean, deviation, x.dtype(), device, key);
 }
 
-Value bernoulli(Value x, Value probability, Key key) {
+Value toss(Value x, Value probability, Key key) {
   Ints shape = x.shape();
   return cast(lt_random_bernoulli(lt_broadcast_to(probability, LIST(shape)), key), x.dtype());
 }
 
+Value bernoulli(Value x, Value probability, Key key) {
+  Value is_probability = (probability >= 0) & (probability <= 1);
+  return toss(x, provided(probability, is_probability, "probabilities from 0 to 1"), key);
+}
+
+Value bernoulli_of(Value probability, Key key) {
+  require(probability.is_inexact());
+  return bernoulli(probability, probability, key);
+}
+
 Value bernoulli_with_number(Value x, double probability, Key key) {
   require(probability >= 0 && probability <= 1);
-  return bernoulli(x, cast(probability, LT_FLOAT32), key);
+  return toss(x, cast(probability, LT_FLOAT32), key);
 }
 
 Value exponential(Value x, double rate, Key key) {
@@ -78,35 +89,41 @@ Value permutation(int64_t count, Key key, Value out) {
 
 // Without replacement it is a race: each class arrives after a time that its weight shortens.
 Value multinomial(Value weights, int64_t count, bool replaces, Key key) {
-  require(weights.rank() <= 2 && count > 0 && (count == 1 || !replaces));
+  require(weights.rank() <= 2 && weights.is_inexact() && count > 0 && count <= weights.extent(-1) &&
+          (count == 1 || !replaces));
   weights = widened(weights);
-  Value speeds = weights / exponential(weights, 1, key);
   int64_t last = -1;
-  if (count == 1) return lt_argmax(speeds, &last, 1, true);
+  Value least = lt_min(weights, &last, 1, true), most = lt_max(weights, &last, 1, true);
+  Value speeds = weights / exponential(weights, 1, key);
   lt_tensor *fastest, *classes;
-  check(lt_topk(speeds, count, last, true, &fastest, &classes));
-  return classes;
+  if (count == 1)
+    classes = lt_argmax(speeds, &last, 1, true);
+  else
+    check(lt_topk(speeds, count, last, true, &fastest, &classes));
+  return provided(classes, (least >= 0) & (most > 0) & (most < INFINITY),
+                  "weights that are finite, not negative, and not all 0");
 }
 
 } // namespace
 
 Table creation_table() {
   return {
-      {"fill_.Scalar fill_.Tensor", fill},
-      {"zero_", zero},
+      {"fill_.Scalar fill_.Tensor", fill, FILLS},
+      {"zero_", zero, FILLS},
       {"arange.start_out", progression},
       {"linspace.out", linspace},
       {"eye.out", square_eye},
       {"eye.m_out", eye},
       {"uniform_", uniform},
       {"normal_", normal},
-      {"bernoulli_.Tensor", bernoulli},
+      {"bernoulli_.Tensor", bernoulli, CHECKS_LATE},
+      {"bernoulli.out", bernoulli_of, CHECKS_LATE},
       {"bernoulli_.float", bernoulli_with_number},
       {"exponential_", exponential},
       {"random_.from", integers},
       {"random_.to", integers_below},
       {"randperm.generator_out", permutation},
-      {"multinomial", multinomial},
+      {"multinomial", multinomial, CHECKS_LATE},
   };
 }
 

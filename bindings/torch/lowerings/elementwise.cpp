@@ -4,79 +4,63 @@
 namespace lt {
 namespace {
 
-int kind_of(Value x) {
-  return (x.dtype() != LT_BOOL) + x.is_inexact() + x.is_complex();
-}
-
-// In PyTorch a 0-d tensor gives way to one with dimensions, unless it is of a higher kind.
-Value yielding(Value x, Value other) {
-  bool yields =
-      x && !x.is_weak() && x.rank() == 0 && other.rank() > 0 && kind_of(x) <= kind_of(other);
-  return yields ? cast(x, other.dtype()) : x;
-}
-
 using Binary = lt_tensor *(lt_tensor *, lt_tensor *);
 
-template <Binary op> Value binary(Value a, Value b) {
-  return op(yielding(a, b), yielding(b, a));
-}
-
-// A number meets a 16-bit float at the precision of float32.
-template <Binary op> Value scaling(Value a, Value b) {
-  if (!b.is_weak() || b.is_complex() || !a.is_inexact()) return binary<op>(a, b);
-  return cast(op(widened(a), b), a.dtype());
-}
-
-Value times(Value x, Value factor) {
-  if (!factor || factor.is_number(1)) return x;
-  // The product of two numbers would no longer be weak.
-  require(!x.is_weak());
-  return scaling<lt_multiply>(x, factor);
+// `like` is a tensor in the dtype of the op. Two numbers alone would be multiplied in float32.
+Value times(Value x, Value factor, Value like) {
+  if (factor.is_number(1)) return x;
+  return (x.is_weak() ? cast(x, like.dtype()) : x) * cast(factor, like.dtype());
 }
 
 template <Binary op> Value with_alpha(Value a, Value b, Value alpha) {
-  if (b.is_weak() && !alpha.is_number(1) && kind_of(b) <= kind_of(a)) b = cast(b, a.dtype());
-  return binary<op>(a, times(b, alpha));
+  return op(a, times(b, alpha, a.is_weak() ? b : a));
 }
 
 Value divide(Value a, Value b, const std::string &rounding) {
-  if (rounding == "floor") return binary<lt_floor_divide>(a, b);
-  if (rounding == "trunc") return binary<lt_trunc_divide>(a, b);
-  require(rounding.empty());
-  return scaling<lt_divide>(a, b);
+  if (rounding == "floor") return lt_floor_divide(a, b);
+  return rounding == "trunc" ? Value(lt_trunc_divide(a, b)) : a / b;
 }
 
 template <Binary op> Value add_combination(Value x, Value a, Value b, Value factor) {
-  return binary<lt_add>(x, binary<op>(scaling<lt_multiply>(a, factor), b));
+  return x + Value(op(times(a, factor, x), b));
 }
 
 // Each end is reached exactly.
-Value lerp(Value a, Value b, Value weight) {
-  Value start = widened(a), end = widened(b), span = end - start;
-  weight = cast(weight, start.dtype());
-  Value is_early = Value(lt_abs(weight)) < 0.5;
-  return cast(where(is_early, start + span * weight, end - span * (1 - weight)), a.dtype());
+Value lerp(Value start, Value end, Value weight) {
+  require(start.is_inexact());
+  Value span = end - start;
+  weight = cast(weight, span.dtype());
+  return where(Value(lt_abs(weight)) < 0.5, start + span * weight, end - span * (1 - weight));
 }
 
 Value clamp(Value x, Value low, Value high) {
-  require(low || high);
-  if (low) x = binary<lt_maximum>(x, low);
-  return high ? binary<lt_minimum>(x, high) : x;
+  if (low) x = lt_maximum(x, low);
+  return high ? Value(lt_minimum(x, high)) : x;
 }
 
 template <Binary op> Value skipping_nan(Value a, Value b) {
-  a = yielding(a, b);
-  b = yielding(b, a);
   return where(lt_isnan(a), b, where(lt_isnan(b), a, op(a, b)));
 }
 
 Value choose(Value condition, Value a, Value b) {
-  return where(condition, yielding(a, b), yielding(b, a));
+  require(condition.dtype() == LT_BOOL || condition.dtype() == LT_UINT8);
+  return where(cast(condition, LT_BOOL), a, b);
 }
 
 Value masked_fill(Value x, Value mask, Value value) {
-  require(mask.dtype() == LT_BOOL && value.rank() == 0);
+  require(mask.dtype() == LT_BOOL && value.rank() == 0 && (x.is_complex() || !value.is_complex()));
   return where(mask, cast(value, x.dtype()), x);
+}
+
+Value make_complex(Value real, Value imaginary) {
+  require(real.dtype() == imaginary.dtype() && real.dtype() >= LT_FLOAT32);
+  return lt_complex(real, imaginary);
+}
+
+// It is 0 where x is, whatever the logarithm, unless y is NaN.
+template <auto logarithm> Value times_logarithm(Value x, Value y) {
+  Value is_zero = (x == 0) & Value(lt_logical_not(lt_isnan(y)));
+  return where(is_zero, 0, x * Value(logarithm(y)));
 }
 
 // PyTorch's sign of NaN is 0.
@@ -88,7 +72,7 @@ Value sign(Value x) {
 Value power(Value base, Value exponent) {
   if (exponent.is_number(0.5)) return lt_sqrt(base);
   if (exponent.is_number(-0.5)) return lt_rsqrt(base);
-  return binary<lt_pow>(base, exponent);
+  return lt_pow(base, exponent);
 }
 
 Value power_of_two(Value x) {
@@ -103,86 +87,88 @@ Value fraction(Value x) {
 
 Table elementwise_table() {
   return {
-      {"add.Tensor add.Scalar", with_alpha<lt_add>},
-      {"sub.Tensor sub.Scalar", with_alpha<lt_subtract>},
-      {"mul.Tensor mul.Scalar", scaling<lt_multiply>},
-      {"div.Tensor div.Scalar", scaling<lt_divide>},
-      {"div.Tensor_mode div.Scalar_mode", divide},
-      {"floor_divide", binary<lt_floor_divide>},
-      {"remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", binary<lt_remainder>},
-      {"fmod.Tensor fmod.Scalar", binary<lt_fmod>},
-      {"pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", power},
-      {"addcmul", add_combination<lt_multiply>},
-      {"addcdiv", add_combination<lt_divide>},
-      {"lerp.Scalar lerp.Tensor", lerp},
-      {"maximum clamp_min clamp_min.Tensor", binary<lt_maximum>},
-      {"minimum clamp_max clamp_max.Tensor", binary<lt_minimum>},
-      {"fmax", skipping_nan<lt_maximum>},
-      {"fmin", skipping_nan<lt_minimum>},
-      {"clamp clamp.Tensor", clamp},
-      {"where.self", choose},
+      {"add.Tensor", with_alpha<lt_add>, WIDENS},
+      {"sub.Tensor", with_alpha<lt_subtract>, WIDENS},
+      {"mul.Tensor", lt_multiply, SCALES},
+      {"div.Tensor", lt_divide, SCALES},
+      {"div.Tensor_mode", divide, SCALES},
+      {"floor_divide", lt_floor_divide, SCALES | LIKE_OPERANDS},
+      {"remainder.Tensor", lt_remainder, PROMOTES},
+      {"fmod.Tensor", lt_fmod, PROMOTES},
+      {"pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", power, PROMOTES},
+      {"addcmul", add_combination<lt_multiply>, WIDENS},
+      {"addcdiv", add_combination<lt_divide>, WIDENS},
+      {"lerp.Scalar lerp.Tensor", lerp, WIDENS},
+      {"xlogy.Tensor", times_logarithm<lt_log>, WIDENS},
+      {"special_xlog1py", times_logarithm<lt_log1p>, WIDENS},
+      {"maximum clamp_min clamp_min.Tensor", lt_maximum, PROMOTES},
+      {"minimum clamp_max clamp_max.Tensor", lt_minimum, PROMOTES},
+      {"fmax", skipping_nan<lt_maximum>, PROMOTES},
+      {"fmin", skipping_nan<lt_minimum>, PROMOTES},
+      {"clamp clamp.Tensor", clamp, PROMOTES},
+      {"where.self", choose, PROMOTES | LIKE_OPERANDS},
       {"masked_fill.Scalar masked_fill.Tensor", masked_fill},
-      {"atan2", binary<lt_atan2>},
-      {"hypot", binary<lt_hypot>},
-      {"copysign.Tensor copysign.Scalar", binary<lt_copysign>},
-      {"nextafter", binary<lt_nextafter>},
-      {"logaddexp", binary<lt_logaddexp>},
-      {"complex", lt_complex},
-      {"eq.Tensor eq.Scalar", binary<lt_equal>},
-      {"ne.Tensor ne.Scalar", binary<lt_not_equal>},
-      {"lt.Tensor lt.Scalar", binary<lt_less>},
-      {"le.Tensor le.Scalar", binary<lt_less_equal>},
-      {"gt.Tensor gt.Scalar", binary<lt_greater>},
-      {"ge.Tensor ge.Scalar", binary<lt_greater_equal>},
-      {"logical_and", lt_logical_and},
-      {"logical_or", lt_logical_or},
-      {"logical_xor", lt_logical_xor},
-      {"logical_not", lt_logical_not},
-      {"bitwise_and.Tensor bitwise_and.Scalar", binary<lt_bitwise_and>},
-      {"bitwise_or.Tensor bitwise_or.Scalar", binary<lt_bitwise_or>},
-      {"bitwise_xor.Tensor bitwise_xor.Scalar", binary<lt_bitwise_xor>},
-      {"bitwise_left_shift.Tensor __lshift__.Tensor __lshift__.Scalar",
-       binary<lt_bitwise_left_shift>},
-      {"bitwise_right_shift.Tensor __rshift__.Tensor __rshift__.Scalar",
-       binary<lt_bitwise_right_shift>},
-      {"bitwise_not", lt_bitwise_invert},
-      {"neg", lt_negative},
-      {"sign sgn", sign},
-      {"exp2", power_of_two},
-      {"frac", fraction},
-      {"_conj_physical", lt_conj},
-      {"abs", lt_abs},
-      {"reciprocal", lt_reciprocal},
-      {"floor", lt_floor},
-      {"ceil", lt_ceil},
-      {"trunc", lt_trunc},
-      {"round", lt_round},
-      {"sqrt", lt_sqrt},
-      {"rsqrt", lt_rsqrt},
-      {"exp", lt_exp},
-      {"expm1", lt_expm1},
-      {"log", lt_log},
-      {"log1p", lt_log1p},
-      {"log2", lt_log2},
-      {"log10", lt_log10},
-      {"sin", lt_sin},
-      {"cos", lt_cos},
-      {"tan", lt_tan},
-      {"asin", lt_asin},
-      {"acos", lt_acos},
-      {"atan", lt_atan},
-      {"sinh", lt_sinh},
-      {"cosh", lt_cosh},
-      {"tanh", lt_tanh},
-      {"asinh", lt_asinh},
-      {"acosh", lt_acosh},
-      {"atanh", lt_atanh},
-      {"erf", lt_erf},
-      {"erfc", lt_erfc},
-      {"lgamma", lt_lgamma},
-      {"isnan", lt_isnan},
-      {"isinf", lt_isinf},
-      {"signbit", lt_signbit},
+      {"atan2", lt_atan2, PROMOTES},
+      {"hypot", lt_hypot, PROMOTES},
+      {"copysign.Tensor", lt_copysign, PROMOTES},
+      {"nextafter", lt_nextafter, PROMOTES},
+      {"logaddexp", lt_logaddexp, PROMOTES},
+      {"complex", make_complex, LIKE_OPERANDS},
+      {"eq.Tensor eq.Scalar", lt_equal, PROMOTES},
+      {"ne.Tensor ne.Scalar", lt_not_equal, PROMOTES},
+      {"lt.Tensor lt.Scalar", lt_less, PROMOTES},
+      {"le.Tensor le.Scalar", lt_less_equal, PROMOTES},
+      {"gt.Tensor gt.Scalar", lt_greater, PROMOTES},
+      {"ge.Tensor ge.Scalar", lt_greater_equal, PROMOTES},
+      {"logical_and", lt_logical_and, PROMOTES | LIKE_OPERANDS},
+      {"logical_or", lt_logical_or, PROMOTES | LIKE_OPERANDS},
+      {"logical_xor", lt_logical_xor, PROMOTES | LIKE_OPERANDS},
+      {"logical_not", lt_logical_not, PROMOTES | LIKE_OPERANDS},
+      {"bitwise_and.Tensor", lt_bitwise_and, PROMOTES},
+      {"bitwise_or.Tensor", lt_bitwise_or, PROMOTES},
+      {"bitwise_xor.Tensor", lt_bitwise_xor, PROMOTES},
+      {"bitwise_left_shift.Tensor", lt_bitwise_left_shift, PROMOTES},
+      {"bitwise_right_shift.Tensor", lt_bitwise_right_shift, PROMOTES},
+      {"__lshift__.Tensor __lshift__.Scalar", lt_bitwise_left_shift, PROMOTES | LIKE_OPERANDS},
+      {"__rshift__.Tensor __rshift__.Scalar", lt_bitwise_right_shift, PROMOTES | LIKE_OPERANDS},
+      {"bitwise_not", lt_bitwise_invert, PROMOTES},
+      {"neg", lt_negative, PROMOTES},
+      {"sign sgn", sign, PROMOTES},
+      {"exp2", power_of_two, PROMOTES},
+      {"frac", fraction, PROMOTES},
+      {"_conj_physical", lt_conj, LIKE_FIRST},
+      {"abs", lt_abs, PROMOTES | LIKE_OPERANDS},
+      {"reciprocal", lt_reciprocal, PROMOTES},
+      {"floor", lt_floor, PROMOTES},
+      {"ceil", lt_ceil, PROMOTES},
+      {"trunc", lt_trunc, PROMOTES},
+      {"round", lt_round, PROMOTES},
+      {"sqrt", lt_sqrt, PROMOTES},
+      {"rsqrt", lt_rsqrt, PROMOTES},
+      {"exp", lt_exp, PROMOTES},
+      {"expm1", lt_expm1, PROMOTES},
+      {"log", lt_log, PROMOTES},
+      {"log1p", lt_log1p, PROMOTES},
+      {"log2", lt_log2, PROMOTES},
+      {"log10", lt_log10, PROMOTES},
+      {"sin", lt_sin, PROMOTES},
+      {"cos", lt_cos, PROMOTES},
+      {"tan", lt_tan, PROMOTES},
+      {"asin", lt_asin, PROMOTES},
+      {"acos", lt_acos, PROMOTES},
+      {"atan", lt_atan, PROMOTES},
+      {"sinh", lt_sinh, PROMOTES},
+      {"cosh", lt_cosh, PROMOTES},
+      {"tanh", lt_tanh, PROMOTES},
+      {"asinh", lt_asinh, PROMOTES},
+      {"acosh", lt_acosh, PROMOTES},
+      {"atanh", lt_atanh, PROMOTES},
+      {"erf", lt_erf, PROMOTES},
+      {"erfc", lt_erfc, PROMOTES},
+      {"lgamma", lt_lgamma, PROMOTES},
+      {"signbit", lt_signbit, PROMOTES},
+      {"isnan", lt_isnan, LIKE_OPERANDS},
+      {"isinf", lt_isinf, LIKE_OPERANDS},
   };
 }
 

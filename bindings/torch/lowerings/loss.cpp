@@ -1,4 +1,5 @@
 // The losses that training meets most. PyTorch's decompositions serve for the others.
+#include "lowerings/indices.h"
 #include "lowerings/table.h"
 
 namespace lt {
@@ -21,10 +22,8 @@ struct Samples {
     require(x.extent(axis) > 0 && (!class_weights || class_weights.shape() == Ints{shape[axis]}));
     shape.erase(shape.begin() + axis);
     require(target.shape() == shape && !target.is_inexact());
-    target = cast(target, LT_INT64);
-    counts = target != ignored;
-    // A negative class does not count from the end: it is made one that is out of range.
-    classes = where(counts, where(target < 0, x.extent(axis), target), 0);
+    classes = classes_within(target, x.extent(axis), ignored);
+    counts = cast(target, LT_INT64) != ignored;
     weights = class_weights ? where(counts, lt_take(widened(class_weights), classes, 0), 0)
                             : cast(counts, widened(x).dtype());
   }
@@ -50,10 +49,23 @@ Value likelihood_loss_backward(Value grad, Value x, Value target, Value weight, 
   return cast(where(is_target, unsqueeze(each, samples.axis), 0), x.dtype());
 }
 
+Value reduced(Value losses, int64_t reduction) {
+  if (reduction == REDUCE_NONE) return losses;
+  return reduction == REDUCE_MEAN ? Value(lt_mean(losses, nullptr, 0, false)) : sum_of_all(losses);
+}
+
 Value squared_error(Value x, Value target, int64_t reduction) {
-  Value errors = lt_square(x - target);
-  if (reduction == REDUCE_NONE) return errors;
-  return reduction == REDUCE_MEAN ? Value(lt_mean(errors, nullptr, 0, false)) : sum_of_all(errors);
+  return reduced(lt_square(x - target), reduction);
+}
+
+// PyTorch stops each logarithm at -100.
+Value binary_cross_entropy(Value x, Value target, Value weight, int64_t reduction) {
+  require(x.is_inexact() && x.shape() == target.shape());
+  Value are_probabilities = (x >= 0) & (x <= 1) & (target >= 0) & (target <= 1);
+  Value losses = (target - 1) * Value(lt_maximum(lt_log1p(-x), Value(-100))) -
+                 target * Value(lt_maximum(lt_log(x), Value(-100)));
+  losses = provided(losses, are_probabilities, "inputs and targets from 0 to 1");
+  return reduced(weight ? losses * weight : losses, reduction);
 }
 
 Value squared_error_backward(Value grad, Value x, Value target, int64_t reduction) {
@@ -64,10 +76,11 @@ Value squared_error_backward(Value grad, Value x, Value target, int64_t reductio
 
 Table loss_table() {
   return {
-      {"nll_loss_forward nll_loss2d_forward", likelihood_loss},
+      {"nll_loss_forward nll_loss2d_forward", likelihood_loss, CHECKS_LATE},
       {"nll_loss_backward nll_loss2d_backward", likelihood_loss_backward},
-      {"mse_loss", squared_error},
-      {"mse_loss_backward", squared_error_backward},
+      {"binary_cross_entropy", binary_cross_entropy, WIDENS | LIKE_FIRST | CHECKS_LATE},
+      {"mse_loss", squared_error, WIDENS},
+      {"mse_loss_backward", squared_error_backward, WIDENS},
   };
 }
 

@@ -163,11 +163,11 @@ Table normalization_table() {
       {"_log_softmax_backward_data", log_softmax_backward},
       {"native_layer_norm", layer_norm},
       {"native_layer_norm_backward", layer_norm_backward},
-      {"native_batch_norm _native_batch_norm_legit", batch_norm},
-      {"_native_batch_norm_legit.no_stats", batch_norm_without_running},
-      {"native_batch_norm_backward", batch_norm_backward},
-      {"native_group_norm", group_norm},
-      {"native_group_norm_backward", group_norm_backward},
+      {"native_batch_norm _native_batch_norm_legit", batch_norm, FORMAT_OF_FIRST},
+      {"_native_batch_norm_legit.no_stats", batch_norm_without_running, FORMAT_OF_FIRST},
+      {"native_batch_norm_backward", batch_norm_backward, FORMAT_OF_SECOND},
+      {"native_group_norm", group_norm, FORMAT_OF_FIRST},
+      {"native_group_norm_backward", group_norm_backward, FORMAT_OF_SECOND},
   };
 }
 

@@ -124,6 +124,15 @@ Values check_and_unscale(Values grads, Value found_inf, Value inverse_scale) {
   return step.finish();
 }
 
+// The scale backs off after an overflow, and grows after `interval` steps with none.
+Value update_scale(Value scale, Value good_steps, Value found_inf, double growth, double backoff,
+                   int64_t interval) {
+  Value overflowed = reshape(found_inf, {}) != 0, count = good_steps + 1, grown = scale * growth;
+  Value grows = reshape(count, {}) == interval;
+  check(lt_assign(good_steps, where(overflowed | grows, 0, count)));
+  return where(overflowed, scale * backoff, where(grows & Value(lt_isfinite(grown)), grown, scale));
+}
+
 } // namespace
 
 Table optimizer_table() {
@@ -133,6 +142,7 @@ Table optimizer_table() {
       {"_fused_sgd_ _fused_sgd_.tensor_lr", sgd},
       {"_fused_adagrad_ _fused_adagrad_.tensor_lr", adagrad},
       {"_amp_foreach_non_finite_check_and_unscale_", check_and_unscale},
+      {"_amp_update_scale_", update_scale},
   };
 }
 

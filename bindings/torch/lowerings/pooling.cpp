@@ -15,6 +15,7 @@ Ints for_each_axis(const Ints &list, size_t rank) {
 template <int rank>
 Values max_pool(Value x, const Ints &size, const Ints &stride, const Ints &padding,
                 const Ints &dilation, bool ceil_mode) {
+  require(x.size() > 0 || (x.rank() == rank + 2 && x.extent(1) > 0));
   Ints window = for_each_axis(size, rank);
   auto pool = [&](auto op) {
     return Value(op(x, LIST(window), LIST(stride), LIST(padding), LIST(dilation), ceil_mode));
@@ -133,15 +134,16 @@ template <int rank> Value adaptive_pool_backward(Value grad, Value x) {
 Table pooling_table() {
   return {
       {"max_pool2d_with_indices", max_pool<2>},
-      {"max_pool3d_with_indices", max_pool<3>},
+      {"max_pool3d_with_indices", max_pool<3>, FORMAT_OF_FIRST},
       {"max_pool2d_with_indices_backward", max_pool_backward<2>},
-      {"max_pool3d_with_indices_backward", max_pool_backward<3>},
+      {"max_pool3d_with_indices_backward", max_pool_backward<3>, FORMAT_OF_SECOND},
       {"avg_pool2d", average_pool<2>},
       {"avg_pool3d", average_pool<3>},
       {"avg_pool2d_backward", average_pool_backward<2>},
       {"avg_pool3d_backward", average_pool_backward<3>},
-      {"_adaptive_avg_pool2d _adaptive_avg_pool3d", adaptive_pool},
-      {"_adaptive_avg_pool2d_backward", adaptive_pool_backward<2>},
+      {"_adaptive_avg_pool2d", adaptive_pool, FORMAT_OF_FIRST},
+      {"_adaptive_avg_pool3d", adaptive_pool},
+      {"_adaptive_avg_pool2d_backward", adaptive_pool_backward<2>, FORMAT_OF_SECOND},
       {"_adaptive_avg_pool3d_backward", adaptive_pool_backward<3>},
   };
 }

@@ -5,7 +5,8 @@ namespace lt {
 namespace {
 
 template <int a_rank, int b_rank> Value multiply(Value a, Value b) {
-  require(a.rank() == a_rank && b.rank() == b_rank && a.dtype() == b.dtype());
+  require(a.rank() == a_rank && b.rank() == b_rank && a.dtype() == b.dtype() &&
+          a.dtype() != LT_BOOL);
   require(a_rank < 3 || a.extent(0) == b.extent(0));
   return lt_matmul(a, b);
 }
@@ -13,13 +14,14 @@ template <int a_rank, int b_rank> Value multiply(Value a, Value b) {
 // With a beta of 0, a NaN in `x` is not seen.
 template <int a_rank, int b_rank>
 Value multiply_and_add(Value x, Value a, Value b, Value beta, Value alpha) {
-  require(x.dtype() == a.dtype() && a.dtype() == b.dtype());
-  Value result = multiply<a_rank, b_rank>(widened(a), widened(b));
+  Value result = multiply<a_rank, b_rank>(a, b);
   Ints shape = result.shape();
-  if (!alpha.is_number(1)) result = result * alpha;
-  if (!beta.is_number(0))
-    result = result + Value(lt_broadcast_to(beta.is_number(1) ? x : x * beta, LIST(shape)));
-  return cast(result, a.dtype());
+  auto times = [](Value term, Value factor) {
+    if (factor.is_number(1)) return term;
+    return term * (term.is_inexact() ? factor : cast(factor, term.dtype()));
+  };
+  if (beta.is_number(0)) return times(result, alpha);
+  return times(result, alpha) + Value(lt_broadcast_to(times(x, beta), LIST(shape)));
 }
 
 Value conjugate_dot(Value a, Value b) {
@@ -35,9 +37,9 @@ Table product_table() {
       {"mv", multiply<2, 1>},
       {"mm", multiply<2, 2>},
       {"bmm", multiply<3, 3>},
-      {"addmv", multiply_and_add<2, 1>},
-      {"addmm", multiply_and_add<2, 2>},
-      {"baddbmm", multiply_and_add<3, 3>},
+      {"addmv", multiply_and_add<2, 1>, WIDENS},
+      {"addmm", multiply_and_add<2, 2>, WIDENS},
+      {"baddbmm", multiply_and_add<3, 3>, WIDENS},
   };
 }
 

@@ -151,7 +151,7 @@ Table reduction_table() {
       {"std.correction", spread<lt_std>},
       {"var_mean.correction", spread_and_mean<lt_var>},
       {"std_mean.correction", spread_and_mean<lt_std>},
-      {"logsumexp", reduce<lt_logsumexp>},
+      {"logsumexp", reduce<lt_logsumexp>, TO_FLOAT},
       {"count_nonzero.dim_IntList", count_nonzero},
       {"linalg_vector_norm", vector_norm},
       {"_cdist_forward", distances},

@@ -56,20 +56,34 @@ Value resize_backward(Value grad, const Ints &size, const Ints &shape, bool alig
   Value result = widened(grad);
   // The last axis goes element by element, so it comes last, when enlarging has least data left.
   for (int64_t axis = 2; axis < grad.rank(); axis++)
-    if (shape[axis] != grad.extent(axis))
+    if (shape[axis] != grad.extent(axis) ||
+        (mode == LT_INTERPOLATION_NEAREST_EXACT && scales[axis - 2] > 1))
       result = scatter_samples<mode>(result, axis, shape[axis], align_corners, scales.at(axis - 2));
   return cast(result, grad.dtype());
 }
 
+// The CPU ignores the scale of an axis that keeps or doubles its extent, in the gradient of
+// `nearest` and where it makes a small image.
+double unless_whole(double scale, int64_t from, int64_t to) {
+  return to == from || to == 2 * from ? 0 : scale;
+}
+
 template <lt_interpolation mode>
 Value nearest(Value x, const Ints &size, double a, double b, double c) {
+  if (mode == LT_INTERPOLATION_NEAREST && size.size() == 2 && size[0] + size[1] <= 128) {
+    a = unless_whole(a, x.extent(2), size[0]);
+    b = unless_whole(b, x.extent(3), size[1]);
+  }
   return resize<mode>(x, size, false, a, b, c);
 }
 
 template <lt_interpolation mode>
 Value nearest_backward(Value grad, const Ints &size, const Ints &shape, double a, double b,
                        double c) {
-  return resize_backward<mode>(grad, size, shape, false, a, b, c);
+  double scales[] = {a, b, c};
+  for (size_t i = 0; mode == LT_INTERPOLATION_NEAREST && i < size.size(); i++)
+    scales[i] = unless_whole(scales[i], shape[2 + i], size[i]);
+  return resize_backward<mode>(grad, size, shape, false, scales[0], scales[1], scales[2]);
 }
 
 constexpr lt_interpolation NEAREST = LT_INTERPOLATION_NEAREST, LINEAR = LT_INTERPOLATION_LINEAR,

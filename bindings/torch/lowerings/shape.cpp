@@ -1,4 +1,5 @@
 // Ops that move elements about. True views need no lowering: they only change a tensor's strides.
+#include "lowerings/indices.h"
 #include "lowerings/table.h"
 
 namespace lt {
@@ -28,9 +29,16 @@ Value repeat(Value x, const Ints &repetitions) {
   return lt_tile(x, LIST(repetitions));
 }
 
-Value repeat_positions(Value repeats) {
-  require(repeats.rank() == 1);
-  return lt_repeat(cast(arange(repeats.size()), repeats.dtype()), repeats, 0);
+// Given the count, it reads nothing: a place belongs to the first element that ends after it.
+Value repeat_positions(Value repeats, std::optional<int64_t> count) {
+  require(repeats.rank() == 1 && (repeats.dtype() == LT_INT64 || repeats.dtype() == LT_INT32));
+  if (!count) return lt_repeat(cast(arange(repeats.size()), repeats.dtype()), repeats, 0);
+  require(*count > 0 && repeats.size() > 0);
+  Value ends = lt_cumulative_sum(repeats, 0, false, LT_INT64);
+  Value fits =
+      (Value(lt_select(ends, 0, -1)) == *count) & Value(lt_all(repeats >= 0, nullptr, 0, false));
+  return provided(cast(lt_searchsorted(ends, arange(*count), true, nullptr), repeats.dtype()), fits,
+                  "repeats that are not negative, and that add up to output_size");
 }
 
 // PyTorch lists the pairs from the last axis.
@@ -76,34 +84,27 @@ Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, 
                       true);
 }
 
-Value slice_scatter(Value x, Value values, int64_t dim, int64_t start, std::optional<int64_t> stop,
-                    int64_t step) {
-  Value result = lt_copy(x), target = lt_slice(result, dim, start, stop.value_or(INT64_MAX), step);
-  require(step > 0 && target.shape() == values.shape());
-  check(lt_assign(target, values));
-  return result;
-}
-
 } // namespace
 
 Table shape_table() {
   return {
-      {"cat", concatenate},
-      {"slice_scatter", slice_scatter},
-      {"flip", flip},
-      {"roll", roll},
+      {"cat", concatenate, MOVES},
+      {"flip", flip, LIKE_FIRST},
+      {"roll", roll, FORMAT_OF_FIRST},
       {"repeat", repeat},
-      {"repeat_interleave.Tensor", repeat_positions},
+      {"repeat_interleave.Tensor", repeat_positions, CHECKS_LATE},
       {"tril", lt_tril},
       {"triu", lt_triu},
-      {"constant_pad_nd", pad_with_constant},
-      {"reflection_pad1d reflection_pad2d reflection_pad3d", pad<LT_PAD_MODE_REFLECT>},
-      {"replication_pad1d replication_pad2d replication_pad3d", pad<LT_PAD_MODE_REPLICATE>},
+      {"constant_pad_nd", pad_with_constant, FORMAT_OF_FIRST},
+      {"reflection_pad1d reflection_pad2d reflection_pad3d", pad<LT_PAD_MODE_REFLECT>,
+       FORMAT_OF_FIRST},
+      {"replication_pad1d replication_pad2d replication_pad3d", pad<LT_PAD_MODE_REPLICATE>,
+       FORMAT_OF_FIRST},
       {"reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward",
-       pad_backward<LT_PAD_MODE_REFLECT>},
+       pad_backward<LT_PAD_MODE_REFLECT>, WIDENS | FORMAT_OF_SECOND},
       {"replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward",
-       pad_backward<LT_PAD_MODE_REPLICATE>},
-      {"unfold_backward", unfold_backward},
+       pad_backward<LT_PAD_MODE_REPLICATE>, WIDENS | FORMAT_OF_SECOND},
+      {"unfold_backward", unfold_backward, WIDENS},
   };
 }
 

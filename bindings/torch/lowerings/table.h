@@ -76,10 +76,44 @@ private:
   Values (*call_)(Erased, Arguments &);
 };
 
+// The rules that PyTorch shares among ops. They are applied around a lowering, and never inside
+// one.
+enum Trait : unsigned {
+  // Operands arrive in their common dtype.
+  PROMOTES = 1 << 0,
+  // So too, but 16-bit floats arrive as float32, and the results are rounded once.
+  WIDENS = 1 << 1 | PROMOTES,
+  // Integers arrive in the default dtype. An op that has a meta kernel need not say so.
+  TO_FLOAT = 1 << 2 | PROMOTES,
+  // A second operand that is one number is not rounded to 16 bits first.
+  SCALES = 1 << 3 | WIDENS,
+
+  // The strides of results. Without one of these they are the meta kernel's, or else row-major.
+  LIKE_OPERANDS = 1 << 4,   // as for any elementwise op
+  LIKE_FIRST = 1 << 5,      // as for empty_like
+  FORMAT_OF_FIRST = 1 << 6, // channels last if that operand is
+  FORMAT_OF_SECOND = 1 << 7,
+  FORMAT_OF_THIRD = 1 << 8,
+  AS_GIVEN = 1 << 9, // in the order of the lowering's own view, where no other rule applies
+
+  // It may fail when a result is read, so it notes the user's line.
+  CHECKS_LATE = 1 << 10,
+  // No operand may overlap the tensor that it writes.
+  MOVES = 1 << 11,
+  INDEXES = CHECKS_LATE | MOVES,
+  // It writes one value everywhere, so elements that overlap do no harm.
+  FILLS = 1 << 12,
+};
+
+constexpr bool has(unsigned traits, Trait trait) {
+  return (traits & trait) == trait;
+}
+
 struct Row {
-  // Such as "add.Tensor add.Scalar". Their out= and in-place variants are found from the schemas.
+  // Such as "eq.Tensor eq.Scalar". Their out= and in-place variants are found from the schemas.
   const char *overloads;
   Lowering lowering;
+  unsigned traits = 0;
 };
 
 using Table = std::vector<Row>;
@@ -99,6 +133,7 @@ Table product_table();
 Table recurrent_table();
 Table reduction_table();
 Table resizing_table();
+Table sampling_table();
 Table shape_table();
 
 } // namespace lt

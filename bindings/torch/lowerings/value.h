@@ -22,6 +22,8 @@ inline thread_local lt_device *device = nullptr;
 
 using Ints = std::vector<int64_t>;
 
+struct Origin;
+
 // A tensor that the open scope owns, or none. It converts both ways with the C API's handles.
 class Value {
 public:
@@ -68,6 +70,15 @@ public:
   bool is_inexact() const {
     return dtype() >= LT_FLOAT16;
   }
+  // Null but for an argument that came from the host.
+  Origin *origin() const {
+    return origin_;
+  }
+  Value from(Origin *origin) const {
+    Value copy = *this;
+    copy.origin_ = origin;
+    return copy;
+  }
 
 private:
   Value(lt_tensor *handle, double number) : Value(handle) {
@@ -76,6 +87,7 @@ private:
 
   lt_tensor *handle_ = nullptr;
   double number_ = NAN;
+  Origin *origin_ = nullptr;
 };
 
 using Values = std::vector<Value>;
@@ -110,6 +122,19 @@ inline Value operator-(Value x) {
 inline void check(lt_status status) {
   if (status != LT_OK) throw Failure();
 }
+
+// Names what this thread records while it lives, in errors and in explanations.
+class Label {
+public:
+  explicit Label(const char *text) : is_pushed_(lt_label_push(text) == LT_OK) {}
+  Label(const Label &) = delete;
+  ~Label() {
+    if (is_pushed_) lt_label_pop();
+  }
+
+private:
+  bool is_pushed_;
+};
 
 // Leaves the op to the CPU unless the condition holds.
 inline void require(bool condition) {

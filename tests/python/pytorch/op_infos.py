@@ -1,28 +1,29 @@
-"""Runs PyTorch's own OpInfo samples on the lt device in float32, against the CPU.
+"""Runs PyTorch's own OpInfo samples on the lt device, against the CPU.
 
-usage: op_infos.py [--samples N] [--gradients] [NAME...]
+Each sample runs as it is, with gaps between its elements, with its axes in another order, with out=
+and in place. Values, dtypes, shapes and strides are compared, and in float32 the gradients. Inputs
+that the CPU rejects must raise the same kind of error.
 """
 
 import argparse
 import collections
-import itertools
+import random
 import warnings
 
 import torch
+from against_cpu import Differs, check_same, moved
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
-import lazytensor.torch  # noqa: F401
+import lazytensor.torch
 from lazytensor import metrics
 
-# The jiterator ops claim the CPU, but run only on a GPU.
-OPS = {
-    op.full_name: op
-    for op in op_db
-    if op.supports_dtype(torch.float32, "cpu") and "jiterator" not in op.name
-}
+DTYPES = [torch.float32, torch.float16, torch.bfloat16, torch.int64, torch.uint8, torch.bool]
 
-# Their values are random or unspecified, so only their shapes and dtypes are compared.
+# The jiterator ops claim the CPU, but run only on a GPU.
+OPS = {op.full_name: op for op in op_db if "jiterator" not in op.name}
+
+# Their values are random or unspecified.
 UNSPECIFIED = {
     "bernoulli",
     "cauchy",
@@ -45,6 +46,7 @@ UNSPECIFIED = {
     "nn.functional.fractional_max_pool3d",
     "nn.functional.rrelu",
     "normal",
+    "pca_lowrank",
     "rand_like",
     "randint",
     "randint_like",
@@ -52,72 +54,175 @@ UNSPECIFIED = {
     "randn_like",
     "resize_",
     "resize_as_",
+    "svd_lowrank",
     "uniform",
 }
 
 
-def moved(value, device):
-    """A copy with the same strides and offset, in a copy of the whole storage."""
-    if not isinstance(value, torch.Tensor):
-        return device if isinstance(value, str | torch.device) and str(value) == "cpu" else value
-    if value.layout != torch.strided:
-        return value.to(device)
-    count = value.untyped_storage().nbytes() // value.itemsize
-    storage = value.detach().as_strided((count,), (1,), 0).to(device, copy=True)
-    copy = storage.as_strided(value.shape, value.stride(), value.storage_offset())
-    return copy.requires_grad_(value.requires_grad)
+class Refused(Exception):
+    """The device raised where the CPU did not."""
 
 
-def evaluate(op, sample, device):
-    arguments, keywords = tree_map(
-        lambda value: moved(value, device), ((sample.input, *sample.args), sample.kwargs)
-    )
-    results = sample.output_process_fn_grad(op(*arguments, **keywords))
-    inputs = [x for x in tree_leaves((arguments, keywords)) if getattr(x, "requires_grad", False)]
+def has_fixed_values(op, sample):
+    if op.name == "nn.functional.multi_head_attention_forward":
+        return sample.args[9] == 0
+    return op.name not in UNSPECIFIED and not sample.kwargs.get("dropout_p")
+
+
+def relaid(arguments, lay):
+    def change(x):
+        if x.layout != torch.strided or x.ndim == 0:
+            return x
+        return lay(x).copy_(x.detach()).requires_grad_(x.requires_grad)
+
+    return tree_map_only(torch.Tensor, change, arguments)
+
+
+def with_gaps(x):
+    return x.new_zeros(*x.shape, 2)[..., 1]
+
+
+def reordered(x):
+    """Channels last, or for fewer axes the reverse order."""
+    order = [0, *range(2, x.ndim), 1] if x.ndim > 3 else range(x.ndim)[::-1]
+    return torch.empty_permuted(x.shape, list(order), dtype=x.dtype)
+
+
+def gradients_of(results, arguments):
+    inputs = [x for x in tree_leaves(arguments) if getattr(x, "requires_grad", False)]
     outputs = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
-    gradients = ()
-    if outputs:
-        seeds = [torch.arange(y.numel()).cos().view(y.shape).to(y) for y in outputs]
-        gradients = torch.autograd.grad(outputs, inputs, seeds, allow_unused=True)
-    return tree_map_only(torch.Tensor, lambda x: x.detach().cpu(), (results, gradients))
+    seeds = [torch.arange(y.numel()).cos().view(y.shape).to(y) for y in outputs]
+    return torch.autograd.grad(outputs, inputs, seeds, allow_unused=True) if outputs else ()
 
 
-def check(op, samples=None, gradients=False):
-    """Raises if a sample differs. Gives the ops that fell back."""
-    torch.manual_seed(0)
-    metrics.clear_counters()
-    needs_grad = gradients and op.supports_autograd
-    every = list(op.sample_inputs("cpu", torch.float32, requires_grad=needs_grad))
-    spacing = max(len(every) // samples, 1) if samples else 1
-    for sample in itertools.islice(every[::-spacing], samples):
-        expected, actual = (evaluate(op, sample, device) for device in ("cpu", "lt"))
-        if op.name in UNSPECIFIED or sample.kwargs.get("dropout_p") or is_dropping(op, sample):
-            expected, actual = tree_map_only(torch.Tensor, torch.zeros_like, (expected, actual))
-        torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
-    return metrics.executed_fallback_ops()
+def plain(op, sample, args, kwargs):
+    results = op(*args, **kwargs)
+    return results, gradients_of(sample.output_process_fn_grad(results), (args, kwargs))
 
 
-def is_dropping(op, sample):
-    return op.name == "nn.functional.multi_head_attention_forward" and sample.args[9] > 0
+@torch.no_grad()
+def with_out(op, sample, args, kwargs):
+    """Into empty tensors, which are resized, and into tensors with gaps, which keep them."""
+    results = op(*args, **kwargs)
+    results = tuple(results) if isinstance(results, tuple) else results
+    outs = [
+        tree_map_only(torch.Tensor, make, results) for make in (lambda y: y.new_empty(0), with_gaps)
+    ]
+    for out in outs:
+        op(*args, **kwargs, out=out)
+    return outs, ()
+
+
+@torch.no_grad()
+def in_place(op, sample, args, kwargs):
+    op.inplace_variant(*args, **kwargs)
+    return args[0], ()
+
+
+def calls_of(op, sample):
+    arguments = (sample.input, *sample.args), sample.kwargs
+    yield "plain", plain, arguments
+    if "as_strided" not in op.name:
+        yield "with gaps", plain, relaid(arguments, with_gaps)
+        yield "reordered", plain, relaid(arguments, reordered)
+    if op.supports_out:
+        yield "out=", with_out, arguments
+    if op.inplace_variant:
+        yield "in place", in_place, arguments
+
+
+def attempt(function):
+    try:
+        return function()
+    except Exception as error:
+        return error
+
+
+def read(results):
+    return tree_map_only(torch.Tensor, torch.Tensor.cpu, results)
+
+
+def check_call(op, sample, call, arguments, reads):
+    expected = attempt(lambda: call(op, sample, *moved(arguments, "cpu")))
+    actual = attempt(lambda: call(op, sample, *moved(arguments, "lt")))
+    if isinstance(expected, Exception):
+        if call is in_place and not isinstance(actual, Exception):
+            raise Differs(f"no error, where the CPU has: {expected}")
+        return
+    if isinstance(actual, Exception):
+        raise Refused(actual)
+    values = reads and has_fixed_values(op, sample)
+    if values:
+        lazytensor.torch.sync()
+    check_same(actual[0], expected[0], values)
+    check_same(actual[1], expected[1], values, strides=False)
+
+
+def sample_of(op, dtype, count, seed):
+    torch.manual_seed(seed)
+    needs_grad = dtype == torch.float32 and op.supports_autograd
+    every = list(op.sample_inputs("cpu", dtype, requires_grad=needs_grad))
+    return random.Random(f"{seed} {op.full_name} {dtype}").sample(every, min(count, len(every)))
+
+
+def faults_in_samples(op, dtype, count, seed=0, reads=True):
+    for sample in sample_of(op, dtype, count, seed) if op.supports_dtype(dtype, "cpu") else ():
+        for name, call, arguments in calls_of(op, sample):
+            try:
+                check_call(op, sample, call, arguments, reads)
+            except (Differs, Refused) as fault:
+                yield fault, f"{dtype}, {name}", sample
+                break
+
+
+def faults_in_errors(op):
+    for case in op.error_inputs("cpu") if op.error_inputs_func else ():
+        sample = case.sample_input
+        arguments = (sample.input, *sample.args), sample.kwargs
+
+        def run(device, arguments=arguments):
+            args, kwargs = moved(arguments, device)
+            return read(op(*args, **kwargs))
+
+        expected, actual = (attempt(lambda device=device: run(device)) for device in ("cpu", "lt"))
+        if isinstance(expected, Exception) and not isinstance(actual, case.error_type):
+            got = repr(actual) if isinstance(actual, Exception) else "no error"
+            yield Differs(f"{got}, where the CPU has: {expected!r}"), "error input", sample
+
+
+def faults_in(op, dtypes, count, seed=0, reads=True):
+    for dtype in dtypes:
+        yield from faults_in_samples(op, dtype, count, seed, reads)
+    yield from faults_in_errors(op)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=OPS)
-    parser.add_argument("--samples", type=int, help="at most this many for each op")
-    parser.add_argument("--gradients", action="store_true", help="compare the gradients too")
+    parser.add_argument("names", nargs="*", default=list(OPS))
+    parser.add_argument("--samples", type=int, default=4, help="at most, for each op and dtype")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--dtype", action="append", help="such as float16; by default all six")
+    parser.add_argument(
+        "--part", default="1/1", help="such as 2/4, to share the ops among processes"
+    )
+    parser.add_argument("--no-values", action="store_true", help="compile next to nothing")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    dtypes = [getattr(torch, name) for name in options.dtype] if options.dtype else DTYPES
+    part, parts = map(int, options.part.split("/"))
     totals = collections.Counter()
-    for name in options.names:
-        print(name, end=": ", flush=True)
-        try:
-            fallbacks = check(OPS[name], options.samples, options.gradients)
-            verdict, detail = "falls back" if fallbacks else "lowered", " ".join(fallbacks)
-        except Exception as error:
-            verdict, detail = "differs", " ".join(str(error).split())[:200]
+    for name in options.names[part - 1 :: parts]:
+        metrics.clear_counters()
+        faults = list(
+            faults_in(OPS[name], dtypes, options.samples, options.seed, not options.no_values)
+        )
+        kinds, fallbacks = {type(fault) for fault, *_ in faults}, metrics.executed_fallback_ops()
+        verdict = "falls back" if fallbacks else "lowered"
+        verdict = "differs" if Differs in kinds else "refused" if kinds else verdict
         totals[verdict] += 1
-        print(verdict, detail, flush=True)
+        print(f"{name}: {verdict}", *fallbacks, flush=True)
+        for fault, call, sample in faults:
+            print(f"  {call}:", " ".join(str(fault).split())[:220], "|", sample.summary()[11:220])
     print(dict(totals))
 
 

@@ -141,6 +141,9 @@ def draws(generator=None):
         torch.bernoulli(halves, generator=generator),
         torch.multinomial(halves, 3, generator=generator),
         halves.clone().exponential_(generator=generator),
+        halves.clone().cauchy_(generator=generator),
+        torch.poisson(halves * 9, generator=generator),
+        torch.multinomial(halves, 3, replacement=True, generator=generator),
     ]
     return [result.tolist() for result in results]
 
@@ -159,7 +162,7 @@ def test_a_saved_state_is_a_seed_and_a_count_of_draws():
     torch.manual_seed(5)
     torch.rand(1, device="lt"), torch.rand(1, device="lt")
     expected = draws()
-    state = torch.tensor(list(struct.pack("QQ", 5, 2)), dtype=torch.uint8)
+    state = torch.tensor(list(struct.pack("QQQ", 5, 2, 2)), dtype=torch.uint8)
     torch.lt.set_rng_state(state)
     assert draws() == draws(torch.Generator("lt").set_state(state)) == expected
     with pytest.raises(RuntimeError, match="not the state of an lt generator"):

@@ -42,4 +42,4 @@ def backend(
     load_kernels()
     from .graphs import compile_graph
 
-    return compile_graph(module, examples, {"freezing": freezes})
+    return compile_graph(module, examples, freezes)

@@ -1,19 +1,61 @@
-"""Gives PyTorch's own decompositions to ops that have no lowering, and would else fall back."""
+"""Gives PyTorch's own decompositions to ops that have no lowering, and would else fall back.
+
+A structured op gets only its out= variant so. PyTorch's kernel for any device then checks the
+arguments, and chooses the result's dtype and strides.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
+from torch._prims_common import suggest_memory_format
+from torch.utils._pytree import tree_leaves
 
-_SERVED_BY = ("PrivateUse1", "CompositeImplicitAutograd", "CompositeExplicitAutograd")
-_BEYOND_CORE = (
-    "_addmm_activation",
-    "_batch_norm_with_update",
-    "grid_sampler_2d",
-    "upsample_bicubic2d",
+from .. import debug
+
+_SERVED_BY = (
+    "PrivateUse1",
+    "CompositeImplicitAutograd",
+    "CompositeExplicitAutograd",
+    "CompositeExplicitAutogradNonFunctional",
 )
+_BEYOND_CORE = ("_addmm_activation", "_batch_norm_with_update", "upsample_bicubic2d")
+# They would resize or round into the tensor that an in-place call gives them.
+_LEFT_OUT = ("aten::addr.out",)
+# Their decompositions give row-major results, where the CPU keeps the channels last.
+_KEEPING_FORMAT = ("aten::channel_shuffle", "aten::max_unpool2d")
 
 
 def _has_kernel(name: str, key: str) -> bool:
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(name, key))
+
+
+def _despite_nan(compute: Callable[[], Any]) -> Any:
+    """A decomposition may make a NaN and then discard it, so only one in its results counts."""
+    try:
+        return compute()
+    except RuntimeError as error:
+        if "produced a NaN" not in str(error):
+            raise
+        with debug.settings(LT_CHECK_NAN=False):
+            results = compute()
+        if any(isinstance(x, torch.Tensor) and x.isnan().any() for x in tree_leaves(results)):
+            raise
+        return results
+
+
+def _as_one_op(name: str, decomposition: Callable[..., Any]) -> Callable[..., Any]:
+    label = name.partition(".")[0]
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        with debug.label(label):
+            result = _despite_nan(lambda: decomposition(*args, **kwargs))
+        if name in _KEEPING_FORMAT:
+            return result.contiguous(memory_format=suggest_memory_format(args[0]))
+        return result
+
+    return kernel
 
 
 def register() -> torch.library.Library:
@@ -23,8 +65,7 @@ def register() -> torch.library.Library:
         if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op.is_view:
             continue
         name = op.name()
-        if torch._C._dispatch_has_kernel(name) and not any(
-            _has_kernel(name, k) for k in _SERVED_BY
-        ):
-            library.impl(op, decomposition, "PrivateUse1")
+        is_open = torch._C._dispatch_has_kernel(name) and name not in _LEFT_OUT
+        if is_open and not any(_has_kernel(name, key) for key in _SERVED_BY):
+            library.impl(op, _as_one_op(name, decomposition), "PrivateUse1")
     return library

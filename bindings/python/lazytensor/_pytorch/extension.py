@@ -1,11 +1,14 @@
 """Finds and loads the compiled extension, which works only with the PyTorch it was built for."""
 
+import atexit
+import ctypes
 import sys
 from pathlib import Path
 
 import torch
 
 from .._library import library_path
+from .._location import write_location
 
 _PREFIX = "liblazytensor_torch-"
 
@@ -16,6 +19,9 @@ def load() -> None:
     path = folder / f"{_PREFIX}{version}.so"
     if path.exists():
         torch.ops.load_library(path)
+        set_callback = torch.ops.lazytensor.set_location_callback
+        set_callback(ctypes.cast(write_location, ctypes.c_void_p).value)
+        atexit.register(set_callback, 0)
         return
     others = sorted(other.stem.removeprefix(_PREFIX) for other in folder.glob(f"{_PREFIX}*.so"))
     raise ImportError(

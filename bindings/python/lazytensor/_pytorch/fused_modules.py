@@ -60,7 +60,7 @@ def _attention(
         functional.linear(*parts).unflatten(-1, (heads, -1)).transpose(1, 2)
         for parts in zip((query, key, value), weight.chunk(3), bias.chunk(3), strict=True)
     )
-    scores = query @ key.mT * (width // heads) ** -0.5
+    scores = (query * (width // heads) ** -0.5) @ key.mT
     if mask is not None:
         mask = mask[:, None, None] if mask_type == _KEY_PADDING_MASK else mask
         scores = scores.masked_fill(mask.bool(), -torch.inf)

@@ -3,21 +3,31 @@ of shapes; calls then replay that program on the memory of the CPU tensors."""
 
 import functools
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch.fx import GraphModule
+from torch.utils._pytree import tree_leaves
 
 from .. import metrics, random, zeros
 from .attention import fuse_attention_dropout
 from .freezing import FrozenInputs, choose_frozen_inputs
+from .layouts import addresses_storage, keep_traced_strides
 from .partition import partition
-from .rewrite import move_to_device
+from .rewrite import move_to_device, name_traced_lines
+from .storages import Geometry, guard_offsets, sources_of_inputs, whole_storage
 
 # Each holds a plan, and not its kernels or its memory.
 _PROGRAMS_PER_GRAPH = 256
+_MAX_RANK = 15
+_DTYPES = {
+    *(torch.bool, torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.uint8, torch.uint16, torch.uint32, torch.uint64),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
+    *(torch.complex64, torch.complex128),
+}
 
 ops = torch.ops.lazytensor
 _run_program = ops.run.default
@@ -76,29 +86,41 @@ class _Graph:
         self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
         self._is_random = any(_draws_numbers(node.target) for node in module.graph.nodes)
+        self._takes_storages = any(map(addresses_storage, module.graph.nodes))
         self._tensor_places: list[int] = []
         self._number_places: list[int] = []
         self._programs: dict[object, _Program] = {}
         self._latest: _Program | None = None
         self._reads_values = False
+        move_to_device(module, device)
+        name_traced_lines(module)
 
     def call(self, tensors: list[Any], numbers: list[Any]) -> list[Any]:
         """Records the graph's ops on tensors of the device."""
+        if self._takes_storages:
+            *numbers, geometries = numbers
+            tensors = [x.as_strided(*g) for x, g in zip(tensors, geometries, strict=True)]
         places = zip(self._tensor_places + self._number_places, tensors + numbers, strict=True)
         with torch.no_grad():
-            outputs = self._module(*(value for _, value in sorted(places, key=lambda p: p[0])))
-            return [x.resolve_conj().resolve_neg() if _is_tensor(x) else x for x in outputs]
+            return list(self._module(*(value for _, value in sorted(places, key=lambda p: p[0]))))
 
     def frozen_tensors(self) -> list[list[int]]:
         """Each set of frozen inputs, as positions among the tensors."""
         return [
-            [i for i, place in enumerate(self._tensor_places) if place in places]
+            [
+                i
+                for i, place in enumerate(self._tensor_places)
+                if place in places and not self._takes_storages
+            ]
             for places in self._frozen
         ]
 
     def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program:
         _align_parameters(tensors)
-        key = (*numbers, *((x.dtype, x.shape, x.stride()) for x in tensors))
+        key = (
+            *numbers,
+            *((x.dtype, x.shape, x.stride(), x.is_conj(), x.is_neg()) for x in tensors),
+        )
         program = self._programs.pop(key, None) or _Program(self, tensors, numbers)
         self._programs[key] = program
         if len(self._programs) > _PROGRAMS_PER_GRAPH:
@@ -109,11 +131,12 @@ class _Graph:
         """For a graph that reads values: one with a fallback, or a shape that depends on data."""
         metrics.increment_counter("UncapturedGraphRuns")
         try:
-            outputs = self.call(ops.enter(tensors, False), numbers)
-            ops.start(list(filter(_is_tensor, outputs)))
+            stand_ins = ops.enter(tensors, False)
+            outputs = self.call(stand_ins, numbers)
+            computed = iter(ops.finish(tensors, stand_ins, list(filter(_is_tensor, outputs))))
         finally:
             ops.leave()
-        return [output.to(self._device) if _is_tensor(output) else output for output in outputs]
+        return [next(computed) if _is_tensor(output) else output for output in outputs]
 
     def __call__(self, arguments: list[Any]) -> list[Any] | None:
         if not self._is_random:
@@ -135,6 +158,9 @@ class _Graph:
         tensors = arguments.copy()
         numbers = [tensors.pop(place) for place in self._number_places]
         arguments.clear()
+        if self._takes_storages:
+            numbers.append(tuple(map(Geometry.of, tensors)))
+            tensors = list(map(whole_storage, tensors))
         if self._is_on_cuda:
             torch.cuda.default_stream(self._device).wait_stream(
                 torch.cuda.current_stream(self._device)
@@ -156,42 +182,47 @@ class _Graph:
         return outputs
 
 
+def _device_for(module: GraphModule) -> torch.device | None:
+    """The one device of all the graph's tensors, if the library can compute on them."""
+    values = tree_leaves([node.meta.get("val") for node in module.graph.nodes])
+    tensors = list(filter(_is_tensor, values))
+    device, *others = {x.device for x in tensors} or {torch.device("cpu")}
+    is_chosen_gpu = device.type == "cuda" and str(device) == zeros(()).device.name
+    are_plain = all(
+        x.dtype in _DTYPES and x.layout == torch.strided and not x.is_nested and x.ndim <= _MAX_RANK
+        for x in tensors
+    )
+    return device if are_plain and not others and (device.type == "cpu" or is_chosen_gpu) else None
+
+
 def _compile_graph(
     module: GraphModule,
     examples: Sequence[Any],
-    is_inference: bool = False,
-    is_backward: bool = False,
+    sources: Sequence[Any] = (),
     freezes: bool = False,
 ) -> Any:
-    device, *others = {x.device for x in examples if _is_tensor(x)} or {torch.device("cpu")}
-    is_chosen_gpu = device.type == "cuda" and str(device) == zeros(()).device.name
-    if others or not (device.type == "cpu" or is_chosen_gpu):
-        # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
-        metrics.increment_counter("UncompiledGraphs")
-        return torch._functorch.aot_autograd.make_boxed_func(module)
-    frozen = choose_frozen_inputs(module) if freezes else FrozenInputs()
-    move_to_device(module, device, is_inference, is_backward)
-    return _Graph(module, device, frozen)
-
-
-def _wants_freezing(options: Mapping[str, object]) -> bool:
-    if unknown := [name for name in options if name != "freezing"]:
-        raise ValueError(f"the lazytensor back end has no option {unknown[0]!r}, only 'freezing'")
-    freezes = options.get("freezing", False)
-    if not isinstance(freezes, int):
-        raise TypeError(f"the option 'freezing' must be True or False, not {freezes!r}")
-    return bool(freezes)
+    if any(map(addresses_storage, module.graph.nodes)):
+        guard_offsets(sources)
+    device = _device_for(module)
+    frozen = choose_frozen_inputs(module) if freezes and device else FrozenInputs()
+    keep_traced_strides(module)
+    if device:
+        return _Graph(module, device, frozen)
+    # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
+    metrics.increment_counter("UncompiledGraphs")
+    name_traced_lines(module)
+    return torch._functorch.aot_autograd.make_boxed_func(module)
 
 
 def compile_graph(
-    module: GraphModule, examples: Sequence[Any], options: Mapping[str, object]
+    module: GraphModule, examples: Sequence[Any], freezes: bool
 ) -> Callable[..., Any]:
-    freezes = _wants_freezing(options)
     fuse_attention_dropout(module)
+    compile_forward = functools.partial(_compile_graph, sources=sources_of_inputs(module))
     compiler = aot_autograd(
-        fw_compiler=_compile_graph,
-        bw_compiler=functools.partial(_compile_graph, is_backward=True),
-        inference_compiler=functools.partial(_compile_graph, is_inference=True, freezes=freezes),
+        fw_compiler=compile_forward,
+        bw_compiler=_compile_graph,
+        inference_compiler=functools.partial(compile_forward, freezes=freezes),
         partition_fn=partition,
     )
     return compiler(module, examples)  # type: ignore[no-any-return]

@@ -6,7 +6,7 @@ import torch
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
-from .rewrite import SAVED_FEATURE_MAP, depends_on_strides
+from .layouts import SAVED_FEATURE_MAP, depends_on_strides
 
 aten = torch.ops.aten
 

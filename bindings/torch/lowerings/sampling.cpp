@@ -1,0 +1,96 @@
+// grid_sample: an image's values at any points, in two or three dimensions.
+#include "lowerings/table.h"
+
+namespace lt {
+namespace {
+
+enum { LINEAR, NEAREST, CUBIC };
+enum { PAD_ZEROS, PAD_BORDER, PAD_REFLECTION };
+
+// One of the positions along an axis that a point is interpolated from.
+struct Tap {
+  Value position, weight;
+};
+
+struct Axis {
+  int64_t extent, padding;
+  bool align_corners;
+
+  // From -1 to 1, to positions.
+  Value unnormalized(Value x) const {
+    return (x + 1) * (double(extent - align_corners) / 2) - (align_corners ? 0 : 0.5);
+  }
+
+  Value reflected(Value x) const {
+    double low = align_corners ? 0 : -0.5, span = double(extent - align_corners);
+    if (span == 0) return lt_zeros_like(x, LT_DTYPE_DEFAULT, nullptr);
+    Value within_two = lt_fmod(lt_abs(x - low), Value(2 * span));
+    return Value(lt_minimum(within_two, 2 * span - within_two)) + low;
+  }
+
+  // NaN goes to the first position.
+  Value padded(Value x) const {
+    if (padding == PAD_ZEROS) return x;
+    if (padding == PAD_REFLECTION) x = reflected(x);
+    return lt_minimum(where(x > 0, x, 0), Value(extent - 1));
+  }
+
+  std::vector<Tap> taps(Value coordinate, int64_t mode) const {
+    Value x = unnormalized(coordinate);
+    if (mode != CUBIC) x = padded(x);
+    if (mode == NEAREST) return {{lt_round(x), 1}};
+    Value below = lt_floor(x), t = x - below;
+    if (mode == LINEAR) return {{below, 1 - t}, {below + 1, t}};
+    // Keys' kernel, with PyTorch's parameter.
+    const double a = -0.75;
+    auto near = [&](Value d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
+    auto far = [&](Value d) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; };
+    return {{padded(below - 1), far(t + 1)},
+            {padded(below), near(t)},
+            {padded(below + 1), near(1 - t)},
+            {padded(below + 2), far(2 - t)}};
+  }
+};
+
+// A tap on every axis so far.
+struct Corner {
+  Value place, is_inside, weight;
+};
+
+template <int rank>
+Value sample(Value image, Value grid, int64_t mode, int64_t padding, bool align_corners) {
+  require(image.rank() == rank + 2 && grid.rank() == rank + 2 && grid.extent(-1) == rank &&
+          image.extent(0) == grid.extent(0) && image.size() > 0 && grid.size() > 0 &&
+          image.is_inexact() && !image.is_complex() && (rank == 2 || mode != CUBIC));
+  Value points = reshape(grid, {grid.extent(0), 1, -1, rank});
+  std::vector<Corner> corners = {{cast(0, LT_INT64), cast(1, LT_BOOL), cast(1, image.dtype())}};
+  for (int64_t i = 0; i < rank; i++) {
+    Axis axis = {image.extent(2 + i), padding, align_corners};
+    std::vector<Corner> grown;
+    for (const Tap &tap : axis.taps(lt_select(points, -1, rank - 1 - i), mode)) {
+      Value is_inside = (tap.position >= 0) & (tap.position < axis.extent);
+      Value position = cast(where(is_inside, tap.position, 0), LT_INT64);
+      for (const Corner &corner : corners)
+        grown.push_back({corner.place * axis.extent + position, corner.is_inside & is_inside,
+                         corner.weight * tap.weight});
+    }
+    corners = grown;
+  }
+  Value planes = reshape(image, {image.extent(0), image.extent(1), -1}), total = 0;
+  for (const Corner &corner : corners) {
+    Value values = lt_take_along_axis(planes, corner.place, -1);
+    total = total + where(corner.is_inside, values, 0) * corner.weight;
+  }
+  Ints shape = grid.shape();
+  shape.pop_back();
+  shape.insert(shape.begin() + 1, image.extent(1));
+  return reshape(total, shape);
+}
+
+} // namespace
+
+Table sampling_table() {
+  return {{"grid_sampler_2d", sample<2>, WIDENS}, {"grid_sampler_3d", sample<3>, WIDENS}};
+}
+
+} // namespace lt

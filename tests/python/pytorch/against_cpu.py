@@ -1,0 +1,70 @@
+"""Moves test inputs to the device as they lie, and compares what comes back with the CPU's."""
+
+import torch
+from torch.utils._pytree import tree_flatten, tree_map
+
+# 16-bit floats are rounded at other points than on the CPU, so by a few units of their last place.
+TOLERANCES = {torch.float16: 4e-3, torch.bfloat16: 3e-2}
+
+
+class Differs(AssertionError):
+    """The device gave something else than the CPU, and said nothing."""
+
+
+def moved(values, device):
+    """Copies with the same strides, offsets and aliasing, in copies of the whole storages."""
+    storages = {}
+
+    def move(value):
+        if not isinstance(value, torch.Tensor):
+            is_cpu = isinstance(value, str | torch.device) and str(value) == "cpu"
+            return device if is_cpu else value
+        if value.layout != torch.strided:
+            return value.to(device, copy=True)
+        key = value.untyped_storage()._cdata, value.dtype
+        if key not in storages:
+            count = value.untyped_storage().nbytes() // value.itemsize
+            storages[key] = value.detach().as_strided((count,), (1,), 0).to(device, copy=True)
+        copy = storages[key].as_strided(value.shape, value.stride(), value.storage_offset())
+        return copy.detach().requires_grad_(value.requires_grad)
+
+    return tree_map(move, values)
+
+
+def significant_strides(x):
+    """The stride of an axis with one element, or of an empty tensor, places no element."""
+    return [x.stride(axis) for axis in range(x.ndim) if x.size(axis) > 1 and x.numel()]
+
+
+def check_values(actual, expected):
+    actual, expected = actual.detach().cpu(), expected.detach()
+    is_exact = not (expected.is_floating_point() or expected.is_complex())
+    tolerance = 0 if is_exact else TOLERANCES.get(expected.dtype, 1e-4)
+    scale = 1
+    if expected.dtype in TOLERANCES and expected.numel():
+        scale = max(scale, expected.nan_to_num(0, 0, 0).abs().max().item())
+    try:
+        torch.testing.assert_close(
+            actual, expected, rtol=tolerance, atol=tolerance * scale, equal_nan=True
+        )
+    except AssertionError as error:
+        raise Differs(f"values: {error}") from None
+
+
+def check_same(actual, expected, values=True, strides=True):
+    (ours, structure), (theirs, expected_structure) = tree_flatten(actual), tree_flatten(expected)
+    if structure != expected_structure:
+        raise Differs(f"structure: {structure}, not {expected_structure}")
+    for i, (a, b) in enumerate(zip(ours, theirs, strict=True)):
+        if not isinstance(a, torch.Tensor) or not isinstance(b, torch.Tensor):
+            if type(a) is not type(b) or (values and a != b and a == a):
+                raise Differs(f"result {i}: {a}, not {b}")
+            continue
+        if (a.dtype, a.shape) != (b.dtype, b.shape):
+            raise Differs(f"result {i}: {a.dtype} {a.shape}, not {b.dtype} {b.shape}")
+        if strides and significant_strides(a) != significant_strides(b):
+            raise Differs(
+                f"strides of result {i}, {tuple(a.shape)}: {a.stride()}, not {b.stride()}"
+            )
+        if values:
+            check_values(a, b)

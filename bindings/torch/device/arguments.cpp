@@ -87,8 +87,8 @@ void BoxedArguments::read(size_t index, lt_dtype &dtype) {
   if (!is_none(index)) dtype = to_dtype(boxed_[index].toScalarType());
 }
 
-void BoxedArguments::read(size_t index, Key &key) {
-  if (!is_none(index)) key = {next_key(boxed_[index].toGenerator())};
+Value BoxedArguments::draw_key(size_t index) {
+  return is_none(index) ? Value() : next_key(boxed_[index].toGenerator());
 }
 
 // A result that is an argument, an earlier result or a view of one is copied, at no cost.

@@ -24,7 +24,7 @@ public:
   void read(size_t index, Ints &numbers) override;
   void read(size_t index, std::string &text) override;
   void read(size_t index, lt_dtype &dtype) override;
-  void read(size_t index, Key &key) override;
+  Value draw_key(size_t index) override;
 
   // A result as it is stored: rounded if the operands were widened, and with a storage of its own.
   Value finish(Value result);

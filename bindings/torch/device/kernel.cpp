@@ -3,6 +3,7 @@
 
 #include "device/arguments.h"
 #include "device/storage.h"
+#include "device/transfer.h"
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
@@ -23,16 +24,10 @@ bool is_refusal(lt_status status) {
 
 // Whether an argument is on another device, or has a part in backward or forward differentiation.
 bool needs_composition(const c10::IValue &argument) {
-  if (!argument.isTensor() || !argument.toTensor().defined()) return false;
+  if (!is_tensor(argument)) return false;
   const at::Tensor &tensor = argument.toTensor();
   return !is_on_device(tensor) || (c10::GradMode::is_enabled() && tensor.requires_grad()) ||
          tensor._fw_grad(0).defined();
-}
-
-void for_each_tensor(Boxed arguments, auto visit) {
-  for (const c10::IValue &argument : arguments)
-    for (const c10::IValue &item : argument.isList() ? argument.toListRef() : Boxed(argument))
-      if (item.isTensor() && item.toTensor().defined()) visit(item.toTensor());
 }
 
 // Whether there are indices, and each will be checked at once.
@@ -109,6 +104,7 @@ void Kernel::check_destination(Boxed arguments, const Destination &destination,
   TORCH_CHECK(is_on_device(target), "Expected the output on lt:0, not on ", target.device());
   require(type == target.scalar_type() ||
           (signature_.has(PROMOTES) && c10::canCast(type, target.scalar_type())));
+  if (!signature_.has(FILLS)) at::assert_no_internal_overlap(target);
   auto is_target = [&](const c10::IValue &x) {
     return x.isTensor() && x.toTensor().is_same(target);
   };
@@ -120,9 +116,7 @@ void Kernel::check_destination(Boxed arguments, const Destination &destination,
 
 // An elementwise op may read the very elements that it writes.
 void Kernel::check_overlap(Boxed arguments, const Destination &destination) const {
-  if (signature_.has(FILLS)) return;
   const at::Tensor &target = arguments[destination.argument].toTensor();
-  at::assert_no_internal_overlap(target);
   for (size_t i = 0; i < arguments.size(); i++) {
     if (i == destination.argument) continue;
     for_each_tensor(arguments[i], [&](const at::Tensor &other) {
@@ -141,7 +135,7 @@ void Kernel::run(Boxed arguments, c10::Stack &results) const {
   Values values = lower(operands, *expectation);
   const auto &expected = expectation->results;
   for (size_t i = 0; i < values.size(); i++) {
-    if (i < expected.size())
+    if (i < expected.size() && expectation->knows_shapes)
       require(to_scalar_type(values[i].dtype()) == expected[i].type &&
               shape_of(values[i]).equals(expected[i].sizes));
     if (destinations_[i]) check_destination(arguments, *destinations_[i], values[i]);
@@ -152,16 +146,17 @@ void Kernel::run(Boxed arguments, c10::Stack &results) const {
       results.push_back(absent_results_[i]);
       continue;
     }
-    auto strides = [&] {
-      return i < expected.size() ? expected[i].strides : signature_.strides_of(operands, value);
-    };
+    auto strides = [&] { return signature_.strides_of(operands, *expectation, i, value); };
     std::optional<Bounds> bounds = bounds_rule_.apply(operands, value);
     if (const std::optional<Destination> &destination = destinations_[i]) {
       const at::Tensor &target = results.emplace_back(arguments[destination->argument]).toTensor();
       if (at::native::resize_output_check(target, shape_of(value)))
         set_layout(target, shape_of(value), strides());
       check_overlap(arguments, *destination);
-      write(target, value, bounds);
+      if (signature_.has(FILLS) && at::has_internal_overlap(target) == at::MemOverlap::Yes)
+        write(unexpanded(target), lt_as_strided(value, nullptr, 0, nullptr, 0, 0), bounds);
+      else
+        write(target, value, bounds);
     } else {
       results.emplace_back(at::Tensor(wrap(value, strides(), bounds)));
     }

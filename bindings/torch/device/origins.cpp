@@ -26,7 +26,7 @@ Bounds scan(const at::Tensor &host) {
 // None if it is, or holds, a tensor of floats or one that did not come from the host.
 Result bounds_in(const c10::IValue &argument) {
   if (argument.isInt() || argument.isBool()) return Bounds::of(Ints{argument.toScalar().toLong()});
-  if (argument.isTensor() && argument.toTensor().defined()) {
+  if (is_tensor(argument)) {
     const at::Tensor &tensor = argument.toTensor();
     return isIntegralType(tensor.scalar_type(), true) ? bounds_of(tensor) : std::nullopt;
   }

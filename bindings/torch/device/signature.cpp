@@ -6,10 +6,8 @@
 #include "device/signature.h"
 
 #include "device/storage.h"
+#include "device/strides.h"
 
-#include <ATen/ExpandUtils.h>
-#include <ATen/ScalarOps.h>
-#include <ATen/TensorIterator.h>
 #include <ATen/native/TypeProperties.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/DefaultDtype.h>
@@ -21,8 +19,6 @@ namespace lt {
 namespace {
 
 constexpr auto STRUCTURED = c10::DispatchKey::CompositeExplicitAutogradNonFunctional;
-constexpr unsigned STRIDE_TRAITS =
-    LIKE_OPERANDS | LIKE_FIRST | FORMAT_OF_FIRST | FORMAT_OF_SECOND | FORMAT_OF_THIRD | AS_GIVEN;
 // A model has a few hundred distinct calls, and a miss costs a few microseconds.
 constexpr int CACHE_BITS = 12;
 
@@ -32,7 +28,7 @@ thread_local bool is_running_meta = false;
 using Call = c10::SmallVector<int64_t, 48>;
 
 void describe(const c10::IValue &argument, Call &call) {
-  if (argument.isTensor() && argument.toTensor().defined()) {
+  if (is_tensor(argument)) {
     const c10::TensorImpl &tensor = *argument.unsafeToTensorImpl();
     call.push_back(tensor.dim() << 24 | int64_t(tensor.dtype().toScalarType()) << 16 |
                    int64_t(tensor.device_type()) << 8 | tensor.is_wrapped_number() << 4);
@@ -76,10 +72,6 @@ bool is_promoted(const c10::Argument &argument) {
   return name == "self" || name == "other" || name == "exponent" || name == "min" || name == "max";
 }
 
-bool is_tensor(const c10::IValue &argument) {
-  return argument.isTensor() && argument.toTensor().defined();
-}
-
 // The device takes a 0-d CPU tensor anywhere, and meta functions only in some places.
 c10::IValue for_meta(const c10::IValue &argument) {
   if (!is_tensor(argument)) return argument;
@@ -88,32 +80,20 @@ c10::IValue for_meta(const c10::IValue &argument) {
   return is_moved ? at::empty({}, x.options().device(DEVICE_TYPE)) : x;
 }
 
-// A meta function would count the elements of a mask, so its result is left row-major.
-bool has_mask(const c10::IValue &argument) {
-  return argument.isOptionalTensorList() &&
-         std::ranges::any_of(argument.toListRef(), [](const c10::IValue &index) {
-           return is_tensor(index) && index.toTensor().itemsize() == 1;
-         });
-}
-
-c10::DimVector elementwise_strides(Boxed arguments) {
-  at::Tensor result;
-  at::TensorIteratorConfig config;
-  config.check_all_same_dtype(false).check_all_same_device(false).set_check_mem_overlap(false);
-  config.declare_static_dtype(c10::kByte).declare_static_device(DEVICE_TYPE).add_output(result);
-  for (const c10::IValue &argument : arguments)
-    if (is_tensor(argument)) config.add_const_input(argument.toTensor());
-  return c10::DimVector(config.build().output().strides());
-}
-
-c10::DimVector dense_strides(c10::IntArrayRef shape, c10::IntArrayRef strides) {
-  std::vector<int64_t> dense = at::infer_dense_strides(shape, strides);
-  return {dense.begin(), dense.end()};
-}
-
-c10::DimVector strides_like(const at::Tensor &x) {
-  return x.is_non_overlapping_and_dense() ? c10::DimVector(x.strides())
-                                          : dense_strides(x.sizes(), x.strides());
+// A meta function would count the elements of a mask, so it is given two positions for each axis.
+// False if there is no mask.
+bool replace_masks(c10::IValue &argument) {
+  if (!argument.isOptionalTensorList()) return false;
+  auto is_mask = [](const c10::IValue &x) { return is_tensor(x) && x.toTensor().itemsize() == 1; };
+  if (std::ranges::none_of(argument.toListRef(), is_mask)) return false;
+  c10::List<std::optional<at::Tensor>> indices;
+  for (const c10::IValue &index : argument.toListRef()) {
+    if (!is_tensor(index)) indices.push_back(std::nullopt);
+    for (int64_t i = 0; is_tensor(index) && i < (is_mask(index) ? index.toTensor().dim() : 1); i++)
+      indices.push_back(at::empty({2}, at::TensorOptions(DEVICE_TYPE).dtype(c10::kLong)));
+  }
+  argument = indices;
+  return true;
 }
 
 } // namespace
@@ -139,9 +119,11 @@ std::shared_ptr<const Expectation> Signature::expect(Boxed arguments) const {
 
 Expectation Signature::work_out(Boxed arguments) const {
   Expectation expectation;
-  if (has_meta_ && std::ranges::none_of(arguments, has_mask)) {
+  if (has_meta_) {
     c10::Stack stack;
     std::ranges::transform(arguments, std::back_inserter(stack), for_meta);
+    expectation.knows_shapes = !replace_masks(stack.back());
+    if (!expectation.knows_shapes && stack[0].toTensor().is_contiguous()) return expectation;
     auto restore = c10::make_scope_exit(
         [was = std::exchange(is_running_meta, true)] { is_running_meta = was; });
     op_.callBoxedForDispatchKey(STRUCTURED, stack);
@@ -171,25 +153,11 @@ c10::ScalarType Signature::common_type(Boxed arguments) const {
   return at::native::result_type(state);
 }
 
-c10::DimVector Signature::strides_of(Boxed arguments, Value result) const {
-  c10::IntArrayRef shape(lt_tensor_shape(result), result.rank());
-  if (!(traits_ & STRIDE_TRAITS) || shape.empty()) return {};
-  if (has(LIKE_OPERANDS)) return elementwise_strides(arguments);
-  if (has(LIKE_FIRST) && arguments[0].toTensor().sizes() == shape)
-    return strides_like(arguments[0].toTensor());
-  if (has(AS_GIVEN) && result.size() > 0)
-    return dense_strides(shape, {lt_tensor_strides(result), shape.size()});
-  for (size_t i = 0; Trait trait : {FORMAT_OF_FIRST, FORMAT_OF_SECOND, FORMAT_OF_THIRD}) {
-    const c10::IValue *operand = has(trait) ? &arguments[i] : nullptr;
-    i++;
-    if (!operand || operand->toTensor().dim() != std::ssize(shape) ||
-        operand->toTensor().suggest_memory_format() == c10::MemoryFormat::Contiguous)
-      continue;
-    std::vector<int64_t> strides = shape.size() == 4 ? c10::get_channels_last_strides_2d(shape)
-                                                     : c10::get_channels_last_strides_3d(shape);
-    return {strides.begin(), strides.end()};
-  }
-  return {};
+c10::DimVector Signature::strides_of(Boxed arguments, const Expectation &expectation, size_t index,
+                                     Value result) const {
+  if (expectation.results.empty()) return strides_by_traits(traits_, arguments, result);
+  const c10::DimVector &strides = expectation.results[index].strides;
+  return expectation.knows_shapes ? strides : dense_strides(result.shape(), strides);
 }
 
 bool skip_for_meta(const c10::OperatorHandle &op, c10::Stack &stack) {

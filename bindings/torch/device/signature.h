@@ -2,13 +2,12 @@
 // shape and strides.
 #pragma once
 
+#include "device/boxed.h"
 #include "lowerings/table.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
 namespace lt {
-
-using Boxed = c10::ArrayRef<c10::IValue>;
 
 struct Expectation {
   struct Result {
@@ -18,6 +17,7 @@ struct Expectation {
 
   c10::ScalarType common = c10::ScalarType::Undefined; // of the operands that are promoted
   c10::SmallVector<Result, 1> results;                 // if the op has a meta kernel
+  bool knows_shapes = true; // otherwise only the order of the strides holds
 };
 
 // A functional op, with the traits of its row.
@@ -44,8 +44,9 @@ public:
   // Raises what the meta kernel raises. Call it under a Recording.
   std::shared_ptr<const Expectation> expect(Boxed arguments) const;
 
-  // The strides that the traits give a result of an op with no meta kernel. Empty means row-major.
-  c10::DimVector strides_of(Boxed arguments, Value result) const;
+  // Of the result with this index. Empty means row-major.
+  c10::DimVector strides_of(Boxed arguments, const Expectation &expectation, size_t index,
+                            Value result) const;
 
 private:
   Expectation work_out(Boxed arguments) const;

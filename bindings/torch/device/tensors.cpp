@@ -31,6 +31,13 @@ Value upload(const at::Tensor &tensor) {
                               tensor.sizes().data(), LIST(strides), false, device);
 }
 
+at::Tensor unexpanded(const at::Tensor &tensor) {
+  at::Tensor view = tensor;
+  for (int64_t axis = 0; axis < tensor.dim(); axis++)
+    if (tensor.stride(axis) == 0 && tensor.size(axis) > 1) view = view.narrow(axis, 0, 1);
+  return view;
+}
+
 namespace {
 
 const c10::DispatchKeySet DEVICE_KEYS(c10::DispatchKey::PrivateUse1);
@@ -133,6 +140,17 @@ at::Tensor copy_from_and_resize(const at::Tensor &source, const at::Tensor &dest
   return copy_from(source, destination, false);
 }
 
+// The operands of a fallback. Those that are expanded stay so, since results' strides follow
+// theirs.
+std::vector<at::Tensor> operands_to_cpu(at::TensorList tensors) {
+  std::vector<at::Tensor> copies;
+  for (const at::Tensor &tensor : tensors) {
+    at::Tensor copy = unexpanded(tensor).cpu();
+    copies.push_back(copy.sizes() == tensor.sizes() ? copy : copy.expand(tensor.sizes()));
+  }
+  return copies;
+}
+
 c10::Scalar item(const at::Tensor &tensor) {
   return to_cpu(tensor).item();
 }
@@ -170,6 +188,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("copy_", copy);
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
+  library.impl("_to_cpu", operands_to_cpu);
   library.impl("_local_scalar_dense", item);
   library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
   for (const char *name : PORTABLE_OPS)

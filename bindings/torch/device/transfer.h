@@ -13,4 +13,7 @@ Value to_value(const c10::Scalar &number);
 // Copies a CPU tensor of any layout.
 Value upload(const at::Tensor &tensor);
 
+// A view with one element along each axis that was expanded.
+at::Tensor unexpanded(const at::Tensor &tensor);
+
 } // namespace lt

@@ -67,6 +67,7 @@ Value elu(Value x, double alpha, double scale, double input_scale) {
 }
 
 Values dropout(Value x, double p, std::optional<bool> is_training) {
+  require(x.is_inexact());
   if (!is_training.value_or(true)) return {x, lt_ones_like(x, LT_BOOL, nullptr)};
   Ints shape = x.shape();
   Value is_kept = Value(lt_random_uniform(LIST(shape), 0, 1, LT_FLOAT32, device, nullptr)) >= p;

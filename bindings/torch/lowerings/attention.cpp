@@ -136,7 +136,7 @@ Values seeded_backward(Value grad, Value query, Value key, Value value, Value ma
 
 Table attention_table() {
   return {
-      {"_scaled_dot_product_flash_attention_for_cpu", flash, LIKE_FIRST | AS_GIVEN},
+      {"_scaled_dot_product_flash_attention_for_cpu", flash, LIKE_QUERY | AS_GIVEN},
       {"_scaled_dot_product_flash_attention_for_cpu_backward", flash_backward},
       {"_scaled_dot_product_fused_attention_overrideable", seeded},
       {"_scaled_dot_product_fused_attention_overrideable_backward", seeded_backward},

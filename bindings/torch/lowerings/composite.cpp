@@ -86,15 +86,15 @@ Value one_hot(Value classes, int64_t count) {
 Table composite_table() {
   return {
       {"linear", linear},
-      {"conv1d", convolution<1>},
-      {"conv2d", convolution<2>, FORMAT_OF_FIRST | FORMAT_OF_SECOND},
-      {"conv3d", convolution<3>, FORMAT_OF_FIRST | FORMAT_OF_SECOND},
+      {"conv1d", convolution<1>, CONVOLVES},
+      {"conv2d", convolution<2>, CONVOLVES},
+      {"conv3d", convolution<3>, CONVOLVES},
       {"max_pool2d", max_pool2d, FORMAT_OF_FIRST},
       {"layer_norm", layer_norm},
       {"group_norm", group_norm, FORMAT_OF_FIRST},
       {"batch_norm", batch_norm, FORMAT_OF_FIRST},
       {"one_hot", one_hot, CHECKS_LATE},
-      {"scaled_dot_product_attention", attention, LIKE_FIRST},
+      {"scaled_dot_product_attention", attention, LIKE_QUERY},
   };
 }
 

@@ -93,7 +93,7 @@ Values convolution_backward(Value grad, Value x, Value weight, Ignored, const In
 } // namespace
 
 Table convolution_table() {
-  return {{"convolution _convolution", convolution, FORMAT_OF_FIRST | FORMAT_OF_SECOND},
+  return {{"convolution _convolution", convolution, CONVOLVES},
           {"convolution_backward", convolution_backward, FORMAT_OF_SECOND | FORMAT_OF_THIRD}};
 }
 

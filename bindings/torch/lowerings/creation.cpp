@@ -88,19 +88,32 @@ Value permutation(int64_t count, Key key, Value out) {
 }
 
 // Without replacement it is a race: each class arrives after a time that its weight shortens.
+Value first_to_arrive(Value weights, int64_t count, Key key) {
+  require(count <= weights.extent(-1));
+  Value speeds = weights / exponential(weights, 1, key);
+  int64_t last = -1;
+  if (count == 1) return lt_argmax(speeds, &last, 1, true);
+  lt_tensor *fastest, *classes;
+  check(lt_topk(speeds, count, last, true, &fastest, &classes));
+  return classes;
+}
+
+// The class in whose share of the total each uniform draw falls.
+Value drawn_with_replacement(Value weights, int64_t count, Key key) {
+  Value ends = lt_cumulative_sum(weights, -1, false, LT_DTYPE_DEFAULT);
+  Ints shape = weights.shape();
+  shape.back() = count;
+  Value draws = lt_random_uniform(LIST(shape), 0, 1, weights.dtype(), device, key);
+  return lt_searchsorted(ends / Value(lt_slice(ends, -1, -1, INT64_MAX, 1)), draws, true, nullptr);
+}
+
 Value multinomial(Value weights, int64_t count, bool replaces, Key key) {
-  require(weights.rank() <= 2 && weights.is_inexact() && count > 0 && count <= weights.extent(-1) &&
-          (count == 1 || !replaces));
+  require(weights.rank() <= 2 && weights.is_inexact() && count > 0 && weights.extent(-1) > 0);
   weights = widened(weights);
   int64_t last = -1;
   Value least = lt_min(weights, &last, 1, true), most = lt_max(weights, &last, 1, true);
-  Value speeds = weights / exponential(weights, 1, key);
-  lt_tensor *fastest, *classes;
-  if (count == 1)
-    classes = lt_argmax(speeds, &last, 1, true);
-  else
-    check(lt_topk(speeds, count, last, true, &fastest, &classes));
-  return provided(classes, (least >= 0) & (most > 0) & (most < INFINITY),
+  auto draw = replaces && count > 1 ? drawn_with_replacement : first_to_arrive;
+  return provided(draw(weights, count, key), (least >= 0) & (most > 0) & (most < INFINITY),
                   "weights that are finite, not negative, and not all 0");
 }
 

@@ -63,6 +63,11 @@ template <auto logarithm> Value times_logarithm(Value x, Value y) {
   return where(is_zero, 0, x * Value(logarithm(y)));
 }
 
+Value logit(Value x, std::optional<double> eps) {
+  if (eps && *eps >= 0) x = where(x < *eps, *eps, where(x > 1 - *eps, 1 - *eps, x));
+  return lt_log(x / (1 - x));
+}
+
 // PyTorch's sign of NaN is 0.
 Value sign(Value x) {
   Value result = lt_sign(x);
@@ -134,6 +139,7 @@ Table elementwise_table() {
       {"bitwise_not", lt_bitwise_invert, PROMOTES},
       {"neg", lt_negative, PROMOTES},
       {"sign sgn", sign, PROMOTES},
+      {"logit", logit, TO_FLOAT | WIDENS | LIKE_OPERANDS},
       {"exp2", power_of_two, PROMOTES},
       {"frac", fraction, PROMOTES},
       {"_conj_physical", lt_conj, LIKE_FIRST},

@@ -65,7 +65,12 @@ Value classes_within(Value classes, int64_t count, std::optional<int64_t> ignore
   check_range(classes, 0, count, ignored);
   Value wide = cast(classes, LT_INT64);
   if (ignored) wide = where(wide == *ignored, 0, wide);
-  return classes.origin() ? wide : provided(wide, wide >= 0, "classes that are not negative");
+  if (classes.origin() || classes.size() == 0) return wide;
+  // Of the library's ops, only this one does not count a negative index from the end.
+  Value least = reshape(lt_min(wide, nullptr, 0, false), {1});
+  Value loss = lt_cross_entropy(zeros({1, count}, LT_FLOAT32), least, nullptr, INT64_MIN, 0,
+                                LT_LOSS_REDUCTION_SUM);
+  return where(loss >= 0, wide, 0);
 }
 
 // A failed condition is an index out of range, under a label that says what it means.

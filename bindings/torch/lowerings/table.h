@@ -14,8 +14,16 @@ namespace lt {
 // An argument that the lowering has no use for.
 struct Ignored {};
 
-// The key that a torch.Generator gives a random op. There is none for the default generator.
-struct Key : Value {};
+class Arguments;
+
+// The key that a torch.Generator gives a random op. There is none for the default generator. It is
+// drawn on use, so that an op which is then left to the CPU draws only one.
+struct Key {
+  Arguments *arguments;
+  size_t index;
+
+  operator lt_tensor *() const;
+};
 
 // The arguments of one call. One that is None, or past the last, leaves its destination empty or 0.
 class Arguments {
@@ -28,10 +36,14 @@ public:
   virtual void read(size_t index, Ints &numbers) = 0; // also of bools, or a single int
   virtual void read(size_t index, std::string &text) = 0;
   virtual void read(size_t index, lt_dtype &dtype) = 0;
-  virtual void read(size_t index, Key &key) = 0;
+  virtual Value draw_key(size_t index) = 0;
   virtual bool is_none(size_t index) = 0;
 
   void read(size_t, Ignored &) {}
+
+  void read(size_t index, Key &key) {
+    key = {this, index};
+  }
 
   void read(size_t index, lt_tensor *&handle) {
     Value value;
@@ -46,6 +58,10 @@ public:
 protected:
   ~Arguments() = default;
 };
+
+inline Key::operator lt_tensor *() const {
+  return arguments->draw_key(index);
+}
 
 class Lowering {
 public:
@@ -91,18 +107,20 @@ enum Trait : unsigned {
   // The strides of results. Without one of these they are the meta kernel's, or else row-major.
   LIKE_OPERANDS = 1 << 4,   // as for any elementwise op
   LIKE_FIRST = 1 << 5,      // as for empty_like
-  FORMAT_OF_FIRST = 1 << 6, // channels last if that operand is
-  FORMAT_OF_SECOND = 1 << 7,
-  FORMAT_OF_THIRD = 1 << 8,
-  AS_GIVEN = 1 << 9, // in the order of the lowering's own view, where no other rule applies
+  LIKE_QUERY = 1 << 6,      // so too, if the first three operands have their last axis innermost
+  FORMAT_OF_FIRST = 1 << 7, // channels last if that operand is
+  FORMAT_OF_SECOND = 1 << 8,
+  FORMAT_OF_THIRD = 1 << 9,
+  CONVOLVES = FORMAT_OF_FIRST | FORMAT_OF_SECOND,
+  AS_GIVEN = 1 << 10, // in the order of the lowering's own view, where no other rule applies
 
   // It may fail when a result is read, so it notes the user's line.
-  CHECKS_LATE = 1 << 10,
+  CHECKS_LATE = 1 << 11,
   // No operand may overlap the tensor that it writes.
-  MOVES = 1 << 11,
+  MOVES = 1 << 12,
   INDEXES = CHECKS_LATE | MOVES,
   // It writes one value everywhere, so elements that overlap do no harm.
-  FILLS = 1 << 12,
+  FILLS = 1 << 13,
 };
 
 constexpr bool has(unsigned traits, Trait trait) {

@@ -1,7 +1,9 @@
 """Moves test inputs to the device as they lie, and compares what comes back with the CPU's."""
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_map
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_map_only
+
+from lazytensor import metrics
 
 # 16-bit floats are rounded at other points than on the CPU, so by a few units of their last place.
 TOLERANCES = {torch.float16: 4e-3, torch.bfloat16: 3e-2}
@@ -9,6 +11,10 @@ TOLERANCES = {torch.float16: 4e-3, torch.bfloat16: 3e-2}
 
 class Differs(AssertionError):
     """The device gave something else than the CPU, and said nothing."""
+
+
+class Refused(Exception):
+    """The device raised where the CPU did not."""
 
 
 def moved(values, device):
@@ -29,6 +35,39 @@ def moved(values, device):
         return copy.detach().requires_grad_(value.requires_grad)
 
     return tree_map(move, values)
+
+
+def relaid(arguments, lay):
+    def change(x):
+        if x.layout != torch.strided or x.ndim == 0:
+            return x
+        return lay(x).copy_(x.detach()).requires_grad_(x.requires_grad)
+
+    return tree_map_only(torch.Tensor, change, arguments)
+
+
+def with_gaps(x):
+    return x.new_zeros(*x.shape, 2)[..., 1]
+
+
+def reordered(x):
+    """Channels last, or for fewer axes the reverse order."""
+    order = [0, *range(2, x.ndim), 1] if x.ndim > 3 else range(x.ndim)[::-1]
+    return torch.empty_permuted(x.shape, list(order), dtype=x.dtype)
+
+
+def gradients_of(results, arguments):
+    inputs = [x for x in tree_leaves(arguments) if getattr(x, "requires_grad", False)]
+    outputs = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
+    seeds = [torch.arange(y.numel()).cos().view(y.shape).to(y) for y in outputs]
+    return torch.autograd.grad(outputs, inputs, seeds, allow_unused=True) if outputs else ()
+
+
+def attempt(function):
+    try:
+        return function()
+    except Exception as error:
+        return error
 
 
 def significant_strides(x):
@@ -68,3 +107,14 @@ def check_same(actual, expected, values=True, strides=True):
             )
         if values:
             check_values(a, b)
+
+
+def report(name, faults):
+    """Prints and returns what became of an op or a module since the counters were cleared."""
+    kinds, fallbacks = {type(fault) for fault, _ in faults}, metrics.executed_fallback_ops()
+    verdict = "falls back" if fallbacks else "lowered"
+    verdict = "differs" if Differs in kinds else "refused" if kinds else verdict
+    print(f"{name}: {verdict}", *fallbacks, flush=True)
+    for fault, sample in faults:
+        print(" ", " ".join(str(fault).split())[:200], "|", sample[:300])
+    return verdict

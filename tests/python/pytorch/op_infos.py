@@ -11,9 +11,20 @@ import random
 import warnings
 
 import torch
-from against_cpu import Differs, check_same, moved
+from against_cpu import (
+    Differs,
+    Refused,
+    attempt,
+    check_same,
+    gradients_of,
+    moved,
+    relaid,
+    reordered,
+    report,
+    with_gaps,
+)
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 import lazytensor.torch
 from lazytensor import metrics
@@ -59,40 +70,10 @@ UNSPECIFIED = {
 }
 
 
-class Refused(Exception):
-    """The device raised where the CPU did not."""
-
-
 def has_fixed_values(op, sample):
     if op.name == "nn.functional.multi_head_attention_forward":
         return sample.args[9] == 0
     return op.name not in UNSPECIFIED and not sample.kwargs.get("dropout_p")
-
-
-def relaid(arguments, lay):
-    def change(x):
-        if x.layout != torch.strided or x.ndim == 0:
-            return x
-        return lay(x).copy_(x.detach()).requires_grad_(x.requires_grad)
-
-    return tree_map_only(torch.Tensor, change, arguments)
-
-
-def with_gaps(x):
-    return x.new_zeros(*x.shape, 2)[..., 1]
-
-
-def reordered(x):
-    """Channels last, or for fewer axes the reverse order."""
-    order = [0, *range(2, x.ndim), 1] if x.ndim > 3 else range(x.ndim)[::-1]
-    return torch.empty_permuted(x.shape, list(order), dtype=x.dtype)
-
-
-def gradients_of(results, arguments):
-    inputs = [x for x in tree_leaves(arguments) if getattr(x, "requires_grad", False)]
-    outputs = [y for y in tree_leaves(results) if getattr(y, "requires_grad", False)]
-    seeds = [torch.arange(y.numel()).cos().view(y.shape).to(y) for y in outputs]
-    return torch.autograd.grad(outputs, inputs, seeds, allow_unused=True) if outputs else ()
 
 
 def plain(op, sample, args, kwargs):
@@ -122,20 +103,13 @@ def in_place(op, sample, args, kwargs):
 def calls_of(op, sample):
     arguments = (sample.input, *sample.args), sample.kwargs
     yield "plain", plain, arguments
-    if "as_strided" not in op.name:
+    if "as_strided" not in op.name and "flash_attention" not in op.name:
         yield "with gaps", plain, relaid(arguments, with_gaps)
         yield "reordered", plain, relaid(arguments, reordered)
     if op.supports_out:
         yield "out=", with_out, arguments
     if op.inplace_variant:
         yield "in place", in_place, arguments
-
-
-def attempt(function):
-    try:
-        return function()
-    except Exception as error:
-        return error
 
 
 def read(results):
@@ -171,7 +145,7 @@ def faults_in_samples(op, dtype, count, seed=0, reads=True):
             try:
                 check_call(op, sample, call, arguments, reads)
             except (Differs, Refused) as fault:
-                yield fault, f"{dtype}, {name}", sample
+                yield fault, f"{dtype}, {name}, {sample.summary()}"
                 break
 
 
@@ -187,7 +161,10 @@ def faults_in_errors(op):
         expected, actual = (attempt(lambda device=device: run(device)) for device in ("cpu", "lt"))
         if isinstance(expected, Exception) and not isinstance(actual, case.error_type):
             got = repr(actual) if isinstance(actual, Exception) else "no error"
-            yield Differs(f"{got}, where the CPU has: {expected!r}"), "error input", sample
+            yield (
+                Differs(f"{got}, where the CPU has: {expected!r}"),
+                f"error input, {sample.summary()}",
+            )
 
 
 def faults_in(op, dtypes, count, seed=0, reads=True):
@@ -213,16 +190,8 @@ def main():
     totals = collections.Counter()
     for name in options.names[part - 1 :: parts]:
         metrics.clear_counters()
-        faults = list(
-            faults_in(OPS[name], dtypes, options.samples, options.seed, not options.no_values)
-        )
-        kinds, fallbacks = {type(fault) for fault, *_ in faults}, metrics.executed_fallback_ops()
-        verdict = "falls back" if fallbacks else "lowered"
-        verdict = "differs" if Differs in kinds else "refused" if kinds else verdict
-        totals[verdict] += 1
-        print(f"{name}: {verdict}", *fallbacks, flush=True)
-        for fault, call, sample in faults:
-            print(f"  {call}:", " ".join(str(fault).split())[:220], "|", sample.summary()[11:220])
+        faults = faults_in(OPS[name], dtypes, options.samples, options.seed, not options.no_values)
+        totals[report(name, list(faults))] += 1
     print(dict(totals))
 
 

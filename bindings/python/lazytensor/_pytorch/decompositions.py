@@ -21,10 +21,14 @@ _SERVED_BY = (
     "CompositeExplicitAutogradNonFunctional",
 )
 _BEYOND_CORE = ("_addmm_activation", "_batch_norm_with_update", "upsample_bicubic2d")
-# They would resize or round into the tensor that an in-place call gives them.
-_LEFT_OUT = ("aten::addr.out",)
-# Their decompositions give row-major results, where the CPU keeps the channels last.
-_KEEPING_FORMAT = ("aten::channel_shuffle", "aten::max_unpool2d")
+# Their decompositions have the strides of any device, where the CPU follows the input's format.
+_KEEPING_FORMAT = (
+    "aten::_batch_norm_with_update",
+    "aten::channel_shuffle",
+    "aten::max_unpool2d",
+    "aten::pixel_shuffle",
+    "aten::pixel_unshuffle",
+)
 
 
 def _has_kernel(name: str, key: str) -> bool:
@@ -51,9 +55,11 @@ def _as_one_op(name: str, decomposition: Callable[..., Any]) -> Callable[..., An
     def kernel(*args: Any, **kwargs: Any) -> Any:
         with debug.label(label):
             result = _despite_nan(lambda: decomposition(*args, **kwargs))
-        if name in _KEEPING_FORMAT:
-            return result.contiguous(memory_format=suggest_memory_format(args[0]))
-        return result
+        if name not in _KEEPING_FORMAT:
+            return result
+        first, *others = tree_leaves(result)
+        first = first.contiguous(memory_format=suggest_memory_format(args[0]))
+        return (first, *others) if others else first
 
     return kernel
 
@@ -65,7 +71,9 @@ def register() -> torch.library.Library:
         if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op.is_view:
             continue
         name = op.name()
-        is_open = torch._C._dispatch_has_kernel(name) and name not in _LEFT_OUT
-        if is_open and not any(_has_kernel(name, key) for key in _SERVED_BY):
+        if name in _KEEPING_FORMAT or (
+            torch._C._dispatch_has_kernel(name)
+            and not any(_has_kernel(name, key) for key in _SERVED_BY)
+        ):
             library.impl(op, _as_one_op(name, decomposition), "PrivateUse1")
     return library

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves
 from .. import metrics, random, zeros
 from .attention import fuse_attention_dropout
 from .freezing import FrozenInputs, choose_frozen_inputs
-from .layouts import addresses_storage, keep_traced_strides
+from .layouts import addresses_storage, keep_traced_strides, view_written_inputs
 from .partition import partition
 from .rewrite import move_to_device, name_traced_lines
 from .storages import Geometry, guard_offsets, sources_of_inputs, whole_storage
@@ -195,14 +195,7 @@ def _device_for(module: GraphModule) -> torch.device | None:
     return device if are_plain and not others and (device.type == "cpu" or is_chosen_gpu) else None
 
 
-def _compile_graph(
-    module: GraphModule,
-    examples: Sequence[Any],
-    sources: Sequence[Any] = (),
-    freezes: bool = False,
-) -> Any:
-    if any(map(addresses_storage, module.graph.nodes)):
-        guard_offsets(sources)
+def _compile_graph(module: GraphModule, examples: Sequence[Any], freezes: bool = False) -> Any:
     device = _device_for(module)
     frozen = choose_frozen_inputs(module) if freezes and device else FrozenInputs()
     keep_traced_strides(module)
@@ -214,11 +207,20 @@ def _compile_graph(
     return torch._functorch.aot_autograd.make_boxed_func(module)
 
 
+def _compile_forward(
+    sources: Sequence[Any], module: GraphModule, examples: Sequence[Any], freezes: bool = False
+) -> Any:
+    if any(map(addresses_storage, module.graph.nodes)):
+        guard_offsets(sources)
+    view_written_inputs(module)
+    return _compile_graph(module, examples, freezes)
+
+
 def compile_graph(
     module: GraphModule, examples: Sequence[Any], freezes: bool
 ) -> Callable[..., Any]:
     fuse_attention_dropout(module)
-    compile_forward = functools.partial(_compile_graph, sources=sources_of_inputs(module))
+    compile_forward = functools.partial(_compile_forward, sources_of_inputs(module))
     compiler = aot_autograd(
         fw_compiler=compile_forward,
         bw_compiler=_compile_graph,

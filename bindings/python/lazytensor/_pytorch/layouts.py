@@ -42,6 +42,36 @@ def _base_of(node: Node) -> Node:
     return node
 
 
+def _same_view_of(node: Node, base: Node, other: Node) -> Node | None:
+    """Repeats on `other` the views that make `node` of `base`. None if it is no view of that."""
+    if node is base:
+        return other
+    if node.target is not operator.getitem and not getattr(node.target, "is_view", False):
+        return None
+    parent: Any = node.args[0]
+    if not (repeated := _same_view_of(parent, base, other)):
+        return None
+    return node.graph.node_copy(node, lambda x: repeated if x is parent else x)
+
+
+def view_written_inputs(module: GraphModule) -> None:
+    """Makes each output that aliases a written input a view of the input, not of its new values.
+
+    AOTAutograd takes only its layout, and guesses the offset if it lies on another storage.
+    """
+    metadata = torch._guards.TracingContext.get().fw_metadata
+    assert metadata is not None
+    output, first = module.graph.output_node(), len(metadata.tokens)
+    inputs, outputs = module.graph.find_nodes(op="placeholder")[first:], list(output.args[0])
+    new_values = dict(zip(metadata.mutated_inp_runtime_indices, outputs[first:], strict=False))
+    for i, about in enumerate(metadata.output_info, first + len(new_values)):
+        if about.output_type.name == "alias_of_input" and about.base_idx in new_values:
+            with module.graph.inserting_before(output):
+                view = _same_view_of(outputs[i], new_values[about.base_idx], inputs[about.base_idx])
+            outputs[i] = view or outputs[i]
+    output.args = (type(output.args[0])(outputs),)
+
+
 def _in_order(tensor: Tensor, order: list[int]) -> Tensor:
     if tensor.permute(order).is_contiguous():
         return tensor

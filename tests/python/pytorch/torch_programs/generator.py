@@ -155,6 +155,7 @@ def partner(b, x):
     fitting = [name for name in b.names if all(map(broadcasts_to, b.shapes(name), shapes))]
     if b.chance(0.55):
         return b.choice(*fitting)
+    require(len({*map(len, shapes)}) == 1)
     first = b.choice(0, 0, 0, 1, b[x].ndim)
     ones = [b.chance(0.15) for _ in shapes[0]]
     shapes = [[1 if one else n for one, n in zip(ones, s, strict=True)] for s in shapes]

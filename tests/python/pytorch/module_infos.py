@@ -90,6 +90,7 @@ def run_optimizer(info, options, device):
     def closure():
         optimizer.zero_grad()
         loss = sum((weight - 1).square().sum() for weight in weights)
+        loss = -loss if options.get("maximize") else loss
         loss.backward()
         for weight in weights if info.only_supports_sparse_grads else ():
             weight.grad = weight.grad.to_sparse()

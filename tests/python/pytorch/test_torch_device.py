@@ -142,14 +142,14 @@ def test_an_op_with_no_lowering_runs_on_the_cpu_and_is_counted(counters):
 
 def test_errors_are_python_exceptions():
     x = torch.ones(2, 3, device="lt")
-    with pytest.raises(RuntimeError, match=r"lt_add: cannot broadcast \[2,3\] with \[4\]"):
+    with pytest.raises(RuntimeError, match=r"size of tensor a \(3\) must match"):
         x + torch.ones(4, device="lt")
     with pytest.raises(RuntimeError, match="same device"):
         x + torch.ones(3)
     with pytest.raises(RuntimeError, match="can't be cast"):
         x.long().add_(0.5)
-    with pytest.raises(IndexError, match="lt_index"):
-        x[torch.tensor([5], device="lt")].cpu()
+    with pytest.raises(IndexError, match="aten::index: index 5 is out of bounds"):
+        x[torch.tensor([5], device="lt")]
     assert x.sum().item() == 6
 
 

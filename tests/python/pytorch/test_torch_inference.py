@@ -93,7 +93,7 @@ def test_a_row_that_a_boolean_mask_hides_gives_zeros():
 
 def test_bad_arguments_are_refused():
     x = torch.ones(1, 2, 4, 4, device="lt")
-    with pytest.raises(RuntimeError, match="cannot convolve"):
+    with pytest.raises(RuntimeError, match="to have 3 channels"):
         functional.conv2d(x, torch.ones(2, 3, 1, 1, device="lt"))
     with pytest.raises(RuntimeError, match="normalized_shape"):
         functional.layer_norm(x, (5,))

@@ -21,14 +21,17 @@ _SERVED_BY = (
     "CompositeExplicitAutogradNonFunctional",
 )
 _BEYOND_CORE = ("_addmm_activation", "_batch_norm_with_update", "upsample_bicubic2d")
-# Their decompositions have the strides of any device, where the CPU follows the input's format.
-_KEEPING_FORMAT = (
-    "aten::_batch_norm_with_update",
-    "aten::channel_shuffle",
-    "aten::max_unpool2d",
-    "aten::pixel_shuffle",
-    "aten::pixel_unshuffle",
-)
+# Its decomposition gives another shape than the CPU does.
+_LEFT_OUT = ("aten::multilabel_margin_loss_forward",)
+# The format of the result for a first operand, where the decomposition has other strides.
+_FORMATS: dict[str, Callable[[torch.Tensor], torch.memory_format]] = {
+    "aten::_batch_norm_with_update": suggest_memory_format,
+    "aten::channel_shuffle": suggest_memory_format,
+    "aten::log_sigmoid_forward": lambda x: torch.contiguous_format,
+    "aten::max_unpool2d": suggest_memory_format,
+    "aten::pixel_shuffle": suggest_memory_format,
+    "aten::pixel_unshuffle": suggest_memory_format,
+}
 
 
 def _has_kernel(name: str, key: str) -> bool:
@@ -55,10 +58,10 @@ def _as_one_op(name: str, decomposition: Callable[..., Any]) -> Callable[..., An
     def kernel(*args: Any, **kwargs: Any) -> Any:
         with debug.label(label):
             result = _despite_nan(lambda: decomposition(*args, **kwargs))
-        if name not in _KEEPING_FORMAT:
+        if name not in _FORMATS:
             return result
         first, *others = tree_leaves(result)
-        first = first.contiguous(memory_format=suggest_memory_format(args[0]))
+        first = first.contiguous(memory_format=_FORMATS[name](args[0]))
         return (first, *others) if others else first
 
     return kernel
@@ -71,9 +74,8 @@ def register() -> torch.library.Library:
         if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten" or op.is_view:
             continue
         name = op.name()
-        if name in _KEEPING_FORMAT or (
-            torch._C._dispatch_has_kernel(name)
-            and not any(_has_kernel(name, key) for key in _SERVED_BY)
-        ):
+        if not torch._C._dispatch_has_kernel(name) or name.startswith(_LEFT_OUT):
+            continue
+        if name in _FORMATS or not any(_has_kernel(name, key) for key in _SERVED_BY):
             library.impl(op, _as_one_op(name, decomposition), "PrivateUse1")
     return library

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves
 from .. import metrics, random, zeros
 from .attention import fuse_attention_dropout
 from .freezing import FrozenInputs, choose_frozen_inputs
-from .layouts import addresses_storage, keep_traced_strides, view_written_inputs
+from .layouts import addresses_inputs, keep_traced_strides, view_written_inputs
 from .partition import partition
 from .rewrite import move_to_device, name_traced_lines
 from .storages import Geometry, guard_offsets, sources_of_inputs, whole_storage
@@ -86,12 +86,13 @@ class _Graph:
         self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
         self._is_random = any(_draws_numbers(node.target) for node in module.graph.nodes)
-        self._takes_storages = any(map(addresses_storage, module.graph.nodes))
+        self._takes_storages = addresses_inputs(module)
         self._tensor_places: list[int] = []
         self._number_places: list[int] = []
         self._programs: dict[object, _Program] = {}
         self._latest: _Program | None = None
         self._reads_values = False
+        keep_traced_strides(module)
         move_to_device(module, device)
         name_traced_lines(module)
 
@@ -198,11 +199,11 @@ def _device_for(module: GraphModule) -> torch.device | None:
 def _compile_graph(module: GraphModule, examples: Sequence[Any], freezes: bool = False) -> Any:
     device = _device_for(module)
     frozen = choose_frozen_inputs(module) if freezes and device else FrozenInputs()
-    keep_traced_strides(module)
     if device:
         return _Graph(module, device, frozen)
     # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
     metrics.increment_counter("UncompiledGraphs")
+    keep_traced_strides(module)
     name_traced_lines(module)
     return torch._functorch.aot_autograd.make_boxed_func(module)
 
@@ -210,7 +211,7 @@ def _compile_graph(module: GraphModule, examples: Sequence[Any], freezes: bool =
 def _compile_forward(
     sources: Sequence[Any], module: GraphModule, examples: Sequence[Any], freezes: bool = False
 ) -> Any:
-    if any(map(addresses_storage, module.graph.nodes)):
+    if addresses_inputs(module):
         guard_offsets(sources)
     view_written_inputs(module)
     return _compile_graph(module, examples, freezes)

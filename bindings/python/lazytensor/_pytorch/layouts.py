@@ -42,6 +42,26 @@ def _base_of(node: Node) -> Node:
     return node
 
 
+def _lies_like_an_input(node: Node) -> bool:
+    """The functional forms of writes give their result the offset and strides of the operand."""
+    while (node := _base_of(node)).op == "call_function":
+        if node.target is operator.getitem:
+            return is_foreign(node.all_input_nodes[0].target)
+        if node.target is not aten.copy.default and "_scatter" not in str(node.target):
+            return False
+        node = node.all_input_nodes[0]
+    return node.op == "placeholder"
+
+
+def addresses_inputs(module: GraphModule) -> bool:
+    """Whether the graph depends on where its inputs lie in their storages."""
+    return any(
+        isinstance(operand.meta.get("val"), Tensor) and _lies_like_an_input(operand)
+        for node in filter(addresses_storage, module.graph.nodes)
+        for operand in node.all_input_nodes
+    )
+
+
 def _same_view_of(node: Node, base: Node, other: Node) -> Node | None:
     """Repeats on `other` the views that make `node` of `base`. None if it is no view of that."""
     if node is base:

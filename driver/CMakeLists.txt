@@ -21,7 +21,7 @@ add_library(lt_driver_binary OBJECT binary.c)
 
 add_library(ze_lazytensor_llvm MODULE ${compiler_sources})
 include(compiler/libclc.cmake)
-target_link_libraries(ze_lazytensor_llvm PRIVATE lt_driver_binary lt_translator)
+target_link_libraries(ze_lazytensor_llvm PRIVATE lt_driver_binary lt_translator lt_lasting_statics)
 target_link_options(ze_lazytensor_llvm PRIVATE ${LT_NO_UNDEFINED} -Wl,--build-id -Wl,-z,nodelete)
 
 # Only kernels call SLEEF and libm, so the linker must be told to keep them.

@@ -1,6 +1,7 @@
 /* Finds drivers through the official loader, and the bundled one directly. */
 #include "runtime/discovery.h"
 
+#include "runtime/exit_gate.h"
 #include "support/error.h"
 #include "support/integers.h"
 
@@ -123,12 +124,9 @@ static lt_status list_drivers(const LevelZero *api, uint32_t *count, ze_driver_h
   return CALL(api, DriverGet, count, handles);
 }
 
-void discovery_ask_loader(void) {
+static void ask_loader(void) {
   static LevelZero api;
   static Driver drivers[MAX_DRIVERS];
-  static bool was_asked; /* a failed zeInit is final */
-  if (was_asked) return;
-  was_asked = true;
   ze_driver_handle_t handles[MAX_DRIVERS] = {0};
   uint32_t count = 0;
   if (level_zero_open_loader(&api) || list_drivers(&api, &count, handles)) {
@@ -140,6 +138,14 @@ void discovery_ask_loader(void) {
     snprintf(subject, sizeof subject, "driver %u of the loader", i);
     if (add_driver(&api, handles[i], &drivers[i]) != LT_OK) discovery_pass_over(subject);
   }
+}
+
+void discovery_ask_loader(void) {
+  static bool was_asked; /* a failed zeInit is final */
+  if (was_asked || !exit_gate_enter()) return;
+  was_asked = true;
+  ask_loader();
+  exit_gate_leave();
 }
 
 static lt_status open_bundled(void) {

@@ -3,3 +3,8 @@ lt_split_forking_tests(trust)
 add_dependencies(test_trust lazytensor)
 string(COMPARE NOTEQUAL "${LT_SANITIZE}" "" is_sanitized)
 target_compile_definitions(test_trust PRIVATE IS_SANITIZED=${is_sanitized})
+
+add_library(slow_driver MODULE drivers/slow_driver.c)
+set_target_properties(slow_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(test_trust slow_driver)
+target_compile_definitions(test_trust PRIVATE SLOW_DRIVER="$<TARGET_FILE:slow_driver>")

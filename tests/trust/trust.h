@@ -41,3 +41,18 @@ static inline int64_t live_bytes(void) {
   ASSERT_OK(lt_wait());
   return lt_device_query(NULL, LT_DEVICE_MEMORY_LIVE);
 }
+
+/* Runs a kernel that no other number gives, and returns whether its result is right. It asserts
+ * nothing, so a child process can call it. */
+static inline bool compile_new_kernel(int number) {
+  if (lt_scope_begin() != LT_OK) return false;
+  float expected = 3, result = 0;
+  lt_tensor *x = lt_from_host(&expected, LT_FLOAT32, NULL, 0, NULL), *y = x;
+  for (int bits = number + 2; bits > 1; bits /= 2) {
+    y = bits % 2 ? lt_add(y, x) : lt_subtract(x, y);
+    expected = bits % 2 ? expected + 3 : 3 - expected;
+  }
+  lt_status status = lt_to_host(y, &result, sizeof result);
+  lt_scope_end();
+  return status == LT_OK && result == expected;
+}

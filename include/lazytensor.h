@@ -17,7 +17,8 @@
  *
  * Threads. Any thread may call anything, and release what another made. Many threads may read one
  * tensor. Writing to a tensor while another thread uses it, or a view of it, needs the caller's
- * lock.
+ * lock. A deferred pthread_cancel is safe at any moment, and never interrupts a call. lt_to_host,
+ * lt_eval, lt_sync, lt_wait, lt_wait_for and lt_program_run act on it when they begin.
  *
  * Devices. A NULL device means the default one. The tensors of one op must be on one device.
  *

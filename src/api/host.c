@@ -9,6 +9,7 @@
 #include "runtime/transfer.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 
 lt_status host_describe(HostArray *array, const void *data, lt_dtype dtype, const int64_t *shape,
@@ -213,6 +214,7 @@ lt_status lt_freeze(lt_tensor *tensor) {
 }
 
 lt_status lt_to_host(lt_tensor *tensor, void *dst, size_t bytes) {
+  pthread_testcancel();
   if (arguments_check(__func__, &tensor, 1) != LT_OK) return error_status();
   int64_t needed = tensor->size * dtype_bytes(tensor->dtype);
   if (needed && !dst) return error_set(LT_ERROR_ARGUMENT, "lt_to_host: the destination is NULL");

@@ -7,6 +7,7 @@
 #include "metrics/profile.h"
 #include "runtime/buffer.h"
 #include "runtime/kernel_store.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 #include "support/file.h"
 
@@ -80,6 +81,7 @@ lt_status lt_report(lt_report_kind kind, char *buffer, size_t capacity, size_t *
 }
 
 static void save(const char *variable, const char *path, int flags, Text *text) {
+  DEFER_CANCELLATION();
   int error = text->failed ? ENOMEM : file_save(path, flags, text->data, text->length);
   if (error) {
     log_set_callback(NULL, NULL); /* the host may be gone by now */

@@ -5,6 +5,8 @@
 #include "graph/scope.h"
 #include "metrics/counter.h"
 
+#include <pthread.h>
+
 static lt_status adopt_all(lt_status status, lt_tensor **tensors, size_t count) {
   for (size_t i = 0; status == LT_OK && i < count; i++)
     scope_adopt(tensors[i]);
@@ -63,6 +65,7 @@ static lt_status run(const lt_program *program, lt_tensor *const *arguments, siz
 
 lt_status lt_program_run(lt_program *program, lt_tensor *const *arguments, size_t argument_count,
                          lt_tensor **results, size_t result_count) {
+  pthread_testcancel();
   if (!program)
     return error_status() != LT_OK
                ? error_status()

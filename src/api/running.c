@@ -5,11 +5,14 @@
 #include "metrics/counter.h"
 #include "runtime/launch.h"
 
+#include <pthread.h>
+
 static bool is_capturing(void) {
   return thread_current && thread_current->capture;
 }
 
 lt_status lt_eval(lt_tensor *const *tensors, size_t count) {
+  pthread_testcancel();
   if (arguments_check(__func__, tensors, count) != LT_OK) return error_status();
   if (is_capturing()) return LT_OK;
   Node **roots = arguments_nodes(tensors, &count);
@@ -20,6 +23,7 @@ lt_status lt_eval(lt_tensor *const *tensors, size_t count) {
 
 lt_status lt_sync(void) {
   static Counter steps = {"MarkStep"};
+  pthread_testcancel();
   if (is_capturing()) return LT_OK;
   counter_add(&steps, 1);
   return thread_current ? arguments_name_error(__func__, executor_sync(thread_current, __func__))
@@ -32,6 +36,7 @@ static lt_status wait_for_all(int64_t nanoseconds, bool *is_done) {
 }
 
 lt_status lt_wait(void) {
+  pthread_testcancel();
   bool is_done;
   return arguments_name_error(__func__, wait_for_all(LAUNCH_FOREVER, &is_done));
 }
@@ -46,5 +51,6 @@ static lt_status wait_for(lt_tensor *tensor, int64_t nanoseconds, bool *is_done)
 }
 
 lt_status lt_wait_for(lt_tensor *tensor, int64_t nanoseconds, bool *is_done) {
+  pthread_testcancel();
   return arguments_name_error(__func__, wait_for(tensor, nanoseconds, is_done));
 }

@@ -4,6 +4,7 @@
 #include "executor/difference.h"
 #include "graph/shape.h"
 #include "metrics/log.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 
 #include <string.h>
@@ -24,6 +25,7 @@ void explain_set_location_callback(lt_location_callback callback, void *context)
 }
 
 static void append_place(Text *line) {
+  DEFER_CANCELLATION();
   labels_print(&thread_current->labels, line);
 
   lock_acquire(&location.lock);

@@ -1,6 +1,7 @@
 /* The log. */
 #include "metrics/log.h"
 
+#include "support/cancellation.h"
 #include "support/lock.h"
 
 #include <stdarg.h>
@@ -21,6 +22,7 @@ void log_set_callback(LogCallback callback, void *context) {
 
 void log_line(LogTopic topic, const char *format, ...) {
   if (!log_enabled(topic)) return;
+  DEFER_CANCELLATION();
   char message[LINE_CAPACITY];
   va_list arguments;
   va_start(arguments, format);

@@ -2,6 +2,7 @@
 #include "metrics/counter.h"
 #include "runtime/device_state.h"
 #include "runtime/kept.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 #include "support/integers.h"
 #include "support/memory.h"
@@ -61,6 +62,7 @@ static void uncache(Pool *pool, const Block *block) {
 }
 
 static void free_block(Deferred *deferred) {
+  DEFER_CANCELLATION();
   Block *block = block_of(deferred);
   const lt_device *device = block->buffer.device;
   const LevelZero *api = device_api_for_freeing(device);

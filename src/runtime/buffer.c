@@ -1,6 +1,7 @@
 /* Buffers, from a device's pool or around foreign memory. */
 #include "runtime/device_state.h"
 #include "runtime/kept.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 #include "support/memory.h"
 
@@ -43,6 +44,7 @@ static void note_finished(Deferred *deferred) {
 
 void buffer_run_deleters(void) {
   if (!atomic_load_explicit(&finished, memory_order_relaxed)) return;
+  DEFER_CANCELLATION();
   lock_acquire(&lock);
   Deferred *deferred = atomic_exchange(&finished, NULL);
   lock_release(&lock);

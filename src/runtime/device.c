@@ -1,6 +1,7 @@
 /* Chooses a device by name or by default, opens it on first use, and minds its health. */
 #include "metrics/log.h"
 #include "runtime/discovery.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 
 #include <stdlib.h>
@@ -230,6 +231,7 @@ lt_device *device_usable_at(size_t index) {
 }
 
 void device_apply_settings(void) {
+  DEFER_CANCELLATION();
   lock_acquire(&lock);
   default_device = NULL;
   apply_thread_count();

@@ -97,7 +97,7 @@ static lt_status add_device(const Driver *driver, ze_device_handle_t handle) {
 }
 
 static lt_status add_devices(const Driver *driver) {
-  ze_device_handle_t handles[DEVICE_MAX_COUNT];
+  ze_device_handle_t handles[DEVICE_MAX_COUNT] = {0};
   uint32_t count = 0;
   if (CALL(driver->api, DeviceGet, driver->handle, &count, NULL)) return error_status();
   if (!count) return error_set(LT_ERROR_DEVICE, "it has no device");

@@ -1,6 +1,7 @@
 /* Writes dumps. */
 #include "runtime/dump.h"
 
+#include "support/cancellation.h"
 #include "support/file.h"
 
 #include <errno.h>
@@ -49,6 +50,7 @@ static int write_stage(const char *name, DumpStage stage, const Text *text) {
 }
 
 int dump_finish(Dump *dump, const char *name) {
+  DEFER_CANCELLATION();
   int error = 0;
   for (DumpStage stage = 0; stage < DUMP_STAGE_COUNT; stage++) {
     Text *text = &dump->stages[stage];

@@ -1,6 +1,7 @@
 /* Builds modules, and frees them once their launches are done. */
 #include "runtime/executable.h"
 
+#include "support/cancellation.h"
 #include "support/error.h"
 #include "support/memory.h"
 
@@ -14,6 +15,7 @@ const char *executable_build_flags(const lt_device *device) {
 }
 
 static void free_executable(Deferred *deferred) {
+  DEFER_CANCELLATION();
   Executable *executable = (Executable *)((char *)deferred - offsetof(Executable, deferred));
   const LevelZero *api = device_api_for_freeing(executable->device);
   if (api && executable->kernel) api->KernelDestroy(executable->kernel);

@@ -5,6 +5,7 @@
  * one. An exit from another thread has to make do with a handler. */
 #include "runtime/exit_gate.h"
 
+#include "support/cancellation.h"
 #include "support/clock.h"
 
 #include <stdatomic.h>
@@ -31,6 +32,7 @@ void exit_gate_leave(void) {
 }
 
 static void close_gate(void) {
+  DEFER_CANCELLATION();
   is_exiting = true;
   if (atomic_exchange(&is_closed, true)) return;
   int64_t deadline = clock_now() + longest_wait_nanoseconds;

@@ -4,6 +4,7 @@
 #include "metrics/log.h"
 #include "runtime/executable.h"
 #include "support/build_id.h"
+#include "support/cancellation.h"
 #include "support/plugin.h"
 
 #include <stdlib.h>
@@ -58,6 +59,7 @@ Hash kernel_store_key(const lt_device *device, Hash structure) {
 }
 
 void kernel_store_write_report(Text *text) {
+  DEFER_CANCELLATION();
   char path[SETTING_CAPACITY];
   DiskStore store;
   DiskUsage usage = {0};
@@ -74,6 +76,7 @@ void kernel_store_write_report(Text *text) {
 }
 
 lt_status kernel_store_clear(void) {
+  DEFER_CANCELLATION();
   if (!settings_number(SETTING_CACHE_DIR)) return LT_OK;
   char path[SETTING_CAPACITY];
   DiskStore store;

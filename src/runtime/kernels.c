@@ -2,6 +2,7 @@
 #include "metrics/metric.h"
 #include "runtime/kernel_build.h"
 #include "runtime/kernel_store.h"
+#include "support/cancellation.h"
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/integers.h"
@@ -131,6 +132,7 @@ static void hand_out(const Jobs *jobs, const Plan *plan, Executable **executable
 
 static lt_status build_missing(lt_device *device, const Plan *plan, int32_t missing,
                                Executable **executables, int32_t *compiled) {
+  DEFER_CANCELLATION();
   int64_t start = clock_now();
   Jobs jobs = {memory_allocate_zeroed((size_t)missing, sizeof *jobs.items)};
   if (!jobs.items) return error_status();

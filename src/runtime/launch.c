@@ -4,6 +4,7 @@
 #include "metrics/counter.h"
 #include "metrics/profile.h"
 #include "runtime/executable.h"
+#include "support/cancellation.h"
 #include "support/clock.h"
 #include "support/error.h"
 
@@ -93,6 +94,7 @@ static bool is_needed(const PlanRun *run, int32_t launch, int32_t *derivation) {
 }
 
 lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) {
+  DEFER_CANCELLATION(); /* once, which is cheaper than for each call of the driver */
   bool is_profiled = profile_enabled();
   *has_started = false;
   if (queue_begin(device, true) != LT_OK) return error_status();

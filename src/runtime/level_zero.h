@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lazytensor.h"
+#include "support/cancellation.h"
 
 #include <level_zero/ze_ddi.h>
 #include <stdatomic.h>
@@ -77,4 +78,7 @@ static inline bool level_zero_failure_is_due(void) {
 
 /* Every call that can fail goes through this. Those that destroy an object need not. */
 #define LEVEL_ZERO_CALL(api, name, ...)                                                            \
-  (level_zero_failure_is_due() ? level_zero_planned_failure : (api)->name(__VA_ARGS__))
+  ({                                                                                               \
+    DEFER_CANCELLATION();                                                                          \
+    level_zero_failure_is_due() ? level_zero_planned_failure : (api)->name(__VA_ARGS__);           \
+  })

@@ -1,6 +1,8 @@
 /* Locks that fork() never leaves held. */
 #include "support/lock.h"
 
+#include "support/cancellation.h"
+
 static Lock listing = {.is_listed = true}; /* the head of the list, and its guard */
 static Lock gate = {.is_listed = true};    /* guards what follows */
 static int postponements;
@@ -8,6 +10,8 @@ static void (*before_hook)(void), (*child_hook)(void);
 
 /* The handlers can be registered twice; only the outer pair acts. */
 static _Thread_local int handler_depth;
+
+static _Thread_local struct { int depth, cancellation_state; } postponing;
 
 void lock_list(Lock *lock) {
   lock_acquire(&listing);
@@ -20,6 +24,7 @@ void lock_list(Lock *lock) {
 }
 
 void lock_wait(Lock *lock) {
+  DEFER_CANCELLATION();
   pthread_cond_wait(&lock->changed, &lock->mutex);
 }
 
@@ -28,6 +33,7 @@ void lock_wake_all(Lock *lock) {
 }
 
 void fork_postpone(void) {
+  if (postponing.depth++ == 0) postponing.cancellation_state = cancellation_defer();
   lock_acquire(&gate);
   postponements++;
   lock_release(&gate);
@@ -37,6 +43,7 @@ void fork_allow(void) {
   lock_acquire(&gate);
   if (--postponements == 0) lock_wake_all(&gate);
   lock_release(&gate);
+  if (--postponing.depth == 0) cancellation_restore(&postponing.cancellation_state);
 }
 
 /* Releases the locks before `end`, other than `kept`. The listing goes last. */

@@ -30,7 +30,8 @@ void lock_wait(Lock *lock);
 void lock_wake_all(Lock *lock);
 
 /* Makes fork() wait while this thread does long work with no lock, or work in a library with locks
- * of its own. They nest. Hold no lock when calling the first. */
+ * of its own. A cancellation of this thread waits too. They nest. Hold no lock when calling the
+ * first. */
 void fork_postpone(void);
 void fork_allow(void);
 

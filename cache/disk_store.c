@@ -2,6 +2,7 @@
 #include "cache/disk_store.h"
 
 #include "cache/disk_entry.h"
+#include "cache/disk_folder.h"
 #include "support/clock.h"
 #include "support/file.h"
 #include "support/lock.h"
@@ -24,29 +25,15 @@ enum {
   SLACK_FRACTION = 8,       /* eviction frees this part of the store, so that it is seldom needed */
 };
 
-static bool only_we_can_write(const struct stat *status) {
-  return (status->st_uid == geteuid() || status->st_uid == 0) &&
-         !(status->st_mode & (S_IWGRP | S_IWOTH));
-}
-
 const char *disk_store_open(DiskStore *store, const char *path, int64_t max_bytes) {
-  const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-  *store = (DiskStore){open(path, flags), max_bytes};
-  if (store->folder < 0 && errno == ENOENT) {
-    int error = file_make_folders(path, 0700);
-    if (error) return strerrordesc_np(error);
-    store->folder = open(path, flags);
-  }
-  if (store->folder < 0) return strerrordesc_np(errno);
-  struct stat status;
-  if (fstat(store->folder, &status) == 0 && only_we_can_write(&status)) return NULL;
-  disk_store_close(store);
-  return "other users can write to it, and it would hold machine code";
+  store->max_bytes = max_bytes;
+  return disk_folder_open(path, &store->folder, &store->roots_folder);
 }
 
 void disk_store_close(DiskStore *store) {
   if (store->folder >= 0) close(store->folder);
-  store->folder = -1;
+  if (store->roots_folder >= 0) close(store->roots_folder);
+  store->folder = store->roots_folder = -1;
 }
 
 static void entry_name(Hash key, char name[NAME_CAPACITY]) {
@@ -56,7 +43,7 @@ static void entry_name(Hash key, char name[NAME_CAPACITY]) {
 
 static DiskResult read_entry(int file, Hash key, void **payload, size_t *bytes) {
   struct stat status;
-  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !only_we_can_write(&status) ||
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !disk_folder_trusts(&status) ||
       status.st_size > MAX_ENTRY_BYTES)
     return DISK_DAMAGED;
   size_t size = (size_t)status.st_size;
@@ -71,16 +58,22 @@ static DiskResult read_entry(int file, Hash key, void **payload, size_t *bytes) 
   return DISK_HIT;
 }
 
-DiskResult disk_store_read(const DiskStore *store, Hash key, void **payload, size_t *bytes) {
+static DiskResult read_from(int folder, Hash key, void **payload, size_t *bytes) {
   char name[NAME_CAPACITY];
   entry_name(key, name);
-  int file = openat(store->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (file < 0) return DISK_MISS;
   DiskResult result = read_entry(file, key, payload, bytes);
   if (result == DISK_HIT) futimens(file, NULL); /* eviction goes by this time */
-  if (result == DISK_DAMAGED) unlinkat(store->folder, name, 0);
+  if (result == DISK_DAMAGED) unlinkat(folder, name, 0);
   close(file);
   return result;
+}
+
+DiskResult disk_store_read(const DiskStore *store, Hash key, void **payload, size_t *bytes) {
+  DiskResult result = read_from(store->folder, key, payload, bytes);
+  if (result != DISK_MISS || store->roots_folder < 0) return result;
+  return read_from(store->roots_folder, key, payload, bytes);
 }
 
 typedef struct Listed {

@@ -8,11 +8,12 @@
 
 typedef struct DiskStore {
   int folder; /* every file is opened through it, so the folder that was checked is the one used */
+  int roots_folder; /* more entries, which are only read; or -1 */
   int64_t max_bytes;
 } DiskStore;
 
 /* Makes the folder if need be. Returns NULL, or why it cannot be used. The entries are machine
- * code, so a folder that another user can write to is refused. */
+ * code, so they are kept only where no other user can write (disk_folder.h). */
 const char *disk_store_open(DiskStore *store, const char *path, int64_t max_bytes);
 void disk_store_close(DiskStore *store);
 

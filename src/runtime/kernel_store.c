@@ -23,7 +23,7 @@ static bool find_default_folder(char path[SETTING_CAPACITY]) {
 
 /* Returns NULL, or why the store is not used. */
 static const char *open_store(DiskStore *store, char path[SETTING_CAPACITY]) {
-  *store = (DiskStore){-1};
+  *store = (DiskStore){.folder = -1, .roots_folder = -1};
   if (!settings_text(SETTING_CACHE_DIR, path)) {
     if (!settings_number(SETTING_CACHE_DIR)) return "LT_CACHE_DIR turns it off";
     if (!find_default_folder(path)) return "none of LT_CACHE_DIR, XDG_CACHE_HOME and HOME is set";

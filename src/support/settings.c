@@ -4,11 +4,11 @@
 #include "support/error.h"
 #include "support/integers.h"
 #include "support/lock.h"
+#include "support/path.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_THREADS = 256, DEFAULT_CACHE_BYTES = 256 << 20, NOT_UNDERSTOOD = -1 };
 
@@ -35,9 +35,15 @@ static const Word stages[] = {{"graphs", 1 << DUMP_GRAPHS},
                               {"assembly", 1 << DUMP_ASSEMBLY},
                               {NULL}};
 /* The numbers are shifts. */
-static const Word units[] = {{"", 0},     {"b", 0},   {"k", 10},   {"kb", 10},  {"kib", 10},
-                             {"m", 20},   {"mb", 20}, {"mib", 20}, {"g", 30},   {"gb", 30},
-                             {"gib", 30}, {"t", 40},  {"tb", 40},  {"tib", 40}, {NULL}};
+static const Word units[] = {{"", 0},     {"b", 0},   {"k", 10},   {"ki", 10},  {"kb", 10},
+                             {"kib", 10}, {"m", 20},  {"mi", 20},  {"mb", 20},  {"mib", 20},
+                             {"g", 30},   {"gi", 30}, {"gb", 30},  {"gib", 30}, {"t", 40},
+                             {"ti", 40},  {"tb", 40}, {"tib", 40}, {NULL}};
+/* As ulimit, cgroups and systemd spell it. */
+static const Word boundless[] = {{"unlimited"}, {"max"}, {"infinity"}, {"inf"}, {NULL}};
+static const Word automatic[] = {{"auto"}, {NULL}};
+
+static const int64_t boundless_bytes = INT64_C(1) << 62;
 
 static const char blanks[] = " \t\r\n";
 static const char digits[] = "0123456789";
@@ -54,6 +60,10 @@ static int64_t look_up(const Word *words, const char *text, size_t length) {
   return NOT_UNDERSTOOD;
 }
 
+static bool is_among(const Word *words, const char *text) {
+  return look_up(words, text, strlen(text)) != NOT_UNDERSTOOD;
+}
+
 static int64_t parse_switch(char *text) {
   return look_up(switches, text, strlen(text));
 }
@@ -64,15 +74,17 @@ static int64_t parse_name(char *text) {
 }
 
 static int64_t parse_threads(char *text) {
+  if (is_among(automatic, text)) return 0;
   if (text[strspn(text, digits)]) return NOT_UNDERSTOOD;
   int64_t count = strtoll(text, NULL, 10);
   return count >= 1 && count <= MAX_THREADS ? count : NOT_UNDERSTOOD;
 }
 
 static int64_t parse_bytes(char *text) {
+  if (is_among(boundless, text)) return boundless_bytes;
   size_t whole = strspn(text, digits);
   char *unit = text + whole;
-  long double number = strtoull(text, NULL, 10);
+  long double number = whole ? strtoull(text, NULL, 10) : 0;
   bool has_fraction = *unit == '.';
   if (has_fraction) {
     for (long double place = 10; *++unit >= '0' && *unit <= '9'; place *= 10)
@@ -80,9 +92,15 @@ static int64_t parse_bytes(char *text) {
   }
   unit += strspn(unit, blanks);
   int64_t shift = look_up(units, unit, strlen(unit));
-  if (!whole || shift == NOT_UNDERSTOOD || (has_fraction && !shift)) return NOT_UNDERSTOOD;
+  if (shift == NOT_UNDERSTOOD || (has_fraction && !shift)) return NOT_UNDERSTOOD;
   number *= INT64_C(1) << shift;
-  return number >= 1 && number < 0x1p62 ? (int64_t)number : NOT_UNDERSTOOD;
+  return number >= 1 && number < boundless_bytes ? (int64_t)number : NOT_UNDERSTOOD;
+}
+
+/* "0" is refused: to some it means no limit, and to others no memory. */
+static int64_t parse_limit(char *text) {
+  bool is_off = text[0] != '0' && parse_switch(text) == 0;
+  return is_off || is_among(boundless, text) ? 0 : parse_bytes(text);
 }
 
 static int64_t parse_list(const Word *words, const char *text) {
@@ -105,22 +123,10 @@ static int64_t parse_stages(char *text) {
   return parse_list(stages, text);
 }
 
-/* Makes the path absolute, so that it still means the same after a chdir. */
 static int64_t parse_path(char *text) {
   int64_t as_switch = parse_switch(text);
   if (as_switch != NOT_UNDERSTOOD) return as_switch ? NOT_UNDERSTOOD : 0;
-  if (text[0] == '/') return 1;
-  char current[PATH_MAX];
-  bool is_in_home = strncmp(text, "~/", 2) == 0;
-  const char *base = is_in_home ? secure_getenv("HOME") : getcwd(current, sizeof current);
-  const char *rest = is_in_home ? text + 2 : text;
-  if (!base || base[0] != '/') return NOT_UNDERSTOOD;
-  size_t base_length = strlen(base), rest_bytes = strlen(rest) + 1;
-  if (base_length + 1 + rest_bytes > SETTING_CAPACITY) return NOT_UNDERSTOOD;
-  memmove(text + base_length + 1, rest, rest_bytes);
-  memcpy(text, base, base_length + 1);
-  text[base_length] = '/';
-  return 1;
+  return path_resolve(text) ? 1 : NOT_UNDERSTOOD;
 }
 
 typedef struct Syntax {
@@ -130,8 +136,10 @@ typedef struct Syntax {
 
 static const Syntax a_name = {parse_name, "the name of a device"};
 static const Syntax a_count = {parse_threads, "a whole number from 1 to 256"};
-static const Syntax a_size = {parse_bytes, "a size above 0, such as 65536, 512M or 1.5G"};
-static const Syntax a_path = {parse_path, "a path, or off"};
+static const Syntax a_size = {parse_bytes,
+                              "a size above 0, such as 65536, 512M or 1.5G, or unlimited"};
+static const Syntax a_limit = {parse_limit, "a size above 0, such as 65536, 512M or 1.5G, or none"};
+static const Syntax a_path = {parse_path, "a path (a leading $NAME must be set), or off"};
 static const Syntax a_switch = {parse_switch, "on or off"};
 static const Syntax some_stages = {parse_stages,
                                    "a list from graphs, fusions, loops, llvm, spirv, assembly"};
@@ -145,7 +153,7 @@ static const struct {
 } table[SETTING_COUNT] = {
     [SETTING_DEVICE] = {"LT_DEVICE", &a_name},
     [SETTING_NUM_THREADS] = {"LT_NUM_THREADS", &a_count},
-    [SETTING_MEMORY_LIMIT] = {"LT_MEMORY_LIMIT", &a_size},
+    [SETTING_MEMORY_LIMIT] = {"LT_MEMORY_LIMIT", &a_limit},
     [SETTING_CACHE_DIR] = {"LT_CACHE_DIR", &a_path, 1},
     [SETTING_CACHE_SIZE] = {"LT_CACHE_SIZE", &a_size, DEFAULT_CACHE_BYTES},
     [SETTING_LOG] = {"LT_LOG", &some_topics},
@@ -166,12 +174,24 @@ static bool is_read;
 static char texts[SETTING_COUNT][SETTING_CAPACITY];
 static _Atomic unsigned senseless = ~0U; /* a bit for each bad variable, whose text is kept */
 
-/* Copies `given` without the blanks around it, and returns its number. */
+/* Drops the blanks around a value, and the quotes that an env file leaves. Returns its length. */
+static size_t unwrap(const char **value) {
+  const char *start = *value, *end = start + strlen(start);
+  for (;; start++, end--) {
+    while (start < end && strchr(blanks, *start))
+      start++;
+    while (start < end && strchr(blanks, end[-1]))
+      end--;
+    if (end - start < 2 || !strchr("\"'", *start) || end[-1] != *start) break;
+  }
+  *value = start;
+  return (size_t)(end - start);
+}
+
+/* Copies `given`, unwrapped, and returns its number. */
 static int64_t parse(Setting setting, const char *given, char text[SETTING_CAPACITY]) {
-  given = given ? given + strspn(given, blanks) : "";
-  size_t length = strlen(given);
-  while (length && strchr(blanks, given[length - 1]))
-    length--;
+  if (!given) given = "";
+  size_t length = unwrap(&given);
   snprintf(text, SETTING_CAPACITY, "%.*s", (int)min_i64((int64_t)length, SETTING_CAPACITY), given);
   if (length >= SETTING_CAPACITY) return NOT_UNDERSTOOD;
   return length ? table[setting].syntax->parse(text) : table[setting].by_default;

@@ -3,11 +3,13 @@
 
 #include "cache/disk_entry.h"
 #include "support/file.h"
+#include "support/integers.h"
 #include "support/memory.h"
 #include "tests/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -93,7 +95,7 @@ TEST(an_entry_is_read_back_from_a_new_private_folder) {
   ck_assert_int_eq(get(1), DISK_HIT);
   struct stat status;
   stat(scratch_path("a/cache"), &status);
-  ck_assert_int_eq(status.st_mode & 0777, 0700);
+  ck_assert_int_eq(status.st_mode & (geteuid() ? 0777 : 0722), 0700);
 }
 
 TEST(an_entry_cut_or_grown_to_any_length_is_damaged_and_deleted) {
@@ -202,8 +204,62 @@ TEST(a_read_only_folder_is_still_read) {
   fchmod(store.folder, 0700);
 }
 
-TEST_EACH(a_folder_that_others_can_write_to_is_refused, 3) {
-  const mode_t modes[] = {0777, 01777, 0770};
+static const char *own_subfolder(void) {
+  char name[64];
+  snprintf(name, sizeof name, "a/cache/user-%u", geteuid());
+  return scratch_path(name);
+}
+
+TEST(a_folder_of_a_group_is_used_but_nothing_that_the_group_could_have_put_there) {
+  open_store(ROOMY);
+  put(1);
+  ck_assert_int_eq(fchmod(store.folder, 0775), 0);
+  umask(002);
+  open_store(ROOMY);
+  ck_assert_int_eq(get(1), DISK_MISS);
+  ck_assert_int_eq(put(2), 0);
+  open_store(ROOMY);
+  ck_assert_int_eq(get(2), DISK_HIT);
+
+  ck_assert_int_eq(chmod(own_subfolder(), 0775), 0);
+  ck_assert_ptr_nonnull(disk_store_open(&store, scratch_path("a/cache"), ROOMY));
+  ck_assert_int_eq(chmod(own_subfolder(), 0700), 0);
+  ck_assert_int_eq(rename(own_subfolder(), scratch_path("elsewhere")), 0);
+  ck_assert_int_eq(symlink(scratch_path("elsewhere"), own_subfolder()), 0);
+  ck_assert_ptr_nonnull(disk_store_open(&store, scratch_path("a/cache"), ROOMY));
+}
+
+static const struct {
+  mode_t mode; /* 0: the store makes the folder */
+  uid_t owner;
+  gid_t group;
+  int write_error;
+} warmed[] = {{0, 0, 0, EACCES}, {0775, 0, 0, EACCES}, {0775, 0, NOBODY, 0}, {0755, NOBODY, 0, 0}};
+
+TEST_EACH(another_user_reads_what_root_wrote_and_not_the_reverse, COUNT_OF(warmed)) {
+  if (geteuid() != 0) return; /* only root can be two users */
+  umask(022);
+  ck_assert_int_eq(chmod(scratch_path(""), 0755), 0);
+  if (warmed[_i].mode) {
+    ck_assert_int_eq(file_make_folders(scratch_path("a/cache"), 0755), 0);
+    ck_assert_int_eq(chown(scratch_path("a/cache"), warmed[_i].owner, warmed[_i].group), 0);
+    ck_assert_int_eq(chmod(scratch_path("a/cache"), warmed[_i].mode), 0);
+  }
+  open_store(ROOMY);
+  ck_assert_int_eq(put(1), 0);
+  pid_t child = fork();
+  if (!child) {
+    if (chdir(scratch_path("")) != 0) _exit(1); /* the folders above may be closed to that user */
+    if (setgroups(0, NULL) != 0 || setgid(NOBODY) != 0 || setuid(NOBODY) != 0) _exit(1);
+    if (disk_store_open(&store, "a/cache", ROOMY)) _exit(2);
+    _exit(get(1) == DISK_HIT && put(2) == warmed[_i].write_error ? 0 : 3);
+  }
+  ck_assert_int_eq(exit_code_of(child), 0);
+  ck_assert_int_eq(get(2), DISK_MISS);
+}
+
+TEST_EACH(a_folder_that_anyone_can_write_to_is_refused, 2) {
+  const mode_t modes[] = {0777, 01777};
   mkdir(scratch_path("shared"), 0700);
   ck_assert_int_eq(chmod(scratch_path("shared"), modes[_i]), 0);
   const char *refusal = disk_store_open(&store, scratch_path("shared"), ROOMY);

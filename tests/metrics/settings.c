@@ -24,6 +24,20 @@ static const struct {
     {"LT_MEMORY_LIMIT", "65536", 65536},
     {"LT_MEMORY_LIMIT", "1.5G", INT64_C(3) << 29},
     {"LT_MEMORY_LIMIT", "512 MiB", 512 << 20},
+    {"LT_MEMORY_LIMIT", "512Mi", 512 << 20},
+    {"LT_MEMORY_LIMIT", "2gi", INT64_C(2) << 30},
+    {"LT_MEMORY_LIMIT", ".5G", 512 << 20},
+    {"LT_MEMORY_LIMIT", "\"512M\"", 512 << 20},
+    {"LT_MEMORY_LIMIT", "None", 0},
+    {"LT_MEMORY_LIMIT", "off", 0},
+    {"LT_MEMORY_LIMIT", "unlimited", 0},
+    {"LT_MEMORY_LIMIT", "0", REFUSED},
+    {"LT_MEMORY_LIMIT", ".G", REFUSED},
+    {"LT_CACHE_SIZE", "max", INT64_C(1) << 62},
+    {"LT_CACHE_SIZE", "none", REFUSED}, /* no limit, or no cache? */
+    {"LT_NUM_THREADS", "auto", 0},
+    {"LT_CACHE_DIR", "'off'", 0},
+    {"LT_CACHE_DIR", "$LT_TEST_UNSET/cache", REFUSED},
     {"LT_MEMORY_LIMIT", "1,5G", REFUSED},
     {"LT_MEMORY_LIMIT", "1.000", REFUSED},
     {"LT_MEMORY_LIMIT", "1e9", REFUSED},
@@ -79,16 +93,27 @@ TEST(unknown_names_and_endless_values_are_refused) {
   ck_assert_int_eq(lt_setting_set(NULL, "1"), LT_ERROR_ARGUMENT);
 }
 
-TEST(paths_are_made_absolute) {
+static const struct {
+  const char *typed, *meant;
+} paths[] = {
+    {"dump", "/usr/dump"},
+    {"~", "/home/someone"},
+    {"~/dump", "/home/someone/dump"},
+    {"\"~/my dump\"", "/home/someone/my dump"},
+    {"~root/dump", "/root/dump"},
+    {"~no-such-user", "/usr/~no-such-user"},
+    {"$HOME/dump", "/home/someone/dump"},
+    {"${HOME}/dump", "/home/someone/dump"},
+    {"/a/~/$HOME", "/a/~/$HOME"},
+};
+
+TEST_EACH(paths_are_expanded_and_made_absolute, COUNT_OF(paths)) {
   char text[SETTING_CAPACITY];
   ck_assert_int_eq(chdir("/usr"), 0);
   setenv("HOME", "/home/someone", 1);
-  lt_setting_set("LT_DUMP_DIR", "dump");
+  ck_assert_int_eq(lt_setting_set("LT_DUMP_DIR", paths[_i].typed), LT_OK);
   ck_assert(settings_text(SETTING_DUMP_DIR, text));
-  ck_assert_str_eq(text, "/usr/dump");
-  lt_setting_set("LT_DUMP_DIR", "~/dump");
-  ck_assert(settings_text(SETTING_DUMP_DIR, text));
-  ck_assert_str_eq(text, "/home/someone/dump");
+  ck_assert_str_eq(text, paths[_i].meant);
 }
 
 static void keep_line(const char *topic, const char *message, void *lines) {

@@ -2,12 +2,13 @@
 #include "driver/cpu/host.h"
 
 #include "extension/cpu_extension.h"
+#include "support/cgroup.h"
 #include "support/error.h"
+#include "support/file.h"
 #include "support/integers.h"
 #include "support/processors.h"
 
 #include <cpuid.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,54 +43,6 @@ bool cpu_host_is_intel(void) {
   return __builtin_cpu_is("intel");
 }
 
-/* Reads the numbers that a file begins with. Those that are missing come out as 0. */
-static void read_numbers(const char *mount, const char *group, const char *name, int64_t *numbers,
-                         int count) {
-  char path[PATH_MAX], line[64] = "";
-  snprintf(path, sizeof path, "%s%s/%s", mount, group, name);
-  FILE *file = fopen(path, "re");
-  if (file && !fgets(line, sizeof line, file)) line[0] = '\0';
-  if (file) fclose(file);
-  char *next = line;
-  for (int i = 0; i < count; i++)
-    numbers[i] = strtoll(next, &next, 10);
-}
-
-/* The tightest quota, in whole processors, from `group` up to the root. */
-static int64_t group_quota(char *group, bool is_version_2) {
-  int64_t processors = INT64_MAX;
-  for (;;) {
-    int64_t share[2]; /* run time, and the period in which it is granted */
-    if (is_version_2) {
-      read_numbers("/sys/fs/cgroup", group, "cpu.max", share, 2);
-    } else {
-      read_numbers("/sys/fs/cgroup/cpu", group, "cpu.cfs_quota_us", &share[0], 1);
-      read_numbers("/sys/fs/cgroup/cpu", group, "cpu.cfs_period_us", &share[1], 1);
-    }
-    if (share[0] > 0 && share[1] > 0)
-      processors = min_i64(processors, divide_up(share[0], share[1]));
-    char *slash = strrchr(group, '/');
-    if (!slash) return processors;
-    *slash = '\0';
-  }
-}
-
-/* Each line of the file is "id:controllers:group", with no controllers in version 2. */
-static int64_t cgroup_quota(void) {
-  int64_t processors = INT64_MAX;
-  FILE *file = fopen("/proc/self/cgroup", "re");
-  if (!file) return processors;
-  for (char line[1024]; fgets(line, sizeof line, file);) {
-    line[strcspn(line, "\n")] = '\0';
-    char *group = strstr(line, ":/");
-    bool is_version_2 = strncmp(line, "0::", 3) == 0;
-    if (group && (is_version_2 || strstr(line, ":cpu:") || strstr(line, ":cpu,")))
-      processors = min_i64(processors, group_quota(group + 1, is_version_2));
-  }
-  fclose(file);
-  return processors;
-}
-
 uint32_t cpu_host_threads(void) {
   cpu_set_t mask;
   int64_t allowed = processors_of_process(&mask) ? CPU_COUNT(&mask) : get_nprocs();
@@ -107,7 +60,7 @@ uint64_t cpu_host_cache_bytes(int index) {
   char folder[32];
   int64_t kilobytes;
   snprintf(folder, sizeof folder, "/index%d", index ? index + 1 : 0);
-  read_numbers("/sys/devices/system/cpu/cpu0/cache", folder, "size", &kilobytes, 1);
+  file_read_numbers("/sys/devices/system/cpu/cpu0/cache", folder, "size", &kilobytes, 1);
   int64_t bytes = kilobytes > 0 ? kilobytes << 10 : sysconf(caches[index].name);
   return (uint64_t)(bytes > 0 ? bytes : caches[index].usual_bytes);
 }

@@ -3,6 +3,7 @@
 #include "runtime/kernel_build.h"
 #include "runtime/kernel_store.h"
 #include "support/cancellation.h"
+#include "support/cgroup.h"
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/integers.h"
@@ -80,7 +81,9 @@ static int64_t place_builders(const Jobs *jobs, pthread_attr_t *attributes) {
     pthread_attr_setaffinity_np(attributes, sizeof cpus, &cpus);
     processors = CPU_COUNT(&cpus);
   }
-  return min_i64(min_i64(threads ? threads : processors, MAX_BUILDERS), jobs->count);
+  if (jobs->count == 1) return 1;
+  if (!threads) threads = min_i64(processors, cgroup_quota());
+  return min_i64(min_i64(threads, MAX_BUILDERS), jobs->count);
 }
 
 static void run_jobs(Jobs *jobs) {

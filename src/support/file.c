@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -51,4 +52,16 @@ int file_save(const char *path, int flags, const void *bytes, size_t count) {
   int error = file_write(file, bytes, count);
   if (close(file) != 0 && !error) error = errno;
   return error;
+}
+
+void file_read_numbers(const char *root, const char *folder, const char *name, int64_t *numbers,
+                       int count) {
+  char path[PATH_MAX], line[64] = "";
+  snprintf(path, sizeof path, "%s%s/%s", root, folder, name);
+  FILE *file = fopen(path, "re");
+  if (file && !fgets(line, sizeof line, file)) line[0] = '\0';
+  if (file) fclose(file);
+  char *next = line;
+  for (int i = 0; i < count; i++)
+    numbers[i] = strtoll(next, &next, 10);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Makes a folder and those above it. It is fine if they exist. */
@@ -15,3 +16,7 @@ int file_write(int file, const void *bytes, size_t count);
 
 /* Creates the file if need be, and writes to it. `flags` is O_TRUNC or O_APPEND. */
 int file_save(const char *path, int flags, const void *bytes, size_t count);
+
+/* The numbers that <root><folder>/<name> begins with. Those that are missing come out as 0. */
+void file_read_numbers(const char *root, const char *folder, const char *name, int64_t *numbers,
+                       int count);

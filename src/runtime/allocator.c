@@ -95,6 +95,33 @@ void pool_trim(lt_device *device, Pool *pool) {
   lock_release(&pool->lock);
 }
 
+/* Deferring a block would take the queue's lock, so those that are still in use stay. */
+static bool free_idle(lt_device *device, Pool *pool) {
+  for (bool has_freed = false;; has_freed = true) {
+    lock_acquire(&pool->lock);
+    Block *block = pool->all.oldest;
+    while (block && !queue_is_done(device, block->buffer.last_use))
+      block = block->newer[IN_ALL];
+    if (block) uncache(pool, block);
+    lock_release(&pool->lock);
+    if (!block) return has_freed;
+    free_block(&block->deferred);
+  }
+}
+
+bool pool_reclaim_host_memory(void) {
+  bool has_freed = false;
+  lt_device *device;
+  for (size_t i = 0; (device = device_at(i)); i++)
+    if (device->is_open)
+      has_freed |= free_idle(device, device_is_host(device) ? &device->memory : &device->staging);
+  return has_freed;
+}
+
+__attribute__((constructor)) static void offer_cached_blocks(void) {
+  memory_set_reclaimer(pool_reclaim_host_memory);
+}
+
 static lt_status call_driver(lt_device *device, const Pool *pool, int64_t bytes, void **address) {
   static const ze_relaxed_allocation_limits_exp_desc_t relaxed = {
       ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,

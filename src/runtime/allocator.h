@@ -56,3 +56,7 @@ void pool_put_back(Block *block);
 
 /* Frees every cached block, each as soon as it is idle. */
 void pool_trim(lt_device *device, Pool *pool);
+
+/* Frees the idle cached blocks of host memory, of every device, and returns whether there were any.
+ * It waits for no work, and takes no lock but the pools'. */
+bool pool_reclaim_host_memory(void);

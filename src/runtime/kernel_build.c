@@ -5,6 +5,7 @@
 #include "metrics/log.h"
 #include "metrics/profile.h"
 #include "runtime/dump.h"
+#include "runtime/headroom.h"
 #include "runtime/kernel_store.h"
 #include "support/clock.h"
 #include "support/error.h"
@@ -17,6 +18,7 @@ static Counter compiles = {"KernelCompiles"}, hits = {"PersistentCacheHit"},
                misses = {"PersistentCacheMiss"}, damages = {"PersistentCacheDamaged"};
 
 static Executable *compile(KernelBuild *build, const char *name) {
+  if (headroom_claim() != LT_OK) return NULL;
   Dump dump = {0};
   Text *spirv = &dump.stages[DUMP_SPIRV];
   Executable *executable = NULL;
@@ -27,6 +29,7 @@ static Executable *compile(KernelBuild *build, const char *name) {
     executable = executable_create(build->device, &code, name, build->launch->argument_count,
                                    dump_text(&dump, DUMP_ASSEMBLY));
   }
+  headroom_release(executable);
   build->dump_error = dump_finish(&dump, name); /* most of all on failure */
   return executable;
 }

@@ -1,5 +1,6 @@
 /* The kernel cache in memory, and the threads that build what it lacks. */
 #include "metrics/metric.h"
+#include "runtime/headroom.h"
 #include "runtime/kernel_build.h"
 #include "runtime/kernel_store.h"
 #include "support/cancellation.h"
@@ -94,7 +95,8 @@ static void run_jobs(Jobs *jobs) {
   sigset_t all, hosts;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
-  int64_t started = 0, wanted = place_builders(jobs, &attributes);
+  int64_t started = 0,
+          wanted = headroom_threads(place_builders(jobs, &attributes), BUILDER_STACK_BYTES);
   while (started < wanted && pthread_create(&threads[started], &attributes, run_builder, jobs) == 0)
     started++;
   pthread_sigmask(SIG_SETMASK, &hosts, NULL);

@@ -106,6 +106,8 @@ lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) 
     count++;
     int64_t start = is_profiled ? clock_now() : 0;
     status = append_launch(device, run, i);
+    if (status == LT_ERROR_MEMORY && pool_reclaim_host_memory())
+      status = append_launch(device, run, i);
     /* Stopping half-way would ruin the tensors that are updated in place. */
     if (status != LT_OK && *has_started && device->health == DEVICE_WELL)
       status = append_launch(device, run, i);

@@ -1,6 +1,7 @@
 /* The one host allocator. Tests make its Nth call fail. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,6 +10,10 @@ void *memory_allocate(size_t bytes);
 void *memory_allocate_zeroed(size_t count, size_t size);
 void *memory_resize(void *block, size_t count, size_t size);
 void memory_free(void *block);
+
+/* An allocation that fails calls `reclaim`, and is tried again if that freed something. Set it at
+ * load time. It is called with whatever locks the allocating thread holds. */
+void memory_set_reclaimer(bool (*reclaim)(void));
 
 /* Makes the allocation that follows `count` more successes fail; -1 disarms. Returns what was
  * left of the previous count, so -1 tells a test that its failure was reached. */

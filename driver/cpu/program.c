@@ -3,8 +3,10 @@
 
 #include "driver/cpu/imports.h"
 #include "driver/driver.h"
+#include "support/file.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 typedef struct Program {
   uint32_t import_count;
@@ -25,6 +27,17 @@ static bool parse(const Binary *binary, Program *program) {
   return !reader.failed && program->import_count * sizeof(void *) < program->image.size;
 }
 
+/* Under MemoryDenyWriteExecute a mapping cannot become executable, but a file can be mapped so. */
+static bool replace_by_file(void *mapping, size_t bytes) {
+  int file = memfd_create("lazytensor-kernel", MFD_CLOEXEC);
+  if (file < 0) return false;
+  bool is_mapped =
+      file_write(file, mapping, bytes) == 0 &&
+      mmap(mapping, bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0) != MAP_FAILED;
+  close(file);
+  return is_mapped;
+}
+
 static ze_result_t prepare(Program *program, void **mapping) {
   memcpy(mapping, program->image.data, program->image.size);
   for (uint32_t i = 0; i < program->import_count; i++) {
@@ -33,8 +46,11 @@ static ze_result_t prepare(Program *program, void **mapping) {
       return driver_fail(ZE_RESULT_ERROR_MODULE_LINK_FAILURE, "no library has the function %s",
                          name);
   }
-  if (mprotect(mapping, program->image.size, PROT_READ | PROT_EXEC) != 0)
-    return driver_fail(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS, "cannot make code executable");
+  if (mprotect(mapping, program->image.size, PROT_READ | PROT_EXEC) != 0 &&
+      !replace_by_file(mapping, program->image.size))
+    return driver_fail(
+        ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS,
+        "cannot make code executable: the system refuses both mprotect and memfd_create");
   return ZE_RESULT_SUCCESS;
 }
 

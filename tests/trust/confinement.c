@@ -4,7 +4,15 @@
 #include "tests/scratch.h"
 #include "tests/trust/trust.h"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
+
+TEST_EACH(kernels_run_where_written_memory_cannot_become_executable, 2) {
+  enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+  if (prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0L, 0L, 0L) != 0) return; /* Linux 6.3 added it */
+  ASSERT_OK(lt_setting_set("LT_DEVICE", _i ? "strict" : "cpu"));
+  REQUIRE(compile_new_kernel(0));
+}
 
 #if !IS_SANITIZED /* a sanitizer ends the process when it cannot map memory */
 static void leave_megabytes(rlim_t megabytes) {

@@ -12,6 +12,8 @@
  * Errors. A function that fails returns NULL or a status other than LT_OK, sets the calling
  * thread's status and message, and changes no tensor. Success leaves the two alone. A function that
  * is given a NULL tensor fails and keeps the earlier error, so one check serves a whole expression.
+ * The exception is an optional tensor, such as a mask or a bias: there NULL always means "none",
+ * even if it came from a call that failed. Check such an argument before passing it.
  * Shapes and dtypes are checked by the call that records an op. Errors of execution, such as an
  * index out of range, come from the read or the wait, and leave unrelated tensors usable.
  *
@@ -1423,7 +1425,9 @@ LT_API lt_status lt_embedding_out(lt_tensor *weight, lt_tensor *indices, lt_tens
 
 /* softmax(query @ key.T * scale + mask) @ value, on [..., heads, length, features]. A bool mask
  * says what may be seen, and a row that sees nothing is 0. Keys and values may have fewer heads. A
- * scale of NaN means 1 / sqrt(features). Takes float. May be NULL: `mask`. */
+ * scale of NaN means 1 / sqrt(features). `causal` aligns to the top left: query i sees keys 0 to i,
+ * whatever the two lengths. So one new query against a cache of keys would see only the first: pass
+ * it false, and give several new queries a mask. Takes float. May be NULL: `mask`. */
 LT_API lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key,
                                                   lt_tensor *value, lt_tensor *mask, bool causal,
                                                   double scale);

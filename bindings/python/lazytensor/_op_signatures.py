@@ -622,7 +622,7 @@ DOCS: dict[str, str] = {
     'adaptive_avg_pool': 'The means of windows that divide the last axes into `size` parts.',
     'interpolate': '`x` with its last axes resized to `size`, as in PyTorch; linear needs floats. `scales`, if given, replace the ratios of new extents to old.',
     'embedding': 'The rows of a matrix at `indices`.',
-    'scaled_dot_product_attention': 'softmax(query @ key.T * scale + mask) @ value, on [..., heads, length, features]. A bool mask says what may be seen, and a row that sees nothing is 0. Keys and values may have fewer heads. A scale of NaN means 1 / sqrt(features).',
+    'scaled_dot_product_attention': 'softmax(query @ key.T * scale + mask) @ value, on [..., heads, length, features]. A bool mask says what may be seen, and a row that sees nothing is 0. Keys and values may have fewer heads. A scale of NaN means 1 / sqrt(features). `causal` aligns to the top left: query i sees keys 0 to i, whatever the two lengths. So one new query against a cache of keys would see only the first: pass it false, and give several new queries a mask.',
     'cross_entropy': 'The loss of logits [C] or [N, C, ...] against class indices, or against probabilities of the same shape. `weight` is [C].',
     'random_uniform': 'Uniform in [low, high); float32 by default.',
     'random_normal': 'Normally distributed; float32 by default.',

@@ -164,7 +164,9 @@ void Kernel::run(Boxed arguments, c10::Stack &results) const {
 }
 
 bool Kernel::try_lowering(Boxed arguments, c10::Stack &results) const {
-  bool needs_line = signature_.has(CHECKS_LATE) && (device || !has_only_host_indices(arguments));
+  bool needs_line =
+      signature_.has(CHECKS_VALUES) ||
+      (signature_.has(CHECKS_INDICES) && (device || !has_only_host_indices(arguments)));
   Label label(needs_line ? (signature_.name() + users_line()).c_str() : signature_.name().c_str());
   Recording recording;
   try {

@@ -23,6 +23,12 @@ Bounds scan(const at::Tensor &host) {
   return Bounds::of({wide.const_data_ptr<int64_t>(), size_t(wide.numel())});
 }
 
+Bounds covering(std::initializer_list<double> numbers) {
+  auto [low, high] = std::minmax(numbers);
+  return low > -0x1p53 && high < 0x1p53 ? Bounds::between(int64_t(low), int64_t(high))
+                                        : Bounds::unknown();
+}
+
 // None if it is, or holds, a tensor of floats or one that did not come from the host.
 Result bounds_in(const c10::IValue &argument) {
   if (argument.isInt() || argument.isBool()) return Bounds::of(Ints{argument.toScalar().toLong()});
@@ -30,19 +36,13 @@ Result bounds_in(const c10::IValue &argument) {
     const at::Tensor &tensor = argument.toTensor();
     return isIntegralType(tensor.scalar_type(), true) ? bounds_of(tensor) : std::nullopt;
   }
-  Bounds all = argument.isDouble() ? Bounds::unknown() : Bounds();
+  Bounds all = argument.isDouble() ? covering({argument.toDouble()}) : Bounds();
   for (const c10::IValue &item : argument.isList() ? argument.toListRef() : Boxed()) {
     Result bounds = bounds_in(item);
     if (!bounds) return {};
     all.add(*bounds);
   }
   return all;
-}
-
-Bounds covering(std::initializer_list<double> numbers) {
-  auto [low, high] = std::minmax(numbers);
-  return low > -0x1p53 && high < 0x1p53 ? Bounds::between(int64_t(low), int64_t(high))
-                                        : Bounds::unknown();
 }
 
 Result unknown(Boxed) {
@@ -81,6 +81,19 @@ template <class Op> Result arithmetic(Boxed arguments) {
                    corner(a.high(), b.high())});
 }
 
+Result clamped(Boxed arguments) {
+  Bounds x = *bounds_in(arguments[0]), least = *bounds_in(arguments[1]),
+         most = *bounds_in(arguments[2]);
+  int64_t low = arguments[1].isNone() ? x.low() : std::max(x.low(), least.low());
+  int64_t high = arguments[2].isNone() ? x.high() : std::min(x.high(), most.high());
+  return covering({double(low), double(high)});
+}
+
+Result remainder_of(Boxed arguments) {
+  Bounds divisor = *bounds_in(arguments[1]);
+  return divisor.low() > 0 ? Bounds::between(0, divisor.high() - 1) : Bounds::unknown();
+}
+
 Result running_sum(Boxed arguments) {
   Bounds terms = *bounds_in(arguments[0]);
   const at::Tensor &x = arguments[0].toTensor();
@@ -116,6 +129,8 @@ BoundsRule::BoundsRule(const c10::FunctionSchema &schema) : function_(unknown) {
       {"aten::add", arithmetic<std::plus<>>},
       {"aten::sub", arithmetic<std::minus<>>},
       {"aten::mul", arithmetic<std::multiplies<>>},
+      {"aten::clamp", clamped},
+      {"aten::remainder", remainder_of},
       {"aten::cumsum", running_sum},
       {"aten::random_", never},
       {"aten::bernoulli_", never},

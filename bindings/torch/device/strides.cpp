@@ -9,14 +9,12 @@
 namespace lt {
 namespace {
 
-bool is_plain(const c10::IValue &argument) {
-  if (!is_tensor(argument)) return true;
-  const at::Tensor &x = argument.toTensor();
-  return x.is_contiguous() && std::ranges::count(x.sizes(), 1) == 0;
+bool is_contiguous(const c10::IValue &argument) {
+  return !is_tensor(argument) || argument.toTensor().is_contiguous();
 }
 
 c10::DimVector elementwise_strides(Boxed arguments) {
-  if (std::ranges::all_of(arguments, is_plain)) return {};
+  if (std::ranges::all_of(arguments, is_contiguous)) return {};
   at::Tensor result;
   at::TensorIteratorConfig config;
   config.check_all_same_dtype(false).check_all_same_device(false).set_check_mem_overlap(false);

@@ -140,12 +140,14 @@ at::Tensor copy_from_and_resize(const at::Tensor &source, const at::Tensor &dest
   return copy_from(source, destination, false);
 }
 
-// The operands of a fallback. Those that are expanded stay so, since results' strides follow
-// theirs.
+// The operands of a fallback keep their strides, gaps included. Results' strides follow those, and
+// some gradients, as that of det, assume that the forward pass saw what they see.
 std::vector<at::Tensor> operands_to_cpu(at::TensorList tensors) {
   std::vector<at::Tensor> copies;
   for (const at::Tensor &tensor : tensors) {
-    at::Tensor copy = unexpanded(tensor).cpu();
+    at::Tensor view = unexpanded(tensor), copy = view.cpu();
+    if (copy.strides() != view.strides())
+      copy = copy.new_empty_strided(view.sizes(), view.strides()).copy_(copy);
     copies.push_back(copy.sizes() == tensor.sizes() ? copy : copy.expand(tensor.sizes()));
   }
   return copies;

@@ -93,7 +93,7 @@ Table composite_table() {
       {"layer_norm", layer_norm},
       {"group_norm", group_norm, FORMAT_OF_FIRST},
       {"batch_norm", batch_norm, FORMAT_OF_FIRST},
-      {"one_hot", one_hot, CHECKS_LATE},
+      {"one_hot", one_hot, CHECKS_INDICES},
       {"scaled_dot_product_attention", attention, LIKE_QUERY},
   };
 }

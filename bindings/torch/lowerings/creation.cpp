@@ -129,14 +129,14 @@ Table creation_table() {
       {"eye.m_out", eye},
       {"uniform_", uniform},
       {"normal_", normal},
-      {"bernoulli_.Tensor", bernoulli, CHECKS_LATE},
-      {"bernoulli.out", bernoulli_of, CHECKS_LATE},
+      {"bernoulli_.Tensor", bernoulli, CHECKS_VALUES},
+      {"bernoulli.out", bernoulli_of, CHECKS_VALUES},
       {"bernoulli_.float", bernoulli_with_number},
       {"exponential_", exponential},
       {"random_.from", integers},
       {"random_.to", integers_below},
       {"randperm.generator_out", permutation},
-      {"multinomial", multinomial, CHECKS_LATE},
+      {"multinomial", multinomial, CHECKS_VALUES},
   };
 }
 

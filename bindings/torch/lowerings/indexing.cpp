@@ -165,9 +165,9 @@ Values unique(Value x, Ignored, bool wants_inverse, bool wants_counts) {
 Table indexing_table() {
   return {
       {"index.Tensor", index, INDEXES},
-      {"index_put _index_put_impl_", index_put, LIKE_FIRST | CHECKS_LATE},
+      {"index_put _index_put_impl_", index_put, LIKE_FIRST | CHECKS_INDICES},
       {"index_copy", index_copy, INDEXES},
-      {"index_fill.int_Scalar index_fill.int_Tensor", index_fill, LIKE_FIRST | CHECKS_LATE},
+      {"index_fill.int_Scalar index_fill.int_Tensor", index_fill, LIKE_FIRST | CHECKS_INDICES},
       {"embedding", embedding, INDEXES},
       {"index_add", index_add, INDEXES},
       {"index_select", index_select, INDEXES},
@@ -179,7 +179,7 @@ Table indexing_table() {
       {"embedding_dense_backward", embedding_backward},
       {"nonzero", nonzero, AS_GIVEN},
       {"masked_select", masked_select, INDEXES},
-      {"masked_scatter", masked_scatter, CHECKS_LATE},
+      {"masked_scatter", masked_scatter, CHECKS_VALUES},
       {"_unique2", unique},
   };
 }

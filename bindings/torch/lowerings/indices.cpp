@@ -7,6 +7,9 @@
 namespace lt {
 namespace {
 
+// A storage of up to this many elements is read whole, which then serves each view of it.
+constexpr int64_t MOST_MEASURED = 1 << 22;
+
 void keep_two(int64_t (&ends)[2], int64_t number, auto is_beyond) {
   if (!is_beyond(number, ends[1]) || number == ends[0]) return;
   ends[1] = number;
@@ -23,9 +26,17 @@ Bounds measure(Value indices) {
 void check_range(Value indices, int64_t lowest, int64_t extent, std::optional<int64_t> ignored) {
   Origin *origin = indices.origin();
   if (!origin || indices.size() == 0 || indices.is_inexact()) return;
-  if (origin->bounds.low(ignored) >= lowest && origin->bounds.high(ignored) < extent) return;
+  auto fits = [&](const Bounds &all) {
+    return all.low(ignored) >= lowest && all.high(ignored) < extent;
+  };
+  if (fits(origin->bounds)) return;
+  if (!origin->is_exact && origin->count <= std::max(indices.size(), MOST_MEASURED)) {
+    int64_t stride = 1;
+    origin->bounds = measure(lt_as_strided(indices, &origin->count, 1, &stride, 1, 0));
+    origin->is_exact = true;
+    if (fits(origin->bounds)) return;
+  }
   Bounds exact = measure(indices);
-  if (indices.size() == origin->count) origin->bounds = exact;
   if (exact.high(ignored) >= extent) throw BadIndex{exact.high(ignored), extent};
   if (exact.low(ignored) < lowest) throw BadIndex{exact.low(ignored), extent};
 }

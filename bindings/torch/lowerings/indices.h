@@ -37,6 +37,7 @@ private:
 struct Origin {
   Bounds bounds;
   int64_t count; // of its elements
+  bool is_exact = false;
 };
 
 // Thrown for an index from the host.

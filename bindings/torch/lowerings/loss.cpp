@@ -76,9 +76,9 @@ Value squared_error_backward(Value grad, Value x, Value target, int64_t reductio
 
 Table loss_table() {
   return {
-      {"nll_loss_forward nll_loss2d_forward", likelihood_loss, CHECKS_LATE},
+      {"nll_loss_forward nll_loss2d_forward", likelihood_loss, CHECKS_INDICES},
       {"nll_loss_backward nll_loss2d_backward", likelihood_loss_backward},
-      {"binary_cross_entropy", binary_cross_entropy, WIDENS | LIKE_FIRST | CHECKS_LATE},
+      {"binary_cross_entropy", binary_cross_entropy, WIDENS | LIKE_FIRST | CHECKS_VALUES},
       {"mse_loss", squared_error, WIDENS},
       {"mse_loss_backward", squared_error_backward, WIDENS},
   };

@@ -115,6 +115,14 @@ Values batch_norm_without_running(Value x, Value weight, Value bias, bool is_tra
   return batch_norm(x, weight, bias, {}, {}, is_training, momentum, eps);
 }
 
+// Its last result is a workspace of cuDNN's.
+Values batch_norm_with_update(Value x, Value weight, Value bias, Value running_mean,
+                              Value running_variance, double momentum, double eps) {
+  Values results = batch_norm(x, weight, bias, running_mean, running_variance, true, momentum, eps);
+  results.push_back(zeros({0}, LT_UINT8));
+  return results;
+}
+
 Values batch_norm_backward(Value grad, Value x, Value weight, Value running_mean,
                            Value running_variance, Value mean, Value scale, bool is_training,
                            double eps, const Ints &mask) {
@@ -165,6 +173,7 @@ Table normalization_table() {
       {"native_layer_norm_backward", layer_norm_backward},
       {"native_batch_norm _native_batch_norm_legit", batch_norm, FORMAT_OF_FIRST},
       {"_native_batch_norm_legit.no_stats", batch_norm_without_running, FORMAT_OF_FIRST},
+      {"_batch_norm_with_update", batch_norm_with_update, FORMAT_OF_FIRST},
       {"native_batch_norm_backward", batch_norm_backward, FORMAT_OF_SECOND},
       {"native_group_norm", group_norm, FORMAT_OF_FIRST},
       {"native_group_norm_backward", group_norm_backward, FORMAT_OF_SECOND},

@@ -92,7 +92,7 @@ Table shape_table() {
       {"flip", flip, LIKE_FIRST},
       {"roll", roll, FORMAT_OF_FIRST},
       {"repeat", repeat},
-      {"repeat_interleave.Tensor", repeat_positions, CHECKS_LATE},
+      {"repeat_interleave.Tensor", repeat_positions, CHECKS_VALUES},
       {"tril", lt_tril},
       {"triu", lt_triu},
       {"constant_pad_nd", pad_with_constant, FORMAT_OF_FIRST},

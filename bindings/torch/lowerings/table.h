@@ -114,13 +114,15 @@ enum Trait : unsigned {
   CONVOLVES = FORMAT_OF_FIRST | FORMAT_OF_SECOND,
   AS_GIVEN = 1 << 10, // in the order of the lowering's own view, where no other rule applies
 
-  // It may fail when a result is read, so it notes the user's line.
-  CHECKS_LATE = 1 << 11,
+  // These may fail when a result is read, so the user's line is noted.
+  CHECKS_VALUES = 1 << 11,
+  CHECKS_INDICES = 1 << 12, // unless they came from the host
+
   // No operand may overlap the tensor that it writes.
-  MOVES = 1 << 12,
-  INDEXES = CHECKS_LATE | MOVES,
+  MOVES = 1 << 13,
+  INDEXES = CHECKS_INDICES | MOVES,
   // It writes one value everywhere, so elements that overlap do no harm.
-  FILLS = 1 << 13,
+  FILLS = 1 << 14,
 };
 
 constexpr bool has(unsigned traits, Trait trait) {

@@ -75,22 +75,31 @@ def significant_strides(x):
     return [x.stride(axis) for axis in range(x.ndim) if x.size(axis) > 1 and x.numel()]
 
 
-def check_values(actual, expected):
-    actual, expected = actual.detach().cpu(), expected.detach()
+def is_close(actual, expected):
     is_exact = not (expected.is_floating_point() or expected.is_complex())
     tolerance = 0 if is_exact else TOLERANCES.get(expected.dtype, 1e-4)
     scale = 1
     if expected.dtype in TOLERANCES and expected.numel():
         scale = max(scale, expected.nan_to_num(0, 0, 0).abs().max().item())
-    try:
-        torch.testing.assert_close(
-            actual, expected, rtol=tolerance, atol=tolerance * scale, equal_nan=True
-        )
-    except AssertionError as error:
-        raise Differs(f"values: {error}") from None
+    return torch.allclose(actual, expected, tolerance, tolerance * scale, equal_nan=True)
 
 
-def check_same(actual, expected, values=True, strides=True):
+def check_values(actual, expected, find_exact):
+    """A 16-bit result may differ from the CPU's if it is about as near to the exact one."""
+    actual, expected = attempt(actual.detach().cpu), expected.detach()
+    if isinstance(actual, Exception):
+        raise Refused(actual)
+    if is_close(actual, expected):
+        return
+    if expected.dtype in TOLERANCES and find_exact:
+        exact = find_exact()
+        if (actual - exact).abs().max() <= 2 * (expected - exact).abs().max():
+            return
+    raise Differs(f"values: {actual.flatten()[:8]}, not {expected.flatten()[:8]}")
+
+
+def check_same(actual, expected, values=True, strides=True, find_exact=None):
+    """`find_exact` gives the results as computed in float32."""
     (ours, structure), (theirs, expected_structure) = tree_flatten(actual), tree_flatten(expected)
     if structure != expected_structure:
         raise Differs(f"structure: {structure}, not {expected_structure}")
@@ -106,7 +115,7 @@ def check_same(actual, expected, values=True, strides=True):
                 f"strides of result {i}, {tuple(a.shape)}: {a.stride()}, not {b.stride()}"
             )
         if values:
-            check_values(a, b)
+            check_values(a, b, find_exact and (lambda i=i: tree_leaves(find_exact())[i]))
 
 
 def report(name, faults):

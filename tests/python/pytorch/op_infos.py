@@ -70,6 +70,26 @@ UNSPECIFIED = {
 }
 
 
+# What docs/pytorch.md lists as refused or different.
+DOCUMENTED = {
+    "addr",
+    "chalf",
+    "complex",
+    "kthvalue",
+    "linalg.lstsq",
+    "linalg.lstsq.grad_oriented",
+    "narrow_copy",
+    "nn.functional.conv_transpose3d",
+    "nn.functional.interpolate.bicubic",
+    "polar",
+    "sparse.mm.reduce",
+    "sparse.sampled_addmm",
+    "tensor_split",
+    "to_sparse",
+    "view_as_complex",
+}
+
+
 def has_fixed_values(op, sample):
     if op.name == "nn.functional.multi_head_attention_forward":
         return sample.args[9] == 0
@@ -91,6 +111,10 @@ def with_out(op, sample, args, kwargs):
     ]
     for out in outs:
         op(*args, **kwargs, out=out)
+    # A few of the CPU's kernels ignore the gaps, and so its plain results are the ones to expect.
+    for gapped, result in zip(tree_leaves(outs[1]), tree_leaves(results), strict=True):
+        if gapped.is_cpu:
+            gapped.copy_(result)
     return outs, ()
 
 
@@ -116,6 +140,10 @@ def read(results):
     return tree_map_only(torch.Tensor, torch.Tensor.cpu, results)
 
 
+def widened(x):
+    return x.float() if x.is_floating_point() else x
+
+
 def check_call(op, sample, call, arguments, reads):
     expected = attempt(lambda: call(op, sample, *moved(arguments, "cpu")))
     actual = attempt(lambda: call(op, sample, *moved(arguments, "lt")))
@@ -128,7 +156,13 @@ def check_call(op, sample, call, arguments, reads):
     values = reads and has_fixed_values(op, sample)
     if values:
         lazytensor.torch.sync()
-    check_same(actual[0], expected[0], values)
+    if op.name == "topk":  # The order of ties is unspecified.
+        actual, expected = ((tree_leaves(y)[::2], g) for y, g in (actual, expected))
+
+    def find_exact():
+        return call(op, sample, *tree_map_only(torch.Tensor, widened, moved(arguments, "cpu")))[0]
+
+    check_same(actual[0], expected[0], values, find_exact=find_exact)
     check_same(actual[1], expected[1], values, strides=False)
 
 

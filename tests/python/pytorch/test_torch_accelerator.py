@@ -169,6 +169,17 @@ def test_a_saved_state_is_a_seed_and_a_count_of_draws():
         torch.lt.set_rng_state(torch.get_rng_state())
 
 
+def test_a_state_of_version_1_goes_on_as_it_would_have():
+    """The numbers are those of the release that saved it."""
+    own = torch.Generator("lt").set_state(
+        torch.tensor([*struct.pack("QQ", 5, 1)], dtype=torch.uint8)
+    )
+    again = torch.Generator("lt").set_state(own.get_state())
+    for generator in own, again:
+        numbers = torch.rand(3, device="lt", generator=generator).tolist()
+        assert numbers == [0.09156632423400879, 0.6282215714454651, 0.2445770502090454]
+
+
 def test_inductors_options_are_ignored(counters):
     options = {"max_autotune": True, "triton.cudagraphs": True, "epilogue-fusion": False}
     function = torch.compile(torch.neg, backend="lazytensor", options=options)

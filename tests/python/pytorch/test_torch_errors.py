@@ -34,7 +34,7 @@ AT_THE_OP = {
         torch.ones(2, 2), F.pad(t([9, 2]), (0, 1), value=-100)[1:]
     ),
     "label from floats": lambda: F.cross_entropy(torch.ones(1, 2), t([2.0]).long()),
-    "label of any integer op": lambda: F.cross_entropy(torch.ones(1, 2), t([7]) % 5),
+    "label of any integer op": lambda: F.cross_entropy(torch.ones(1, 2), t([7]) ^ 5),
     "position": lambda: F.embedding(torch.arange(2) + 1, torch.ones(2, 2)),
     "one_hot": lambda: F.one_hot(t([-1]), 3),
 }

@@ -134,6 +134,14 @@ def test_any_other_view_is_refused_as_on_the_cpu(make):
         make().view(-1)
 
 
+def test_a_fallback_sees_the_gaps_that_its_gradient_does():
+    def gradient(device):
+        x = moved(count(3, 6).square().sin()[:, ::2], device).requires_grad_()
+        return torch.autograd.grad(x.det(), x)
+
+    assert_close(gradient("lt"), gradient("cpu"), check_device=False)
+
+
 def test_an_expanded_tensor_can_be_filled():
     x = torch.zeros(2, 1, device="lt")
     x.expand(2, 3)[1].fill_(4)

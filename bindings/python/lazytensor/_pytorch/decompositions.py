@@ -20,12 +20,11 @@ _SERVED_BY = (
     "CompositeExplicitAutograd",
     "CompositeExplicitAutogradNonFunctional",
 )
-_BEYOND_CORE = ("_addmm_activation", "_batch_norm_with_update", "upsample_bicubic2d")
+_BEYOND_CORE = ("_addmm_activation", "upsample_bicubic2d")
 # Its decomposition gives another shape than the CPU does.
 _LEFT_OUT = ("aten::multilabel_margin_loss_forward",)
 # The format of the result for a first operand, where the decomposition has other strides.
 _FORMATS: dict[str, Callable[[torch.Tensor], torch.memory_format]] = {
-    "aten::_batch_norm_with_update": suggest_memory_format,
     "aten::channel_shuffle": suggest_memory_format,
     "aten::log_sigmoid_forward": lambda x: torch.contiguous_format,
     "aten::max_unpool2d": suggest_memory_format,

@@ -169,6 +169,8 @@ class Builder:
         is_rounded = self._reads_rounded(statement)
         require(not (jumps and is_rounded))
         require(not any(map(overlaps_itself, self.in_each_call(destination))))
+        # A custom op's write escapes autograd's checks.
+        require(not ("bump" in statement and self[destination].requires_grad))
         shapes = self.shapes(destination)
         self._has_written = True
         self._add(self.body, statement)

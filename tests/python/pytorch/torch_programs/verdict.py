@@ -68,7 +68,9 @@ def judge(inputs, f, target):
         unreliable = {key[1:] for key in excused if key in reference.facts}
         wrong = [key for key in wrong if key not in excused and key[1:] not in unreliable]
     if wrong and target.backend and wrong[0] in seen.facts:
-        wrong = _differing(wrong, seen, _run(inputs, f, "cpu", traced_strides, target.calls))
+        wrong = _differing(
+            wrong, seen, _run(inputs, f, target.device, traced_strides, target.calls)
+        )
     if not wrong:
         return Verdict(pytorch_differs=pytorch_differs)
 

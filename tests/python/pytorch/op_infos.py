@@ -24,7 +24,7 @@ from against_cpu import (
     with_gaps,
 )
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import lazytensor.torch
 from lazytensor import metrics

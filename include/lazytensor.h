@@ -47,6 +47,7 @@ extern "C" {
 typedef struct lt_tensor lt_tensor;
 typedef struct lt_device lt_device;
 typedef struct lt_program lt_program;
+typedef struct lt_quantized lt_quantized;
 
 typedef enum lt_status {
   LT_OK = 0,
@@ -418,6 +419,34 @@ LT_API lt_status lt_iinfo(lt_dtype dtype, lt_integer_info *info);
 LT_API void lt_random_seed(uint64_t seed);
 LT_API void lt_random_get_state(uint64_t *seed, uint64_t *draws); /* either may be NULL */
 LT_API void lt_random_set_state(uint64_t seed, uint64_t draws);
+
+/* Quantised weights: rows of small integers, with a scale and an offset for each group of a row.
+ * They never change. No scope owns one, and what is recorded or captured keeps what it needs. */
+
+/* Rounds each `group_size` elements along the last axis to `bits` bits, evenly from their least to
+ * their greatest. `bits` is 4 or 8, and `group_size` is a multiple of 32 that divides that axis. */
+LT_API lt_quantized *lt_quantize(lt_tensor *weight, int64_t bits, int64_t group_size);
+
+/* NULL is fine. */
+LT_API void lt_quantized_release(lt_quantized *weight);
+
+/* Given NULL, each returns 0 or NULL. The shape lives as long as the weight. */
+LT_API size_t lt_quantized_rank(const lt_quantized *weight);
+LT_API const int64_t *lt_quantized_shape(const lt_quantized *weight);
+LT_API int64_t lt_quantized_bits(const lt_quantized *weight);
+LT_API int64_t lt_quantized_bytes(const lt_quantized *weight); /* that it takes on its device */
+
+/* The values that it stands for, as float32. */
+LT_API lt_tensor *lt_dequantize(const lt_quantized *weight);
+
+/* x times the transpose of a matrix, as lt_linear, in the float dtype of `x`. The weight is decoded
+ * in registers. `round_activations` first rounds each 32 elements of `x` to 8 bits, which allows
+ * integer dot products. */
+LT_API lt_tensor *lt_quantized_matmul(lt_tensor *x, const lt_quantized *weight,
+                                      bool round_activations);
+
+/* The rows of a matrix that `indices` name, as float32. Only those are decoded. */
+LT_API lt_tensor *lt_quantized_embedding(const lt_quantized *weight, lt_tensor *indices);
 
 /* Ops.
  *

@@ -48,6 +48,7 @@ typedef struct lt_tensor lt_tensor;
 typedef struct lt_device lt_device;
 typedef struct lt_program lt_program;
 typedef struct lt_quantized lt_quantized;
+typedef struct lt_file lt_file;
 
 typedef enum lt_status {
   LT_OK = 0,
@@ -64,7 +65,9 @@ typedef enum lt_status {
   LT_ERROR_STATE = 11,       /* a call that is not allowed at this moment */
   LT_ERROR_UNSUPPORTED = 12, /* a valid request that this device or build cannot serve */
   LT_ERROR_MISMATCH = 13,    /* a program was captured for other arguments */
-  LT_ERROR_NAN = 14          /* an op produced a NaN while LT_CHECK_NAN was set */
+  LT_ERROR_NAN = 14,         /* an op produced a NaN while LT_CHECK_NAN was set */
+  LT_ERROR_FILE = 15,        /* a file could not be read or written; errno says why */
+  LT_ERROR_FORMAT = 16       /* a file is truncated, inconsistent or of another format */
 } lt_status;
 
 typedef enum lt_dtype {
@@ -380,6 +383,60 @@ typedef enum lt_graph_format { LT_GRAPH_TEXT = 0, LT_GRAPH_DOT = 1 } lt_graph_fo
  * compiles and runs nothing. */
 LT_API lt_status lt_graph_describe(lt_tensor *const *tensors, size_t count, lt_graph_format format,
                                    char *buffer, size_t capacity, size_t *length);
+
+/* Files of weights: entries by name, and metadata by key. Names and text are UTF-8.
+ *
+ *   lt_file *file = lt_file_open("model.gguf");
+ *   int layers = (int)lt_file_number(file, "llama.block_count", 0);
+ *   lt_tensor *norm = lt_file_tensor(file, "output_norm.weight", NULL);
+ *   lt_quantized *table = lt_file_quantized(file, "token_embd.weight", NULL);
+ *   lt_file_close(file);
+ *
+ * A file is mapped, and must not be truncated or written in place while it is open or a tensor from
+ * it is in use. Deleting it or replacing it, as lt_file_save does, is safe. Given a NULL file, a
+ * function keeps the earlier error, as for a NULL tensor. */
+
+/* Opens a GGUF file, a safetensors file, the JSON index of safetensors shards, or a folder with one
+ * index or else one such file. It checks the headers, and reads no weights. */
+LT_API lt_file *lt_file_open(const char *path);
+
+/* NULL is fine. What was taken from the file lives on. */
+LT_API void lt_file_close(lt_file *file);
+
+/* Lists the entries: NULL past the last, with no error set. The text lives as long as the file. */
+LT_API const char *lt_file_name_at(const lt_file *file, size_t index);
+
+typedef enum lt_entry_kind {
+  LT_ENTRY_NONE = 0,       /* there is no such entry */
+  LT_ENTRY_TENSOR = 1,     /* for lt_file_tensor */
+  LT_ENTRY_QUANTIZED = 2,  /* for lt_file_quantized */
+  LT_ENTRY_UNSUPPORTED = 3 /* both fail with LT_ERROR_UNSUPPORTED, and name its type */
+} lt_entry_kind;
+
+/* It sets no error. */
+LT_API lt_entry_kind lt_file_entry_kind(const lt_file *file, const char *name);
+
+/* On the CPU, it shares the file's memory if that is aligned, and is frozen. Writing to it never
+ * changes the file. The shape is in C order, which is the reverse of GGUF's. */
+LT_API lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *device);
+
+/* Repacks a GGUF entry of type Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K or Q6_K, with no loss. */
+LT_API lt_quantized *lt_file_quantized(const lt_file *file, const char *name, lt_device *device);
+
+/* The metadata's number or bool under `key`, or `fallback` if it has none. It sets no error. */
+LT_API double lt_file_number(const lt_file *file, const char *key, double fallback);
+
+/* Writes the metadata's value under `key`: a string as it is, and anything else, such as an array,
+ * as JSON. A NULL key gives all of the metadata, as one JSON object. */
+LT_API lt_status lt_file_metadata(const lt_file *file, const char *key, char *buffer,
+                                  size_t capacity, size_t *length);
+
+/* Computes the tensors and writes them as safetensors. `metadata` is NULL, or keys and values in
+ * turn and then NULL. If `shard_bytes` is not 0, `path` names an index, ending in ".index.json",
+ * and the tensors go beside it in shards of at most that size, unless one alone is larger. A save
+ * is atomic: `path` gives all of the old contents until it gives all of the new. */
+LT_API lt_status lt_file_save(const char *path, const char *const *names, lt_tensor *const *tensors,
+                              size_t count, const char *const *metadata, int64_t shard_bytes);
 
 /* Questions about dtypes and shapes. */
 

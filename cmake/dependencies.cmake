@@ -6,6 +6,11 @@ find_path(LT_LEVEL_ZERO_INCLUDE level_zero/ze_api.h REQUIRED)
 find_path(LT_XXHASH_INCLUDE xxhash.h REQUIRED)
 include_directories(SYSTEM ${LT_LEVEL_ZERO_INCLUDE} ${LT_XXHASH_INCLUDE})
 
+# Jansson is linked statically and hidden, as its allocator is set for the whole of a copy.
+find_path(LT_JANSSON_INCLUDE jansson.h REQUIRED)
+find_library(LT_JANSSON_LIBRARY libjansson.a REQUIRED)
+include_directories(SYSTEM ${LT_JANSSON_INCLUDE})
+
 # Only the plug-ins link lt_llvm: LLVM and the SPIR-V translator.
 set(llvm_root lib/llvm-${LT_LLVM_VERSION})
 find_path(LT_LLVM_INCLUDE llvm-c/Core.h REQUIRED

@@ -432,9 +432,9 @@ LT_API lt_status lt_file_metadata(const lt_file *file, const char *key, char *bu
                                   size_t capacity, size_t *length);
 
 /* Computes the tensors and writes them as safetensors. `metadata` is NULL, or keys and values in
- * turn and then NULL. If `shard_bytes` is not 0, `path` names an index, ending in ".index.json",
- * and the tensors go beside it in shards of at most that size, unless one alone is larger. A save
- * is atomic: `path` gives all of the old contents until it gives all of the new. */
+ * turn and then NULL. If `shard_bytes` is not 0, `path` is "NAME.safetensors.index.json", and the
+ * tensors go beside it in shards of at most that size, unless one alone is larger. A save is
+ * atomic: `path` gives all of the old contents until it gives all of the new. */
 LT_API lt_status lt_file_save(const char *path, const char *const *names, lt_tensor *const *tensors,
                               size_t count, const char *const *metadata, int64_t shard_bytes);
 

@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# Code from these packages' headers is compiled into our libraries.
-HEADER_PACKAGES = {"libxxhash-dev", "libze-dev", "spirv-headers"}
+# Code from these packages' headers and static archives is compiled into our libraries.
+HEADER_PACKAGES = {"libjansson-dev", "libxxhash-dev", "libze-dev", "spirv-headers"}
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 

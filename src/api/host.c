@@ -81,7 +81,7 @@ static bool has_odd_bools(const char *data, int64_t count) {
   return seen > 1;
 }
 
-static bool is_packed(const HostArray *array, int64_t bytes) {
+bool host_is_packed(const HostArray *array, int64_t bytes) {
   Layout layout = layout_coalesce(&array->layout);
   return !array->swap_bytes &&
          (layout.rank == 0 ||
@@ -91,7 +91,7 @@ static bool is_packed(const HostArray *array, int64_t bytes) {
 
 static Buffer *upload(const HostArray *array, int64_t size, lt_device *device) {
   int64_t bytes = size * dtype_bytes(array->dtype);
-  if (is_packed(array, bytes)) return transfer_from_host(device, array->data, bytes);
+  if (host_is_packed(array, bytes)) return transfer_from_host(device, array->data, bytes);
   char *packed = memory_allocate((size_t)bytes);
   if (!packed) return NULL;
   copy_rows(packed, array, size);

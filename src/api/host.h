@@ -17,6 +17,9 @@ lt_status host_describe(HostArray *array, const void *data, lt_dtype dtype, cons
 
 lt_tensor *host_copy(const HostArray *array, lt_device *device);
 
+/* Whether its `bytes` are as a tensor holds them: in C order, not swapped, and bools 0 or 1. */
+bool host_is_packed(const HostArray *array, int64_t bytes);
+
 /* Whether the two below can take it. For them, `home` is a device that can reach the memory. */
 bool host_is_aligned(const HostArray *array);
 lt_tensor *host_borrow(const HostArray *array, lt_device *home, void (*release)(void *context),

@@ -3,16 +3,25 @@
 
 #include "support/text.h"
 
-static inline void json_string(Text *text, const char *string) {
+#include <string.h>
+
+/* Bytes that are not ASCII pass as they are. */
+static inline void json_bytes(Text *text, const char *bytes, size_t count) {
+  size_t written = 0;
   text_append(text, "\"", 1);
-  for (; *string; string++) {
-    if (*string == '"' || *string == '\\') text_append(text, "\\", 1);
-    if ((unsigned char)*string < ' ')
-      text_printf(text, "\\u%04x", *string);
-    else
-      text_append(text, string, 1);
+  for (size_t i = 0; i < count; i++) {
+    bool is_control = (unsigned char)bytes[i] < ' ';
+    if (!is_control && bytes[i] != '"' && bytes[i] != '\\') continue;
+    text_append(text, bytes + written, i - written);
+    text_printf(text, is_control ? "\\u%04x" : "\\%c", bytes[i]);
+    written = i + 1;
   }
+  text_append(text, bytes + written, count - written);
   text_append(text, "\"", 1);
+}
+
+static inline void json_string(Text *text, const char *string) {
+  json_bytes(text, string, strlen(string));
 }
 
 /* Starts a member of the object that `text` ends inside, with a comma unless it is the first. */

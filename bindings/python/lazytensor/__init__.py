@@ -129,6 +129,7 @@ from ._elementwise import (
     where,
 )
 from ._execution import eval, freeze, sync, wait
+from ._files import load, load_metadata, save
 from ._inspection import __array_namespace_info__
 from ._library import AxisError
 from ._library import c as _c
@@ -214,6 +215,8 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "e", "inf", "nan", "newaxis", "pi", "__version__", "__array_api_version__", "bool", "int8",
     "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16",
     "float32", "float64", "complex64", "complex128",
+    # Files
+    "load", "load_metadata", "save",
     # Inspection
     "__array_namespace_info__",
     # Data types

@@ -12,6 +12,7 @@ from . import _op_signatures, _signatures
 _PACKAGE_FOLDER = os.path.dirname(os.path.realpath(__file__))
 MAX_RANK = 16
 ERROR_MISMATCH = 13
+_ERROR_FILE = 15
 
 
 class Handle(ctypes.c_void_p):
@@ -51,6 +52,7 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     8: MemoryError,
     12: NotImplementedError,
     14: FloatingPointError,
+    16: ValueError,
 }
 
 # Other pointers are untyped, and other types are enums.
@@ -92,9 +94,9 @@ def _c_type(spelling: str) -> Any:
 class _Functions:
     """The library's functions as attributes. Each is bound on first use, to keep import quick."""
 
-    def __init__(self) -> None:
+    def __init__(self, use_errno: bool = False) -> None:
         try:
-            self._library = ctypes.CDLL(library_path())
+            self._library = ctypes.CDLL(library_path(), use_errno=use_errno)
         except OSError as cause:
             raise ImportError(f"cannot load the lazytensor library: {cause}") from None
 
@@ -117,6 +119,7 @@ class _Functions:
 
 
 c = _Functions()
+c_with_errno = _Functions(use_errno=True)  # For the calls that can fail with LT_ERROR_FILE.
 
 
 def python_api(name: str, result: Any, *parameters: Any) -> Any:
@@ -132,8 +135,10 @@ Program.__del__ = _as_method(c.lt_program_release)  # type: ignore[attr-defined]
 
 def last_error() -> Exception:
     """The exception for this thread's last failure."""
-    kind = _EXCEPTIONS.get(c.lt_last_status(), RuntimeError)
-    return kind(c.lt_last_error().decode(errors="replace"))
+    status, message = c.lt_last_status(), c.lt_last_error().decode(errors="replace")
+    if status == _ERROR_FILE:
+        return OSError(ctypes.get_errno(), message)
+    return _EXCEPTIONS.get(status, RuntimeError)(message)
 
 
 def check(status: int) -> None:

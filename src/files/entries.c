@@ -1,0 +1,74 @@
+/* Tensors and quantised weights from the entries of an open file. */
+#include "api/arguments.h"
+#include "api/host.h"
+#include "files/contents.h"
+#include "files/failure.h"
+
+const char *lt_file_name_at(const lt_file *file, size_t index) {
+  return file && index < file->entry_count ? file->entries[index].name : NULL;
+}
+
+lt_entry_kind lt_file_entry_kind(const lt_file *file, const char *name) {
+  const Entry *entry = file ? lookup_find(&file->names, name) : NULL;
+  return entry ? entry->kind : LT_ENTRY_NONE;
+}
+
+static const Entry *find(const char *function, const lt_file *file, const char *name,
+                         lt_entry_kind kind) {
+  if (failure_check_file(function, file) != LT_OK) return NULL;
+  const Entry *entry = lookup_find(&file->names, name);
+  if (entry && entry->kind == kind) return entry;
+  if (!name)
+    error_set(LT_ERROR_ARGUMENT, "the name is NULL");
+  else if (!entry)
+    error_set(LT_ERROR_ARGUMENT, "there is no entry " QUOTED, name);
+  else if (entry->kind == LT_ENTRY_UNSUPPORTED)
+    error_set(LT_ERROR_UNSUPPORTED, QUOTED " has the type %.32s, which is not supported", name,
+              entry->type_name);
+  else
+    error_set(LT_ERROR_DTYPE, QUOTED " has the type %s, so it needs %s", name, entry->type_name,
+              kind == LT_ENTRY_TENSOR ? "lt_file_quantized" : "lt_file_tensor");
+  failure_name_path(file->path);
+  failure_finish(function);
+  return NULL;
+}
+
+static lt_tensor *share(const Entry *entry, const HostArray *array, lt_device *device) {
+  references_add(&entry->mapping->references);
+  lt_tensor *tensor = host_borrow(array, device, mapping_release, entry->mapping);
+  if (tensor)
+    lt_freeze(tensor);
+  else
+    mapping_release(entry->mapping);
+  return tensor;
+}
+
+static lt_tensor *make_tensor(const Entry *entry, lt_device *device) {
+  HostArray array;
+  if (!device && !(device = device_default())) return NULL;
+  if (host_describe(&array, entry->mapping->data + entry->offset, entry->dtype, entry->shape, NULL,
+                    1, (size_t)entry->rank) != LT_OK)
+    return NULL;
+  if (device_is_host(device) && host_is_aligned(&array) && host_is_packed(&array, entry->bytes))
+    return share(entry, &array, device);
+  lt_tensor *tensor = host_copy(&array, device);
+  mapping_drop(entry->mapping, entry->offset, entry->bytes);
+  return tensor;
+}
+
+lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *device) {
+  const Entry *entry = find(__func__, file, name, LT_ENTRY_TENSOR);
+  return entry ? arguments_return(__func__, make_tensor(entry, device)) : NULL;
+}
+
+lt_quantized *lt_file_quantized(const lt_file *file, const char *name, lt_device *device) {
+  const Entry *entry = find(__func__, file, name, LT_ENTRY_QUANTIZED);
+  if (!entry) return NULL;
+  lt_quantized *weight = NULL;
+  if (device || (device = device_default()))
+    weight = quantized_from_blocks(entry->block_type, entry->mapping->data + entry->offset,
+                                   entry->shape, entry->rank, device);
+  mapping_drop(entry->mapping, entry->offset, entry->bytes);
+  if (!weight) failure_finish(__func__);
+  return weight;
+}

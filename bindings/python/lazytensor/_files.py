@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -67,6 +66,8 @@ def load(path: PathLike, *, device: DeviceLike = None) -> dict[str, Tensor | Qua
 
 def load_metadata(path: PathLike) -> dict[str, Any]:
     """The metadata of what `load` takes, as strings, numbers, bools and lists."""
+    import json
+
     length = ctypes.c_size_t(_METADATA_BYTES)
     with _opened(path) as file:
         while True:

@@ -20,6 +20,7 @@ typedef struct Target {
   int64_t vector_bytes;
   int64_t vector_registers;
   int64_t has_mask_registers;
+  int64_t has_byte_dots;
   int64_t is_intel;
   int64_t cache_bytes[3];
 

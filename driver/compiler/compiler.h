@@ -17,6 +17,7 @@ typedef struct CompileRequest {
   CodeKind kind;
   bool has_float64;
   CpuLevel level;
+  bool has_vnni;
 } CompileRequest;
 
 /* Appends the body of a native binary, and the assembly if the options ask for it. For CODE_PTX the

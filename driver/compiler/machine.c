@@ -18,11 +18,17 @@ static const Processor x86_levels[CPU_LEVEL_COUNT] = {
     [CPU_AVX512] = {x86_triple, "x86-64-v4", "-prefer-256-bit"},
 };
 
+static const Processor x86_levels_with_vnni[CPU_LEVEL_COUNT] = {
+    [CPU_AVX2] = {x86_triple, "x86-64-v3", "+fast-gather,+avxvnni"},
+    [CPU_AVX512] = {x86_triple, "x86-64-v4", "-prefer-256-bit,+avx512vnni"},
+};
+
 /* NVIDIA's driver compiles this PTX for any later GPU. */
 static const Processor pascal = {"nvptx64-nvidia-cuda", "sm_60", "+ptx63"};
 
 static const Processor *processor_of(const CompileRequest *request) {
-  return request->kind == CODE_PTX ? &pascal : &x86_levels[request->level];
+  if (request->kind == CODE_PTX) return &pascal;
+  return &(request->has_vnni ? x86_levels_with_vnni : x86_levels)[request->level];
 }
 
 /* A machine takes a millisecond to set up and serves one thread at a time, so idle ones are kept.

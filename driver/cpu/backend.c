@@ -21,12 +21,13 @@ static void fill_in_extension(void) {
   extension.vector_bytes = cpu_vector_bytes(level);
   extension.vector_registers = level == CPU_AVX512 ? 32 : 16;
   extension.has_mask_registers = level == CPU_AVX512;
+  extension.has_byte_dots = cpu_host_has_vnni(level);
   extension.is_intel = cpu_host_is_intel();
   for (int i = 0; i < 3; i++)
     extension.cache_bytes[i] = cpu_host_cache_bytes(i);
   extension.private_bytes = CPU_PRIVATE_BYTES;
-  snprintf(extension.code_identity, sizeof extension.code_identity, "cpu %s %s",
-           cpu_level_name(level), compiler_id);
+  snprintf(extension.code_identity, sizeof extension.code_identity, "cpu %s%s %s",
+           cpu_level_name(level), extension.has_byte_dots ? "+vnni" : "", compiler_id);
 }
 
 static uint32_t discover(const char *kind, Device **devices, uint32_t capacity) {
@@ -86,8 +87,12 @@ static void describe(const Device *device, ze_device_properties_t *properties) {
 static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions options, Text *body,
                            Text *log) {
   (void)device;
-  CompileRequest request = {
-      .spirv = spirv, .options = options, .kind = CODE_CPU, .has_float64 = true, .level = level};
+  CompileRequest request = {.spirv = spirv,
+                            .options = options,
+                            .kind = CODE_CPU,
+                            .has_float64 = true,
+                            .level = level,
+                            .has_vnni = extension.has_byte_dots};
   return compiler_run(&request, body, log);
 }
 

@@ -39,6 +39,16 @@ CpuLevel cpu_host_level(void) {
   return CPU_LEVEL_COUNT;
 }
 
+bool cpu_host_has_vnni(CpuLevel level) {
+  const char *limit = getenv(CPU_EXTENSION_FEATURES_VARIABLE);
+  if ((limit && limit[0]) || level == CPU_SSE) return false;
+  if (level == CPU_AVX512) return __builtin_cpu_supports("avx512vnni");
+  unsigned last_subleaf, features = 0, unused;
+  if (__get_cpuid_count(7, 0, &last_subleaf, &unused, &unused, &unused) && last_subleaf >= 1)
+    __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
+  return features & bit_AVXVNNI;
+}
+
 bool cpu_host_is_intel(void) {
   return __builtin_cpu_is("intel");
 }

@@ -15,6 +15,8 @@ static inline uint32_t cpu_vector_bytes(CpuLevel level) {
  * makes no sense, it sets the thread's error and returns CPU_LEVEL_COUNT. */
 CpuLevel cpu_host_level(void);
 const char *cpu_level_name(CpuLevel level);
+/* Whether it has dot products of bytes on the vectors of that level, and that variable is unset. */
+bool cpu_host_has_vnni(CpuLevel level);
 bool cpu_host_is_intel(void);
 
 /* How many threads can run at once, given the affinity mask and the cgroup's quota. */

@@ -32,6 +32,16 @@ static Value shift(LoopBuilder *b, Prim prim, Value x, Value count) {
   return loop_select(b, fits, shifted, loop_int(0));
 }
 
+static Value dot_bytes(LoopBuilder *b, Value x, Value y) {
+  Value sum = loop_constant(TYPE_I32, 0), last = loop_int(24);
+  for (int place = 0; place < 32; place += 8) {
+    Value byte = loop_and(b, loop_shift_right(b, x, loop_int(place)), loop_int(UINT8_MAX));
+    Value other = loop_shift_right(b, loop_shift_left(b, y, loop_int(24 - place)), last);
+    sum = loop_fma(b, byte, other, sum);
+  }
+  return sum;
+}
+
 static Value reinterpret(LoopBuilder *b, lt_dtype dtype, lt_dtype from, Value x) {
   Value stored = loop_bitcast(b, arithmetic_encode(b, from, x), arithmetic_memory_type(dtype));
   return arithmetic_decode(b, dtype, stored);
@@ -88,6 +98,9 @@ Value arithmetic_apply(LoopBuilder *b, Prim prim, uint64_t attribute, lt_dtype d
   case PRIM_LESS: return loop_less(b, x, y);
   case PRIM_LESS_EQUAL: return loop_less_equal(b, x, y);
   case PRIM_WHERE: return loop_select(b, x, y, operands[2]);
+  case PRIM_BIT_FIELD:
+    return loop_and(b, loop_shift_right(b, x, y), loop_constant(TYPE_I32, attribute));
+  case PRIM_DOT_BYTES: return dot_bytes(b, x, y);
   case PRIM_RANDOM: return random_bits(b, x, y);
   default: return format_round(b, dtype, apply_inexact(b, prim, attribute, x, y));
   }

@@ -4,6 +4,7 @@
 #include "lowering/buffers.h"
 #include "lowering/cpu/chain/chain.h"
 #include "lowering/cpu/contract/contract.h"
+#include "lowering/cpu/packed/packed.h"
 #include "lowering/cpu/sort.h"
 #include "lowering/schedule/derivation.h"
 #include "lowering/schedule/margin.h"
@@ -12,7 +13,8 @@ static void schedule_fusion(Planner *planner, const Fusion *fusion) {
   switch (fusion->kind) {
   case FUSION_CONTRACT: cpu_schedule_contraction(planner, fusion); break;
   case FUSION_SORT: cpu_schedule_sort(planner, fusion); break;
-  default: cpu_schedule_loops(planner, fusion);
+  default:
+    if (!packed_schedule(planner, fusion)) cpu_schedule_loops(planner, fusion);
   }
 }
 

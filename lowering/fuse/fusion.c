@@ -70,6 +70,12 @@ bool fusion_stores_positions(const Fusion *fusion) {
   return !fusion->inner;
 }
 
+bool fusion_unpacks(const Fusion *fusion) {
+  for (int i = 0; fusion->kind == FUSION_REDUCE && i < fusion->expr_count; i++)
+    if (prim_table[fusion->exprs[i].prim].unpacks) return true;
+  return false;
+}
+
 bool fusion_revisits_rows(const Fusion *fusion) {
   for (const Store *store = fusion->stores; store < fusion->stores + fusion->store_count; store++)
     if (fusion->exprs[store->value].depth > fusion_stores_per_row(fusion, store)) return true;

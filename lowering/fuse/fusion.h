@@ -121,6 +121,9 @@ bool fusion_stores_per_row(const Fusion *fusion, const Store *store);
 /* Whether it stores something at each position, and not only for each row. */
 bool fusion_stores_positions(const Fusion *fusion);
 
+/* Whether it is a reduction that takes words apart, as a product with a quantised weight is. */
+bool fusion_unpacks(const Fusion *fusion);
+
 /* Whether some row must be passed over again after one of its reductions is known. */
 bool fusion_revisits_rows(const Fusion *fusion);
 

@@ -30,7 +30,8 @@ static Expr expr_like(const Walk *walk, int32_t index) {
   const GraphNode *node = node_at(walk, index);
   Expr expr = {node->prim, node->dtype, .access = NONE, .node = index};
   if (node->prim == PRIM_CHECK_INDEX || node->prim == PRIM_CONSTANT || node->prim == PRIM_MATH ||
-      node->prim == PRIM_MATH2 || node->prim == PRIM_REDUCE || node->prim == PRIM_SCAN)
+      node->prim == PRIM_MATH2 || node->prim == PRIM_REDUCE || node->prim == PRIM_SCAN ||
+      prim_table[node->prim].unpacks)
     expr.attribute = node->attribute;
   if (node->prim == PRIM_MULTIPLY && walk->fuser->states[index].consumers > 1)
     expr.attribute = PRODUCT_IS_SHARED;

@@ -58,8 +58,9 @@ static bool align(Fusion *a, Fusion *b, bool per_row) {
     } else if (a->extents[axis] < b->extents[axis]) {
       if (!split_to_match(b, axis, a->extents[axis])) return false;
     } else if (a->extents[axis] > b->extents[axis]) {
-      /* A contraction's last axis takes its vectors, which want long runs. */
-      bool takes_vectors = a->kind == FUSION_CONTRACT && axis == axes_last(fusion_outer_axes(a));
+      /* A product's last axis takes its vectors, which want long runs. */
+      bool takes_vectors = (a->kind == FUSION_CONTRACT || fusion_unpacks(a)) &&
+                           axis == axes_last(fusion_outer_axes(a));
       if (takes_vectors || !split_to_match(a, axis, b->extents[axis])) return false;
     }
   }

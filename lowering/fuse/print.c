@@ -37,7 +37,8 @@ static void print_expr(const Fusion *fusion, int index, Text *text) {
   const Expr *expr = &fusion->exprs[index];
   text_printf(text, "  %%%d: %s = %s", index, dtype_name(expr->dtype),
               prim_name(expr->prim, expr->attribute));
-  if (expr->prim == PRIM_CONSTANT) text_printf(text, " %#" PRIx64, expr->attribute);
+  if (expr->prim == PRIM_CONSTANT || prim_table[expr->prim].unpacks)
+    text_printf(text, " %#" PRIx64, expr->attribute);
   if (expr->prim == PRIM_SCALAR) text_printf(text, " of node %d", expr->node);
   if (expr->prim == PRIM_REDUCE || expr->prim == PRIM_SCAN)
     text_printf(text, " %s", prim_table[expr->attribute].name);

@@ -9,6 +9,8 @@
 enum {
   /* Bounds a statement's size, and so the depth of the recursion that builds it. */
   HEAVIEST_TREE = 40,
+  /* What has been unpacked must not be stored, so it has more room. */
+  HEAVIEST_UNPACKING_TREE = 100,
   /* Work that costs no more than storing its result and loading it again. */
   TRIVIAL_COST = 2,
   /* Rows at least this long hide the cost of a value that is computed once for each. */
@@ -21,6 +23,7 @@ typedef struct Tree {
   int32_t weight, cost, loads;
   int64_t footprint; /* the elements of the largest array that it reads */
   int64_t held;      /* the bytes of the computed values that it reads */
+  bool unpacks;
 } Tree;
 
 static Tree load_tree(const Fuser *fuser, int32_t index) {
@@ -30,6 +33,10 @@ static Tree load_tree(const Fuser *fuser, int32_t index) {
                 .loads = 1,
                 .footprint = fuser->states[index].size,
                 .held = is_input ? 0 : fuser_bytes(fuser, index)};
+}
+
+static int32_t spare_weight(const Tree *tree) {
+  return (tree->unpacks ? HEAVIEST_UNPACKING_TREE : HEAVIEST_TREE) - tree->weight;
 }
 
 static void make_root(Fuser *fuser, Tree *trees, int32_t index) {
@@ -83,7 +90,10 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
 
 static Tree grow_tree(const Fuser *fuser, const Tree *trees, int32_t index) {
   const GraphNode *node = &fuser->graph->nodes[index];
-  Tree tree = {.weight = 1, .cost = prim_table[node->prim].cost, .footprint = 1};
+  Tree tree = {.weight = 1,
+               .cost = prim_table[node->prim].cost,
+               .footprint = 1,
+               .unpacks = prim_table[node->prim].unpacks};
   for (int i = 0; i < prim_table[node->prim].operand_count; i++) {
     if (i > 0 && node->operands[i] == node->operands[i - 1]) continue;
     const Tree *operand = &trees[node->operands[i]];
@@ -91,6 +101,7 @@ static Tree grow_tree(const Fuser *fuser, const Tree *trees, int32_t index) {
     tree.cost += operand->cost;
     tree.loads += operand->loads;
     tree.held += operand->held;
+    tree.unpacks |= operand->unpacks;
     tree.footprint = max_i64(tree.footprint, operand->footprint);
   }
   if (node->prim == PRIM_GATHER) tree.footprint = fuser->states[index].size;
@@ -106,8 +117,7 @@ static bool must_be_root(const Fuser *fuser, int32_t index, const Tree *tree) {
   const NodeState *state = &fuser->states[index];
   /* Storing what is made from broadcasts would take more memory than the inputs do. */
   bool expands = tree->footprint < state->size;
-  if (node->is_output || node->is_constant || node->prim == PRIM_INPUT ||
-      tree->weight > HEAVIEST_TREE)
+  if (node->is_output || node->is_constant || node->prim == PRIM_INPUT || spare_weight(tree) < 0)
     return true;
   if (prim_needs_own_loops(node->prim))
     return !expands || tree->loads == 0 || fuser_unrolled_axis(fuser, index) == NONE;
@@ -121,7 +131,7 @@ static void root_below_view(Fuser *fuser, Tree *trees, int32_t index) {
   const Tree *below = &trees[operand];
   bool is_shared = fuser->states[index].consumers > 1 && below->cost > TRIVIAL_COST &&
                    below->footprint >= fuser->states[index].size;
-  if (is_shared || below->weight >= HEAVIEST_TREE) make_root(fuser, trees, operand);
+  if (is_shared || spare_weight(below) <= 0) make_root(fuser, trees, operand);
 }
 
 /* For each node, the bytes that are sure to be stored before it. */

@@ -69,8 +69,10 @@ static void name_extension(Call *call, const Instruction *instruction) {
   if (value_exists(vector))
     snprintf(suffix, sizeof suffix, "_v%d%c%d", vector.lanes,
              type_is_float(vector.type) ? 'f' : 'i', type_bits(vector.type));
-  snprintf(call->name, NAME_CAPACITY, "lt_cpu_%s%s_p%u", instruction->name, suffix,
-           emitter_address_space(instruction->operands[0].space));
+  int length = snprintf(call->name, NAME_CAPACITY, "lt_cpu_%s%s", instruction->name, suffix);
+  if (instruction->operands[0].space)
+    snprintf(call->name + length, (size_t)(NAME_CAPACITY - length), "_p%u",
+             emitter_address_space(instruction->operands[0].space));
 }
 
 static LLVMValueRef call_builtin(const Emitter *e, const char *name, int64_t axis) {

@@ -125,6 +125,11 @@ Value loop_bitcast(LoopBuilder *b, Value x, ScalarType type);
 Value loop_call1(LoopBuilder *b, const char *name, Value x);
 Value loop_call2(LoopBuilder *b, const char *name, Value x, Value y);
 
+/* The CPU extension's dot products, on whole vectors of TYPE_I32. Each adds to `sum`. */
+Value loop_dot_bytes(LoopBuilder *b, Value sum, Value x, Value y);
+Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y);
+Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y);
+
 /* ---- Lanes. A scalar counts as a vector of one lane. */
 
 /* A value that already has those lanes is returned as it is. */

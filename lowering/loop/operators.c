@@ -202,3 +202,23 @@ Value loop_mad(LoopBuilder *b, Value x, Value y, Value z) {
   if (!type_is_float(x.type)) return loop_fma(b, x, y, z);
   return call(b, (Instruction){OP_CALL, .operands = {x, y, z}, .name = "mad"}, 3);
 }
+
+static Value dot(LoopBuilder *b, const char *name, Value sum, Value x, Value y) {
+  Instruction instruction = {OP_EXTENSION, .operands = {sum, x, y}, .name = name};
+  loop_unify(b, instruction.operands, 3);
+  instruction.result = instruction.operands[0];
+  loop_require(b, instruction.result.type == TYPE_I32, "a dot product takes 32-bit integers");
+  return loop_append(b, instruction);
+}
+
+Value loop_dot_bytes(LoopBuilder *b, Value sum, Value x, Value y) {
+  return dot(b, "dot_bytes", sum, x, y);
+}
+
+Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y) {
+  return dot(b, "dot_pairs", sum, x, y);
+}
+
+Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y) {
+  return dot(b, "dot_halves", sum, x, y);
+}

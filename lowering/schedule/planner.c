@@ -80,6 +80,7 @@ static void take_out_nodes(Arena *arena, Kernel *kernel, Launch *launch) {
 }
 
 static bool is_literal(const LaunchShape *shape, int axis, int64_t stride) {
+  if (axis_in(shape->fixed_axes, axis)) return stride >= 0 && stride < STRIDE_ARGUMENT;
   if (stride == 0 || !axis_in(shape->literal_axes, axis)) return stride == 0;
   if (shape->only_unit_literals) return stride == 1;
   return stride >= LOWEST_LITERAL_STRIDE && stride <= HIGHEST_LITERAL_STRIDE;

@@ -26,6 +26,7 @@ typedef struct LaunchShape {
   int parameter_count;
   int64_t group_count[3], group_size[3]; /* 0 stands for 1 */
   bool only_unit_literals; /* then only 1 is compiled in along `literal_axes`: fewer kernels */
+  uint32_t fixed_axes;     /* along these, all strides from 0 to 65,535 are compiled in */
 } LaunchShape;
 
 typedef struct PlannedBuffer {

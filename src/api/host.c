@@ -122,6 +122,14 @@ lt_tensor *host_copy(const HostArray *array, lt_device *device) {
   return from_buffer(buffer, array->dtype, array->layout.shape, array->layout.rank, device);
 }
 
+lt_tensor *host_blank(lt_dtype dtype, int64_t size, void **memory) {
+  lt_device *cpu = device_cpu();
+  Buffer *buffer = cpu && size ? transfer_blank(cpu, size * dtype_bytes(dtype)) : NULL;
+  if (!cpu || (size && !buffer)) return NULL;
+  *memory = buffer ? buffer->address : NULL;
+  return from_buffer(buffer, dtype, &size, 1, cpu);
+}
+
 bool host_is_aligned(const HostArray *array) {
   return (uintptr_t)array->data % (uintptr_t)dtype_bytes(dtype_part(array->dtype)) == 0;
 }

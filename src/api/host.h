@@ -17,6 +17,9 @@ lt_status host_describe(HostArray *array, const void *data, lt_dtype dtype, cons
 
 lt_tensor *host_copy(const HostArray *array, lt_device *device);
 
+/* A vector on the CPU device. The caller fills `*memory` before anything reads it. */
+lt_tensor *host_blank(lt_dtype dtype, int64_t size, void **memory);
+
 /* Whether the two below can take it. For them, `home` is a device that can reach the memory. */
 bool host_is_aligned(const HostArray *array);
 lt_tensor *host_borrow(const HostArray *array, lt_device *home, void (*release)(void *context),

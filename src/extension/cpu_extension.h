@@ -12,6 +12,14 @@
  *   void lt_cpu_store_stream_<T>_p<n>(p, <T> value)   bypasses the caches where p is aligned
  *   void lt_cpu_prefetch_p<n>(i8 *p)                  any address is allowed
  *   void lt_cpu_prefetch_far_p<n>(i8 *p)              the same, short of the first-level cache
+ *
+ * The dot products take vectors of i32 that are as wide as the device's. In each lane they add to
+ * `sum` the products of the parts of `x` with those of `y`. Bytes of `x` are unsigned, and all else
+ * is signed.
+ *
+ *   <T>  lt_cpu_dot_bytes_<T>(sum, x, y)    four bytes; only with `has_byte_dots`
+ *   <T>  lt_cpu_dot_pairs_<T>(sum, x, y)    two bytes, into each 16-bit half, which must hold them
+ *   <T>  lt_cpu_dot_halves_<T>(sum, x, y)   two halves
  */
 #pragma once
 
@@ -33,6 +41,7 @@ typedef struct CpuExtensionProperties {
   uint64_t cache_bytes[3];     /* the data caches, from the first level */
   uint64_t private_bytes;      /* how much private and local memory one work-group may use */
   char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
+  uint32_t has_byte_dots;
 } CpuExtensionProperties;
 
 /* A build flag. The build log of a module that builds then holds its assembly. */
@@ -64,5 +73,6 @@ typedef const char *(*CpuExtensionLastError)(void);
 #define CPU_EXTENSION_LOSE_DEVICE "zeLazytensorLoseDevice"
 typedef ze_result_t (*CpuExtensionLoseDevice)(ze_device_handle_t device, uint64_t commands);
 
-/* For tests: an environment variable, read once, that limits the CPU to "avx2" or "sse". */
+/* For tests: an environment variable, read once, that limits the CPU to "avx512", "avx2" or "sse",
+ * without VNNI. */
 #define CPU_EXTENSION_FEATURES_VARIABLE "LT_CPU_FEATURES"

@@ -40,6 +40,8 @@ const PrimInfo prim_table[PRIM_COUNT] = {
     [PRIM_LESS_EQUAL] = {"less_equal", CLASS_ELEMENTWISE, 2, 1, .compares = true},
     [PRIM_WHERE] = {"where", CLASS_ELEMENTWISE, 3, 1},
     [PRIM_RANDOM] = {"random", CLASS_ELEMENTWISE, 2, 60},
+    [PRIM_BIT_FIELD] = {"bit_field", CLASS_ELEMENTWISE, 2, 2, .unpacks = true},
+    [PRIM_DOT_BYTES] = {"dot_bytes", CLASS_ELEMENTWISE, 2, 2, .unpacks = true},
     [PRIM_CHECK_INDEX] = {"check_index", CLASS_ELEMENTWISE, 2, 4},
     [PRIM_VIEW] = {"view", CLASS_READ, 1, 0, .has_layout = true, .is_incidental = true},
     [PRIM_GATHER] = {"gather", CLASS_READ, 2, 8, .has_layout = true},

@@ -52,6 +52,9 @@ typedef enum Prim {
   PRIM_LESS_EQUAL,
   PRIM_WHERE,       /* (bool condition, a, b) */
   PRIM_RANDOM,      /* (key, counter): 64 random bits; all three are uint64 */
+  PRIM_BIT_FIELD,   /* (word, place), int32: word >> place & attribute; 0 <= place < 32 */
+  PRIM_DOT_BYTES,   /* (a, b), int32: the sum of the products of their four bytes. Those of `a` are
+                       unsigned and of `attribute` bits, and those of `b` from -127 to 127. */
   PRIM_CHECK_INDEX, /* (index, extent), int64: one that is out of range is this node's fault, and
                        gives 0. The extent is > 0. `attribute` is a NegativeIndex. */
 
@@ -128,6 +131,7 @@ typedef struct PrimInfo {
   uint8_t cost; /* of one element, in simple instructions */
   bool has_layout;
   bool compares;      /* it gives bool, whatever its operands' dtype */
+  bool unpacks;       /* it takes words apart, so what is made from it is larger than they are */
   bool is_incidental; /* it comes and goes with dtypes and shapes, in the same program */
 } PrimInfo;
 

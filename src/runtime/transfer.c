@@ -129,6 +129,10 @@ Buffer *transfer_from_host(lt_device *device, const void *data, int64_t bytes) {
   return buffer;
 }
 
+Buffer *transfer_blank(lt_device *cpu, int64_t bytes) {
+  return pool_take(cpu, &cpu->memory, bytes, true);
+}
+
 lt_status transfer_to_host(Buffer *buffer, int64_t offset, void *data, int64_t bytes) {
   int64_t start = clock_now();
   if (read_buffer(buffer, offset, data, bytes) != LT_OK) return error_status();

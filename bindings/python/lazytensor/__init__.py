@@ -147,6 +147,7 @@ from ._manipulation import (
     tile,
 )
 from ._products import einsum, matmul, tensordot, vecdot
+from ._quantized import Quantized, dequantize, quantize, quantized_embedding, quantized_matmul
 from ._reductions import (
     all,
     any,
@@ -247,4 +248,6 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "unique_inverse", "unique_all",
     # Products
     "matmul", "vecdot", "tensordot", "einsum",
+    # Quantised weights
+    "Quantized", "quantize", "dequantize", "quantized_matmul", "quantized_embedding",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 """The C types of the functions in lazytensor.h that are not ops: the result, then the arguments."""
 
 _TENSOR, _DEVICE, _PROGRAM = "lt_tensor *", "lt_device *", "lt_program *"
+_QUANTIZED = "lt_quantized *"
 _STATUS, _STRING, _POINTER = "lt_status", "const char *", "void *"
 _ARRAY = (_POINTER, "size_t")
 _TEXT_OUT = (_POINTER, "size_t", _POINTER)
@@ -38,6 +39,15 @@ SIGNATURES: dict[str, tuple[str, ...]] = {
     "lt_capture_cancel": ("void",),
     "lt_program_run": (_STATUS, _PROGRAM, *_ARRAY, *_ARRAY),
     "lt_program_release": ("void", _PROGRAM),
+    "lt_quantize": (_QUANTIZED, _TENSOR, "int64_t", "int64_t"),
+    "lt_quantized_release": ("void", _QUANTIZED),
+    "lt_quantized_rank": ("size_t", _QUANTIZED),
+    "lt_quantized_shape": ("const int64_t *", _QUANTIZED),
+    "lt_quantized_bits": ("int64_t", _QUANTIZED),
+    "lt_quantized_bytes": ("int64_t", _QUANTIZED),
+    "lt_dequantize": (_TENSOR, _QUANTIZED),
+    "lt_quantized_matmul": (_TENSOR, _TENSOR, _QUANTIZED, "bool"),
+    "lt_quantized_embedding": (_TENSOR, _QUANTIZED, _TENSOR),
     "lt_device_get": (_DEVICE, _STRING),
     "lt_device_at": (_DEVICE, "size_t"),
     "lt_device_name": (_STRING, _DEVICE),

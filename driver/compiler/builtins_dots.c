@@ -1,0 +1,67 @@
+/* The integer dot products of the CPU extension (extension/cpu_extension.h). */
+#include "driver/compiler/builtins.h"
+
+/* Those of the level's own vectors, which are the only ones that are allowed. */
+static const char *const pair_intrinsics[CPU_LEVEL_COUNT] = {
+    [CPU_AVX2] = "llvm.x86.avx2.pmadd.ub.sw", [CPU_AVX512] = "llvm.x86.avx512.pmaddubs.w.512"};
+static const char *const half_intrinsics[CPU_LEVEL_COUNT] = {
+    "llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd", "llvm.x86.avx512.pmaddw.d.512"};
+static const char *const byte_intrinsics[CPU_LEVEL_COUNT] = {
+    [CPU_AVX2] = "llvm.x86.avx512.vpdpbusd.256", [CPU_AVX512] = "llvm.x86.avx512.vpdpbusd.512"};
+
+/* The operand as lanes of `bits` bits. */
+static LLVMValueRef in_lanes(Call *call, int operand, unsigned bits) {
+  Compilation *c = call->c;
+  unsigned bytes = cpu_vector_bytes(c->request->level);
+  if (LLVMTypeOf(call->operands[operand]) != ir_vector(c->i32, bytes / sizeof(int32_t)))
+    COMPILE_FAIL(c, "lt_cpu_%s takes whole vectors of 32-bit integers", call->builtin->name);
+  LLVMTypeRef type = ir_vector(LLVMIntTypeInContext(c->context, bits), bytes * 8 / bits);
+  return LLVMBuildBitCast(call->builder, call->operands[operand], type, "");
+}
+
+static LLVMValueRef multiply_lanes(Call *call, const char *const *intrinsics, unsigned bits) {
+  LLVMValueRef factors[] = {in_lanes(call, 1, bits), in_lanes(call, 2, bits)};
+  return ir_intrinsic(call->c, intrinsics[call->c->request->level], NULL, 0, factors, 2);
+}
+
+/* SSE2 has no product of bytes, so the low and the high bytes are widened in place. */
+static LLVMValueRef widen_and_multiply_pairs(Call *call) {
+  LLVMBuilderRef builder = call->builder;
+  LLVMValueRef x = in_lanes(call, 1, 16), y = in_lanes(call, 2, 16);
+  LLVMValueRef byte = ir_constant(LLVMTypeOf(x), LLVMConstInt(ir_element(LLVMTypeOf(x)), 8, false));
+  LLVMValueRef products[2];
+  for (int i = 0; i < 2; i++) {
+    products[i] = LLVMBuildMul(builder, LLVMBuildLShr(builder, x, byte, ""),
+                               LLVMBuildAShr(builder, y, byte, ""), "");
+    x = LLVMBuildShl(builder, x, byte, "");
+    y = LLVMBuildShl(builder, y, byte, "");
+  }
+  return LLVMBuildAdd(builder, products[0], products[1], "");
+}
+
+static LLVMValueRef dot_pairs(Call *call) {
+  LLVMValueRef pairs = call->c->request->level == CPU_SSE
+                           ? widen_and_multiply_pairs(call)
+                           : multiply_lanes(call, pair_intrinsics, 8);
+  LLVMValueRef sums = LLVMBuildAdd(call->builder, in_lanes(call, 0, 16), pairs, "");
+  return LLVMBuildBitCast(call->builder, sums, LLVMTypeOf(call->operands[0]), "");
+}
+
+static LLVMValueRef dot_halves(Call *call) {
+  return LLVMBuildAdd(call->builder, in_lanes(call, 0, 32),
+                      multiply_lanes(call, half_intrinsics, 16), "");
+}
+
+static LLVMValueRef dot_bytes(Call *call) {
+  const CompileRequest *request = call->c->request;
+  if (!request->has_vnni) COMPILE_FAIL(call->c, "this processor has no lt_cpu_dot_bytes");
+  LLVMValueRef operands[] = {in_lanes(call, 0, 32), in_lanes(call, 1, 32), in_lanes(call, 2, 32)};
+  return ir_intrinsic(call->c, byte_intrinsics[request->level], NULL, 0, operands, 3);
+}
+
+const Builtin builtins_of_dots[] = {
+    {"dot_pairs", 3, dot_pairs},
+    {"dot_halves", 3, dot_halves},
+    {"dot_bytes", 3, dot_bytes},
+    {0},
+};

@@ -1,0 +1,60 @@
+/* Sums whose terms unpack bits, such as products with quantised weights, in register tiles.
+ *
+ * Vectors run along the last outer axis, a band, along which all that a term loads is contiguous or
+ * still. A tile is a few vectors for each of a few items. What a term computes for a vector alone,
+ * such as the decoding of a weight, serves all the items, and what it loads for an item serves all
+ * the vectors. The inner axes that pick bits are unrolled, so that every shift is a constant. */
+#pragma once
+
+#include "lowering/schedule/body.h"
+
+enum { PACKED_MOST_ITEMS = 8, PACKED_MOST_VECTORS = 4, PACKED_MOST_STEPS = 32 };
+
+typedef struct PackedVariant {
+  int32_t band_axis, band; /* and its extent */
+  int32_t item_axis;       /* NONE if there is one item */
+  int32_t lanes, vectors, items;
+  uint32_t unrolled_axes;
+  int32_t extents[LT_MAX_RANK]; /* of those */
+} PackedVariant;
+
+/* The dimensions of the group id, and the parameters that give their blocks. */
+typedef enum PackedBlock { PACKED_BANDS, PACKED_ITEMS, PACKED_BLOCK_COUNT } PackedBlock;
+
+extern const Schedule cpu_packed;
+
+/* False, having done nothing, if the fusion is not of this kind. */
+bool packed_schedule(Planner *planner, const Fusion *fusion);
+
+/* The outer axes that are neither the band nor the items. */
+static inline uint32_t packed_band_axes(const Fusion *fusion, const PackedVariant *variant) {
+  uint32_t items = variant->item_axis == NONE ? 0 : 1u << variant->item_axis;
+  return fusion_outer_axes(fusion) & ~items & ~(1u << variant->band_axis);
+}
+
+/* A value for each item and vector of a tile. */
+typedef struct Grid {
+  Value at[PACKED_MOST_ITEMS][PACKED_MOST_VECTORS];
+} Grid;
+
+/* A tile at some indices of the inner axes. */
+typedef struct PackedTile {
+  const Body *body;
+  const PackedVariant *variant;
+  Point items[PACKED_MOST_ITEMS];     /* with no index in the band */
+  Point vectors[PACKED_MOST_VECTORS]; /* with no item */
+} PackedTile;
+
+/* The body of the loop runs for each item and vector. */
+#define FOR_GRID(tile, item, vector)                                                               \
+  for (int item = 0; item < (tile)->variant->items; item++)                                        \
+    for (int vector = 0; vector < (tile)->variant->vectors; vector++)
+
+/* The tile at an index of an inner axis, with as much of `expr` as that allows. */
+PackedTile packed_tile_at(const PackedTile *tile, int axis, Value index, int16_t expr);
+
+/* The same value everywhere. */
+Grid packed_grid_of(Value value);
+
+/* Adds to `sums` the sum of `expr` over the unrolled axes. */
+void packed_add_steps(const PackedTile *tile, int16_t expr, Grid *sums);

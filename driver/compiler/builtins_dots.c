@@ -39,12 +39,22 @@ static LLVMValueRef widen_and_multiply_pairs(Call *call) {
   return LLVMBuildAdd(builder, products[0], products[1], "");
 }
 
+/* Passes a vector through empty assembly. LLVM would otherwise reorder a tile's integer additions
+ * into one sum after another, and spill the operands that the sums share. */
+static LLVMValueRef pinned(Call *call, LLVMValueRef vector) {
+  char text[] = "", constraints[] = "=v,0";
+  LLVMTypeRef type = LLVMTypeOf(vector), signature = LLVMFunctionType(type, &type, 1, false);
+  LLVMValueRef assembly = LLVMGetInlineAsm(signature, text, 0, constraints, sizeof constraints - 1,
+                                           true, false, LLVMInlineAsmDialectATT, false);
+  return LLVMBuildCall2(call->builder, signature, assembly, &vector, 1, "");
+}
+
 static LLVMValueRef dot_pairs(Call *call) {
   LLVMValueRef pairs = call->c->request->level == CPU_SSE
                            ? widen_and_multiply_pairs(call)
                            : multiply_lanes(call, pair_intrinsics, 8);
   LLVMValueRef sums = LLVMBuildAdd(call->builder, in_lanes(call, 0, 16), pairs, "");
-  return LLVMBuildBitCast(call->builder, sums, LLVMTypeOf(call->operands[0]), "");
+  return pinned(call, LLVMBuildBitCast(call->builder, sums, LLVMTypeOf(call->operands[0]), ""));
 }
 
 static LLVMValueRef dot_halves(Call *call) {

@@ -46,9 +46,12 @@ static bool find_axes(const Fusion *fusion, PackedVariant *variant) {
 }
 
 /* The sums take half of the registers. One item has no other, so it takes a whole band at once. */
-static void choose_tile(const Target *target, PackedVariant *variant) {
+static void choose_tile(const Target *target, const Fusion *fusion, PackedVariant *variant) {
   variant->lanes = (int32_t)(target->vector_bytes / (int64_t)sizeof(float));
-  int64_t vectors = variant->item_axis == NONE ? PACKED_MOST_VECTORS : 2;
+  int64_t vectors = 2;
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->prim == PRIM_DOT_BYTES && packed_digits(target, expr) > 1) vectors = 1;
+  if (variant->item_axis == NONE) vectors = PACKED_MOST_VECTORS;
   variant->vectors = (int32_t)clamp_i64(variant->band / variant->lanes, 1, vectors);
   variant->items = variant->item_axis == NONE ? 1 : (int32_t)target->vector_registers / 4;
 }
@@ -60,7 +63,7 @@ bool packed_schedule(Planner *planner, const Fusion *fusion) {
       !find_axes(fusion, &variant))
     return false;
   variant.band = (int32_t)fusion->extents[variant.band_axis];
-  choose_tile(planner->target, &variant);
+  choose_tile(planner->target, fusion, &variant);
   if (variant.band % (variant.vectors * variant.lanes) != 0) return false;
 
   int64_t items = variant.item_axis == NONE ? 1 : fusion->extents[variant.item_axis];

@@ -32,6 +32,12 @@ static inline uint32_t packed_band_axes(const Fusion *fusion, const PackedVarian
   return fusion_outer_axes(fusion) & ~items & ~(1u << variant->band_axis);
 }
 
+/* Into how many digits a PRIM_DOT_BYTES cuts its codes, each with sums of its own. A pair of
+ * products of whole bytes does not fit 16 bits. */
+static inline int packed_digits(const Target *target, const Expr *dot) {
+  return dot->attribute == 8 && !target->has_byte_dots ? 2 : 1;
+}
+
 /* A value for each item and vector of a tile. */
 typedef struct Grid {
   Value at[PACKED_MOST_ITEMS][PACKED_MOST_VECTORS];

@@ -2,7 +2,7 @@
  * such as a scale, is taken out of the sum, and dot products of bytes are summed as integers. */
 #include "lowering/cpu/packed/packed.h"
 
-enum { NIBBLE_BITS = 4, LOW_NIBBLES = 0x0f0f0f0f };
+enum { NIBBLE_BITS = 4, LOW_NIBBLES = 0x0f0f0f0f, BOTH_HALVES = 0x00010001 };
 
 PackedTile packed_tile_at(const PackedTile *tile, int axis, Value index, int16_t expr) {
   PackedTile inner = *tile;
@@ -60,54 +60,59 @@ static PackedTile tile_at_step(const PackedTile *tile, int step) {
   return inner;
 }
 
-/* Which part of each unsigned byte a pass over the steps takes. */
-typedef enum Digits { WHOLE_BYTES, LOW_DIGITS, HIGH_DIGITS } Digits;
+static Grid no_dots(const PackedTile *tile) {
+  return packed_grid_of(
+      loop_splat(tile->body->b, loop_constant(TYPE_I32, 0), tile->variant->lanes));
+}
 
-static void add_dots(const PackedTile *tile, const Expr *dot, Digits digits, int step, Grid *sums) {
+static Grid sum_dots_of_bytes(const PackedTile *tile, const Expr *dot) {
+  Grid sums = no_dots(tile);
+  for (int step = 0; step < count_steps(tile->variant); step++) {
+    PackedTile inner = tile_at_step(tile, step);
+    FOR_GRID(tile, item, vector) {
+      Value codes = value_at(&inner, item, vector, dot->operands[0]), *sum = &sums.at[item][vector];
+      *sum = loop_dot_bytes(tile->body->b, *sum, codes,
+                            value_at(&inner, item, vector, dot->operands[1]));
+    }
+  }
+  return sums;
+}
+
+/* `halves` has a grid for each digit of the codes. */
+static void add_pairs(const PackedTile *tile, const Expr *dot, int step, Grid *halves, int digits) {
   LoopBuilder *b = tile->body->b;
   PackedTile inner = tile_at_step(tile, step);
   FOR_GRID(tile, item, vector) {
     Value codes = value_at(&inner, item, vector, dot->operands[0]);
-    Value others = value_at(&inner, item, vector, dot->operands[1]), *sum = &sums->at[item][vector];
-    if (digits == HIGH_DIGITS) codes = loop_shift_right(b, codes, loop_int(NIBBLE_BITS));
-    if (digits != WHOLE_BYTES) codes = loop_and(b, codes, loop_int(LOW_NIBBLES));
-    *sum = tile->body->target->has_byte_dots ? loop_dot_bytes(b, *sum, codes, others)
-                                             : loop_dot_pairs(b, *sum, codes, others);
-  }
-}
-
-/* Sums in 16 bits for as many steps as cannot overflow, and then adds that to the totals. */
-static void add_dots_in_halves(const PackedTile *tile, const Expr *dot, Digits digits,
-                               Grid *totals) {
-  LoopBuilder *b = tile->body->b;
-  int bits = digits == WHOLE_BYTES ? (int)dot->attribute : NIBBLE_BITS;
-  int steps = count_steps(tile->variant), run = INT16_MAX / (2 * INT8_MAX * ((1 << bits) - 1));
-  for (int first = 0; first < steps; first += run) {
-    Grid halves = packed_grid_of(loop_splat(b, loop_constant(TYPE_I32, 0), tile->variant->lanes));
-    for (int step = first; step < first + run && step < steps; step++)
-      add_dots(tile, dot, digits, step, &halves);
-    Value weight = loop_constant(TYPE_I32, digits == HIGH_DIGITS ? 0x00100010 : 0x00010001);
-    FOR_GRID(tile, item, vector) {
-      Value *total = &totals->at[item][vector];
-      *total = loop_dot_halves(b, *total, halves.at[item][vector], weight);
+    Value others = value_at(&inner, item, vector, dot->operands[1]);
+    for (int digit = 0; digit < digits; digit++) {
+      Value part = loop_shift_right(b, codes, loop_int(digit * NIBBLE_BITS));
+      if (digits > 1) part = loop_and(b, part, loop_int(LOW_NIBBLES));
+      halves[digit].at[item][vector] =
+          loop_dot_pairs(b, halves[digit].at[item][vector], part, others);
     }
   }
 }
 
-/* A pair of products of whole bytes does not fit 16 bits, so their digits go one after another. */
-static Grid sum_dots(const PackedTile *tile, const Expr *dot) {
-  Value zeros = loop_splat(tile->body->b, loop_constant(TYPE_I32, 0), tile->variant->lanes);
-  Grid totals = packed_grid_of(zeros);
-  if (tile->body->target->has_byte_dots) {
-    for (int step = 0; step < count_steps(tile->variant); step++)
-      add_dots(tile, dot, WHOLE_BYTES, step, &totals);
-  } else if (dot->attribute < 8) {
-    add_dots_in_halves(tile, dot, WHOLE_BYTES, &totals);
-  } else {
-    add_dots_in_halves(tile, dot, LOW_DIGITS, &totals);
-    add_dots_in_halves(tile, dot, HIGH_DIGITS, &totals);
+/* Sums in 16 bits for as many steps as cannot overflow, and then adds that to 32. */
+static Grid sum_dots_of_pairs(const PackedTile *tile, const Expr *dot) {
+  LoopBuilder *b = tile->body->b;
+  int digits = packed_digits(tile->body->target, dot), steps = count_steps(tile->variant);
+  int run = INT16_MAX / (2 * INT8_MAX * ((1 << (int)dot->attribute / digits) - 1));
+  Grid sums = no_dots(tile);
+  for (int first = 0; first < steps; first += run) {
+    Grid halves[] = {no_dots(tile), no_dots(tile)};
+    for (int step = first; step < first + run && step < steps; step++)
+      add_pairs(tile, dot, step, halves, digits);
+    for (int digit = 0; digit < digits; digit++) {
+      Value place = loop_constant(TYPE_I32, (uint64_t)BOTH_HALVES << digit * NIBBLE_BITS);
+      FOR_GRID(tile, item, vector) {
+        Value *sum = &sums.at[item][vector];
+        *sum = loop_dot_halves(b, *sum, halves[digit].at[item][vector], place);
+      }
+    }
   }
-  return totals;
+  return sums;
 }
 
 static void add_each_step(const PackedTile *tile, int16_t index, Grid *sums) {
@@ -153,7 +158,8 @@ void packed_add_steps(const PackedTile *tile, int16_t index, Grid *sums) {
   } else if (expr->prim == PRIM_MULTIPLY && is_still(tile, right)) {
     add_scaled(tile, right, left, sums);
   } else if (expr->prim == PRIM_CAST && exprs[left].prim == PRIM_DOT_BYTES) {
-    Grid dots = sum_dots(tile, &exprs[left]);
+    Grid dots = tile->body->target->has_byte_dots ? sum_dots_of_bytes(tile, &exprs[left])
+                                                  : sum_dots_of_pairs(tile, &exprs[left]);
     FOR_GRID(tile, item, vector) {
       Value *sum = &sums->at[item][vector];
       *sum = loop_add(b, *sum, loop_convert(b, dots.at[item][vector], TYPE_F32));

@@ -1,17 +1,9 @@
-"""Times examples/gpt2.py beside transformers, and beside llama.cpp if llama-bench is on the PATH.
-
-lazytensor must write the tokens that transformers does. llama-bench feeds itself random tokens, so
-its results are not checked.
-"""
+"""Times examples/gpt2.py beside transformers, whose tokens it must write."""
 
 import argparse
-import json
 import os
-import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,19 +17,6 @@ PREFILL_TOKENS = 256
 DECODE_TOKENS = 40
 REPEATS = 3
 PROMPT = np.random.default_rng(0).integers(0, 50_000, PREFILL_TOKENS).tolist()
-
-# From Hugging Face's names of tensors to llama.cpp's.
-GGUF_NAMES = {
-    "wte": "token_embd",
-    "wpe": "position_embd",
-    "ln_f": "output_norm",
-    "ln_1": "attn_norm",
-    "attn.c_attn": "attn_qkv",
-    "attn.c_proj": "attn_output",
-    "ln_2": "ffn_norm",
-    "mlp.c_fc": "ffn_up",
-    "mlp.c_proj": "ffn_down",
-}
 
 
 class Timing(NamedTuple):
@@ -83,43 +62,6 @@ def time_transformers(folder: Path) -> Timing:
         return time_generator(generate)
 
 
-def write_gguf(folder: Path, path: Path) -> None:
-    from gguf import GGUFWriter
-    from safetensors.numpy import load_file
-
-    config = json.loads((folder / "config.json").read_text())
-    writer = GGUFWriter(path, "gpt2")
-    writer.add_block_count(config["n_layer"])
-    writer.add_context_length(config["n_positions"])
-    writer.add_embedding_length(config["n_embd"])
-    writer.add_feed_forward_length(4 * config["n_embd"])
-    writer.add_head_count(config["n_head"])
-    writer.add_layer_norm_eps(config["layer_norm_epsilon"])
-    writer.add_vocab_size(config["vocab_size"])
-    writer.add_tokenizer_model("none")
-    for name, array in load_file(folder / "model.safetensors").items():
-        *path_in_model, kind = name.removeprefix("transformer.").split(".")
-        block = f"blk.{path_in_model[1]}." if path_in_model[0] == "h" else ""
-        if part := GGUF_NAMES.get(".".join(path_in_model[2:] if block else path_in_model)):
-            weights = np.ascontiguousarray(array.T if block else array, np.float32)
-            writer.add_tensor(f"{block}{part}.{kind}", weights)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-
-
-def time_llama_cpp(folder: Path, threads: int) -> Timing:
-    with tempfile.TemporaryDirectory() as scratch:
-        model = Path(scratch, "gpt2.gguf")
-        write_gguf(folder, model)
-        options = f"-p {PREFILL_TOKENS} -n {DECODE_TOKENS} -r {REPEATS} -t {threads} -o json"
-        command = ["llama-bench", "-m", str(model), *options.split()]
-        prefill, decode = json.loads(subprocess.check_output(command))
-    rate = statistics.median(decode["samples_ts"])
-    return Timing(statistics.median(prefill["samples_ns"]) / 1e6, rate, [])
-
-
 def main() -> None:
     from gpt2 import find_model
 
@@ -133,8 +75,6 @@ def main() -> None:
     engines: dict[str, Callable[[Path], Timing]] = {"lazytensor": time_lazytensor}
     if not options.alone:
         engines["transformers"] = time_transformers
-        if shutil.which("llama-bench"):
-            engines["llama.cpp"] = partial(time_llama_cpp, threads=options.threads)
 
     print(f"| float32, {options.threads} threads | prefill of {PREFILL_TOKENS} tokens | decode |")
     print("|---|---|---|")

@@ -4,3 +4,7 @@ foreach(example first train)
   target_link_libraries(${example} PRIVATE lazytensor m)
   add_test(NAME example_${example} COMMAND ${example})
 endforeach()
+
+# It needs a model, so the Python tests run it.
+add_executable(llama llama.c)
+target_link_libraries(llama PRIVATE lazytensor m)

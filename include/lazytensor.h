@@ -1208,6 +1208,21 @@ LT_API lt_status lt_scatter_reduce_out(lt_tensor *x, lt_tensor *indices, lt_tens
 LT_API lt_status lt_scatter_reduce_inplace(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
                                            int64_t axis, lt_combine combine);
 
+/* A copy of `length` positions of an axis, from the 0-d integer `start` on. A start that is
+ * negative, or leaves too few positions, is an index out of range. */
+LT_API lt_tensor *lt_dynamic_slice(lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis);
+LT_API lt_status lt_dynamic_slice_out(lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis,
+                                      lt_tensor *out);
+
+/* A copy of `x` with `values` written where dynamic_slice would read. They give the length,
+ * broadcast along the other axes, and are cast to the dtype of `x`. */
+LT_API lt_tensor *lt_dynamic_update(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                    int64_t axis);
+LT_API lt_status lt_dynamic_update_out(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                       int64_t axis, lt_tensor *out);
+LT_API lt_status lt_dynamic_update_inplace(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                           int64_t axis);
+
 /* ---- Sorting and searching ---- */
 
 /* `x` sorted along an axis. NaN is the largest. Takes bool, integer, float. */
@@ -1455,14 +1470,33 @@ LT_API lt_status lt_embedding_out(lt_tensor *weight, lt_tensor *indices, lt_tens
 /* softmax(query @ key.T * scale + mask) @ value, on [..., heads, length, features]. A bool mask
  * says what may be seen, and a row that sees nothing is 0. Keys and values may have fewer heads. A
  * scale of NaN means 1 / sqrt(features). `causal` aligns to the top left: query i sees keys 0 to i,
- * whatever the two lengths. So one new query against a cache of keys would see only the first: pass
- * it false, and give several new queries a mask. Takes float. May be NULL: `mask`. */
+ * whatever the two lengths. So one new query against a cache of keys would see only the first: use
+ * cached_attention for that. Takes float. May be NULL: `mask`. */
 LT_API lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key,
                                                   lt_tensor *value, lt_tensor *mask, bool causal,
                                                   double scale);
 LT_API lt_status lt_scaled_dot_product_attention_out(lt_tensor *query, lt_tensor *key,
                                                      lt_tensor *value, lt_tensor *mask, bool causal,
                                                      double scale, lt_tensor *out);
+
+/* Causal attention over the first `key_count` keys, a 0-d integer, or over all of them. The last
+ * query sees that many, the one before it one fewer, and a row that sees nothing is 0. Later keys
+ * and values may hold anything. A count that is negative or past the keys is an index out of range.
+ * Shapes and `scale` are as in scaled_dot_product_attention. Takes float. May be NULL:
+ * `key_count`. */
+LT_API lt_tensor *lt_cached_attention(lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                                      lt_tensor *key_count, double scale);
+LT_API lt_status lt_cached_attention_out(lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                                         lt_tensor *key_count, double scale, lt_tensor *out);
+
+/* Turns pair i of each row's features by the angle position * frequencies[i]. The integer
+ * `positions` broadcast to the shape of `x` without its last axis. With n frequencies, pair i is
+ * features 2i and 2i + 1 if `interleaved`, and else i and n + i. Features from 2n on stay as they
+ * are. Takes float. */
+LT_API lt_tensor *lt_rotary_embedding(lt_tensor *x, lt_tensor *positions, lt_tensor *frequencies,
+                                      bool interleaved);
+LT_API lt_status lt_rotary_embedding_out(lt_tensor *x, lt_tensor *positions, lt_tensor *frequencies,
+                                         bool interleaved, lt_tensor *out);
 
 /* The loss of logits [C] or [N, C, ...] against class indices, or against probabilities of the same
  * shape. `weight` is [C]. Takes float. May be NULL: `weight`. */

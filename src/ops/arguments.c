@@ -56,6 +56,13 @@ static bool resolve_axis(int64_t *axis, int rank, const lt_tensor *x) {
   return true;
 }
 
+bool check_position(const char *name, const lt_tensor *position) {
+  return REQUIRE(dtype_is(position->dtype, KIND_INTEGER), LT_ERROR_DTYPE,
+                 "%s is %s, and should be an integer", name, dtype_name(position->dtype)) &&
+         REQUIRE(position->layout.rank == 0, LT_ERROR_SHAPE, "%s is %s, and should have no axes",
+                 name, SHAPE_OF(position));
+}
+
 bool check_axis(int64_t *axis, const lt_tensor *x) {
   return resolve_axis(axis, x->layout.rank, x);
 }

@@ -35,6 +35,9 @@ bool check_results(lt_tensor **results, size_t count, size_t expected);
 /* That an optional tensor, if it is there, is real and has this shape. */
 bool check_parameter(const char *name, lt_tensor *parameter, const int64_t *shape, int rank);
 
+/* That a tensor is one integer, with no axes. */
+bool check_position(const char *name, const lt_tensor *position);
+
 /* Counts a negative axis from the end. */
 bool check_axis(int64_t *axis, const lt_tensor *x);
 

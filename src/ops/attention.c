@@ -48,22 +48,37 @@ static lt_tensor *softmax_or_zeros(lt_tensor *scores) {
                      lt_reciprocal(lt_maximum(reduction_sum(powers, row, true), literal(1))));
 }
 
+/* The dtype of the result, or 0 if the three do not fit together. It fills in a default scale. */
+static lt_dtype check_operands(lt_tensor *query, lt_tensor *key, lt_tensor *value, double *scale) {
+  lt_dtype dtype = promote_list((lt_tensor *[]){query, key, value}, 3, KIND_FLOAT);
+  int64_t features = extent_from_end(query, 1);
+  if (isnan(*scale)) *scale = features ? 1 / sqrt((double)features) : 1;
+  bool fit = dtype && check_min_rank(query, 2) && check_min_rank(key, 2) &&
+             check_min_rank(value, 2) &&
+             REQUIRE(extent_from_end(key, 1) == features &&
+                         extent_from_end(value, 2) == extent_from_end(key, 2),
+                     LT_ERROR_SHAPE, "a query of %s, keys of %s and values of %s do not fit",
+                     SHAPE_OF(query), SHAPE_OF(key), SHAPE_OF(value));
+  return fit ? dtype : LT_DTYPE_DEFAULT;
+}
+
+/* Keys or values, with an axis for the heads of the query that share them. */
+static lt_tensor *shared_by(lt_tensor *x, int64_t group, lt_dtype dtype) {
+  return widened(group > 1 ? view_insert_axis(x, -3) : x, dtype);
+}
+
 lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key, lt_tensor *value,
                                            lt_tensor *mask, bool causal, double scale) {
   TRACK_OP(scaled_dot_product_attention, query, key, value);
-  lt_dtype dtype = promote_list((lt_tensor *[]){query, key, value}, 3, KIND_FLOAT);
-  if (!dtype || !check_min_rank(query, 2) || !check_min_rank(key, 2) || !check_min_rank(value, 2) ||
-      !op_accept_optional(mask) || (mask && !check_kind(mask->dtype, KIND_BOOL | KIND_FLOAT)))
+  lt_dtype dtype = check_operands(query, key, value, &scale);
+  if (!dtype || !op_accept_optional(mask) ||
+      (mask && !check_kind(mask->dtype, KIND_BOOL | KIND_FLOAT)))
     return NULL;
-  int64_t features = extent_from_end(query, 1), group = group_size(query, key);
+  int64_t group = group_size(query, key);
   int64_t lengths[] = {extent_from_end(query, 2), extent_from_end(key, 2)};
-  if (extent_from_end(key, 1) != features || extent_from_end(value, 2) != lengths[1])
-    return op_fail(LT_ERROR_SHAPE, "a query of %s, keys of %s and values of %s do not fit",
-                   SHAPE_OF(query), SHAPE_OF(key), SHAPE_OF(value));
-  if (isnan(scale)) scale = features ? 1 / sqrt((double)features) : 1;
   query = in_groups(widened(query, dtype), group);
-  key = widened(group > 1 ? view_insert_axis(key, -3) : key, dtype);
-  value = widened(group > 1 ? view_insert_axis(value, -3) : value, dtype);
+  key = shared_by(key, group, dtype);
+  value = shared_by(value, group, dtype);
 
   lt_tensor *scores = lt_multiply(lt_matmul(query, lt_matrix_transpose(key)), given_float(scale));
   if (causal)
@@ -71,4 +86,36 @@ lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key, lt_
   lt_tensor *weights =
       mask ? softmax_or_zeros(masked(scores, in_groups(mask, group))) : lt_softmax(scores, -1);
   return op_return(converted(out_of_groups(lt_matmul(weights, value), group), dtype));
+}
+
+/* [rows, capacity]: whether a row sees a key. The last row sees the first `count`. */
+static lt_tensor *seen_keys(lt_tensor *count, int64_t rows, int64_t capacity) {
+  count = count ? record_check(count, capacity + 1, NEGATIVE_IS_FAULT) : given_int(capacity);
+  Layout from_end = {.rank = 2, .shape = {rows, 1}, .strides = {1}, .offset = 1 - rows};
+  return lt_less(positions(capacity, 0), lt_add(count, record_iota(&from_end)));
+}
+
+/* weights @ value, without the terms of the keys that are not seen: 0 times a NaN is not 0. */
+static lt_tensor *sum_of_seen(lt_tensor *weights, lt_tensor *value, lt_tensor *seen) {
+  lt_tensor *terms = lt_multiply(view_insert_axis(weights, -1), view_insert_axis(value, -3));
+  terms = lt_where(view_insert_axis(seen, -1), terms, literal(0));
+  return terms ? reduction_sum(terms, 1U << (terms->layout.rank - 2), false) : NULL;
+}
+
+lt_tensor *lt_cached_attention(lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                               lt_tensor *key_count, double scale) {
+  TRACK_OP(cached_attention, query, key, value);
+  lt_dtype dtype = check_operands(query, key, value, &scale);
+  if (!dtype || !op_accept_optional(key_count) ||
+      (key_count && !check_position("key_count", key_count)))
+    return NULL;
+  int64_t group = group_size(query, key);
+  lt_tensor *seen = seen_keys(key_count, extent_from_end(query, 2), extent_from_end(key, 2));
+  query = in_groups(widened(query, dtype), group);
+  key = shared_by(key, group, dtype);
+  value = shared_by(value, group, dtype);
+
+  lt_tensor *scores = lt_multiply(lt_matmul(query, lt_matrix_transpose(key)), given_float(scale));
+  lt_tensor *weights = lt_softmax(masked(scores, seen), -1);
+  return op_return(converted(out_of_groups(sum_of_seen(weights, value, seen), group), dtype));
 }

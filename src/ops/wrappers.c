@@ -923,6 +923,24 @@ lt_status lt_scatter_reduce_inplace(lt_tensor *x, lt_tensor *indices, lt_tensor 
   return variant_finish_inplace(__func__, result, x);
 }
 
+lt_status lt_dynamic_slice_out(lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis,
+                               lt_tensor *out) {
+  lt_tensor *result = lt_dynamic_slice(x, start, length, axis);
+  return variant_finish_out(__func__, result, out);
+}
+
+lt_status lt_dynamic_update_out(lt_tensor *x, lt_tensor *values, lt_tensor *start, int64_t axis,
+                                lt_tensor *out) {
+  lt_tensor *result = lt_dynamic_update(x, values, start, axis);
+  return variant_finish_out(__func__, result, out);
+}
+
+lt_status lt_dynamic_update_inplace(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                    int64_t axis) {
+  lt_tensor *result = lt_dynamic_update(x, values, start, axis);
+  return variant_finish_inplace(__func__, result, x);
+}
+
 lt_status lt_sort_out(lt_tensor *x, int64_t axis, bool descending, lt_tensor *out) {
   lt_tensor *result = lt_sort(x, axis, descending);
   return variant_finish_out(__func__, result, out);
@@ -1190,6 +1208,18 @@ lt_status lt_scaled_dot_product_attention_out(lt_tensor *query, lt_tensor *key, 
                                               lt_tensor *mask, bool causal, double scale,
                                               lt_tensor *out) {
   lt_tensor *result = lt_scaled_dot_product_attention(query, key, value, mask, causal, scale);
+  return variant_finish_out(__func__, result, out);
+}
+
+lt_status lt_cached_attention_out(lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                                  lt_tensor *key_count, double scale, lt_tensor *out) {
+  lt_tensor *result = lt_cached_attention(query, key, value, key_count, scale);
+  return variant_finish_out(__func__, result, out);
+}
+
+lt_status lt_rotary_embedding_out(lt_tensor *x, lt_tensor *positions, lt_tensor *frequencies,
+                                  bool interleaved, lt_tensor *out) {
+  lt_tensor *result = lt_rotary_embedding(x, positions, frequencies, interleaved);
   return variant_finish_out(__func__, result, out);
 }
 

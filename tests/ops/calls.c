@@ -757,6 +757,17 @@ static lt_status call_scatter_reduce(Call *call) {
   return (call->results[0] = lt_scatter_reduce(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer, call->arguments[4].integer)) ? LT_OK : lt_last_status();
 }
 
+static lt_status call_dynamic_slice(Call *call) {
+  if (call->variant == OUT) return lt_dynamic_slice_out(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].integer, call->arguments[3].integer, call->out);
+  return (call->results[0] = lt_dynamic_slice(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].integer, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_dynamic_update(Call *call) {
+  if (call->variant == OUT) return lt_dynamic_update_out(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer, call->out);
+  if (call->variant == INPLACE) return lt_dynamic_update_inplace(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer);
+  return (call->results[0] = lt_dynamic_update(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
 static lt_status call_sort(Call *call) {
   if (call->variant == OUT) return lt_sort_out(call->arguments[0].tensor, call->arguments[1].integer, call->arguments[2].integer, call->out);
   return (call->results[0] = lt_sort(call->arguments[0].tensor, call->arguments[1].integer, call->arguments[2].integer)) ? LT_OK : lt_last_status();
@@ -968,6 +979,16 @@ static lt_status call_scaled_dot_product_attention(Call *call) {
   return (call->results[0] = lt_scaled_dot_product_attention(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].tensor, call->arguments[4].integer, call->arguments[5].real)) ? LT_OK : lt_last_status();
 }
 
+static lt_status call_cached_attention(Call *call) {
+  if (call->variant == OUT) return lt_cached_attention_out(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].tensor, call->arguments[4].real, call->out);
+  return (call->results[0] = lt_cached_attention(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].tensor, call->arguments[4].real)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_rotary_embedding(Call *call) {
+  if (call->variant == OUT) return lt_rotary_embedding_out(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer, call->out);
+  return (call->results[0] = lt_rotary_embedding(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
 static lt_status call_cross_entropy(Call *call) {
   if (call->variant == OUT) return lt_cross_entropy_out(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer, call->arguments[4].real, call->arguments[5].integer, call->out);
   return (call->results[0] = lt_cross_entropy(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor, call->arguments[3].integer, call->arguments[4].real, call->arguments[5].integer)) ? LT_OK : lt_last_status();
@@ -1144,6 +1165,8 @@ const OpEntry op_entries[] = {
   {"scatter", call_scatter, FUNCTIONAL | OUT | INPLACE, "bool integer float complex", {{"tensor", "x"}, {"tensor", "indices"}, {"tensor", "values"}, {"int", "axis"}}},
   {"scatter_add", call_scatter_add, FUNCTIONAL | OUT | INPLACE, "bool integer float complex", {{"tensor", "x"}, {"tensor", "indices"}, {"tensor", "values"}, {"int", "axis"}}},
   {"scatter_reduce", call_scatter_reduce, FUNCTIONAL | OUT | INPLACE, "bool integer float", {{"tensor", "x"}, {"tensor", "indices"}, {"tensor", "values"}, {"int", "axis"}, {"combine", "combine"}}},
+  {"dynamic_slice", call_dynamic_slice, FUNCTIONAL | OUT, "bool integer float complex", {{"tensor", "x"}, {"tensor", "start"}, {"int", "length"}, {"int", "axis"}}},
+  {"dynamic_update", call_dynamic_update, FUNCTIONAL | OUT | INPLACE, "bool integer float complex", {{"tensor", "x"}, {"tensor", "values"}, {"tensor", "start"}, {"int", "axis"}}},
   {"sort", call_sort, FUNCTIONAL | OUT, "bool integer float", {{"tensor", "x"}, {"int", "axis"}, {"bool", "descending"}}},
   {"argsort", call_argsort, FUNCTIONAL | OUT, "bool integer float", {{"tensor", "x"}, {"int", "axis"}, {"bool", "descending"}}},
   {"topk", call_topk, FUNCTIONAL, "bool integer float", {{"tensor", "x"}, {"int", "k"}, {"int", "axis"}, {"bool", "largest"}}},
@@ -1185,6 +1208,8 @@ const OpEntry op_entries[] = {
   {"interpolate", call_interpolate, FUNCTIONAL | OUT, "integer float", {{"tensor", "x"}, {"ints", "size"}, {"floats", "scales"}, {"interpolation", "mode"}, {"bool", "align_corners"}}},
   {"embedding", call_embedding, FUNCTIONAL | OUT, "bool integer float complex", {{"tensor", "weight"}, {"tensor", "indices"}}},
   {"scaled_dot_product_attention", call_scaled_dot_product_attention, FUNCTIONAL | OUT, "float", {{"tensor", "query"}, {"tensor", "key"}, {"tensor", "value"}, {"tensor?", "mask"}, {"bool", "causal"}, {"float", "scale"}}},
+  {"cached_attention", call_cached_attention, FUNCTIONAL | OUT, "float", {{"tensor", "query"}, {"tensor", "key"}, {"tensor", "value"}, {"tensor?", "key_count"}, {"float", "scale"}}},
+  {"rotary_embedding", call_rotary_embedding, FUNCTIONAL | OUT, "float", {{"tensor", "x"}, {"tensor", "positions"}, {"tensor", "frequencies"}, {"bool", "interleaved"}}},
   {"cross_entropy", call_cross_entropy, FUNCTIONAL | OUT, "float", {{"tensor", "logits"}, {"tensor", "target"}, {"tensor?", "weight"}, {"int", "ignore_index"}, {"float", "label_smoothing"}, {"loss_reduction", "reduction"}}},
   {"random_uniform", call_random_uniform, FUNCTIONAL, "float", {{"shape", "shape"}, {"float", "low"}, {"float", "high"}, {"dtype", "dtype"}, {"device", "device"}, {"tensor?", "key"}}},
   {"random_normal", call_random_normal, FUNCTIONAL, "float", {{"shape", "shape"}, {"float", "mean"}, {"float", "std"}, {"dtype", "dtype"}, {"device", "device"}, {"tensor?", "key"}}},

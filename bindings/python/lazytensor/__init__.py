@@ -134,6 +134,8 @@ from ._library import AxisError
 from ._library import c as _c
 from ._manipulation import (
     concat,
+    dynamic_slice,
+    dynamic_update,
     gather,
     index_put,
     repeat,
@@ -240,6 +242,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "broadcast_arrays", "broadcast_shapes", "expand_dims", "squeeze", "flip", "unstack", "diagonal",
     "unfold", "as_strided",
     # Manipulation
+    "dynamic_slice", "dynamic_update",
     "concat", "stack", "roll", "tile", "repeat", "take", "take_along_axis", "gather", "scatter",
     "scatter_add", "scatter_reduce", "index_put",
     # Searching

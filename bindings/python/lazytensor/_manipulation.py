@@ -63,6 +63,25 @@ def gather(x: Operand, indices: Operand, /, *, axis: int = -1, out: Tensor | Non
     return record("lt_gather", out, handle_of(x), handle_of(indices), integer(axis))
 
 
+def dynamic_slice(
+    x: Operand, /, start: Operand, length: int, *, axis: int = 0, out: Tensor | None = None
+) -> Tensor:
+    """A copy of `length` positions of an axis, from the 0-d integer `start` on."""
+    tensors = handle_of(x), handle_of(start)
+    return record("lt_dynamic_slice", out, *tensors, integer(length), integer(axis))
+
+
+def dynamic_update(
+    x: Operand, values: Operand, /, start: Operand, *, axis: int = 0, out: Tensor | None = None
+) -> Tensor:
+    """A copy of `x` with `values` written along an axis, from the 0-d integer `start` on.
+
+    With `out=x` it writes in place, at a cost in proportion to the values.
+    """
+    tensors = handle_of(x), operand(values, x), handle_of(start)
+    return record("lt_dynamic_update", out, *tensors, integer(axis))
+
+
 def scatter(
     x: Operand, indices: Operand, values: Operand, /, *, axis: int = -1, out: Tensor | None = None
 ) -> Tensor:

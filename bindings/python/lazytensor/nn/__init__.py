@@ -17,6 +17,7 @@ from ._activations import (
 )
 from ._layers import (
     batch_norm,
+    cached_attention,
     cross_entropy,
     dropout,
     embedding,
@@ -24,6 +25,7 @@ from ._layers import (
     layer_norm,
     linear,
     rms_norm,
+    rotary_embedding,
     scaled_dot_product_attention,
 )
 from ._spatial import (
@@ -42,6 +44,7 @@ __all__ = [
     "argmax_pool",
     "avg_pool",
     "batch_norm",
+    "cached_attention",
     "conv",
     "conv_transpose",
     "cross_entropy",
@@ -63,6 +66,7 @@ __all__ = [
     "pad",
     "relu",
     "rms_norm",
+    "rotary_embedding",
     "scaled_dot_product_attention",
     "sigmoid",
     "silu",

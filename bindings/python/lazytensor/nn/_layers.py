@@ -105,6 +105,44 @@ def scaled_dot_product_attention(
     return record("lt_scaled_dot_product_attention", out, *tensors, causal, factor)
 
 
+def cached_attention(
+    query: Operand,
+    key: Operand,
+    value: Operand,
+    /,
+    key_count: Operand | None = None,
+    *,
+    scale: float | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Causal attention over the first `key_count` keys, on [..., heads, length, features].
+
+    The last query sees that many keys, the one before it one fewer, and so on. Later keys and
+    values may hold anything. They may have fewer heads than the query, and a narrower dtype.
+    """
+    tensors = handle_of(query), handle_of(key), handle_of(value), optional_handle(key_count)
+    factor = nan if scale is None else real_number(scale)
+    return record("lt_cached_attention", out, *tensors, factor)
+
+
+def rotary_embedding(
+    x: Operand,
+    /,
+    positions: Operand,
+    frequencies: Operand,
+    *,
+    interleaved: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Turns pair i of each row's features by the angle position * frequencies[i].
+
+    The integer `positions` broadcast to x.shape[:-1]. With n frequencies, pair i is features 2i and
+    2i + 1 if `interleaved`, and else i and n + i. Features from 2n on stay as they are.
+    """
+    tensors = handle_of(x), handle_of(positions), handle_of(frequencies)
+    return record("lt_rotary_embedding", out, *tensors, interleaved)
+
+
 def cross_entropy(
     logits: Operand,
     target: Operand,

@@ -177,7 +177,8 @@ static lt_tensor *record_step(const Model *model, lt_tensor *tokens, lt_tensor *
   lt_tensor *scores = apply(model->output, x);
   check();
   if (model->temperature > 0) { /* the largest score after Gumbel noise is a draw from softmax */
-    lt_tensor *uniform = lt_random_uniform(lt_tensor_shape(scores), 2, 0, 1, LT_FLOAT32, NULL, NULL);
+    lt_tensor *uniform =
+        lt_random_uniform(lt_tensor_shape(scores), 2, 0, 1, LT_FLOAT32, NULL, NULL);
     scores = lt_subtract(lt_divide(scores, lt_scalar_f64(model->temperature)),
                          lt_log(lt_negative(lt_log(uniform))));
   }
@@ -241,7 +242,8 @@ static void release(Model *model) {
   for (int i = 0; i <= CHUNK; i++)
     lt_program_release(model->programs[i]);
   for (const Layer *at = model->layers; at < model->layers + model->layer_count; at++) {
-    Linear all[] = {at->query, at->key, at->value, at->attention_output, at->gate, at->up, at->down};
+    Linear all[] = {at->query, at->key, at->value, at->attention_output,
+                    at->gate,  at->up,  at->down};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
       lt_quantized_release(all[i].quantized);
   }

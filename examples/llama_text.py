@@ -107,7 +107,9 @@ def language_of_gguf(path: Path) -> Language:
             if kind in (UNKNOWN, CONTROL, USER_DEFINED)
         ]
     )
-    first, last = (tokens[own[key]] if key in own else "" for key in ("bos_token_id", "eos_token_id"))
+    first, last = (
+        tokens[own[key]] if key in own else "" for key in ("bos_token_id", "eos_token_id")
+    )
     adds_first = own.get("add_bos_token", is_sentencepiece or "llama" in own.get("pre", ""))
     stops = {own[key] for key in ("eos_token_id", "eot_token_id", "eom_token_id") if key in own}
     return Language(tokenizer, own.get("tokenizer.chat_template"), first, last, adds_first, stops)

@@ -81,7 +81,7 @@ def read_gguf(path: Path) -> Checkpoint:
     config = Config(
         layers=own["block_count"],
         head_width=head_width,
-        context=min(own["context_length"], own.get("attention.sliding_window") or math.inf),
+        context=min(filter(None, [own["context_length"], own.get("attention.sliding_window")])),
         epsilon=own["attention.layer_norm_rms_epsilon"],
         frequencies=tuple(frequencies),
         interleaved=architecture == "llama",  # The converter reorders its queries and keys.
@@ -116,7 +116,7 @@ def read_folder(folder: Path) -> Checkpoint:
     config = Config(
         layers=own["num_hidden_layers"],
         head_width=head_width,
-        context=min(own["max_position_embeddings"], window or math.inf),
+        context=min(filter(None, [own["max_position_embeddings"], window])),
         epsilon=own["rms_norm_eps"],
         frequencies=tuple(frequencies),
         interleaved=False,

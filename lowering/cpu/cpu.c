@@ -4,6 +4,7 @@
 #include "lowering/buffers.h"
 #include "lowering/cpu/chain/chain.h"
 #include "lowering/cpu/contract/contract.h"
+#include "lowering/cpu/prefix/prefix.h"
 #include "lowering/cpu/sort.h"
 #include "lowering/schedule/derivation.h"
 #include "lowering/schedule/margin.h"
@@ -53,10 +54,26 @@ static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const C
   return step;
 }
 
+/* Returns the step after the attention. */
+static int32_t schedule_prefix(Planner *planner, const FusedGraph *fused,
+                               const PrefixAttention *attention) {
+  const Chain *chain = &attention->chain;
+  for (int i = 1; i < chain->count; i++)
+    for (int32_t between = chain->steps[i - 1] + 1; between < chain->steps[i]; between++)
+      schedule_step(planner, &fused->steps[between]);
+  int32_t last = chain->steps[chain->count - 1];
+  if (fused->steps[last].fill) cpu_schedule_loops(planner, fused->steps[last].fill);
+  prefix_launch(planner, attention);
+  return last + 1;
+}
+
 /* Schedules step `first`, with the longest chain that pays, and returns the next step. */
 static int32_t schedule_from(Planner *planner, const FusedGraph *fused, const int32_t *last_steps,
                              int32_t first) {
   const Step *step = &fused->steps[first];
+  PrefixAttention attention;
+  if (prefix_find(planner, fused, last_steps, first, &attention))
+    return schedule_prefix(planner, fused, &attention);
   if (step->fusion.kind == FUSION_CONTRACT && step->update == NONE) {
     for (Chain run = chain_gather(planner, fused, first); run.count > 1; run.count--) {
       Chain chain = run;

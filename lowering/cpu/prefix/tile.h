@@ -1,0 +1,47 @@
+/* A tile of a prefix attention: a few rows against one block of keys. */
+#pragma once
+
+#include "lowering/cpu/prefix/prefix.h"
+
+enum {
+  /* With 64 features of 16 bits, a block's keys and values fill half of a first-level cache. */
+  PREFIX_KEY_BLOCK = 64,
+  /* The keys whose products with a tile's rows are in registers at once. */
+  PREFIX_KEYS_TOGETHER = 4,
+  PREFIX_MOST_HEIGHT = 6,
+};
+
+/* Widths are compiled in: a model has one, and the loops along it are only a few vectors long. */
+typedef struct PrefixVariant {
+  PrefixTerms terms;
+  uint32_t sharing;
+  int32_t depth, features;
+  int32_t lanes, height; /* of a tile */
+  int32_t prefetches;
+} PrefixVariant;
+
+/* The private arrays of a task, with an entry for each row. Entries are of whole vectors. */
+typedef struct PrefixRows {
+  Value queries;
+  Value limits;
+  Value peaks;  /* the highest score so far */
+  Value totals; /* of the weights, lane by lane */
+  Value sums;   /* of the weighted values */
+} PrefixRows;
+
+typedef struct PrefixTask {
+  const Body *body;
+  const PrefixVariant *variant;
+  lt_dtype dtype;
+  Point head; /* at the axes along which the keys or the values change */
+  Value scale;
+  Value key_count; /* the highest limit among its rows */
+  PrefixRows rows;
+} PrefixTask;
+
+/* A term at the features from `first` on, as a whole vector. Lanes from `count` on are 0. */
+Value prefix_load(const PrefixTask *task, const Point *at, int term, PrefixAxis axis, Value first,
+                  int count);
+
+/* Takes the rows from `top` on through those keys that they see in the block from `first` on. */
+void prefix_emit_tile(const PrefixTask *task, Value top, Value first);

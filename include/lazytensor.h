@@ -48,6 +48,7 @@ typedef struct lt_tensor lt_tensor;
 typedef struct lt_device lt_device;
 typedef struct lt_program lt_program;
 typedef struct lt_quantized lt_quantized;
+typedef struct lt_file lt_file;
 
 typedef enum lt_status {
   LT_OK = 0,
@@ -64,7 +65,9 @@ typedef enum lt_status {
   LT_ERROR_STATE = 11,       /* a call that is not allowed at this moment */
   LT_ERROR_UNSUPPORTED = 12, /* a valid request that this device or build cannot serve */
   LT_ERROR_MISMATCH = 13,    /* a program was captured for other arguments */
-  LT_ERROR_NAN = 14          /* an op produced a NaN while LT_CHECK_NAN was set */
+  LT_ERROR_NAN = 14,         /* an op produced a NaN while LT_CHECK_NAN was set */
+  LT_ERROR_FILE = 15,        /* a file could not be read or written; errno says why */
+  LT_ERROR_FORMAT = 16       /* a file is truncated, inconsistent or of another format */
 } lt_status;
 
 typedef enum lt_dtype {
@@ -380,6 +383,60 @@ typedef enum lt_graph_format { LT_GRAPH_TEXT = 0, LT_GRAPH_DOT = 1 } lt_graph_fo
  * compiles and runs nothing. */
 LT_API lt_status lt_graph_describe(lt_tensor *const *tensors, size_t count, lt_graph_format format,
                                    char *buffer, size_t capacity, size_t *length);
+
+/* Files of weights: entries by name, and metadata by key. Names and text are UTF-8.
+ *
+ *   lt_file *file = lt_file_open("model.gguf");
+ *   int layers = (int)lt_file_number(file, "llama.block_count", 0);
+ *   lt_tensor *norm = lt_file_tensor(file, "output_norm.weight", NULL);
+ *   lt_quantized *table = lt_file_quantized(file, "token_embd.weight", NULL);
+ *   lt_file_close(file);
+ *
+ * A file is mapped, and must not be truncated or written in place while it is open or a tensor from
+ * it is in use. Deleting it or replacing it, as lt_file_save does, is safe. Given a NULL file, a
+ * function keeps the earlier error, as for a NULL tensor. */
+
+/* Opens a GGUF file, a safetensors file, the JSON index of safetensors shards, or a folder with one
+ * index or else one such file. It checks the headers, and reads no weights. */
+LT_API lt_file *lt_file_open(const char *path);
+
+/* NULL is fine. What was taken from the file lives on. */
+LT_API void lt_file_close(lt_file *file);
+
+/* Lists the entries: NULL past the last, with no error set. The text lives as long as the file. */
+LT_API const char *lt_file_name_at(const lt_file *file, size_t index);
+
+typedef enum lt_entry_kind {
+  LT_ENTRY_NONE = 0,       /* there is no such entry */
+  LT_ENTRY_TENSOR = 1,     /* for lt_file_tensor */
+  LT_ENTRY_QUANTIZED = 2,  /* for lt_file_quantized */
+  LT_ENTRY_UNSUPPORTED = 3 /* both fail with LT_ERROR_UNSUPPORTED, and name its type */
+} lt_entry_kind;
+
+/* It sets no error. */
+LT_API lt_entry_kind lt_file_entry_kind(const lt_file *file, const char *name);
+
+/* On the CPU, it shares the file's memory if that is aligned, and is frozen. Writing to it never
+ * changes the file. The shape is in C order, which is the reverse of GGUF's. */
+LT_API lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *device);
+
+/* Repacks a GGUF entry of type Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K or Q6_K, with no loss. */
+LT_API lt_quantized *lt_file_quantized(const lt_file *file, const char *name, lt_device *device);
+
+/* The metadata's number or bool under `key`, or `fallback` if it has none. It sets no error. */
+LT_API double lt_file_number(const lt_file *file, const char *key, double fallback);
+
+/* Writes the metadata's value under `key`: a string as it is, and anything else, such as an array,
+ * as JSON. A NULL key gives all of the metadata, as one JSON object. */
+LT_API lt_status lt_file_metadata(const lt_file *file, const char *key, char *buffer,
+                                  size_t capacity, size_t *length);
+
+/* Computes the tensors and writes them as safetensors. `metadata` is NULL, or keys and values in
+ * turn and then NULL. If `shard_bytes` is not 0, `path` is "NAME.safetensors.index.json", and the
+ * tensors go beside it in shards of at most that size, unless one alone is larger. A save is
+ * atomic: `path` gives all of the old contents until it gives all of the new. */
+LT_API lt_status lt_file_save(const char *path, const char *const *names, lt_tensor *const *tensors,
+                              size_t count, const char *const *metadata, int64_t shard_bytes);
 
 /* Questions about dtypes and shapes. */
 
@@ -1208,6 +1265,21 @@ LT_API lt_status lt_scatter_reduce_out(lt_tensor *x, lt_tensor *indices, lt_tens
 LT_API lt_status lt_scatter_reduce_inplace(lt_tensor *x, lt_tensor *indices, lt_tensor *values,
                                            int64_t axis, lt_combine combine);
 
+/* A copy of `length` positions of an axis, from the 0-d integer `start` on. A start that is
+ * negative, or leaves too few positions, is an index out of range. */
+LT_API lt_tensor *lt_dynamic_slice(lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis);
+LT_API lt_status lt_dynamic_slice_out(lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis,
+                                      lt_tensor *out);
+
+/* A copy of `x` with `values` written where dynamic_slice would read. They give the length,
+ * broadcast along the other axes, and are cast to the dtype of `x`. */
+LT_API lt_tensor *lt_dynamic_update(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                    int64_t axis);
+LT_API lt_status lt_dynamic_update_out(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                       int64_t axis, lt_tensor *out);
+LT_API lt_status lt_dynamic_update_inplace(lt_tensor *x, lt_tensor *values, lt_tensor *start,
+                                           int64_t axis);
+
 /* ---- Sorting and searching ---- */
 
 /* `x` sorted along an axis. NaN is the largest. Takes bool, integer, float. */
@@ -1455,14 +1527,33 @@ LT_API lt_status lt_embedding_out(lt_tensor *weight, lt_tensor *indices, lt_tens
 /* softmax(query @ key.T * scale + mask) @ value, on [..., heads, length, features]. A bool mask
  * says what may be seen, and a row that sees nothing is 0. Keys and values may have fewer heads. A
  * scale of NaN means 1 / sqrt(features). `causal` aligns to the top left: query i sees keys 0 to i,
- * whatever the two lengths. So one new query against a cache of keys would see only the first: pass
- * it false, and give several new queries a mask. Takes float. May be NULL: `mask`. */
+ * whatever the two lengths. So one new query against a cache of keys would see only the first: use
+ * cached_attention for that. Takes float. May be NULL: `mask`. */
 LT_API lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key,
                                                   lt_tensor *value, lt_tensor *mask, bool causal,
                                                   double scale);
 LT_API lt_status lt_scaled_dot_product_attention_out(lt_tensor *query, lt_tensor *key,
                                                      lt_tensor *value, lt_tensor *mask, bool causal,
                                                      double scale, lt_tensor *out);
+
+/* Causal attention over the first `key_count` keys, a 0-d integer, or over all of them. The last
+ * query sees that many, the one before it one fewer, and a row that sees nothing is 0. Later keys
+ * and values may hold anything. A count that is negative or past the keys is an index out of range.
+ * Shapes and `scale` are as in scaled_dot_product_attention. Takes float. May be NULL:
+ * `key_count`. */
+LT_API lt_tensor *lt_cached_attention(lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                                      lt_tensor *key_count, double scale);
+LT_API lt_status lt_cached_attention_out(lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                                         lt_tensor *key_count, double scale, lt_tensor *out);
+
+/* Turns pair i of each row's features by the angle position * frequencies[i]. The integer
+ * `positions` broadcast to the shape of `x` without its last axis. With n frequencies, pair i is
+ * features 2i and 2i + 1 if `interleaved`, and else i and n + i. Features from 2n on stay as they
+ * are. Takes float. */
+LT_API lt_tensor *lt_rotary_embedding(lt_tensor *x, lt_tensor *positions, lt_tensor *frequencies,
+                                      bool interleaved);
+LT_API lt_status lt_rotary_embedding_out(lt_tensor *x, lt_tensor *positions, lt_tensor *frequencies,
+                                         bool interleaved, lt_tensor *out);
 
 /* The loss of logits [C] or [N, C, ...] against class indices, or against probabilities of the same
  * shape. `weight` is [C]. Takes float. May be NULL: `weight`. */

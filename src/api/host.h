@@ -20,6 +20,9 @@ lt_tensor *host_copy(const HostArray *array, lt_device *device);
 /* A vector on the CPU device. The caller fills `*memory` before anything reads it. */
 lt_tensor *host_blank(lt_dtype dtype, int64_t size, void **memory);
 
+/* Whether its `bytes` are as a tensor holds them: in C order, not swapped, and bools 0 or 1. */
+bool host_is_packed(const HostArray *array, int64_t bytes);
+
 /* Whether the two below can take it. For them, `home` is a device that can reach the memory. */
 bool host_is_aligned(const HostArray *array);
 lt_tensor *host_borrow(const HostArray *array, lt_device *home, void (*release)(void *context),

@@ -129,11 +129,14 @@ from ._elementwise import (
     where,
 )
 from ._execution import eval, freeze, sync, wait
+from ._files import load, load_metadata, save
 from ._inspection import __array_namespace_info__
 from ._library import AxisError
 from ._library import c as _c
 from ._manipulation import (
     concat,
+    dynamic_slice,
+    dynamic_update,
     gather,
     index_put,
     repeat,
@@ -215,6 +218,8 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "e", "inf", "nan", "newaxis", "pi", "__version__", "__array_api_version__", "bool", "int8",
     "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16",
     "float32", "float64", "complex64", "complex128",
+    # Files
+    "load", "load_metadata", "save",
     # Inspection
     "__array_namespace_info__",
     # Data types
@@ -241,6 +246,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "broadcast_arrays", "broadcast_shapes", "expand_dims", "squeeze", "flip", "unstack", "diagonal",
     "unfold", "as_strided",
     # Manipulation
+    "dynamic_slice", "dynamic_update",
     "concat", "stack", "roll", "tile", "repeat", "take", "take_along_axis", "gather", "scatter",
     "scatter_add", "scatter_reduce", "index_put",
     # Searching

@@ -135,6 +135,8 @@ from ._library import AxisError
 from ._library import c as _c
 from ._manipulation import (
     concat,
+    dynamic_slice,
+    dynamic_update,
     gather,
     index_put,
     repeat,
@@ -148,6 +150,7 @@ from ._manipulation import (
     tile,
 )
 from ._products import einsum, matmul, tensordot, vecdot
+from ._quantized import Quantized, dequantize, quantize, quantized_embedding, quantized_matmul
 from ._reductions import (
     all,
     any,
@@ -243,6 +246,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "broadcast_arrays", "broadcast_shapes", "expand_dims", "squeeze", "flip", "unstack", "diagonal",
     "unfold", "as_strided",
     # Manipulation
+    "dynamic_slice", "dynamic_update",
     "concat", "stack", "roll", "tile", "repeat", "take", "take_along_axis", "gather", "scatter",
     "scatter_add", "scatter_reduce", "index_put",
     # Searching
@@ -250,4 +254,6 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "unique_inverse", "unique_all",
     # Products
     "matmul", "vecdot", "tensordot", "einsum",
+    # Quantised weights
+    "Quantized", "quantize", "dequantize", "quantized_matmul", "quantized_embedding",
 ]  # fmt: skip

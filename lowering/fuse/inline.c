@@ -131,10 +131,18 @@ static Expr inline_operands(Walk *walk, int32_t index, const Access *at, int32_t
   return expr;
 }
 
+/* The operand is stored, so its buffer is loaded in another dtype. */
+static int16_t load_words(Walk *walk, const GraphNode *node, const Access *at) {
+  Access words = access_to(walk, node->operands[0], at);
+  words.dtype = node->dtype;
+  return fusion_add_load(walk->fuser->arena, walk->fusion, &words);
+}
+
 static int16_t compute_node(Walk *walk, int32_t index, const Access *at, int32_t viewed) {
   const GraphNode *node = node_at(walk, index);
   if (node->prim == PRIM_VIEW || node->prim == PRIM_GATHER)
     return inline_view(walk, index, at, viewed);
+  if (node->prim == PRIM_WORDS) return load_words(walk, node, at);
   if (node->prim == PRIM_REDUCE) return inline_unrolled(walk, index, at, viewed);
 
   Expr expr = inline_operands(walk, index, at, viewed);

@@ -79,6 +79,8 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
   if (node->prim == PRIM_GATHER || prim_writes_into_base(node->prim)) {
     if (node->prim == PRIM_GATHER || !prim_is_fill(fuser->graph->nodes[first].prim))
       make_root(fuser, trees, first);
+  } else if (node->prim == PRIM_WORDS) {
+    make_root(fuser, trees, first);
   } else if (node->prim == PRIM_CONTRACT) {
     root_contraction_operand(fuser, trees, first);
     root_contraction_operand(fuser, trees, node->operands[1]);

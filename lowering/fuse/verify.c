@@ -71,7 +71,9 @@ static bool prim_suits_kind(Prim prim, FusionKind kind) {
   case PRIM_SCAN: return kind == FUSION_SCAN;
   case PRIM_SORT:
   case PRIM_ARGSORT: return kind == FUSION_SORT;
-  default: return prim != PRIM_EMPTY && prim != PRIM_VIEW && !prim_writes_into_base(prim);
+  default:
+    return prim != PRIM_EMPTY && prim != PRIM_VIEW && prim != PRIM_WORDS &&
+           !prim_writes_into_base(prim);
   }
 }
 

@@ -1,14 +1,17 @@
 /* Common subexpressions: a value that is recorded twice is computed once.
  *
  * Equal nodes are found by value numbering. But a host may record a value again so that it need not
- * be stored meanwhile, as checkpointing does. So a repeat gives way only to a node that is tiny, or
- * that has to live until then anyway. */
+ * be stored meanwhile, as checkpointing does. So a repeat gives way only to a node that is tiny,
+ * that has to live until then anyway, or that is a recent summary of something far larger. */
 #include "lowering/rewrite/rewrite.h"
 
 #include <string.h>
 
-/* In elements: a page of floats. */
-enum { TINY_SIZE = 1024 };
+enum {
+  TINY_SIZE = 1024,   /* in elements: a page of floats */
+  SUMMARY_TERMS = 16, /* the fewest, for each element */
+  RECENT_NODES = 512, /* a few ops, as between the products for a query, a key and a value */
+};
 
 typedef struct Numbering {
   const Graph *graph;
@@ -78,6 +81,12 @@ static bool may_give_way(const GraphNode *node) {
   return !prim_is_source(node->prim) && node->prim != PRIM_VIEW && !node->is_output;
 }
 
+/* Words are what a quantised product rounds its floats to. */
+static bool is_summary(const Graph *graph, const GraphNode *node) {
+  if (node->prim != PRIM_REDUCE) return node->prim == PRIM_WORDS;
+  return graph_size(&graph->nodes[node->operands[0]]) / graph_size(node) >= SUMMARY_TERMS;
+}
+
 Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph) {
   size_t capacity = 2;
   while (capacity < 2 * (size_t)graph->count)
@@ -92,7 +101,8 @@ Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph) {
     const GraphNode *node = &graph->nodes[index];
     int32_t number = numbering.numbers[index] = number_node(&numbering, index);
     bool gives_way = number != index && may_give_way(node) &&
-                     (last_uses[latest[number]] > index || graph_size(node) <= TINY_SIZE);
+                     (last_uses[latest[number]] > index || graph_size(node) <= TINY_SIZE ||
+                      (is_summary(graph, node) && index - latest[number] <= RECENT_NODES));
     if (!gives_way) latest[number] = index;
     replacements[index] = latest[number];
     has_changes |= gives_way;

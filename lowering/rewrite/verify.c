@@ -28,6 +28,8 @@ static const char *check_elementwise(const Graph *graph, const GraphNode *node) 
 
 static const char *check_movement(const Graph *graph, const GraphNode *node) {
   const GraphNode *first = &graph->nodes[node->operands[0]];
+  if (node->prim == PRIM_WORDS)
+    return graph_bytes(first) == graph_bytes(node) ? NULL : "its operand has other bytes";
   if (first->dtype != node->dtype) return "it changes the dtype";
   if (prim_writes_into_base(node->prim) && graph_size(first) != graph_size(node))
     return "its base has another size";

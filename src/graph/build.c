@@ -183,6 +183,13 @@ Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
                          .layout = layout});
 }
 
+Node *build_words(Node *x) {
+  if (!x) return NULL;
+  int64_t size = x->size / dtype_bytes(LT_INT32);
+  return build(
+      &(Recipe){.prim = PRIM_WORDS, .dtype = LT_INT32, .shape = &size, .rank = 1, .operands = {x}});
+}
+
 Node *build_update(Node *base, const Layout *layout, Node *values) {
   if (!base || !values) return release_all(base, values, NULL);
   if (values->size == 0) {

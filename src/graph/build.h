@@ -22,6 +22,8 @@ Node *build_broadcast(Node *x, const int64_t *shape, int rank);
 Node *build_private(Node *x);
 
 Node *build_gather(Node *x, const Layout *layout, Node *offsets);
+/* A vector. The size of `x` is a multiple of 4. */
+Node *build_words(Node *x);
 Node *build_update(Node *base, const Layout *layout, Node *values);
 Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offsets,
                     unsigned combine);

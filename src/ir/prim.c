@@ -45,6 +45,7 @@ const PrimInfo prim_table[PRIM_COUNT] = {
     [PRIM_CHECK_INDEX] = {"check_index", CLASS_ELEMENTWISE, 2, 4},
     [PRIM_VIEW] = {"view", CLASS_READ, 1, 0, .has_layout = true, .is_incidental = true},
     [PRIM_GATHER] = {"gather", CLASS_READ, 2, 8, .has_layout = true},
+    [PRIM_WORDS] = {"words", CLASS_READ, 1, 0},
     [PRIM_UPDATE] = {"update", CLASS_WRITE, 2, 0, .has_layout = true},
     [PRIM_SCATTER] = {"scatter", CLASS_WRITE, 3, 8, .has_layout = true},
     [PRIM_REDUCE] = {"reduce", CLASS_ALONG_AXES, 1, 1},

@@ -49,17 +49,6 @@ int64_t lt_quantized_bytes(const lt_quantized *weight) {
   return bytes;
 }
 
-lt_tensor *quantized_pack_quads(lt_tensor *bytes) {
-  if (!bytes) return NULL;
-  int last = bytes->layout.rank - 1;
-  lt_tensor *word = NULL;
-  for (int i = 0; i < QUAD; i++) {
-    lt_tensor *byte = lt_bitwise_and(lt_select(bytes, last, i), literal(UINT8_MAX));
-    word = i ? lt_bitwise_or(word, lt_bitwise_left_shift(byte, literal(8 * i))) : byte;
-  }
-  return word;
-}
-
 /* The bfloat16 at or beyond a float32, away from zero where `outwards` holds and else towards it.
  */
 static lt_tensor *cut_to_bfloat16(lt_tensor *x, lt_tensor *outwards) {
@@ -68,10 +57,9 @@ static lt_tensor *cut_to_bfloat16(lt_tensor *x, lt_tensor *outwards) {
   return lt_bitcast(lt_bitwise_and(bits, literal(~UINT16_MAX)), LT_FLOAT32);
 }
 
-/* From [rows, ...] to a part: rows of zeros fill the last band, whose rows then go innermost. */
-static lt_tensor *in_bands(const lt_quantized *weight, lt_tensor *x) {
-  if (!x) return NULL;
-  int64_t length = axes_size(x, ~1U), missing = weight->bands * BAND_ROWS - weight->rows;
+/* From rows of this length to a part: zeros fill the last band, whose rows then go innermost. */
+static lt_tensor *in_bands(const lt_quantized *weight, lt_tensor *x, int64_t length) {
+  int64_t missing = weight->bands * BAND_ROWS - weight->rows;
   x = record_reshape(x, (int64_t[]){weight->rows, length}, 2);
   if (x && missing) {
     lt_tensor *zeros = record_constant(scalar_int(0), x->dtype, (int64_t[]){missing, length}, 2);
@@ -94,18 +82,18 @@ static void round_spans(const lt_quantized *weight, lt_tensor *x, lt_tensor **pa
   lt_tensor *varies = lt_greater(scale, literal(0));
   scale = cut_to_bfloat16(scale, varies);
   lt_tensor *codes = lt_minimum(lt_round(lt_divide(lt_subtract(x, offset), scale)), steps);
-  codes = converted(lt_where(varies, codes, literal(0)), LT_INT32);
+  codes = converted(lt_where(varies, codes, literal(0)), LT_UINT8);
 
-  int64_t split[] = {weight->rows, weight->spans * format->span_chunks, quantized_halves(format),
-                     quantized_words(format), QUAD};
-  lt_tensor *halves = quantized_pack_quads(record_reshape(codes, split, COUNT_OF(split)));
-  lt_tensor *words = lt_select(halves, 2, 0);
+  int64_t split[] = {weight->rows * weight->spans * format->span_chunks, quantized_halves(format),
+                     quantized_words(format) * QUAD};
+  lt_tensor *halves = record_reshape(codes, split, COUNT_OF(split));
+  lt_tensor *bytes = lt_select(halves, 1, 0);
   if (quantized_halves(format) == 2)
-    words =
-        lt_bitwise_or(words, lt_bitwise_left_shift(lt_select(halves, 2, 1), literal(NIBBLE_BITS)));
-  parts[0] = in_bands(weight, words);
-  parts[1] = in_bands(weight, converted(scale, format->scale_dtype));
-  parts[2] = in_bands(weight, converted(offset, format->scale_dtype));
+    bytes =
+        lt_bitwise_or(bytes, lt_bitwise_left_shift(lt_select(halves, 1, 1), literal(NIBBLE_BITS)));
+  parts[0] = in_bands(weight, record_words(bytes), shape[1] * shape[2] / 8 * format->bits / QUAD);
+  parts[1] = in_bands(weight, converted(scale, format->scale_dtype), weight->spans);
+  parts[2] = in_bands(weight, converted(offset, format->scale_dtype), weight->spans);
 }
 
 static bool check_rounding(const lt_tensor *x, int64_t bits, int64_t group_size) {

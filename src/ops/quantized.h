@@ -52,6 +52,3 @@ static inline int quantized_high_bits(const QuantizedFormat *format) {
 
 /* One with no parts yet. The last extent is a multiple of a span's elements. NULL on failure. */
 lt_quantized *quantized_create(const QuantizedFormat *format, const int64_t *shape, int rank);
-
-/* The words of the bytes along the last axis of an int32 tensor, whose extent is QUAD. */
-lt_tensor *quantized_pack_quads(lt_tensor *bytes);

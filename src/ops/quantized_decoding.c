@@ -126,8 +126,7 @@ static lt_tensor *rounded_terms(Reader *reader, lt_tensor *x) {
   lt_tensor *levels = lt_round(lt_multiply(x, per_step));
   lt_tensor *unit = lt_multiply(steps, literal(format->has_offsets ? 1 : implied_offset(format)));
   lt_tensor *sums = record_reduce(PRIM_ADD, lt_multiply(levels, unit), 1U << 1, false);
-  lt_tensor *words =
-      quantized_pack_quads(view_split_axis(converted(levels, LT_INT32), 1, quads, QUAD));
+  lt_tensor *words = record_words(converted(levels, LT_INT8));
 
   reader->extents[BYTE] = 1;
   lt_tensor *dots = record_elementwise(PRIM_DOT_BYTES, (uint64_t)format->bits, LT_INT32,

@@ -130,6 +130,10 @@ lt_tensor *record_bitcast(lt_tensor *x, lt_dtype dtype) {
   return adopt(build_elementwise(PRIM_BITCAST, 0, dtype, access_read(x, op_device()), NULL, NULL));
 }
 
+lt_tensor *record_words(lt_tensor *x) {
+  return x && op_device() ? adopt(build_words(access_read(x, op_device()))) : NULL;
+}
+
 /* What is left of a shape after combining some axes, and how many elements go into each result. */
 typedef struct Remainder {
   int64_t shape[LT_MAX_RANK];

@@ -46,6 +46,9 @@ lt_tensor *record_check(lt_tensor *indices, int64_t extent, NegativeIndex negati
 lt_tensor *record_cast(lt_tensor *x, lt_dtype dtype);
 lt_tensor *record_bitcast(lt_tensor *x, lt_dtype dtype);
 
+/* A vector of int32 with the bytes of an 8-bit tensor, whose size is a multiple of 4. */
+lt_tensor *record_words(lt_tensor *x);
+
 /* Views, which alias `x`. Complex is fine. */
 
 /* `layout` maps into the storage of `x`: start from a copy of x->layout. */

@@ -17,4 +17,5 @@ set_target_properties(lazytensor PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(lazytensor PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  "LINKER:--wrap=stdin" # see files/json_arena.c
   "LINKER:-z,nodelete,--build-id,-Bsymbolic-functions")

@@ -11,6 +11,10 @@ enum { MAX_TEXT_BYTES = 64 << 20, MAX_PARSED_BYTES = 512 << 20 };
 /* Jansson recurses, and its own limit is too deep for a small stack. */
 enum { MAX_DEPTH = 64 };
 
+/* Debian builds the archive for programs, and no shared library can resolve its one reference to
+ * stdin. The linker points that here. It is in json_loadf, which is never called. */
+FILE *const __wrap_stdin = NULL; /* NOLINT(bugprone-reserved-identifier) */
+
 static _Thread_local Arena *current;
 
 static void *allocate(size_t bytes) {

@@ -171,20 +171,25 @@ package_of() {
   fi
 }
 
+# usage: copy_licence PACKAGE INSTALL
+copy_licence() {
+  cp --dereference "$(find -L {"$sysroot",}"/usr/share/doc/$1/copyright" 2>/dev/null | head -1)" \
+    "$2/share/doc/lazytensor/bundled/$1" 2>/dev/null ||
+    say "this system keeps no licence text for $1"
+}
+
 # The bundled libraries go in a folder of their own, where no other program will link to them.
 assemble() {
-  local staged=$work/staged library libraries package
+  local staged=$work/staged library libraries
   rm -rf "$staged"
   cmake --install "$work/build" --prefix "$staged" --strip >/dev/null
   mkdir -p "$staged/lib/lazytensor" "$staged/share/doc/lazytensor/bundled"
   mapfile -t libraries < <(needed_libraries "$staged")
   for library in "${libraries[@]}"; do
     cp --dereference "$library" "$staged/lib/lazytensor"
-    package=$(package_of "$library")
-    cp --dereference "$(find -L {"$sysroot",}"/usr/share/doc/$package/copyright" 2>/dev/null | head -1)" \
-      "$staged/share/doc/lazytensor/bundled/$package" 2>/dev/null ||
-      say "this system keeps no licence text for ${library##*/}"
+    copy_licence "$(package_of "$library")" "$staged"
   done
+  copy_licence libjansson-dev "$staged" # it is linked statically
   # shellcheck disable=SC2016 # the dynamic linker expands them
   {
     patchelf --set-rpath '$ORIGIN' "$staged"/lib/lazytensor/*

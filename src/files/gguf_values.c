@@ -54,18 +54,6 @@ static double as_double(uint64_t bits, ValueType type) {
   return type.form == SIGNED ? (double)as_signed(bits, type) : (double)bits;
 }
 
-/* It reads back exactly, and as a float. JSON has no NaN or infinity: these are Python's. */
-static void write_float(Text *text, double value) {
-  char digits[32];
-  const char *shown = isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
-  if (isfinite(value)) {
-    snprintf(digits, sizeof digits, "%.17g", value);
-    shown = digits;
-  }
-  text_append(text, shown, strlen(shown));
-  if (isfinite(value) && !strpbrk(shown, ".e")) text_append(text, ".0", 2);
-}
-
 /* Several times as quick as printf, for arrays as long as a vocabulary. */
 static void write_integer(Text *text, uint64_t magnitude, bool is_negative) {
   char digits[24], *end = digits + sizeof digits, *start = end;
@@ -74,6 +62,19 @@ static void write_integer(Text *text, uint64_t magnitude, bool is_negative) {
   while (magnitude /= 10);
   if (is_negative) *--start = '-';
   text_append(text, start, (size_t)(end - start));
+}
+
+/* It reads back exactly, and as a float. JSON has no NaN or infinity: these are Python's. */
+static void write_float(Text *text, double value) {
+  if (!isfinite(value)) {
+    text_printf(text, "%s", isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+  } else if (value == trunc(value) && fabs(value) < 1e17) { /* from there, %.17g has an exponent */
+    write_integer(text, (uint64_t)fabs(value), signbit(value));
+    text_append(text, ".0", 2);
+  } else {
+    char digits[32];
+    text_append(text, digits, (size_t)snprintf(digits, sizeof digits, "%.17g", value));
+  }
 }
 
 static void write_number(Text *text, uint64_t bits, ValueType type) {

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
-/* Enough for 300,000 entries, each in an index and in a shard's header. */
+/* Enough for 200,000 entries, each in an index and in a shard's header. */
 enum { MAX_TEXT_BYTES = 64 << 20, MAX_PARSED_BYTES = 512 << 20 };
 
 /* Jansson recurses, and its own limit is too deep for a small stack. */

@@ -15,7 +15,9 @@ typedef struct Mapping {
 
 /* NULL on failure. */
 Mapping *mapping_open(const char *path);
-void mapping_release(void *mapping);
+
+/* Takes a Mapping, or NULL. */
+void mapping_release(void *context);
 
 /* Whether `path` now names another file than the one that was mapped. */
 bool mapping_was_replaced(const Mapping *mapping, const char *path);

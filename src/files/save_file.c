@@ -64,7 +64,7 @@ static const char *make_front(Save *save, const json_t *header, size_t *bytes) {
   length = *bytes - sizeof length;
   json_arena_count(&save->arena, &save->json_bytes, length);
   char *front = memset(arena_allocate(&save->arena, *bytes, 1), ' ', *bytes);
-  memcpy(mempcpy(front, &length, sizeof length), text, text_length);
+  mempcpy(mempcpy(front, &length, sizeof length), text, text_length);
   return front;
 }
 

@@ -56,6 +56,7 @@ static inline const char *fuzz_write(int which, const Sample *sample) {
 /* AddressSanitizer sees no overrun of a mapping, so the reader first gets an exact block of the
  * heap, as file->mappings[0]. Returns whether it takes that. */
 static inline bool fuzz_parse(const Sample *sample, void (*read)(void *file)) {
+  if (sample->size == 0) return false;
   char *bytes = memcpy(malloc(sample->size), sample->bytes, sample->size);
   lt_file file = {.mappings = &(Mapping *){&(Mapping){1, bytes, (int64_t)sample->size}}};
   lt_status status = json_arena_run(&file.arena, read, &file);

@@ -102,7 +102,7 @@ VALUES = {
     Value.UINT64: [2**64 - 1, 0],
     Value.INT64: [-(2**63), 2**63 - 1],
     Value.FLOAT32: [float(np.float32(1e-5)), 10000.0, -0.0, math.inf, -math.inf, math.nan],
-    Value.FLOAT64: [0.1, 1e300, 5e-324, 1e17],
+    Value.FLOAT64: [0.1, 1e300, 5e-324, 1e17, -(2.0**56)],
     Value.BOOL: [True, False],
     Value.STRING: ['{"a\\\n\0', "", "Ġ▁語🙂", "\\u0041"],
 }

@@ -21,7 +21,7 @@ NAMES = ["", " ", "重み.0", "вес/слой", "وزن", "भार", "🙂", 
 def sample(dtype, shape):
     dtype = np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
     size = int(np.prod(shape)) * dtype.itemsize
-    data = np.random.default_rng(size).integers(2 if dtype == bool else 256, size=size)
+    data = np.random.default_rng(size).integers(2 if dtype.kind == "b" else 256, size=size)
     return data.astype(np.uint8).view(dtype).reshape(shape)
 
 
@@ -119,9 +119,7 @@ def test_a_loaded_tensor_is_frozen_and_writing_to_it_leaves_the_file(path, count
 def test_offsets_past_4_gb_are_read(path):
     size = 2**32 + 8
     header = {"big": entry(0, size, "U8", [size]), "last": entry(size, size + 8)}
-    path.write_bytes(
-        raw(json.dumps(header).encode().ljust(248))
-    )
+    path.write_bytes(raw(json.dumps(header).encode().ljust(248)))
     with path.open("r+b") as file:  # It is sparse.
         file.seek(size, os.SEEK_END)
         file.write(np.float32([1, 2]).tobytes())

@@ -145,13 +145,6 @@ static void emit_prefix_attention(Body *body, const void *opaque) {
 
 static const Schedule cpu_prefix_attention = {"prefix_attention", emit_prefix_attention};
 
-/* A tile has a register for each product and each row, and one for a key. Tiles are even. */
-static int32_t choose_height(const Target *target, int64_t rows) {
-  int64_t most =
-      min_i64((target->vector_registers - 1) / (PREFIX_KEYS_TOGETHER + 1), PREFIX_MOST_HEIGHT);
-  return (int32_t)divide_up(rows, divide_up(rows, most));
-}
-
 void prefix_launch(Planner *planner, const PrefixAttention *attention) {
   Fusion fusion = attention->fusion;
   fusion.accesses =
@@ -159,7 +152,7 @@ void prefix_launch(Planner *planner, const PrefixAttention *attention) {
   lt_dtype dtype = fusion.exprs[fusion.stores->value].dtype;
   int depth = prefix_axis(&fusion, PREFIX_DEPTH), features = prefix_axis(&fusion, PREFIX_FEATURES);
   int64_t rows = attention->chain.rows, sharers = fusion_size(&fusion, attention->sharing);
-  int32_t height = choose_height(planner->target, sharers);
+  int32_t height = (int32_t)divide_up(sharers, divide_up(sharers, PREFIX_MOST_HEIGHT));
   PrefixVariant variant = {attention->terms,
                            attention->sharing,
                            (int32_t)fusion.extents[depth],

@@ -6,8 +6,7 @@
 enum {
   /* With 64 features of 16 bits, a block's keys and values fill half of a first-level cache. */
   PREFIX_KEY_BLOCK = 64,
-  /* The keys whose products with a tile's rows are in registers at once. */
-  PREFIX_KEYS_TOGETHER = 4,
+  /* With two vectors for each row, it fills 16 registers. */
   PREFIX_MOST_HEIGHT = 6,
 };
 
@@ -45,3 +44,36 @@ Value prefix_load(const PrefixTask *task, const Point *at, int term, PrefixAxis 
 
 /* Takes the rows from `top` on through those keys that they see in the block from `first` on. */
 void prefix_emit_tile(const PrefixTask *task, Value top, Value first);
+
+/* ---- For the parts of a tile. */
+
+typedef struct PrefixTile {
+  const PrefixTask *task;
+  LoopBuilder *b;
+  int lanes, height;
+  Value zero; /* a vector */
+  Value top, first;
+  Value seen[PREFIX_MOST_HEIGHT]; /* by each row, of the block's keys */
+  Value fewest, most;             /* of those */
+  Value scores;   /* [height, PREFIX_KEY_BLOCK]: the products, then the scores, then the weights */
+  Value rescales; /* [height]: from each row's old peak to its new one */
+} PrefixTile;
+
+Point prefix_at_key(const PrefixTile *t, Value key);
+
+/* A row's entry in an array whose entries have `width` elements, rounded up to whole vectors. */
+Value prefix_entry(const PrefixTile *t, Value array, int row, int width);
+
+Value prefix_scores(const PrefixTile *t, int row);
+
+/* Prefetches `count` features from `first` on, of whatever runs along that axis. */
+void prefix_prefetch(const PrefixTile *t, const Point *key, PrefixAxis along, Value first,
+                     int count);
+
+/* How many vectors of sums each row can have in registers. With none to spare, LLVM spills one. */
+static inline int prefix_row_vectors(const PrefixTile *t) {
+  return (int)(t->task->body->target->vector_registers - 2) / (t->height + 1);
+}
+
+void prefix_emit_products(const PrefixTile *t);
+void prefix_emit_sums(const PrefixTile *t);

@@ -204,6 +204,14 @@ MOVEMENT = [
         None,
         "a.scatter_reduce(1, b, c, 'amax')",
     ),
+    row("dynamic_slice", "x", "xp.dynamic_slice(a, 3, 32)", "a[3:35].copy()", "a[3:35].clone()"),
+    row(
+        "dynamic_update",
+        "xx",
+        "xp.dynamic_update(a, b[:32], 3)",
+        "xp.concat([a[:3], b[:32], a[35:]])",
+        "a.slice_scatter(b[:32], 0, 3, 35)",
+    ),
     layer("embedding", "fe", "embedding(a, b)", "embedding(b, a)"),
     row(
         "embedding summed",
@@ -277,6 +285,21 @@ PRODUCTS = [
         "hhh",
         "scaled_dot_product_attention(a, b, c, causal=True)",
         "scaled_dot_product_attention(a, b, c, is_causal=True)",
+    ),
+    layer(
+        "cached_attention",
+        "hhh",
+        "cached_attention(a, b, c)",
+        "scaled_dot_product_attention(a, b, c, is_causal=True)",
+    ),
+    row(
+        "rotary_embedding",
+        "h",
+        "nn.rotary_embedding(a, xp.arange(a.shape[2]), xp.full(a.shape[3] // 2, 0.5),"
+        " interleaved=True)",
+        None,
+        "xp.view_as_real(xp.view_as_complex(a.unflatten(3, (-1, 2)))"
+        " * xp.exp(0.5j * xp.arange(a.shape[2]))[:, None]).flatten(3)",
     ),
 ]
 

@@ -173,14 +173,50 @@ Node *build_private(Node *x) {
                          .layout = &dense});
 }
 
+/* A new reference to the array of which a pending view is one contiguous run, or NULL. */
+static Node *whole_of_run(const Node *view) {
+  if (node_prim(view) != PRIM_VIEW) return NULL;
+  Layout layout = node_layout(view);
+  return layout_is_contiguous(&layout) ? node_operand(view, 0) : NULL;
+}
+
+/* A run of an array that is stored anyway is read where it lies, and not copied out first. */
 Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
   if (!x) return release_all(offsets, NULL, NULL);
+  Node *whole = whole_of_run(x);
+  Layout shifted = *layout;
+  if (whole && (node_prim(whole) == PRIM_INPUT || node_prim(whole) == PRIM_SCATTER)) {
+    shifted.offset += x->offset;
+    node_release(x);
+    x = whole;
+  } else {
+    node_release(whole);
+  }
   return build(&(Recipe){.prim = PRIM_GATHER,
                          .dtype = x->dtype,
                          .shape = layout->shape,
                          .rank = layout->rank,
                          .operands = {x, offsets},
-                         .layout = layout});
+                         .layout = &shifted});
+}
+
+/* If `values` are a pending scatter into the run of `base` that they are to replace: that scatter,
+ * made straight into `base`. Else NULL. It takes over no reference. */
+static Node *scatter_through(Node *base, const Layout *run, const Node *values) {
+  if (node_prim(values) != PRIM_SCATTER || !layout_is_contiguous(run)) return NULL;
+  Node *view = node_operand(values, 0), *whole = view ? whole_of_run(view) : NULL;
+  bool is_same_run = whole == base && view->offset == run->offset;
+  release_all(view, whole, NULL);
+  if (!is_same_run) return NULL;
+  Node *written = node_operand(values, 1);
+  if (!written) return NULL;
+  Layout layout = {.rank = written->rank, .offset = run->offset + values->offset};
+  for (int axis = 0; axis < layout.rank; axis++) {
+    layout.shape[axis] = written->extents[axis];
+    layout.strides[axis] = values->extents[values->rank + axis];
+  }
+  return build_scatter(node_retain(base), &layout, written, node_operand(values, 2),
+                       (unsigned)values->attribute);
 }
 
 Node *build_update(Node *base, const Layout *layout, Node *values) {
@@ -188,6 +224,11 @@ Node *build_update(Node *base, const Layout *layout, Node *values) {
   if (values->size == 0) {
     node_release(values);
     return base;
+  }
+  Node *direct = scatter_through(base, layout, values);
+  if (direct) {
+    release_all(base, values, NULL);
+    return direct;
   }
   if (covers_densely(layout, base)) {
     node_release(base);

@@ -113,9 +113,10 @@ lt_tensor *lt_cached_attention(lt_tensor *query, lt_tensor *key, lt_tensor *valu
   lt_tensor *seen = seen_keys(key_count, extent_from_end(query, 2), extent_from_end(key, 2));
   query = in_groups(widened(query, dtype), group);
   key = shared_by(key, group, dtype);
-  value = shared_by(value, group, dtype);
 
   lt_tensor *scores = lt_multiply(lt_matmul(query, lt_matrix_transpose(key)), given_float(scale));
   lt_tensor *weights = lt_softmax(masked(scores, seen), -1);
+  /* Widened any earlier, a part of a larger cache would be stored, to let go of the whole. */
+  value = shared_by(value, group, dtype);
   return op_return(converted(out_of_groups(sum_of_seen(weights, value, seen), group), dtype));
 }

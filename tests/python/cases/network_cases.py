@@ -137,6 +137,38 @@ def attention_calls(d):
     ]
 
 
+def cached_attention(query, key, value, count, scale):
+    count = key.shape[-2] if count is None else int(count)
+    seen = torch.ones(query.shape[-2], count, dtype=torch.bool).tril(count - query.shape[-2])
+    return attention(query, key[..., :count, :], value[..., :count, :], seen, False, scale)
+
+
+def cached_attention_calls(d):
+    def cache(count, *shape):
+        return np.where(np.arange(shape[-2])[:, None] < count, d(*shape), d.cast(np.nan))
+
+    return [
+        [d(2, 4, 5, 19), cache(70, 2, 2, 99, 19), cache(70, 2, 2, 99, 7), np.array(70), math.nan],
+        [d(3, 9, 7), d(3, 4, 7), d(3, 4, 5), None, 0.5],
+    ]
+
+
+def rotary_embedding(x, positions, frequencies, interleaved):
+    n = len(frequencies)
+    real, imaginary = np.s_[: 2 * n : 2, 1 : 2 * n : 2] if interleaved else np.s_[:n, n : 2 * n]
+    turned = (x[..., real] + 1j * x[..., imaginary]) * np.exp(1j * positions[..., None] * frequencies)
+    result = x.copy()
+    result[..., real], result[..., imaginary] = turned.real, turned.imag
+    return result
+
+
+def rotary_calls(d):
+    return [
+        [d(3, 5, 34), d.indices(1_000_000, 5), d.positive(17), False],
+        [d(5, 3, 23), d.indices(1000, 5, 1), d.positive(9), True],
+    ]
+
+
 def cross_entropy(logits, target, weight, ignored, smoothing, reduction):
     return functional.cross_entropy(
         logits, target, weight, ignore_index=ignored, reduction=reduction, label_smoothing=smoothing
@@ -235,6 +267,8 @@ CASES = {
     ),
     "interpolate": like_torch(interpolate, interpolate_calls),
     "scaled_dot_product_attention": like_torch(attention, attention_calls),
+    "cached_attention": like_torch(cached_attention, cached_attention_calls),
+    "rotary_embedding": Case(rotary_embedding, rotary_calls, Accuracy.SCALED),
     "cross_entropy": like_torch(cross_entropy, cross_entropy_calls),
     "random_uniform": Case(uniform, drawn(-1.0, 3.0)),
     "random_normal": Case(normal, drawn(1.0, 2.0)),

@@ -112,6 +112,12 @@ def scatter(x, indices, values, axis, combine=None):
     return combined(x, along(indices, axis), values, combine and getattr(np, combine))
 
 
+def dynamic_update(x, values, start, axis):
+    result = x.copy()
+    np.moveaxis(result, axis, 0)[start : start + values.shape[axis]] = np.moveaxis(values, axis, 0)
+    return result
+
+
 def scatters(*combines):
     def calls(d):
         layouts = [((5, 19), (9, 19), 0), ((5, 19), (4, 33), 1), ((67,), (200,), 0)]
@@ -237,6 +243,13 @@ CASES = {
     "scatter_add": Case(lambda *call: scatter(*call, "add"), scatters(), Accuracy.SCALED),
     "scatter_reduce": Case(
         scatter, scatters("maximum", "multiply", "minimum", "add"), Accuracy.SCALED
+    ),
+    "dynamic_slice": Case(
+        lambda x, start, length, axis: x.take(start + np.arange(length), axis),
+        on_cube((np.array(3), 2, 1), (np.array(5), 0, -2)),
+    ),
+    "dynamic_update": Case(
+        dynamic_update, lambda d: [[d(4, 5, 19), d(4, 2, 19), np.array(3), 1]]
     ),
     "embedding": Case(
         lambda weight, indices: weight[indices],

@@ -200,23 +200,26 @@ Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
                          .layout = &shifted});
 }
 
-/* If `values` are a pending scatter into the run of `base` that they are to replace: that scatter,
- * made straight into `base`. Else NULL. It takes over no reference. */
-static Node *scatter_through(Node *base, const Layout *run, const Node *values) {
-  if (node_prim(values) != PRIM_SCATTER || !layout_is_contiguous(run)) return NULL;
+/* Whether `values` are a pending scatter into the very run of `base` that they are to replace. */
+static bool scatters_into_run(const Node *values, const Node *base, const Layout *run) {
+  if (node_prim(values) != PRIM_SCATTER || !layout_is_contiguous(run)) return false;
   Node *view = node_operand(values, 0), *whole = view ? whole_of_run(view) : NULL;
-  bool is_same_run = whole == base && view->offset == run->offset;
+  bool is_same_run = view && whole == base && view->offset == run->offset;
   release_all(view, whole, NULL);
-  if (!is_same_run) return NULL;
-  Node *written = node_operand(values, 1);
-  if (!written) return NULL;
-  Layout layout = {.rank = written->rank, .offset = run->offset + values->offset};
+  return is_same_run;
+}
+
+/* Makes such a scatter straight into `base`, and so costs nothing for the rest of the run. */
+static Node *scatter_through(Node *base, const Layout *run, Node *scatter, Node *values,
+                             Node *offsets) {
+  Layout layout = {.rank = values->rank, .offset = run->offset + scatter->offset};
   for (int axis = 0; axis < layout.rank; axis++) {
-    layout.shape[axis] = written->extents[axis];
-    layout.strides[axis] = values->extents[values->rank + axis];
+    layout.shape[axis] = values->extents[axis];
+    layout.strides[axis] = scatter->extents[scatter->rank + axis];
   }
-  return build_scatter(node_retain(base), &layout, written, node_operand(values, 2),
-                       (unsigned)values->attribute);
+  Node *direct = build_scatter(base, &layout, values, offsets, (unsigned)scatter->attribute);
+  node_release(scatter);
+  return direct;
 }
 
 Node *build_update(Node *base, const Layout *layout, Node *values) {
@@ -225,10 +228,10 @@ Node *build_update(Node *base, const Layout *layout, Node *values) {
     node_release(values);
     return base;
   }
-  Node *direct = scatter_through(base, layout, values);
-  if (direct) {
-    release_all(base, values, NULL);
-    return direct;
+  if (scatters_into_run(values, base, layout)) {
+    Node *written = node_operand(values, 1), *offsets = node_operand(values, 2);
+    if (written && offsets) return scatter_through(base, layout, values, written, offsets);
+    release_all(written, offsets, NULL);
   }
   if (covers_densely(layout, base)) {
     node_release(base);

@@ -3,15 +3,35 @@
 #include "ops/view.h"
 #include "runtime/device.h"
 
+/* The first 12 bits of a float32. Products of these, and of what they leave, are exact. */
+static lt_tensor *upper_bits(lt_tensor *x) {
+  return record_bitcast(lt_bitwise_and(record_bitcast(x, LT_INT32), literal(-4096)), LT_FLOAT32);
+}
+
+/* a * b less some whole turns, in float32 alone: Dekker's product gives what rounding lost. */
+static lt_tensor *reduced_product(lt_tensor *a, lt_tensor *b) {
+  const double rounded_turn = (float)(2 * M_PI);
+  lt_tensor *product = lt_multiply(a, b), *a_high = upper_bits(a), *b_high = upper_bits(b);
+  lt_tensor *a_low = lt_subtract(a, a_high), *b_low = lt_subtract(b, b_high);
+  lt_tensor *lost = lt_subtract(lt_multiply(a_high, b_high), product);
+  lost = lt_add(lt_add(lost, lt_multiply(a_high, b_low)), lt_multiply(a_low, b_high));
+  lost = lt_add(lost, lt_multiply(a_low, b_low));
+  lt_tensor *rest = lt_fmod(product, literal(rounded_turn));
+  lt_tensor *excess = lt_multiply(lt_subtract(product, rest), literal(1 - 2 * M_PI / rounded_turn));
+  return lt_add(rest, lt_add(lost, excess));
+}
+
 /* positions[..., None] * frequencies. A float32 product is off by 0.004 at position 100,000, so
- * whole turns are taken away in float64 first. Every number here is a literal, so that the layers
- * of a model record equal nodes, which are merged. */
+ * whole turns are taken away before rounding. Every number here is a literal, so that the layers of
+ * a model record equal nodes, which are merged. */
 static lt_tensor *angles_of(lt_tensor *positions, lt_tensor *frequencies, lt_dtype dtype) {
   if (!op_device()) return NULL;
   lt_dtype wide = device_target(op_device())->has_float64 ? LT_FLOAT64 : dtype;
-  lt_tensor *angles =
-      lt_multiply(view_insert_axis(converted(positions, wide), -1), converted(frequencies, wide));
-  if (wide == dtype) return angles;
+  positions = view_insert_axis(converted(positions, wide), -1);
+  frequencies = converted(frequencies, wide);
+  if (wide == LT_FLOAT32) return reduced_product(positions, frequencies);
+  lt_tensor *angles = lt_multiply(positions, frequencies);
+  if (dtype == LT_FLOAT64) return angles;
   lt_tensor *turns = lt_round(lt_multiply(angles, literal(0.5 / M_PI)));
   return converted(lt_subtract(angles, lt_multiply(turns, literal(2 * M_PI))), dtype);
 }

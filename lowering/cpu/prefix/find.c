@@ -158,11 +158,10 @@ static bool join_stages(const Planner *planner, PrefixAttention *attention) {
   *joined = (Fusion){FUSION_REDUCE, chain->rank + PREFIX_AXES, .inner = 1u << chain->rank};
   for (int axis = 0; axis < chain->rank; axis++)
     joined->extents[axis] = chain->extents[axis];
-  const int16_t *copies = NULL;
-  for (int number = 0; number < chain->count; number++) {
+  const int16_t *copies = join_stage(planner, attention, 0);
+  for (int number = 1; copies && number < chain->count; number++)
     copies = join_stage(planner, attention, number);
-    if (!copies) return false;
-  }
+  if (!copies) return false;
   joined->store_count = 0;
   fusion_add_store(planner->arena, joined, &(Access){NONE, LT_INT64, .offset = INT64_MIN},
                    copies[attention->sum]);

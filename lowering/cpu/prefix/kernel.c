@@ -164,16 +164,17 @@ void prefix_launch(Planner *planner, const PrefixAttention *attention) {
   int64_t blocks = divide_up(sharers, block), heads = rows / sharers;
   int64_t parts = min_i64(divide_up(ENOUGH_TASKS, blocks * heads), PREFIX_MOST_PARTS);
 
+  uint32_t row_axes = fusion.inner - 1;
   int64_t row_length = parts * prefix_record_length(variant.features);
   int32_t buffer = planner_temporary(planner, rows * row_length * dtype_bytes(dtype));
   Access *records = &fusion.accesses[fusion.stores->access];
-  *records = fusion_dense_access(&fusion, fusion.inner - 1, buffer, dtype);
+  *records = fusion_dense_access(&fusion, row_axes, buffer, dtype);
   for (int axis = 0; axis < fusion.rank; axis++)
     records->strides[axis] *= row_length;
   planner_launch(
       planner, &fusion,
       &(LaunchShape){&cpu_prefix_attention, &variant, sizeof variant,
-                     .literal_axes = fusion.inner | 1u << depth | 1u << features,
+                     .literal_axes = fusion_all_axes(&fusion) & ~row_axes,
                      .parameters = {[BLOCK_PARAMETER] = block}, .parameter_count = PARAMETER_COUNT,
                      .group_count = {[PART_ID] = parts, [BLOCK_ID] = blocks, [HEAD_ID] = heads},
                      .only_unit_literals = true});

@@ -156,7 +156,9 @@ def cached_attention_calls(d):
 def rotary_embedding(x, positions, frequencies, interleaved):
     n = len(frequencies)
     real, imaginary = np.s_[: 2 * n : 2, 1 : 2 * n : 2] if interleaved else np.s_[:n, n : 2 * n]
-    turned = (x[..., real] + 1j * x[..., imaginary]) * np.exp(1j * positions[..., None] * frequencies)
+    turned = (x[..., real] + 1j * x[..., imaginary]) * np.exp(
+        1j * positions[..., None] * frequencies
+    )
     result = x.copy()
     result[..., real], result[..., imaginary] = turned.real, turned.imag
     return result

@@ -248,9 +248,7 @@ CASES = {
         lambda x, start, length, axis: x.take(start + np.arange(length), axis),
         on_cube((np.array(3), 2, 1), (np.array(5), 0, -2)),
     ),
-    "dynamic_update": Case(
-        dynamic_update, lambda d: [[d(4, 5, 19), d(4, 2, 19), np.array(3), 1]]
-    ),
+    "dynamic_update": Case(dynamic_update, lambda d: [[d(4, 5, 19), d(4, 2, 19), np.array(3), 1]]),
     "embedding": Case(
         lambda weight, indices: weight[indices],
         lambda d: [[d(11, width), d.indices(11, 2, 7, negative=False)] for width in (33, 64, 1)],

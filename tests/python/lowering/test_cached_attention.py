@@ -76,7 +76,9 @@ def unreadable_from(cache, count):
     copy[...] = cache
     length = ctypes.c_size_t((head - count * row) // mmap.PAGESIZE * mmap.PAGESIZE)
     for first in copy[:, count]:
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(first.ctypes.data), length, PROT_NONE) == 0
+        assert (
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(first.ctypes.data), length, PROT_NONE) == 0
+        )
     return lt.from_dlpack(copy, copy=False)
 
 

@@ -195,7 +195,9 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options, failures = parse_options(), []
-    print(f"{cpu_name()}, {options.threads} threads. {describe_llama_cpp()}.")
+    print(f"{cpu_name()}, {options.threads} threads.")
+    if options.engines != [OURS] or "perplexity" in options.parts:
+        print(f"The peer is {describe_llama_cpp()}.")
     models = {Path(name).name: locate(name) for name in options.models}
     files = []
     for name, model in models.items():

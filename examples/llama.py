@@ -42,7 +42,8 @@ class Chat:
         """Yields the text of each token as it comes. A character may take several tokens."""
         from tokenizers.decoders import DecodeStream
 
-        self.messages.append({"role": "user", "content": message})
+        text = message.encode(errors="replace").decode()  # A terminal may send what is not UTF-8.
+        self.messages.append({"role": "user", "content": text})
         prompt = self.language.encode_chat(self.messages)
         pairs = zip(self.cached, prompt[:-1], strict=False)
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
@@ -151,7 +152,7 @@ def run(arguments: argparse.Namespace) -> None:
 def main() -> None:
     try:
         run(parse_arguments())
-    except (OSError, ValueError, NotImplementedError) as error:
+    except (OSError, ValueError, IndexError, NotImplementedError) as error:
         sys.exit(f"llama.py: {error}")
     except KeyboardInterrupt:
         print()

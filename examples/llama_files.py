@@ -62,6 +62,8 @@ def llama3_frequency(frequency: float, rope: dict[str, Any]) -> float:
 def read_gguf(path: Path) -> Checkpoint:
     metadata: dict[str, Any] = lt.load_metadata(path)
     architecture = metadata.get("general.architecture")
+    if architecture is None:
+        raise ValueError(f"{path} names no architecture: give a GGUF file, or a model's folder")
     require("the architecture", architecture, "llama", "qwen2")
     own = {key.removeprefix(f"{architecture}."): value for key, value in metadata.items()}
     require("the number of experts", own.get("expert_count", 0), 0)

@@ -55,7 +55,7 @@ class Sampling(NamedTuple):
         if self.temperature == 0:
             return lt.argmax(logits, axis=-1)
         best, tokens = lt.topk(logits, min(self.top_k, logits.shape[-1]))
-        scores = best / self.temperature
+        scores = (best - best[:, :1]) / self.temperature
         chances = nn.softmax(scores)
         is_kept = lt.cumulative_sum(chances, axis=-1) - chances <= self.top_p
         # The largest score after Gumbel noise is a draw from the softmax.

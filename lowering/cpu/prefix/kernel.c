@@ -145,13 +145,6 @@ static void emit_prefix_attention(Body *body, const void *opaque) {
 
 static const Schedule cpu_prefix_attention = {"prefix_attention", emit_prefix_attention};
 
-/* A tile has a register for each product and each row, and one for a key. Tiles are even. */
-static int32_t choose_height(const Target *target, int64_t rows) {
-  int64_t most =
-      min_i64((target->vector_registers - 1) / (PREFIX_KEYS_TOGETHER + 1), PREFIX_MOST_HEIGHT);
-  return (int32_t)divide_up(rows, divide_up(rows, most));
-}
-
 void prefix_launch(Planner *planner, const PrefixAttention *attention) {
   Fusion fusion = attention->fusion;
   fusion.accesses =
@@ -159,7 +152,7 @@ void prefix_launch(Planner *planner, const PrefixAttention *attention) {
   lt_dtype dtype = fusion.exprs[fusion.stores->value].dtype;
   int depth = prefix_axis(&fusion, PREFIX_DEPTH), features = prefix_axis(&fusion, PREFIX_FEATURES);
   int64_t rows = attention->chain.rows, sharers = fusion_size(&fusion, attention->sharing);
-  int32_t height = choose_height(planner->target, sharers);
+  int32_t height = (int32_t)divide_up(sharers, divide_up(sharers, PREFIX_MOST_HEIGHT));
   PrefixVariant variant = {attention->terms,
                            attention->sharing,
                            (int32_t)fusion.extents[depth],
@@ -171,16 +164,17 @@ void prefix_launch(Planner *planner, const PrefixAttention *attention) {
   int64_t blocks = divide_up(sharers, block), heads = rows / sharers;
   int64_t parts = min_i64(divide_up(ENOUGH_TASKS, blocks * heads), PREFIX_MOST_PARTS);
 
+  uint32_t row_axes = fusion.inner - 1;
   int64_t row_length = parts * prefix_record_length(variant.features);
   int32_t buffer = planner_temporary(planner, rows * row_length * dtype_bytes(dtype));
   Access *records = &fusion.accesses[fusion.stores->access];
-  *records = fusion_dense_access(&fusion, fusion.inner - 1, buffer, dtype);
+  *records = fusion_dense_access(&fusion, row_axes, buffer, dtype);
   for (int axis = 0; axis < fusion.rank; axis++)
     records->strides[axis] *= row_length;
   planner_launch(
       planner, &fusion,
       &(LaunchShape){&cpu_prefix_attention, &variant, sizeof variant,
-                     .literal_axes = fusion.inner | 1u << depth | 1u << features,
+                     .literal_axes = fusion_all_axes(&fusion) & ~row_axes,
                      .parameters = {[BLOCK_PARAMETER] = block}, .parameter_count = PARAMETER_COUNT,
                      .group_count = {[PART_ID] = parts, [BLOCK_ID] = blocks, [HEAD_ID] = heads},
                      .only_unit_literals = true});

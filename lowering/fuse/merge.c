@@ -159,13 +159,16 @@ bool fusion_merge(Arena *arena, Fusion *earlier, const Fusion *later) {
   if (!per_row && !per_position) return false;
 
   Fusion a = *earlier, b = *later;
+  Arena before = *arena;
   if (memcmp(a.extents, b.extents, sizeof a.extents) != 0) {
     a = with_own_accesses(arena, earlier);
     b = with_own_accesses(arena, later);
     if (a.kind == FUSION_CONTRACT) follow_order(&a, &b);
   }
-  if (!align(&a, &b, per_row) || !may_share_loops(&a, &b, per_row) || !fit_one_kernel(&a, &b))
+  if (!align(&a, &b, per_row) || !may_share_loops(&a, &b, per_row) || !fit_one_kernel(&a, &b)) {
+    arena_rewind(arena, &before);
     return false;
+  }
   append(arena, &a, &b);
   *earlier = a;
   return true;

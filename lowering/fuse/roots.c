@@ -158,6 +158,7 @@ static bool inlining_costs_memory(const Fuser *fuser, const int64_t *stored_befo
 }
 
 void fuser_choose_roots(Fuser *fuser) {
+  Arena before = *fuser->arena;
   Tree *trees = arena_allocate(fuser->arena, fuser->graph->count, sizeof *trees);
   const int64_t *stored_before = count_stored_bytes(fuser);
   for (int32_t index = 0; index < fuser->graph->count; index++) {
@@ -168,4 +169,5 @@ void fuser_choose_roots(Fuser *fuser) {
         inlining_costs_memory(fuser, stored_before, index, &trees[index]))
       make_root(fuser, trees, index);
   }
+  arena_rewind(fuser->arena, &before);
 }

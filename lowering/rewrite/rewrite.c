@@ -15,6 +15,7 @@ static const struct {
     {"constants", rewrite_constants},
 };
 
+/* In place: the nodes are a pass's own copy. */
 static Graph drop_dead_nodes(Arena *arena, const Graph *graph) {
   bool *is_live = arena_allocate(arena, graph->count, sizeof *is_live);
   int32_t live = 0;
@@ -26,7 +27,7 @@ static Graph drop_dead_nodes(Arena *arena, const Graph *graph) {
   }
   if (live == graph->count) return *graph;
 
-  GraphNode *nodes = arena_allocate(arena, live, sizeof *nodes), *node = nodes;
+  GraphNode *nodes = (GraphNode *)graph->nodes, *node = nodes;
   int32_t *moved = arena_allocate(arena, graph->count, sizeof *moved);
   for (int32_t index = 0; index < graph->count; index++) {
     if (!is_live[index]) continue;
@@ -56,12 +57,15 @@ Graph rewrite_graph(Arena *arena, const Graph *graph, const Target *target, Text
   rewrite_verify(arena, &current, "recording");
   for (size_t i = 0; i < COUNT_OF(passes); i++) {
     if (passes[i].is_for_cpu && target->kind != TARGET_CPU) continue;
+    Arena before = *arena;
     Graph next = passes[i].run(arena, &current);
-    if (next.nodes != current.nodes) {
-      current = drop_dead_nodes(arena, &next);
-      print(&current, passes[i].name, dump);
-      rewrite_verify(arena, &current, passes[i].name);
+    if (next.nodes == current.nodes) {
+      arena_rewind(arena, &before);
+      continue;
     }
+    current = drop_dead_nodes(arena, &next);
+    print(&current, passes[i].name, dump);
+    rewrite_verify(arena, &current, passes[i].name);
   }
   return current;
 }

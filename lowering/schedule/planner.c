@@ -7,6 +7,8 @@
 _Static_assert(sizeof(Expr) == 24 && sizeof(Store) == 8 && sizeof(Access) == 16 + 8 * LT_MAX_RANK,
                "these are hashed as bytes, so they may have no padding");
 
+enum { TWINS_TRIED = 32 };
+
 int32_t planner_temporary(Planner *planner, int64_t bytes) {
   PlannedBuffer buffer = {bytes,        planner->buffer_count, .last_launch = NONE,
                           .slot = NONE, .derivation = NONE,    .latest_derived = NONE};
@@ -67,8 +69,7 @@ static void take_out_addresses(const Planner *planner, Kernel *kernel, Launch *l
   }
 }
 
-static void take_out_nodes(Arena *arena, Kernel *kernel, Launch *launch) {
-  int32_t *nodes = arena_allocate(arena, kernel->fusion.expr_count, sizeof *nodes);
+static void take_out_nodes(int32_t *nodes, Kernel *kernel, Launch *launch) {
   launch->nodes = nodes;
   for (int i = 0; i < kernel->fusion.expr_count; i++) {
     Expr *expr = &kernel->fusion.exprs[i];
@@ -106,8 +107,25 @@ static void take_out_strides(const Fusion *fusion, const LaunchShape *shape, Ker
   }
 }
 
+/* Repeated layers have the same kernels, so one of the last few is often this one again. */
+static const Kernel *share_kernel(const Planner *planner, const Kernel *kernel,
+                                  const Arena *before) {
+  Plan *plan = planner->plan;
+  for (int32_t i = plan->launch_count - 1; i >= max_i64(plan->launch_count - TWINS_TRIED, 0); i--) {
+    const Kernel *twin = plan->launches[i].kernel;
+    if (twin->key_bytes != kernel->key_bytes || twin->stage_count ||
+        memcmp(twin->key, kernel->key, kernel->key_bytes) != 0)
+      continue;
+    arena_rewind(&plan->arena, before);
+    return twin;
+  }
+  return kernel;
+}
+
 Launch planner_build(const Planner *planner, const Fusion *fusion, const LaunchShape *shape) {
   Plan *plan = planner->plan;
+  int32_t *nodes = arena_allocate(&plan->arena, fusion->expr_count, sizeof *nodes);
+  Arena before = plan->arena;
   Kernel *kernel = copy_to_kernel(&plan->arena, fusion, shape);
   Launch launch = {kernel};
   for (int axis = 0; axis < 3; axis++) {
@@ -121,12 +139,13 @@ Launch planner_build(const Planner *planner, const Fusion *fusion, const LaunchS
       (fusion->access_count + 1) * (fusion->rank + 1) + fusion->expr_count + shape->parameter_count;
   launch.arguments = arena_allocate(planner->arena, most_arguments, sizeof(Argument));
   take_out_addresses(planner, kernel, &launch);
-  take_out_nodes(&plan->arena, kernel, &launch);
+  take_out_nodes(nodes, kernel, &launch);
   for (int axis = 0; axis < fusion->rank; axis++)
     add_argument(&launch, ARGUMENT_INTEGER, NONE, fusion->extents[axis]);
   take_out_strides(fusion, shape, kernel, &launch);
   for (int i = 0; i < shape->parameter_count; i++)
     add_argument(&launch, ARGUMENT_INTEGER, NONE, shape->parameters[i]);
+  launch.kernel = share_kernel(planner, kernel, &before);
   return launch;
 }
 

@@ -23,12 +23,13 @@ static Reader reader_of(const lt_quantized *weight, int64_t items) {
                    quantized_halves(format), quantized_words(format), QUAD}};
 }
 
+/* The items, and the other axes whose extent is not 1. */
 static Layout layout_of(const Reader *reader, const int64_t *strides) {
-  Layout layout = {.rank = AXIS_COUNT};
-  for (int axis = 0; axis < AXIS_COUNT; axis++) {
-    layout.shape[axis] = reader->extents[axis];
-    layout.strides[axis] = reader->extents[axis] > 1 ? strides[axis] : 0;
-  }
+  Layout layout = {0};
+  for (int axis = 0; axis < AXIS_COUNT; axis++)
+    if (axis == ITEM || reader->extents[axis] != 1)
+      view_append_axis(&layout, reader->extents[axis],
+                       reader->extents[axis] > 1 ? strides[axis] : 0);
   return layout;
 }
 
@@ -181,7 +182,10 @@ lt_tensor *lt_quantized_matmul(lt_tensor *x, const lt_quantized *weight, bool ro
       round_activations
           ? rounded_terms(&reader, wide)
           : lt_multiply(read_items(&reader, wide, weight->format.chunk), read_values(&reader));
-  lt_tensor *sums = record_reduce(PRIM_ADD, terms, axes_range(SPAN, AXIS_COUNT - SPAN), false);
+  if (!terms) return NULL;
+  int outer = weight->bands == 1 ? SPAN - 1 : SPAN;
+  lt_tensor *sums =
+      record_reduce(PRIM_ADD, terms, axes_range(outer, terms->layout.rank - outer), false);
   int64_t padded[] = {reader.extents[ITEM], weight->bands * BAND_ROWS};
   return op_return(converted(
       without_padding(sums, padded, 1, weight->rows, result.shape, result.rank), x->dtype));
@@ -194,7 +198,7 @@ lt_tensor *lt_quantized_embedding(const lt_quantized *weight, lt_tensor *indices
   Reader reader = reader_of(weight, indices->size);
   reader.extents[BAND] = reader.extents[ROW] = 1;
   lt_tensor *rows = view_flatten(selection_offsets(indices, weight->rows, 1));
-  rows = view_place(rows, (int[]){ITEM}, AXIS_COUNT);
+  rows = view_place(rows, (int[]){ITEM}, layout_of(&reader, ALONG(0)).rank);
   reader.item_bands = lt_bitwise_right_shift(rows, literal(__builtin_ctz(BAND_ROWS)));
   reader.item_rows = lt_bitwise_and(rows, literal(BAND_ROWS - 1));
   if (!reader.item_rows) return NULL;

@@ -71,10 +71,14 @@ void *arena_grow(Arena *arena, void *items, size_t count, size_t size) {
   return memcpy(arena_allocate(arena, 2 * count, size), items, count * size);
 }
 
-void arena_free(Arena *arena) {
-  for (ArenaBlock *block = arena->blocks, *previous; block; block = previous) {
+void arena_rewind(Arena *arena, const Arena *earlier) {
+  for (ArenaBlock *block = arena->blocks, *previous; block != earlier->blocks; block = previous) {
     previous = block->previous;
     memory_free(block);
   }
-  *arena = (Arena){0};
+  *arena = *earlier;
+}
+
+void arena_free(Arena *arena) {
+  arena_rewind(arena, &(Arena){0});
 }

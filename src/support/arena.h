@@ -30,6 +30,9 @@ void *arena_allocate(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 void arena_free(Arena *arena);
 
+/* Frees what was allocated since `earlier` was copied from the arena. Nothing may point into it. */
+void arena_rewind(Arena *arena, const Arena *earlier);
+
 /* Makes room for one more item in an array that has only ever grown through this function. */
 void *arena_grow(Arena *arena, void *items, size_t count, size_t size);
 

@@ -15,7 +15,7 @@ static void prefetch_weights(const PackedTile *tile, int axis) {
   for (int i = 0; i < body->fusion->access_count; i++) {
     const Access *access = &body->fusion->accesses[i];
     int64_t stride = access->strides[axis], line = LINE_BYTES / dtype_bytes(access->dtype);
-    if (!access->strides[tile->variant->band_axis] || stride >= STRIDE_ARGUMENT) continue;
+    if (!access->strides[tile->variant->band_axis] || !stride || stride >= STRIDE_ARGUMENT) continue;
     Value here = loop_advance(body->b, body->bases[i], body_offset(body, &tile->items[0], i));
     for (int64_t at = 0; at < stride && at < PACKED_MOST_STEPS * line; at += line)
       loop_prefetch(body->b, here, loop_int(TRIPS_AHEAD * stride + at));

@@ -94,7 +94,10 @@ void save_file(Save *save, const char *path, size_t first, size_t end) {
   const size_t *order = order_by_width(save, first, end);
   size_t front_bytes;
   const char *front = make_front(save, make_header(save, first, end, order), &front_bytes);
-  char *piece = memory_allocate(PIECE_BYTES);
+  int64_t largest = 1;
+  for (size_t i = first; i < end; i++)
+    largest = max_i64(largest, save_bytes_of(save->tensors[i]));
+  char *piece = memory_allocate((size_t)min_i64(largest, PIECE_BYTES));
   if (!piece) failure_unwind(&save->arena);
 
   Draft draft;

@@ -33,7 +33,7 @@ WARM_UP_TURNS = 2
 FIRST_PROMPT = 32  # tokens, about a first message in its template
 CHECKED_TOKENS = 32
 # The mean Kullback-Leibler divergence allowed between two engines' predictions, in nats. Both round
-# their activations, which alone gives about a tenth of this.
+# their activations, which alone gives up to a seventh of this.
 DIVERGENCE_TOLERANCE = 0.05
 
 
@@ -195,6 +195,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options, failures = parse_options(), []
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     print(f"{cpu_name()}, {options.threads} threads.")
     if options.engines != [OURS] or "perplexity" in options.parts:
         print(f"The peer is {describe_llama_cpp()}.")

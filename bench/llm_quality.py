@@ -61,15 +61,12 @@ def our_tokens(path: Path, prompt: list[int]) -> list[int]:
 
 def transformers_tokens(folder: Path, prompt: list[int]) -> list[int]:
     import torch
-    from transformers import AutoModelForCausalLM, DynamicCache
+    from transformers import AutoModelForCausalLM
 
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    tokens, cache, written = torch.tensor([prompt]), DynamicCache(), []
-    with torch.inference_mode():
-        for _ in range(GREEDY_TOKENS):
-            tokens = model(tokens, past_key_values=cache, logits_to_keep=1).logits.argmax(-1)
-            written.append(int(tokens))
-    return written
+    greedy = {"do_sample": False, "repetition_penalty": 1.0, "eos_token_id": None}
+    tokens = model.generate(torch.tensor([prompt]), max_new_tokens=GREEDY_TOKENS, **greedy)
+    return [int(token) for token in tokens[0, len(prompt) :]]
 
 
 def compare_greedy_tokens(folder: Path, float32_file: Path, threads: int) -> list[str]:

@@ -61,13 +61,30 @@ lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *devi
   return entry ? arguments_return(__func__, make_tensor(entry, device)) : NULL;
 }
 
+/* Drops an entry's pages while it is repacked, as one entry can be most of a file. */
+typedef struct Repacking {
+  BlockProgress progress;
+  const Entry *entry;
+  int64_t dropped;
+} Repacking;
+
+static void drop_repacked(BlockProgress *progress, int64_t bytes) {
+  enum { STEP_BYTES = 4 << 20 };
+  Repacking *repacking = (Repacking *)progress;
+  const Entry *entry = repacking->entry;
+  if (bytes - repacking->dropped < STEP_BYTES) return;
+  mapping_drop(entry->mapping, entry->offset + repacking->dropped, bytes - repacking->dropped);
+  repacking->dropped = bytes;
+}
+
 lt_quantized *lt_file_quantized(const lt_file *file, const char *name, lt_device *device) {
   const Entry *entry = find(__func__, file, name, LT_ENTRY_QUANTIZED);
   if (!entry) return NULL;
+  Repacking repacking = {{drop_repacked}, entry};
   lt_quantized *weight = NULL;
   if (device || (device = device_default()))
     weight = quantized_from_blocks(entry->block_type, entry->mapping->data + entry->offset,
-                                   entry->shape, entry->rank, device);
+                                   entry->shape, entry->rank, device, &repacking.progress);
   mapping_drop(entry->mapping, entry->offset, entry->bytes);
   if (!weight) failure_finish(__func__);
   return weight;

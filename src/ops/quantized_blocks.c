@@ -138,7 +138,7 @@ static inline void put_span(void *const *parts, const QuantizedFormat *format, c
 }
 
 static inline void repack_as(BlockType type, const lt_quantized *weight, const uint8_t *blocks,
-                             void *const *parts) {
+                             void *const *parts, BlockProgress *progress) {
   static const uint8_t zeros[LONGEST_BLOCK];
   const QuantizedFormat *format = &block_types[type].format;
   Span span = {0};
@@ -149,15 +149,18 @@ static inline void repack_as(BlockType type, const lt_quantized *weight, const u
       take_block(&span, first_row + row < weight->rows ? blocks + at : zeros, format);
       put_span(parts, format, &span, place, row);
     }
+    if (column == 0)
+      progress->report(progress, first_row * weight->spans * block_types[type].bytes);
   }
 }
 
 /* Each type gets a copy of the loops with its format compiled in, which is three times as fast. */
 __attribute__((flatten)) static void repack(BlockType type, const lt_quantized *weight,
-                                            const uint8_t *blocks, void *const *parts) {
+                                            const uint8_t *blocks, void *const *parts,
+                                            BlockProgress *progress) {
 #pragma GCC unroll 8
   for (int known = 0; known < BLOCK_TYPE_COUNT; known++)
-    if (type == (BlockType)known) repack_as((BlockType)known, weight, blocks, parts);
+    if (type == (BlockType)known) repack_as((BlockType)known, weight, blocks, parts, progress);
 }
 
 static bool allocate_parts(lt_quantized *weight, void **memory) {
@@ -197,12 +200,12 @@ static bool move_parts(lt_quantized *weight, lt_device *device) {
 }
 
 lt_quantized *quantized_from_blocks(BlockType type, const void *blocks, const int64_t *shape,
-                                    int rank, lt_device *device) {
+                                    int rank, lt_device *device, BlockProgress *progress) {
   if (!device && !(device = device_default())) return NULL;
   lt_quantized *weight = quantized_create(&block_types[type].format, shape, rank);
   void *memory[PART_COUNT] = {0};
   if (weight && allocate_parts(weight, memory)) {
-    repack(type, weight, blocks, memory);
+    repack(type, weight, blocks, memory, progress);
     if (move_parts(weight, device)) return weight;
   }
   lt_quantized_release(weight);

@@ -15,7 +15,12 @@ typedef enum BlockType {
   BLOCK_TYPE_COUNT
 } BlockType;
 
+/* Told, after each band of rows, how many bytes of the blocks are no longer needed. */
+typedef struct BlockProgress {
+  void (*report)(struct BlockProgress *progress, int64_t bytes);
+} BlockProgress;
+
 /* Repacks the blocks, which need no alignment and are not used afterwards. The last extent is a
  * multiple of the block's elements. NULL on failure. */
 lt_quantized *quantized_from_blocks(BlockType type, const void *blocks, const int64_t *shape,
-                                    int rank, lt_device *device);
+                                    int rank, lt_device *device, BlockProgress *progress);

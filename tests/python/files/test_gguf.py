@@ -140,6 +140,20 @@ def test_the_pages_of_repacked_entries_leave_memory(write):
     assert loaded["norm"].tolist() == [1, 2]
 
 
+def test_one_large_entry_is_never_in_memory_twice(write, run_python):
+    path = write({"w": (Type.Q8_0, np.zeros((40_000, 34 * 32), np.uint8))})
+    script = """
+        import re, sys, lazytensor as lt
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        cpu = lt.Device("cpu")
+        before = peak()
+        lt.load(sys.argv[1], device=cpu)
+        print(peak() - before)
+    """
+    assert int(run_python(script, path).stdout) < 1.3 * path.stat().st_size
+
+
 def text(value):
     return struct.pack("<Q", len(value)) + value
 

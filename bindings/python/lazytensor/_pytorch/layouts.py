@@ -50,7 +50,7 @@ def _lies_like_an_input(node: Node) -> bool:
         if node.target is not aten.copy.default and "_scatter" not in str(node.target):
             return False
         node = node.all_input_nodes[0]
-    return node.op == "placeholder"
+    return bool(node.op == "placeholder")
 
 
 def addresses_inputs(module: GraphModule) -> bool:
@@ -107,7 +107,7 @@ def _with_strides(tensor: Tensor, strides: tuple[int, ...]) -> Tensor:
 
 
 def _example(size: int | torch.SymInt) -> int | None:
-    return size if isinstance(size, int) else size.node.hint  # type: ignore[no-any-return]
+    return size if isinstance(size, int) else size.node.hint
 
 
 def _restore_strides(module: GraphModule, base: Node) -> None:

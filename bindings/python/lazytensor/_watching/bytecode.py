@@ -51,7 +51,8 @@ def names_in(code: CodeType) -> Names:
 def looked_up_global(frame: FrameType) -> str | None:
     """The name, if the frame is at `globals()[name]` or `globals().get(name, constant)`."""
     later = (each for each in _instructions(frame.f_code) if each.offset > frame.f_lasti)
-    key, after, *rest = *dropwhile(lambda each: each.opname in _CALLS, later), None, None, None
+    following = [*dropwhile(lambda each: each.opname in _CALLS, later), None, None, None]
+    key, after, *rest = following
     if key and key.opname in _ATTRIBUTE_LOADS and key.argval == "get":
         key, after = after, rest[1] if rest[0] and rest[0].opname == "LOAD_CONST" else rest[0]
         is_used = after and after.opname in _CALLS

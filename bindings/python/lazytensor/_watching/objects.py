@@ -43,7 +43,7 @@ _DELEGATES: dict[Any, tuple[str, ...]] = {
     slice: ("start", "stop", "step"),
     super: ("__self__",),
     defaultdict: ("default_factory",),
-    **{type(view): ("mapping",) for view in ({}.keys(), {}.values(), {}.items())},
+    **dict.fromkeys(map(type, ({}.keys(), {}.values(), {}.items())), ("mapping",)),
 }
 _LONGEST_PATH = 100
 

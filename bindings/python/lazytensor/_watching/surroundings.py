@@ -77,10 +77,10 @@ class Surroundings:
                     if was == is_now:
                         return f"{path} is now another object"
                     return f"{path} was {was}, is now {is_now}"
-            for path, (measure, subject, was) in zip(
+            for path, (measure, subject, measured) in zip(
                 self._measure_paths, self._measures, strict=True
             ):
-                if measure(subject) != was:
+                if measure(subject) != measured:
                     return f"{path} changed"
             for path, (x, cls, attributes, size) in zip(
                 self._instance_paths, self._instances, strict=True

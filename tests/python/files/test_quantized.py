@@ -103,7 +103,9 @@ def test_empty_products(shape, rounded):
 def test_zeros_stay_zeros_and_a_nan_spoils_only_its_row(rounded):
     x = normal(3, 64)
     x[0], x[1, 7] = 0, np.nan
-    result = np.asarray(lt.quantized_matmul(x, lt.quantize(normal(64, 64)), round_activations=rounded))
+    result = np.asarray(
+        lt.quantized_matmul(x, lt.quantize(normal(64, 64)), round_activations=rounded)
+    )
     assert not result[0].any()
     assert np.isnan(result[1]).all()
     assert np.isfinite(result[2]).all()

@@ -416,8 +416,8 @@ typedef enum lt_entry_kind {
 /* It sets no error. */
 LT_API lt_entry_kind lt_file_entry_kind(const lt_file *file, const char *name);
 
-/* On the CPU, it shares the file's memory if that is aligned, and is frozen. Writing to it never
- * changes the file. The shape is in C order, which is the reverse of GGUF's. */
+/* On the CPU, one of 64 KB or more shares the file's memory if that is aligned, and is frozen.
+ * Writing to it never changes the file. The shape is in C order, which is the reverse of GGUF's. */
 LT_API lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *device);
 
 /* Repacks a GGUF entry of type Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K or Q6_K, with no loss. */

@@ -4,6 +4,9 @@
 #include "files/contents.h"
 #include "files/failure.h"
 
+/* Reading a mapped entry makes far more of the file resident, so a small one is copied. */
+enum { SMALLEST_SHARED_BYTES = 1 << 16 };
+
 const char *lt_file_name_at(const lt_file *file, size_t index) {
   return file && index < file->entry_count ? file->entries[index].name : NULL;
 }
@@ -49,7 +52,8 @@ static lt_tensor *make_tensor(const Entry *entry, lt_device *device) {
   if (host_describe(&array, entry->mapping->data + entry->offset, entry->dtype, entry->shape, NULL,
                     1, (size_t)entry->rank) != LT_OK)
     return NULL;
-  if (device_is_host(device) && host_is_aligned(&array) && host_is_packed(&array, entry->bytes))
+  if (entry->bytes >= SMALLEST_SHARED_BYTES && device_is_host(device) && host_is_aligned(&array) &&
+      host_is_packed(&array, entry->bytes))
     return share(entry, &array, device);
   lt_tensor *tensor = host_copy(&array, device);
   mapping_drop(entry->mapping, entry->offset, entry->bytes);

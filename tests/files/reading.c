@@ -34,15 +34,23 @@ SCOPED_TEST(entries_are_listed_in_order_and_outlive_the_file) {
   lt_quantized_release(packed);
 }
 
-TEST(a_tensor_on_the_cpu_is_not_copied_and_keeps_the_mapping) {
+TEST(only_a_large_tensor_on_the_cpu_shares_the_mapping_and_keeps_it) {
   lt_device *cpu = lt_device_get("cpu");
-  lt_file *file = open_gguf();
-  lt_tensor *plain = lt_file_tensor(file, "plain", cpu);
-  lt_file_close(file);
+  lt_tensor *saved[] = {lt_ones(SHAPE(1 << 14), LT_FLOAT32, cpu), FLOATS(1, 2)};
+  const char *names[] = {"large", "small"};
+  ASSERT_OK(lt_file_save(scratch_path("m.safetensors"), names, saved, 2, NULL, 0));
+  lt_release(saved[0]);
+  lt_release(saved[1]);
+  lt_file *file = lt_file_open(scratch_path("m.safetensors"));
+  lt_tensor *large = lt_file_tensor(file, "large", cpu);
   ck_assert_int_eq(lt_device_query(cpu, LT_DEVICE_MEMORY_LIVE), 0);
+  lt_tensor *small = lt_file_tensor(file, "small", cpu);
+  lt_file_close(file);
   ck_assert_int_eq(mapping_count(), 1);
-  lt_release(plain);
+  lt_release(large);
   ck_assert_int_eq(mapping_count(), 0);
+  ASSERT_FLOATS(small, 1, 2);
+  lt_release(small);
 }
 
 SCOPED_TEST(another_device_gets_a_copy) {

@@ -60,14 +60,14 @@ def test_switching_it_off_at_run_time_makes_small_integers_exact():
 
 
 @pytest.mark.parametrize("allows_winograd", [False, True])
-def test_a_compiled_function_keeps_the_setting_of_its_first_call(allows_winograd):
+def test_a_compiled_function_follows_the_setting_of_each_call(allows_winograd):
     arrays = operands(SHAPES[0], small_integers)
     x, weight = (lt.asarray(array, copy=True) for array in arrays)
     function = lt.compile(lambda x, weight: lt.nn.conv(x, weight, padding=1))
     expected = in_float64(*arrays)
     for setting in (allows_winograd, not allows_winograd):
         with lt.debug.settings(LT_WINOGRAD=setting):
-            assert np.array_equal(np.asarray(function(x, weight)), expected) != allows_winograd
+            assert np.array_equal(np.asarray(function(x, weight)), expected) != setting
 
 
 def test_partial_patches_take_in_nothing_from_around_the_image():

@@ -1,6 +1,7 @@
 """What code that serves any accelerator asks of the device: events, streams, pinned memory, memory
 figures and generators."""
 
+import gc
 import os
 import struct
 import time
@@ -13,6 +14,13 @@ import lazytensor as lt
 import lazytensor.torch
 
 MEGABYTE = 1 << 20
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_work():
+    """A sync would also start what other tests have left pending."""
+    gc.collect()
+    lazytensor.torch.sync()
 
 
 def pending_work():

@@ -73,10 +73,11 @@ static int32_t schedule_prefix(Planner *planner, const FusedGraph *fused,
 static int32_t schedule_from(Planner *planner, const FusedGraph *fused, const int32_t *last_steps,
                              int32_t first) {
   const Step *step = &fused->steps[first];
+  bool is_plain = fusion_decoded_side(&step->fusion) == NONE;
   PrefixAttention attention;
-  if (prefix_find(planner, fused, last_steps, first, &attention))
+  if (is_plain && prefix_find(planner, fused, last_steps, first, &attention))
     return schedule_prefix(planner, fused, &attention);
-  if (step->fusion.kind == FUSION_CONTRACT && step->update == NONE) {
+  if (is_plain && step->fusion.kind == FUSION_CONTRACT && step->update == NONE) {
     for (Chain run = chain_gather(planner, fused, first); run.count > 1; run.count--) {
       Chain chain = run;
       ChainLayout layout;

@@ -24,6 +24,7 @@ FusedGraph fuse_graph(Arena *arena, const Graph *graph, bool is_large) {
   Fuser fuser = {arena, graph, arena_allocate(arena, graph->count, sizeof *fuser.states), is_large};
   survey_nodes(&fuser);
   fuser_order_nodes(&fuser);
+  fuser_find_decodings(&fuser);
   fuser_choose_roots(&fuser);
   fuser_inline_statements(&fuser);
   fuser_group_statements(&fuser);

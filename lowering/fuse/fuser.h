@@ -18,6 +18,9 @@ typedef struct NodeState {
   int32_t last_consumer;
   int32_t check; /* the fault of a PRIM_CHECK_INDEX */
 
+  bool is_decoding;        /* it is a step of a decoded factor, and as large as that */
+  uint8_t decoded_factors; /* a bit for the operand of a product that is decoded */
+
   bool is_root;        /* it is loaded by its consumers, not computed again inside each */
   Fusion *statement;   /* what computes a root, if anything needs it */
   int32_t last_reader; /* the last root whose statement needs its buffer, or NONE */
@@ -48,6 +51,9 @@ static inline NodeState *fuser_loaded_by(const Fuser *fuser, const Fusion *fusio
 
 /* Orders the nodes so that an update comes after the readers of what it overwrites. */
 void fuser_order_nodes(Fuser *fuser);
+
+/* Marks the factors that are decoded inside their products. */
+void fuser_find_decodings(Fuser *fuser);
 
 void fuser_choose_roots(Fuser *fuser);
 

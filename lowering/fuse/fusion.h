@@ -115,6 +115,18 @@ int fusion_argument_bound(const Fusion *fusion);
 /* The index of a FUSION_CONTRACT's contraction. */
 int contraction_of(const Fusion *fusion);
 
+/* Which factor of a contraction is more than casts of a source, or NONE. See decoding.c. */
+int fusion_decoded_side(const Fusion *fusion);
+
+/* For each expression, whether it is `expr` or lies beneath it. */
+bool *fusion_needs(Arena *arena, const Fusion *fusion, int expr);
+
+/* Of the plain loads among those, the access with the most elements, or NONE. */
+int fusion_largest_load(const Fusion *fusion, const bool *needs);
+
+/* Whether its stride is 1 along an inner axis, and along no outer one as a window's is. */
+bool access_is_dense_in_depth(const Fusion *fusion, const Access *access);
+
 bool fusion_stores_to(const Fusion *fusion, int access);
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store);
 

@@ -60,7 +60,9 @@ static Access follow(Walk *walk, const Layout *layout, const Access *at, int32_t
   Access shown = *at;
   AxisSplit split;
   if (walk->must_restart || access_compose(walk->fusion, &shown, layout, &split)) return shown;
-  if (split.axis != NONE && walk->fusion->kind <= FUSION_REDUCE &&
+  bool decodes = walk->fuser->states[walk->root].decoded_factors && viewed != NONE &&
+                 walk->fuser->states[viewed].is_decoding;
+  if (split.axis != NONE && (walk->fusion->kind <= FUSION_REDUCE || decodes) &&
       walk->fusion->rank < LT_MAX_RANK) {
     walk->split = split;
     walk->must_restart = true;

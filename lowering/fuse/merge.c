@@ -29,6 +29,7 @@ static int count_streams(const Fusion *fusion) {
 
 static bool fit_one_kernel(const Fusion *a, const Fusion *b) {
   int most_exprs = a->kind == FUSION_CONTRACT ? MOST_EPILOGUE_EXPRS : MOST_EXPRS;
+  if (fusion_decoded_side(a) != NONE) most_exprs += contraction_of(a);
   return a->expr_count + b->expr_count <= most_exprs &&
          fusion_cost(a) + fusion_cost(b) <= MOST_COST &&
          count_streams(a) + count_streams(b) <= MOST_STREAMS &&

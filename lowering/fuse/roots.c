@@ -64,7 +64,8 @@ static bool view_repeats_work(const Fuser *fuser, const Tree *below, int32_t ind
   return view->strides[last] != 0 || view->shape[last] < HOISTED_EXTENT;
 }
 
-/* A contraction reads each operand many times, and can do so only through views and casts. */
+/* A contraction reads each operand many times, so unless that is decoded, only through views and
+ * casts. */
 static void root_contraction_operand(Fuser *fuser, Tree *trees, int32_t index) {
   const GraphNode *nodes = fuser->graph->nodes;
   while (!fuser->states[index].is_root &&
@@ -80,8 +81,13 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
     if (node->prim == PRIM_GATHER || !prim_is_fill(fuser->graph->nodes[first].prim))
       make_root(fuser, trees, first);
   } else if (node->prim == PRIM_CONTRACT) {
-    root_contraction_operand(fuser, trees, first);
-    root_contraction_operand(fuser, trees, node->operands[1]);
+    for (int side = 0; side < 2; side++)
+      if (!(fuser->states[index].decoded_factors >> side & 1))
+        root_contraction_operand(fuser, trees, node->operands[side]);
+  } else if (fuser->states[index].is_decoding) {
+    if (!fuser->states[first].is_decoding && trees[first].cost > TRIVIAL_COST &&
+        trees[first].loads > 0)
+      make_root(fuser, trees, first);
   } else if (node->prim == PRIM_VIEW && view_repeats_work(fuser, &trees[first], index)) {
     if (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1)
       make_root(fuser, trees, first);
@@ -160,8 +166,11 @@ void fuser_choose_roots(Fuser *fuser) {
   const int64_t *stored_before = count_stored_bytes(fuser);
   for (int32_t index = 0; index < fuser->graph->count; index++) {
     root_operands(fuser, trees, index);
-    if (fuser->graph->nodes[index].prim == PRIM_VIEW) root_below_view(fuser, trees, index);
+    bool is_decoding = fuser->states[index].is_decoding;
+    if (fuser->graph->nodes[index].prim == PRIM_VIEW && !is_decoding)
+      root_below_view(fuser, trees, index);
     trees[index] = grow_tree(fuser, trees, index);
+    if (is_decoding) continue;
     if (must_be_root(fuser, index, &trees[index]) ||
         inlining_costs_memory(fuser, stored_before, index, &trees[index]))
       make_root(fuser, trees, index);

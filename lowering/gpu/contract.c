@@ -16,18 +16,10 @@ enum {
   SUBGROUP_FOR_LARGE_TILES = 32,
 };
 
-static bool is_dense_in_depth(const Fusion *fusion, int expr) {
-  while (fusion->exprs[expr].prim == PRIM_CAST)
-    expr = fusion->exprs[expr].operands[0];
-  if (!expr_loads(&fusion->exprs[expr])) return false;
-  const Access *access = &fusion->accesses[fusion->exprs[expr].access];
-  bool is_dense = false;
-  for (int axis = 0; axis < fusion->rank; axis++) {
-    if (access->strides[axis] != 1) continue;
-    if (!axis_in(fusion->inner, axis)) return false; /* a window is dense both ways */
-    is_dense = true;
-  }
-  return is_dense;
+/* A decoded factor goes by its codes. */
+static bool is_dense_in_depth(Arena *arena, const Fusion *fusion, int expr) {
+  int access = fusion_largest_load(fusion, fusion_needs(arena, fusion, expr));
+  return access != NONE && access_is_dense_in_depth(fusion, &fusion->accesses[access]);
 }
 
 static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
@@ -40,7 +32,7 @@ static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
   bool swaps = (axes[0] & ~axes[1]) > (axes[1] & ~axes[0]); /* the columns have the last axis */
   for (int i = 0; i < 2; i++)
     variant.sides[i ^ swaps] =
-        (MatmulSide){operands[i], axes[i] & ~axes[!i], is_dense_in_depth(fusion, operands[i])};
+        (MatmulSide){operands[i], axes[i] & ~axes[!i], is_dense_in_depth(arena, fusion, operands[i])};
   return variant;
 }
 

@@ -157,7 +157,7 @@ static bool try_to_add_bare_product(Gathering *g, const Step *step, int32_t inde
 static bool take_step(Gathering *g, const Step *step, int32_t index) {
   const Fusion *fusion = &step->fusion;
   if (uses_stage(g, fusion, false)) {
-    if (fusion->kind > FUSION_CONTRACT ||
+    if (fusion->kind > FUSION_CONTRACT || fusion_decoded_side(fusion) != NONE ||
         (step->update != NONE && fusion->kind != FUSION_CONTRACT) ||
         begins_another_chain(g, fusion))
       return false;

@@ -34,11 +34,12 @@ enum {
 static const double LAST_TASK_WAIT = 0.3;
 
 static int64_t deepest_block(const Tiling *tiling) {
-  if (tiling->variant.reading == READ_DOTS)
+  if (tiling->variant.reading == READ_DOTS && tiling->variant.strip_copy == COPY_NOTHING)
     return (int64_t)TILE_MOST_DEPTH * tiling->variant.shape.lanes;
   /* Transposed rows are copied again for each block of columns, so those are wide and shallow. */
   bool copies_bands = tiling->variant.strip_copy == COPY_ALONG_ROWS;
   if (tile_packs(&tiling->variant)) return copies_bands ? TILE_MOST_DEPTH / 2 : TILE_MOST_DEPTH;
+  if (tile_decodes(&tiling->variant)) return TILE_MOST_DEPTH;
   return clamp_i64(STREAMED_BYTES / tiling->element_bytes / tiling->columns, FEWEST_STREAMS,
                    TILE_MOST_DEPTH);
 }
@@ -153,8 +154,9 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
                          bool for_threads) {
   const TileVariant *variant = &tiling->variant;
   int64_t blocks = divide_up(tiling->depth, deepest_block(tiling));
+  int64_t unit = variant->reading == READ_IN_PLACE ? 1 : variant->shape.lanes;
   int64_t depth = round_up(divide_up(tiling->depth, blocks),
-                           variant->reading == READ_IN_PLACE ? 1 : variant->shape.lanes);
+                           tile_decodes(variant) ? DECODING_DEPTH_UNIT : unit);
   LaunchShape shape = {
       variant->is_depthwise ? &cpu_depthwise : &cpu_tiles,
       variant,
@@ -171,6 +173,7 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
   if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PANEL_BYTES / depth);
   int64_t width = (int64_t)variant->shape.vectors * variant->shape.lanes;
   int64_t columns = clamp_i64(line_bytes / tiling->element_bytes, width, TILE_MOST_COLUMNS);
+  if (tile_decodes(variant) && !tile_packs(variant)) columns = TILE_MOST_COLUMNS;
   int64_t units[] = {tile_count(&variant->shape, tiling->columns),
                      divide_up(tiling->rows, variant->shape.height), tiling->batch};
   int64_t *counts = shape.group_count;

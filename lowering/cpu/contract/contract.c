@@ -41,7 +41,7 @@ bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion, L
   return true;
 }
 
-void cpu_schedule_contraction(Planner *planner, const Fusion *fusion) {
+static void schedule_plain(Planner *planner, const Fusion *fusion) {
   if (winograd_schedule(planner, fusion) || winograd_schedule_gradient(planner, fusion)) return;
   Fusion unrolled;
   if (taps_unroll(planner->arena, fusion, &unrolled)) {
@@ -61,4 +61,10 @@ void cpu_schedule_contraction(Planner *planner, const Fusion *fusion) {
   for (int i = 0; i < split.partial_count; i++)
     launch_whole(planner, &split.partials[i]);
   cpu_schedule_loops(planner, &split.total);
+}
+
+void cpu_schedule_contraction(Planner *planner, const Fusion *fusion) {
+  Fusion plain = *fusion;
+  if (fusion_decoded_side(fusion) == NONE || !decoding_schedule(planner, &plain))
+    schedule_plain(planner, &plain);
 }

@@ -2,6 +2,7 @@
 #include "lowering/cpu/contract/tiles.h"
 
 #include "lowering/cpu/contract/prefetch.h"
+#include "lowering/cpu/decode/loops.h"
 
 /* This task's share of `extent`, which begins at a multiple of `unit`. */
 static Range share_of(const Body *body, TileDimension dimension, Value extent, int unit) {
@@ -61,6 +62,10 @@ static void prepare_panels(TileTask *task, Value batch) {
     Value own = loop_private_array(b, task->type, TILE_PANEL_BYTES / tile_element_bytes(task));
     task->panels = find_panels(task, own, batch);
   }
+  if (tile_decodes(task->variant)) {
+    if (tile_packs(task->variant)) decoded_pack(task);
+    return;
+  }
   if (task->variant->may_keep) loop_if(b, loop_not(b, panels_are(body, PANELS_KEPT)));
   task->column_depths = depth_offsets(task, !task->variant->row_side);
   tile_pack(task);
@@ -90,7 +95,10 @@ static void multiply_block(TileTask *task, Value rows, Value whole_depth) {
   Strip strip = {base, {.table = loop_advance(b, rows, first)}, task->row_depths, first, height};
   prefetch_after_strip(task, &next_strip, &strip);
   strip = tile_copy_strip(task, &strip);
-  tile_multiply(task, &strip, &next_strip);
+  if (tile_decodes(task->variant) && !tile_packs(task->variant))
+    decoded_multiply(task, &strip);
+  else
+    tile_multiply(task, &strip, &next_strip);
 
   loop_if(b, loop_equal(b, task->depth.end, whole_depth));
   tile_store_sums(task, &stored_rows, top, height);
@@ -114,12 +122,33 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
   return task;
 }
 
-static void emit_tiles(Body *body, const void *variant) {
+/* The last column axis stands for them all. A decoded factor cannot follow it past its own extent,
+ * so all its steps count as moving along the depth, and the epilogue hoists none. */
+static Body join_columns(const Body *body, const TileVariant *variant) {
+  Body joined = *body;
+  if (!tile_decodes(variant)) return joined;
+  const Fusion *fusion = body->fusion;
+  Arena *arena = loop_arena(body->b);
+  const bool *needs = fusion_needs(arena, fusion, factor_of(fusion, !variant->row_side).expr);
+  joined.extents[variant->column_axis] = body_size(body, tile_column_axes(variant));
+  joined.axes = arena_copy(arena, body->axes, fusion->expr_count, sizeof *joined.axes);
+  for (int i = 0; i < fusion->expr_count; i++)
+    if (needs[i] && joined.axes[i]) joined.axes[i] |= fusion->inner;
+  return joined;
+}
+
+static void emit_tiles(Body *whole_body, const void *bytes) {
+  const TileVariant *variant = bytes;
+  Body joined = join_columns(whole_body, variant), *body = &joined;
   LoopBuilder *b = body->b;
   TileTask task = begin_task(body, variant);
+  task.whole_body = whole_body;
   Value rows = list_rows(&task), batch = loop_int(0);
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   task.batch = body_origin(body);
+  for (int axis = 0; axis < variant->column_axis; axis++)
+    if (axis_in(tile_column_axes(variant), axis))
+      task.batch = body_at(body, &task.batch, axis, loop_int(0));
   if (batch_axes) {
     Range share = share_of(body, TILE_BATCH, body_size(body, batch_axes), 1);
     batch = loop_for(b, share.begin, share.end, loop_int(1));

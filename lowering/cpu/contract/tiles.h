@@ -13,6 +13,7 @@
 
 #include "lowering/cpu/contract/factor.h"
 #include "lowering/cpu/contract/registers.h"
+#include "lowering/cpu/decode/decoding.h"
 
 /* How the column factor is read. Packing does not pay for a few rows. */
 typedef enum Reading {
@@ -41,6 +42,7 @@ typedef struct TileVariant {
    * kept, so its panels are worth prefetching. */
   int32_t is_like_weight;
   int32_t may_keep; /* the last access is for kept panels */
+  Decoding decoding;
 } TileVariant;
 
 typedef enum TileParameter {
@@ -71,8 +73,16 @@ static inline bool tile_packs(const TileVariant *variant) {
   return variant->reading <= READ_TRANSPOSED;
 }
 
+static inline bool tile_decodes(const TileVariant *variant) {
+  return variant->decoding.column_axes != 0;
+}
+
+static inline uint32_t tile_column_axes(const TileVariant *variant) {
+  return variant->decoding.column_axes | 1u << variant->column_axis;
+}
+
 static inline uint32_t tile_batch_axes(const Fusion *fusion, const TileVariant *variant) {
-  return fusion_outer_axes(fusion) & ~variant->row_axes & ~(1u << variant->column_axis);
+  return fusion_outer_axes(fusion) & ~variant->row_axes & ~tile_column_axes(variant);
 }
 
 /* Runs of memory that will soon be needed. It is empty if it has no corner. */
@@ -90,10 +100,11 @@ typedef struct Panels {
 
 /* What the parts of the emitter share. */
 typedef struct TileTask {
-  const Body *body;
+  const Body *body; /* in which the last column axis has the extent of them all */
   const TileVariant *variant;
   ScalarType type;
   Factor row_factor, column_factor;
+  const Body *whole_body; /* in which each has its own */
   Point batch;
   TileColumns columns;
   Range rows, depth;

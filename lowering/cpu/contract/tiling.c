@@ -10,6 +10,7 @@ enum {
   COPY_CYCLES = 2,
   TRANSPOSE_CYCLES = 6,
   GATHER_CYCLES = 32,
+  DECODE_CYCLES = 2,
   /* Setting up a strip, and the mispredicted ends of its loops. */
   STRIP_CYCLES = 40,
   /* For each dot product of a tile. */
@@ -20,7 +21,7 @@ enum {
 
 /* With no more rows than this, reading the column factor in place is as fast as reading panels. A
  * factor of 16-bit floats has half their bytes. */
-enum { FEW_ROWS = 4, FEW_ROWS_OF_NARROW_FACTOR = 16 };
+enum { FEW_ROWS = 4, FEW_ROWS_OF_NARROW_FACTOR = 16, FEW_ROWS_OF_DECODED_FACTOR = 8 };
 
 /* For each multiply-add on vectors. Dot products and tiles one vector wide wait for their loads. */
 static const double FULL_SPEED_CYCLES = 0.5, DOT_CYCLES = 0.6, NARROW_CYCLES = 0.65;
@@ -75,6 +76,14 @@ static StripCopy choose_strip_copy(const Fusion *fusion, const TileVariant *vari
   return has_casts ? COPY_SINGLY : COPY_NOTHING;
 }
 
+/* A table of depths takes two more pointers. Short of those, or with unrolled copies, LLVM makes
+ * all the loads before the first multiply-add, and spills the sums. */
+static void make_room_for_table(TileVariant *variant) {
+  if (variant->depth_is_even[variant->row_side] || variant->shape.vectors == 1) return;
+  variant->shape.unroll = 1;
+  variant->shape.height = (int32_t)min_i64(variant->shape.height, TILE_MOST_HEIGHT - 1);
+}
+
 static void finish_variant(const Target *target, const Fusion *fusion, TileVariant *variant) {
   variant->shape = tile_shape(target, dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype),
                               variant->is_depthwise ? 1 : fusion->extents[variant->column_axis]);
@@ -86,24 +95,23 @@ static void finish_variant(const Target *target, const Fusion *fusion, TileVaria
   variant->prefetches = tile_packs(variant);
   if (variant->is_like_weight && tile_packs(variant))
     variant->shape = tile_shape_for_weight(target, variant->shape);
-  /* A table of depths takes two more pointers. Short of those, or with unrolled copies, LLVM makes
-   * all the loads before the first multiply-add, and spills the sums. */
-  if (!variant->depth_is_even[variant->row_side] && variant->shape.vectors > 1) {
-    variant->shape.unroll = 1;
-    variant->shape.height = (int32_t)min_i64(variant->shape.height, TILE_MOST_HEIGHT - 1);
-  }
+  make_room_for_table(variant);
   if (variant->reading != READ_DOTS) return;
   variant->shape.vectors = 1;
   variant->shape.height = target->vector_registers >= 32 ? 4 : 3;
 }
 
+static uint32_t find_run_axes(const Fusion *fusion, uint32_t row_axes) {
+  uint32_t axes = axis_in(row_axes, axes_last(fusion_outer_axes(fusion))) ? row_axes : 0;
+  while (axes && !epilogue_is_even(fusion, axes))
+    axes &= axes - 1;
+  return axes;
+}
+
 static TileVariant assign_roles(const Target *target, const Fusion *fusion, int row_side,
                                 int column_axis) {
   TileVariant variant = {row_side, own_axes(fusion, row_side), column_axis};
-  if (axis_in(variant.row_axes, axes_last(fusion_outer_axes(fusion))))
-    variant.run_axes = variant.row_axes;
-  while (variant.run_axes && !epilogue_is_even(fusion, variant.run_axes))
-    variant.run_axes &= variant.run_axes - 1;
+  variant.run_axes = find_run_axes(fusion, variant.row_axes);
   variant.is_like_weight = !variant.run_axes && own_axes(fusion, !row_side) == 1u << column_axis;
   finish_variant(target, fusion, &variant);
   return variant;
@@ -125,11 +133,11 @@ static double multiplying_cycles(const Tiling *tiling) {
 static Tiling estimate(const Fusion *fusion, TileVariant variant) {
   Tiling tiling = {variant,
                    fusion_size(fusion, variant.row_axes),
-                   fusion->extents[variant.column_axis],
+                   fusion_size(fusion, tile_column_axes(&variant)),
                    fusion_size(fusion, fusion->inner),
                    fusion_size(fusion, tile_batch_axes(fusion, &variant)),
                    dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype)};
-  int64_t read = factor_access(fusion, !variant.row_side)->strides[variant.column_axis];
+  int64_t read = tile_decodes(&variant) ? 1 : factor_access(fusion, !variant.row_side)->strides[variant.column_axis];
   int64_t stored = fusion->accesses[fusion->stores[0].access].strides[variant.column_axis];
   double vectors = (double)divide_up(tiling.columns, variant.shape.lanes),
          depth = (double)tiling.depth;
@@ -142,6 +150,7 @@ static Tiling estimate(const Fusion *fusion, TileVariant variant) {
                vectors * (multiplying_cycles(&tiling) + cycles_to_move(stored, variant.run_axes));
   tiling.packing_cycles =
       tile_packs(&variant) ? cycles_to_move(read, variant.reading == READ_TRANSPOSED) : LOAD_CYCLES;
+  if (tile_decodes(&variant)) tiling.packing_cycles += DECODE_CYCLES;
   /* A weight's panels are likely to be kept. The choice cannot depend on whether they are. */
   double column = variant.is_like_weight ? LOAD_CYCLES : tiling.packing_cycles;
   tiling.cycles =
@@ -182,4 +191,28 @@ bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
     is_found = true;
   }
   return true;
+}
+
+Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_side,
+                           uint32_t row_axes, const Decoding *decoding) {
+  TileVariant variant = {row_side, row_axes, axes_last(decoding->column_axes),
+                         .run_axes = find_run_axes(fusion, row_axes), .decoding = *decoding};
+  int64_t rows = fusion_size(fusion, row_axes);
+  variant.shape = tile_shape(target, sizeof(float), fusion_size(fusion, decoding->column_axes));
+  variant.depth_is_even[row_side] =
+      access_is_even(fusion, factor_access(fusion, row_side), fusion->inner);
+  if (rows > FEW_ROWS_OF_DECODED_FACTOR) {
+    variant.reading = decoding->runs_along_depth ? READ_TRANSPOSED : READ_PACKED;
+    variant.prefetches = true;
+    variant.shape = tile_shape_for_weight(target, variant.shape);
+    make_room_for_table(&variant);
+  } else {
+    variant.reading = decoding->runs_along_depth ? READ_DOTS : READ_IN_PLACE;
+    int64_t height = divide_up(rows, divide_up(rows, FEW_ROWS));
+    variant.shape = (TileShape){variant.shape.lanes, (int32_t)height, .vectors = 1, .unroll = 1};
+  }
+  variant.strip_copy = choose_strip_copy(fusion, &variant);
+  if (variant.reading == READ_DOTS && !is_contiguous(fusion, row_side, fusion->inner))
+    variant.strip_copy = COPY_SINGLY;
+  return estimate(fusion, variant);
 }

@@ -13,3 +13,7 @@ typedef struct Tiling {
 
 /* False if the contraction is no matrix product, or if plain loops suit it better. */
 bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling);
+
+/* For a contraction whose other side is decoded. */
+Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_side,
+                           uint32_t row_axes, const Decoding *decoding);

@@ -1,0 +1,203 @@
+/* Finds the lines of a decoded factor, or else stores that factor. */
+#include "lowering/cpu/decode/decoding.h"
+
+#include "lowering/cpu/contract/blocks.h"
+#include "lowering/cpu/cpu.h"
+
+enum {
+  /* For each element of a factor that is stored and read again. */
+  STORING_CYCLES = 1,
+  /* The tiles do not cut the depth into parts, which a product that wants more needs for speed. */
+  MOST_PARTS_FORGONE = 8,
+  FEWEST_COLUMNS = 32,
+};
+
+/* The decoded factor of a contraction. */
+typedef struct Source {
+  const Fusion *fusion;
+  int side, expr;
+  const bool *needs; /* for each expression */
+  uint32_t axes;
+} Source;
+
+static uint32_t without_last(uint32_t axes) {
+  return axes & ~axes_only_last(axes);
+}
+
+/* The extent of the last of these axes, if it picks among at most `most` fields of a word. */
+static int32_t count_fields(const Fusion *fusion, const Access *codes, uint32_t axes, int most) {
+  int last = axes_last(axes);
+  if (last <= 0 || !without_last(axes) || codes->strides[last] != 0) return 1;
+  return most % fusion->extents[last] == 0 ? (int32_t)fusion->extents[last] : 1;
+}
+
+/* The elements of a line up to the end of a group, or of the whole line if it has no groups. */
+static int64_t run_length(const Fusion *fusion, uint32_t axes, int32_t fields) {
+  return fusion_size(fusion, axes_only_last(fields > 1 ? without_last(axes) : axes)) * fields;
+}
+
+/* Whether every operand of a vector is one load, or is the same for all vectors. */
+static bool loads_are_whole(const Source *source, uint32_t along, int32_t fields) {
+  const Fusion *fusion = source->fusion;
+  int last = axes_last(along), word_axis = fields > 1 ? axes_last(without_last(along)) : last;
+  for (int i = 0; i < fusion->expr_count; i++) {
+    if (!source->needs[i] || fusion->exprs[i].access == NONE) continue;
+    const Access *access = &fusion->accesses[fusion->exprs[i].access];
+    int64_t word = access->strides[word_axis], field = fields > 1 ? access->strides[last] : 0;
+    bool is_load = fusion->exprs[i].prim == PRIM_INPUT;
+    bool is_whole = field ? word == fields && field == 1 : word == 1;
+    if (word == 0 ? field != 0 && access_axes(access) != 1u << last
+                  : !(is_load ? is_whole : fields == 1))
+      return false;
+  }
+  return true;
+}
+
+static int32_t find_lookup(const Planner *planner, const Source *source) {
+  const Fusion *fusion = source->fusion;
+  for (int i = 0; i < fusion->expr_count; i++) {
+    const Expr *expr = &fusion->exprs[i];
+    if (!source->needs[i] || expr->prim != PRIM_GATHER) continue;
+    const Access *table = &fusion->accesses[expr->access];
+    if (fusion->exprs[expr->operands[0]].prim == PRIM_CHECK_INDEX && !access_axes(table) &&
+        arithmetic_register_type(expr->dtype) == TYPE_F32 &&
+        planner->buffers[table->buffer].bytes <= DECODING_TABLE_SIZE * dtype_bytes(expr->dtype))
+      return i;
+  }
+  return NONE;
+}
+
+static int32_t largest_divisor(int64_t length, int32_t most) {
+  while (length % most != 0)
+    most /= 2;
+  return most;
+}
+
+/* The last of the factor's own axes, as far as the epilogue walks them with a single stride. */
+static uint32_t find_columns(Arena *arena, const Source *source) {
+  Fusion epilogue = fusion_compact(arena, source->fusion);
+  const Access *other = &epilogue.accesses[factor_of(&epilogue, !source->side).access];
+  uint32_t own = source->axes & fusion_outer_axes(&epilogue) & ~access_axes(other), axes = own;
+  epilogue.exprs[contraction_of(&epilogue)].operand_count = 0;
+  epilogue = fusion_compact(arena, &epilogue);
+  for (int i = 0; i < epilogue.access_count; i++)
+    while (axes && !access_is_even(&epilogue, &epilogue.accesses[i], axes))
+      axes &= axes - 1;
+  return axes == own || fusion_size(&epilogue, axes) >= FEWEST_COLUMNS ? axes : 0;
+}
+
+static bool find_lines(const Planner *planner, const Source *source, Decoding *decoding) {
+  const Fusion *fusion = source->fusion;
+  uint32_t columns = find_columns(planner->arena, source);
+  *decoding = (Decoding){columns, fusion_largest_load(fusion, source->needs),
+                         .lookup = find_lookup(planner, source)};
+  if (!columns || decoding->codes == NONE) return false;
+  const Access *codes = &fusion->accesses[decoding->codes];
+  decoding->runs_along_depth = access_is_dense_in_depth(fusion, codes);
+
+  int lanes = tile_shape(planner->target, sizeof(float), 1).lanes;
+  uint32_t along = decoding->runs_along_depth ? fusion->inner : columns;
+  decoding->fields = count_fields(fusion, codes, along, lanes);
+  int64_t run = run_length(fusion, along, decoding->fields);
+  bool has_groups = run < fusion_size(fusion, along);
+  decoding->unroll = has_groups ? largest_divisor(run / lanes, DECODING_MOST_UNROLL) : 2;
+  if (!decoding->runs_along_depth) {
+    decoding->line_fields = count_fields(fusion, codes, fusion->inner, DECODING_MOST_LINES);
+    decoding->lines = largest_divisor(run_length(fusion, fusion->inner, decoding->line_fields),
+                                      DECODING_MOST_LINES);
+  }
+  return (!has_groups || run % lanes == 0) && loads_are_whole(source, along, decoding->fields);
+}
+
+/* Dense, and contiguous the same way as the codes. */
+static Access stored_access(const Source *source, int32_t buffer) {
+  const Fusion *fusion = source->fusion;
+  int codes = fusion_largest_load(fusion, source->needs);
+  bool depth_is_last = codes == NONE || access_is_dense_in_depth(fusion, &fusion->accesses[codes]);
+  uint32_t last = source->axes & (depth_is_last ? fusion->inner : ~fusion->inner);
+  Access access = fusion_dense_access(fusion, last, buffer, fusion->exprs[source->expr].dtype);
+  Access first = fusion_dense_access(fusion, source->axes & ~last, buffer, access.dtype);
+  for (int axis = 0; axis < fusion->rank; axis++)
+    access.strides[axis] += first.strides[axis] * fusion_size(fusion, last);
+  return access;
+}
+
+static Fusion loading_factor(Arena *arena, const Source *source, const Access *stored) {
+  Fusion product = fusion_compact(arena, source->fusion);
+  int16_t load = fusion_add_load(arena, &product, stored);
+  product.exprs[contraction_of(&product)].operands[source->side] = load;
+  product = fusion_compact(arena, &product);
+  fusion_coalesce(&product);
+  return product;
+}
+
+static Fusion storing_factor(Arena *arena, const Source *source, const Access *stored) {
+  Fusion map = fusion_compact(arena, source->fusion);
+  int16_t factor = map.exprs[contraction_of(&map)].operands[source->side];
+  map.kind = FUSION_MAP;
+  map.inner = map.store_count = 0;
+  fusion_add_store(arena, &map, stored, factor);
+  map = fusion_compact(arena, &map);
+  const int64_t *strides = map.accesses[map.stores[0].access].strides;
+  for (int axis = 0; axis < map.rank; axis++) {
+    if (strides[axis] == 0) map.extents[axis] = 1;
+    for (int at = axis; at > 0 && strides[at] > strides[at - 1]; at--)
+      fusion_swap_axes(&map, at - 1, at);
+  }
+  fusion_coalesce(&map);
+  return map;
+}
+
+/* With the decoded factor as its columns, a product may be slower than with the roles it prefers.
+ */
+static bool storing_is_faster(Planner *planner, const Source *source, const Tiling *tiling) {
+  if (blocks_depth_parts(tiling) > MOST_PARTS_FORGONE) return true;
+  Access stored = stored_access(source, planner->buffer_count);
+  Fusion plain = loading_factor(planner->arena, source, &stored);
+  double storing = STORING_CYCLES * (double)fusion_size(source->fusion, source->axes);
+  Tiling other;
+  return tile_packs(&tiling->variant) && tiling_choose(planner->target, &plain, &other) &&
+         other.cycles + storing < tiling->cycles;
+}
+
+static Source source_of(Arena *arena, const Fusion *fusion) {
+  Source source = {fusion, fusion_decoded_side(fusion)};
+  source.expr = fusion->exprs[contraction_of(fusion)].operands[source.side];
+  source.needs = fusion_needs(arena, fusion, source.expr);
+  for (int i = 0; i < fusion->expr_count; i++)
+    if (source.needs[i] && fusion->exprs[i].access != NONE)
+      source.axes |= access_axes(&fusion->accesses[fusion->exprs[i].access]);
+  return source;
+}
+
+static bool launch_tiles(Planner *planner, const Fusion *given) {
+  Fusion fusion = fusion_compact(planner->arena, given);
+  Source source = source_of(planner->arena, &fusion);
+  int other = factor_of(&fusion, !source.side).access;
+  if (other == NONE) return false;
+  uint32_t rows = access_axes(&fusion.accesses[other]) & fusion_outer_axes(&fusion) & ~source.axes;
+  if (!rows) {
+    if (fusion.rank == LT_MAX_RANK) return false;
+    fusion_insert_axis(&fusion, 0, 1);
+    source.axes <<= 1;
+    rows = 1;
+  }
+  Decoding decoding;
+  if (!find_lines(planner, &source, &decoding)) return false;
+  Tiling tiling = tiling_for_decoding(planner->target, &fusion, !source.side, rows, &decoding);
+  if (storing_is_faster(planner, &source, &tiling)) return false;
+  LaunchShape shape = blocks_shape(planner->target, &fusion, &tiling, true);
+  planner_launch(planner, &fusion, &shape);
+  return true;
+}
+
+bool decoding_schedule(Planner *planner, Fusion *fusion) {
+  if (launch_tiles(planner, fusion)) return true;
+  Source source = source_of(planner->arena, fusion);
+  int64_t bytes = fusion_size(fusion, source.axes) * dtype_bytes(fusion->exprs[source.expr].dtype);
+  Access stored = stored_access(&source, planner_temporary(planner, bytes));
+  Fusion map = storing_factor(planner->arena, &source, &stored);
+  cpu_schedule_loops(planner, &map);
+  *fusion = loading_factor(planner->arena, &source, &stored);
+  return false;
+}

@@ -22,6 +22,8 @@ enum {
   STREAMED_BYTES = 16 << 10,
   /* In vectors: shorter runs leave memory well short of its bandwidth. */
   SHORTEST_STREAM = 24,
+  /* Decoded in place: a page of bytes, whose sums stay in the first-level cache. */
+  DECODED_COLUMNS = 4096,
   /* Fewer rows are cheap to read again, so they take narrower blocks of columns. */
   MANY_ROWS = 256,
   /* The sums of more blocks than this are too many to add up in order. */
@@ -173,7 +175,7 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
   if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PANEL_BYTES / depth);
   int64_t width = (int64_t)variant->shape.vectors * variant->shape.lanes;
   int64_t columns = clamp_i64(line_bytes / tiling->element_bytes, width, TILE_MOST_COLUMNS);
-  if (tile_decodes(variant) && !tile_packs(variant)) columns = TILE_MOST_COLUMNS;
+  if (tile_decodes(variant) && !tile_packs(variant)) columns = DECODED_COLUMNS;
   int64_t units[] = {tile_count(&variant->shape, tiling->columns),
                      divide_up(tiling->rows, variant->shape.height), tiling->batch};
   int64_t *counts = shape.group_count;

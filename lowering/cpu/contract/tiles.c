@@ -116,7 +116,11 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
   if (variant->may_keep)
     task.rows.end =
         loop_select(b, panels_are(body, PANELS_TO_KEEP), task.rows.begin, task.rows.end);
-  task.columns = tile_share_columns(b, &variant->shape, body->extents[variant->column_axis],
+  /* Such a tile is one step along a line, which cannot be narrower. */
+  TileShape shape = variant->shape;
+  if (tile_decodes(variant) && !tile_packs(variant))
+    shape = (TileShape){shape.lanes * shape.vectors, .vectors = 1};
+  task.columns = tile_share_columns(b, &shape, body->extents[variant->column_axis],
                                     body->group_id[TILE_COLUMNS], body->group_count[TILE_COLUMNS]);
   task.column_count = loop_sub(b, task.columns.range.end, task.columns.range.begin);
   return task;

@@ -210,6 +210,7 @@ Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_s
     variant.reading = decoding->runs_along_depth ? READ_DOTS : READ_IN_PLACE;
     int64_t height = divide_up(rows, divide_up(rows, FEW_ROWS));
     variant.shape = (TileShape){variant.shape.lanes, (int32_t)height, .vectors = 1, .unroll = 1};
+    if (!decoding->runs_along_depth) variant.shape.vectors = decoding->unroll;
   }
   variant.strip_copy = choose_strip_copy(fusion, &variant);
   if (variant.reading == READ_DOTS && !is_contiguous(fusion, row_side, fusion->inner))

@@ -85,31 +85,48 @@ static Value load_vector(const Decoder *decoder, const Point *point, int expr) {
   return arithmetic_decode(body->b, body->fusion->exprs[expr].dtype, stored);
 }
 
-static Value decode_vector(const Decoder *decoder, Point *point) {
+/* Makes the loads that move along no other axes than these. */
+static void load_operands(const Decoder *decoder, Point *point, uint32_t axes) {
   const Fusion *fusion = decoder->body->fusion;
   for (int i = 0; i < fusion->expr_count; i++)
-    if (decoder->needs[i] && fusion->exprs[i].prim == PRIM_INPUT && !value_exists(point->values[i]))
+    if (decoder->needs[i] && fusion->exprs[i].prim == PRIM_INPUT &&
+        !(decoder->body->axes[i] & ~axes) && !value_exists(point->values[i]))
       point->values[i] = load_vector(decoder, point, i);
-  decoder_emit_integers(decoder, point);
-  return loop_splat(decoder->body->b, body_value(decoder->body, point, decoder->expr),
-                    decoder->lanes);
+}
+
+static bool steps_by_groups(const LineWalk *walk) {
+  return walk->decoder->decoding->unrolls_groups && walk->unroll == walk->decoder->decoding->unroll;
+}
+
+/* Goes to the odometer in a line, and emits what the vectors from there on share. */
+static Point begin_step(const LineWalk *walk, int line) {
+  const Decoder *decoder = walk->decoder;
+  const Decoding *decoding = decoder->decoding;
+  Point point = odometer_point(decoder->body, &walk->odometer, &walk->lines[line]);
+  if (steps_by_groups(walk)) point.index[decoder->word_axis] = loop_int(0);
+  if (decoding->runs_along_depth || line % decoding->line_fields == 0)
+    loop_prefetch_far(decoder->body->b, address_of(decoder, &point, decoding->codes), walk->ahead);
+  point.known &= ~(1u << decoder->word_axis);
+  load_operands(decoder, &point, point.known);
+  body_hoist(decoder->body, &point, &(int16_t){(int16_t)decoder->expr}, 1);
+  return point;
 }
 
 /* Decodes the vector that is `number` vectors past the odometer, in each line. */
 static void decode_vectors(LineWalk *walk, int number) {
   const Decoder *decoder = walk->decoder;
   const Body *body = decoder->body;
-  const Decoding *decoding = decoder->decoding;
   LoopBuilder *b = body->b;
   walk->position = loop_add(b, walk->first, loop_int(number * decoder->lanes));
   for (int i = 0; i < walk->line_count; i++) {
-    Point point = odometer_point(body, &walk->odometer, &walk->lines[i]);
-    Value word = loop_add(b, point.index[decoder->word_axis],
-                          loop_int(number * decoder->lanes / decoding->fields));
-    point = body_along(body, &point, decoder->word_axis, word, decoder->lanes, walk->count);
-    walk->vectors[i] = decode_vector(decoder, &point);
-    if (number == 0 && (decoding->runs_along_depth || i % decoding->line_fields == 0))
-      loop_prefetch(b, address_of(decoder, &point, decoding->codes), walk->ahead);
+    if (number == 0) walk->steps[i] = begin_step(walk, i);
+    Value word = loop_add(b, walk->steps[i].index[decoder->word_axis],
+                          loop_int(number * decoder->lanes / decoder->decoding->fields));
+    Point point =
+        body_along(body, &walk->steps[i], decoder->word_axis, word, decoder->lanes, walk->count);
+    load_operands(decoder, &point, fusion_all_axes(body->fusion));
+    decoder_emit_integers(decoder, &point);
+    walk->vectors[i] = loop_splat(b, body_value(body, &point, decoder->expr), decoder->lanes);
   }
 }
 
@@ -118,16 +135,17 @@ static void begin_walk(LineWalk *walk, bool has_groups) {
   LoopBuilder *b = decoder->body->b;
   int step = walk->unroll * decoder->lanes;
   uint32_t axes = decoder->along & ((2u << decoder->word_axis) - 1);
-  Value word = loop_div(b, walk->range.begin, loop_int(decoder->decoding->fields));
-  walk->odometer = odometer_at(decoder->body, axes, word);
+  if (steps_by_groups(walk)) axes &= ~(1u << decoder->word_axis);
+  int unit = steps_by_groups(walk) ? step : decoder->decoding->fields;
+  walk->odometer = odometer_at(decoder->body, axes, loop_div(b, walk->range.begin, loop_int(unit)));
   walk->whole_end = has_groups ? walk->range.end : range_whole_end(b, walk->range, step);
   walk->first = loop_for(b, walk->range.begin, walk->whole_end, loop_int(step));
 }
 
 static void end_loop(const LineWalk *walk, int vectors) {
   const Decoder *decoder = walk->decoder;
-  odometer_advance(decoder->body, &walk->odometer,
-                   loop_int(vectors * decoder->lanes / decoder->decoding->fields));
+  int words = vectors * decoder->lanes / decoder->decoding->fields;
+  odometer_advance(decoder->body, &walk->odometer, loop_int(steps_by_groups(walk) ? 1 : words));
   loop_end(decoder->body->b);
 }
 

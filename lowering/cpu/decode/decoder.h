@@ -48,8 +48,9 @@ typedef struct LineWalk {
   Value count; /* how many lanes are in the range; no value if all are */
   Value vectors[LOOP_MAX_LANES];
 
-  int emitted;
+  int emitted; /* so far */
   Odometer odometer;
+  Point steps[LOOP_MAX_LANES]; /* of each line, at the odometer */
   Value first, whole_end;
 } LineWalk;
 

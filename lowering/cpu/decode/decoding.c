@@ -53,13 +53,16 @@ static bool loads_are_whole(const Source *source, uint32_t along, int32_t fields
   return true;
 }
 
+/* The gather of a take from a small table. Its offset is a checked index times a stride. */
 static int32_t find_lookup(const Planner *planner, const Source *source) {
   const Fusion *fusion = source->fusion;
   for (int i = 0; i < fusion->expr_count; i++) {
     const Expr *expr = &fusion->exprs[i];
     if (!source->needs[i] || expr->prim != PRIM_GATHER) continue;
     const Access *table = &fusion->accesses[expr->access];
-    if (fusion->exprs[expr->operands[0]].prim == PRIM_CHECK_INDEX && !access_axes(table) &&
+    const Expr *offset = &fusion->exprs[expr->operands[0]];
+    if (offset->prim == PRIM_MULTIPLY && fusion->exprs[offset->operands[0]].prim == PRIM_CHECK_INDEX &&
+        prim_is_fill(fusion->exprs[offset->operands[1]].prim) && !access_axes(table) &&
         arithmetic_register_type(expr->dtype) == TYPE_F32 &&
         planner->buffers[table->buffer].bytes <= DECODING_TABLE_SIZE * dtype_bytes(expr->dtype))
       return i;
@@ -100,12 +103,14 @@ static bool find_lines(const Planner *planner, const Source *source, Decoding *d
   decoding->fields = count_fields(fusion, codes, along, lanes);
   int64_t run = run_length(fusion, along, decoding->fields);
   bool has_groups = run < fusion_size(fusion, along);
-  decoding->unroll = has_groups ? largest_divisor(run / lanes, DECODING_MOST_UNROLL) : 2;
+  decoding->unroll = has_groups ? largest_divisor(run / lanes, DECODING_MOST_UNROLL) : DECODING_MOST_UNROLL;
   if (!decoding->runs_along_depth) {
     decoding->line_fields = count_fields(fusion, codes, fusion->inner, DECODING_MOST_LINES);
     decoding->lines = largest_divisor(run_length(fusion, fusion->inner, decoding->line_fields),
-                                      DECODING_MOST_LINES);
+                                      decoding->line_fields > 1 ? DECODING_MOST_LINES : 4);
+    if (decoding->lines == DECODING_MOST_LINES) decoding->unroll = 1;
   }
+  decoding->unrolls_groups = has_groups && run == (int64_t)decoding->unroll * lanes;
   return (!has_groups || run % lanes == 0) && loads_are_whole(source, along, decoding->fields);
 }
 
@@ -187,6 +192,8 @@ static bool launch_tiles(Planner *planner, const Fusion *given) {
   Tiling tiling = tiling_for_decoding(planner->target, &fusion, !source.side, rows, &decoding);
   if (storing_is_faster(planner, &source, &tiling)) return false;
   LaunchShape shape = blocks_shape(planner->target, &fusion, &tiling, true);
+  uint32_t along = decoding.runs_along_depth ? fusion.inner : decoding.column_axes;
+  if (decoding.fields > 1) shape.literal_axes |= axes_only_last(without_last(along));
   planner_launch(planner, &fusion, &shape);
   return true;
 }

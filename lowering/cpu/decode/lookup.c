@@ -2,9 +2,14 @@
  * highest is checked, at the end. */
 #include "lowering/cpu/decode/decoder.h"
 
-static const Expr *check_of(const Decoder *decoder) {
+/* The product of the checked index and the table's stride. */
+static const Expr *offset_of(const Decoder *decoder) {
   const Expr *exprs = decoder->body->fusion->exprs;
   return &exprs[exprs[decoder->decoding->lookup].operands[0]];
+}
+
+static const Expr *check_of(const Decoder *decoder) {
+  return &decoder->body->fusion->exprs[offset_of(decoder)->operands[0]];
 }
 
 static bool has_lookup(const Decoder *decoder) {
@@ -29,10 +34,11 @@ void lookup_begin(Decoder *decoder) {
   const Expr *gather = &body->fusion->exprs[decoder->decoding->lookup];
   LoopBuilder *b = body->b;
   Value size = body_value(body, &decoder->origin, check_of(decoder)->operands[1]);
+  Value stride = body_value(body, &decoder->origin, offset_of(decoder)->operands[1]);
   for (int first = 0; first < DECODING_TABLE_SIZE; first += decoder->lanes) {
     Value count = loop_max(b, loop_sub(b, size, loop_int(first)), loop_int(0));
-    Value stored =
-        loop_load_first(b, body->bases[gather->access], loop_int(first), decoder->lanes, count);
+    Value indices = loop_add(b, loop_ramp(b, TYPE_I64, decoder->lanes), loop_int(first));
+    Value stored = loop_gather(b, body->bases[gather->access], loop_mul(b, indices, stride), count);
     decoder->table[first / decoder->lanes] = arithmetic_decode(b, gather->dtype, stored);
   }
   decoder->highest_index =
@@ -82,5 +88,5 @@ void lookup_end(const Decoder *decoder) {
                         loop_sub(b, index, table_size(decoder)), index);
   Point point = body_origin(body);
   point.values[check_of(decoder)->operands[0]] = index;
-  body_value(body, &point, body->fusion->exprs[decoder->decoding->lookup].operands[0]);
+  body_value(body, &point, offset_of(decoder)->operands[0]);
 }

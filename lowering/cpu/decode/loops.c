@@ -4,6 +4,9 @@
 #include "lowering/cpu/decode/decoder.h"
 #include "lowering/cpu/shuffles.h"
 
+/* More would not leave registers for their scales. */
+enum { DOT_LINES = 2 };
+
 /* A block of the factor, and where it goes. */
 typedef struct Block {
   const TileTask *task;
@@ -62,7 +65,7 @@ static LineWalk open_columns(const Block *block, Point *lines, int count, Value 
     hoist(block, &lines[i]);
   }
   Value stride = body_stride(decoder->body, decoder->decoding->codes, axes_last(decoder->across));
-  return (LineWalk){decoder, lines, count, task->depth, 1, loop_mul(b, stride, loop_int(count))};
+  return (LineWalk){decoder, lines, count, task->depth, 1, loop_mul(b, stride, loop_int(max_i64(count, 4)))};
 }
 
 static void pack_along_depth(const Block *block) {
@@ -77,30 +80,34 @@ static void pack_along_depth(const Block *block) {
   loop_end(block->b);
 }
 
-/* The sums take at most half of the registers. */
+/* A single row has two sets of sums, which take turns, to hide the latency of a multiply-add. */
 static void multiply_along_depth(const Block *block) {
   const TileTask *task = block->task;
   const TileShape *shape = &task->variant->shape;
   LoopBuilder *b = block->b;
-  bool has_room = 2 * shape->height * TILE_DOT_COLUMNS <= task->body->target->vector_registers;
-  Point lines[TILE_DOT_COLUMNS];
+  Point lines[DOT_LINES];
   Value column;
-  LineWalk walk = open_columns(block, lines, TILE_DOT_COLUMNS / (has_room ? 1 : 2), &column);
+  LineWalk walk = open_columns(block, lines, DOT_LINES, &column);
   walk.unroll = block->decoder.decoding->unroll;
-  Tile tile = tile_of_zeros(b, task->type, shape, walk.line_count);
+  int sets = shape->height == 1 ? 2 : 1;
+  Tile tile = tile_of_zeros(b, task->type, shape, DOT_LINES);
+  Tile tiles[] = {tile, sets > 1 ? tile_of_zeros(b, task->type, shape, DOT_LINES) : tile};
   while (line_walk_next(&walk)) {
     Value inside = body_active_lanes(task->body, &(Point){.lanes = tile.lanes, .count = walk.count});
     for (int i = 0; i < tile.width && value_exists(inside); i++)
       walk.vectors[i] = loop_select(b, inside, walk.vectors[i], loop_float(0));
     Value depth = loop_sub(b, walk.position, walk.range.begin);
     for (int row = 0; row < tile.height; row++)
-      tile_add_products(&tile, row, load_row(block, row, depth, tile.lanes, walk.count),
+      tile_add_products(&tiles[walk.emitted % sets], row, load_row(block, row, depth, tile.lanes, walk.count),
                         walk.vectors);
   }
   for (int row = 0; row < tile.height; row++)
-    for (int i = 0; i < tile.width; i++)
+    for (int i = 0; i < tile.width; i++) {
+      Value sums = loop_get(b, tile.sums[row][i]);
+      if (sets > 1) sums = loop_add(b, sums, loop_get(b, tiles[1].sums[row][i]));
       add_to_sums(block, row, loop_add(b, column, loop_int(i)),
-                  arithmetic_combine_lanes(b, PRIM_ADD, LT_FLOAT32, loop_get(b, tile.sums[row][i])));
+                  arithmetic_combine_lanes(b, PRIM_ADD, LT_FLOAT32, sums));
+    }
   loop_end(b);
 }
 
@@ -122,7 +129,7 @@ static LineWalk open_depths(const Block *block, Point *lines, Value *depth) {
     hoist(block, &lines[i]);
   }
   Value stride = body_stride(body, decoder->decoding->codes, axis);
-  Value ahead = loop_mul(b, stride, loop_int(max_i64(count / fields, 2)));
+  Value ahead = loop_mul(b, stride, loop_int(max_i64(2 * count / fields, 2)));
   return (LineWalk){decoder, lines, count, block->task->columns.range, 1, ahead};
 }
 
@@ -141,6 +148,7 @@ static void multiply_along_columns(const Block *block) {
   Point lines[DECODING_MOST_LINES];
   Value depth, factors[TILE_MOST_HEIGHT][DECODING_MOST_LINES] = {0};
   LineWalk walk = open_depths(block, lines, &depth);
+  walk.unroll = block->decoder.decoding->unroll;
   for (int row = 0; row < height; row++)
     for (int i = 0; i < walk.line_count; i++)
       factors[row][i] = load_row(block, row, loop_add(b, depth, loop_int(i)), 1, (Value){0});

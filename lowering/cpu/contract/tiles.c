@@ -116,7 +116,7 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
   if (variant->may_keep)
     task.rows.end =
         loop_select(b, panels_are(body, PANELS_TO_KEEP), task.rows.begin, task.rows.end);
-  /* Such a tile is one step along a line, which cannot be narrower. */
+  /* A tile that decodes in place is one step along a line, and has no narrower form. */
   TileShape shape = variant->shape;
   if (tile_decodes(variant) && !tile_packs(variant))
     shape = (TileShape){shape.lanes * shape.vectors, .vectors = 1};

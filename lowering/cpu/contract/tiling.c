@@ -21,7 +21,10 @@ enum {
 
 /* With no more rows than this, reading the column factor in place is as fast as reading panels. A
  * factor of 16-bit floats has half their bytes. */
-enum { FEW_ROWS = 4, FEW_ROWS_OF_NARROW_FACTOR = 16, FEW_ROWS_OF_DECODED_FACTOR = 8 };
+enum { FEW_ROWS = 4, FEW_ROWS_OF_NARROW_FACTOR = 16 };
+
+/* Up to here, decoding again for every few rows costs less than making panels. */
+enum { FEW_ROWS_DECODED_ALONG_DEPTH = 16, FEW_ROWS_DECODED_ALONG_COLUMNS = 12 };
 
 /* For each multiply-add on vectors. Dot products and tiles one vector wide wait for their loads. */
 static const double FULL_SPEED_CYCLES = 0.5, DOT_CYCLES = 0.6, NARROW_CYCLES = 0.65;
@@ -193,6 +196,18 @@ bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   return true;
 }
 
+/* A step takes many lines if they share their words, and else several vectors that share a scale. */
+static void shape_for_lines(TileVariant *variant) {
+  Decoding *decoding = &variant->decoding;
+  if (decoding->line_fields > 1) {
+    decoding->unroll = 1;
+    decoding->unrolls_groups = false;
+  } else {
+    decoding->lines = (int32_t)min_i64(decoding->lines, DECODING_MOST_LINES / 2);
+  }
+  variant->shape.vectors = decoding->unroll;
+}
+
 Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_side,
                            uint32_t row_axes, const Decoding *decoding) {
   TileVariant variant = {row_side, row_axes, axes_last(decoding->column_axes),
@@ -201,7 +216,7 @@ Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_s
   variant.shape = tile_shape(target, sizeof(float), fusion_size(fusion, decoding->column_axes));
   variant.depth_is_even[row_side] =
       access_is_even(fusion, factor_access(fusion, row_side), fusion->inner);
-  if (rows > FEW_ROWS_OF_DECODED_FACTOR) {
+  if (rows > (decoding->runs_along_depth ? FEW_ROWS_DECODED_ALONG_DEPTH : FEW_ROWS_DECODED_ALONG_COLUMNS)) {
     variant.reading = decoding->runs_along_depth ? READ_TRANSPOSED : READ_PACKED;
     variant.prefetches = true;
     variant.shape = tile_shape_for_weight(target, variant.shape);
@@ -210,7 +225,7 @@ Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_s
     variant.reading = decoding->runs_along_depth ? READ_DOTS : READ_IN_PLACE;
     int64_t height = divide_up(rows, divide_up(rows, FEW_ROWS));
     variant.shape = (TileShape){variant.shape.lanes, (int32_t)height, .vectors = 1, .unroll = 1};
-    if (!decoding->runs_along_depth) variant.shape.vectors = decoding->unroll;
+    if (!decoding->runs_along_depth) shape_for_lines(&variant);
   }
   variant.strip_copy = choose_strip_copy(fusion, &variant);
   if (variant.reading == READ_DOTS && !is_contiguous(fusion, row_side, fusion->inner))

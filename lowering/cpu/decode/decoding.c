@@ -3,6 +3,7 @@
 
 #include "lowering/cpu/contract/blocks.h"
 #include "lowering/cpu/cpu.h"
+#include "lowering/cpu/decode/source.h"
 
 enum {
   /* For each element of a factor that is stored and read again. */
@@ -11,14 +12,6 @@ enum {
   MOST_PARTS_FORGONE = 8,
   FEWEST_COLUMNS = 32,
 };
-
-/* The decoded factor of a contraction. */
-typedef struct Source {
-  const Fusion *fusion;
-  int side, expr;
-  const bool *needs; /* for each expression */
-  uint32_t axes;
-} Source;
 
 static uint32_t without_last(uint32_t axes) {
   return axes & ~axes_only_last(axes);
@@ -107,72 +100,21 @@ static bool find_lines(const Planner *planner, const Source *source, Decoding *d
   if (!decoding->runs_along_depth) {
     decoding->line_fields = count_fields(fusion, codes, fusion->inner, DECODING_MOST_LINES);
     decoding->lines = largest_divisor(run_length(fusion, fusion->inner, decoding->line_fields),
-                                      decoding->line_fields > 1 ? DECODING_MOST_LINES : 4);
-    if (decoding->lines == DECODING_MOST_LINES) decoding->unroll = 1;
+                                      DECODING_MOST_LINES);
   }
   decoding->unrolls_groups = has_groups && run == (int64_t)decoding->unroll * lanes;
   return (!has_groups || run % lanes == 0) && loads_are_whole(source, along, decoding->fields);
 }
 
-/* Dense, and contiguous the same way as the codes. */
-static Access stored_access(const Source *source, int32_t buffer) {
-  const Fusion *fusion = source->fusion;
-  int codes = fusion_largest_load(fusion, source->needs);
-  bool depth_is_last = codes == NONE || access_is_dense_in_depth(fusion, &fusion->accesses[codes]);
-  uint32_t last = source->axes & (depth_is_last ? fusion->inner : ~fusion->inner);
-  Access access = fusion_dense_access(fusion, last, buffer, fusion->exprs[source->expr].dtype);
-  Access first = fusion_dense_access(fusion, source->axes & ~last, buffer, access.dtype);
-  for (int axis = 0; axis < fusion->rank; axis++)
-    access.strides[axis] += first.strides[axis] * fusion_size(fusion, last);
-  return access;
-}
-
-static Fusion loading_factor(Arena *arena, const Source *source, const Access *stored) {
-  Fusion product = fusion_compact(arena, source->fusion);
-  int16_t load = fusion_add_load(arena, &product, stored);
-  product.exprs[contraction_of(&product)].operands[source->side] = load;
-  product = fusion_compact(arena, &product);
-  fusion_coalesce(&product);
-  return product;
-}
-
-static Fusion storing_factor(Arena *arena, const Source *source, const Access *stored) {
-  Fusion map = fusion_compact(arena, source->fusion);
-  int16_t factor = map.exprs[contraction_of(&map)].operands[source->side];
-  map.kind = FUSION_MAP;
-  map.inner = map.store_count = 0;
-  fusion_add_store(arena, &map, stored, factor);
-  map = fusion_compact(arena, &map);
-  const int64_t *strides = map.accesses[map.stores[0].access].strides;
-  for (int axis = 0; axis < map.rank; axis++) {
-    if (strides[axis] == 0) map.extents[axis] = 1;
-    for (int at = axis; at > 0 && strides[at] > strides[at - 1]; at--)
-      fusion_swap_axes(&map, at - 1, at);
-  }
-  fusion_coalesce(&map);
-  return map;
-}
-
-/* With the decoded factor as its columns, a product may be slower than with the roles it prefers.
- */
+/* A decoded factor has to be the columns, which may not be the faster role for it. */
 static bool storing_is_faster(Planner *planner, const Source *source, const Tiling *tiling) {
   if (blocks_depth_parts(tiling) > MOST_PARTS_FORGONE) return true;
-  Access stored = stored_access(source, planner->buffer_count);
-  Fusion plain = loading_factor(planner->arena, source, &stored);
+  Access stored = source_dense_access(source, planner->buffer_count);
+  Fusion plain = source_loading_product(planner->arena, source, &stored);
   double storing = STORING_CYCLES * (double)fusion_size(source->fusion, source->axes);
   Tiling other;
   return tile_packs(&tiling->variant) && tiling_choose(planner->target, &plain, &other) &&
          other.cycles + storing < tiling->cycles;
-}
-
-static Source source_of(Arena *arena, const Fusion *fusion) {
-  Source source = {fusion, fusion_decoded_side(fusion)};
-  source.expr = fusion->exprs[contraction_of(fusion)].operands[source.side];
-  source.needs = fusion_needs(arena, fusion, source.expr);
-  for (int i = 0; i < fusion->expr_count; i++)
-    if (source.needs[i] && fusion->exprs[i].access != NONE)
-      source.axes |= access_axes(&fusion->accesses[fusion->exprs[i].access]);
-  return source;
 }
 
 static bool launch_tiles(Planner *planner, const Fusion *given) {
@@ -202,9 +144,9 @@ bool decoding_schedule(Planner *planner, Fusion *fusion) {
   if (launch_tiles(planner, fusion)) return true;
   Source source = source_of(planner->arena, fusion);
   int64_t bytes = fusion_size(fusion, source.axes) * dtype_bytes(fusion->exprs[source.expr].dtype);
-  Access stored = stored_access(&source, planner_temporary(planner, bytes));
-  Fusion map = storing_factor(planner->arena, &source, &stored);
+  Access stored = source_dense_access(&source, planner_temporary(planner, bytes));
+  Fusion map = source_storing_map(planner->arena, &source, &stored);
   cpu_schedule_loops(planner, &map);
-  *fusion = loading_factor(planner->arena, &source, &stored);
+  *fusion = source_loading_product(planner->arena, &source, &stored);
   return false;
 }

@@ -7,6 +7,9 @@
 /* More would not leave registers for their scales. */
 enum { DOT_LINES = 2 };
 
+/* The lines of panels span few columns, so it takes many to hide the latency of memory. */
+enum { SHORT_LINES_AHEAD = 32 };
+
 /* A block of the factor, and where it goes. */
 typedef struct Block {
   const TileTask *task;
@@ -129,7 +132,7 @@ static LineWalk open_depths(const Block *block, Point *lines, Value *depth) {
     hoist(block, &lines[i]);
   }
   Value stride = body_stride(body, decoder->decoding->codes, axis);
-  Value ahead = loop_mul(b, stride, loop_int(max_i64(2 * count / fields, 2)));
+  Value ahead = loop_mul(b, stride, loop_int((block->strip ? 2 * count : SHORT_LINES_AHEAD) / fields));
   return (LineWalk){decoder, lines, count, block->task->columns.range, 1, ahead};
 }
 

@@ -80,6 +80,8 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
   if (node->prim == PRIM_GATHER || prim_writes_into_base(node->prim)) {
     if (node->prim == PRIM_GATHER || !prim_is_fill(fuser->graph->nodes[first].prim))
       make_root(fuser, trees, first);
+  } else if (node->prim == PRIM_WORDS) {
+    make_root(fuser, trees, first);
   } else if (node->prim == PRIM_CONTRACT) {
     for (int side = 0; side < 2; side++)
       if (!(fuser->states[index].decoded_factors >> side & 1))
@@ -162,6 +164,7 @@ static bool inlining_costs_memory(const Fuser *fuser, const int64_t *stored_befo
 }
 
 void fuser_choose_roots(Fuser *fuser) {
+  Arena before = *fuser->arena;
   Tree *trees = arena_allocate(fuser->arena, fuser->graph->count, sizeof *trees);
   const int64_t *stored_before = count_stored_bytes(fuser);
   for (int32_t index = 0; index < fuser->graph->count; index++) {
@@ -175,4 +178,5 @@ void fuser_choose_roots(Fuser *fuser) {
         inlining_costs_memory(fuser, stored_before, index, &trees[index]))
       make_root(fuser, trees, index);
   }
+  arena_rewind(fuser->arena, &before);
 }

@@ -64,7 +64,7 @@ static const char *make_front(Save *save, const json_t *header, size_t *bytes) {
   length = *bytes - sizeof length;
   json_arena_count(&save->arena, &save->json_bytes, length);
   char *front = memset(arena_allocate(&save->arena, *bytes, 1), ' ', *bytes);
-  memcpy(mempcpy(front, &length, sizeof length), text, text_length);
+  mempcpy(mempcpy(front, &length, sizeof length), text, text_length);
   return front;
 }
 
@@ -94,7 +94,10 @@ void save_file(Save *save, const char *path, size_t first, size_t end) {
   const size_t *order = order_by_width(save, first, end);
   size_t front_bytes;
   const char *front = make_front(save, make_header(save, first, end, order), &front_bytes);
-  char *piece = memory_allocate(PIECE_BYTES);
+  int64_t largest = 1;
+  for (size_t i = first; i < end; i++)
+    largest = max_i64(largest, save_bytes_of(save->tensors[i]));
+  char *piece = memory_allocate((size_t)min_i64(largest, PIECE_BYTES));
   if (!piece) failure_unwind(&save->arena);
 
   Draft draft;

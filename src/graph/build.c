@@ -173,14 +173,60 @@ Node *build_private(Node *x) {
                          .layout = &dense});
 }
 
+/* A new reference to the array of which a pending view is one contiguous run, or NULL. */
+static Node *whole_of_run(const Node *view) {
+  if (node_prim(view) != PRIM_VIEW) return NULL;
+  Layout layout = node_layout(view);
+  return layout_is_contiguous(&layout) ? node_operand(view, 0) : NULL;
+}
+
+/* A run of an array that is stored anyway is read where it lies, and not copied out first. */
 Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
   if (!x) return release_all(offsets, NULL, NULL);
+  Node *whole = whole_of_run(x);
+  Layout shifted = *layout;
+  if (whole && (node_prim(whole) == PRIM_INPUT || node_prim(whole) == PRIM_SCATTER)) {
+    shifted.offset += x->offset;
+    node_release(x);
+    x = whole;
+  } else {
+    node_release(whole);
+  }
   return build(&(Recipe){.prim = PRIM_GATHER,
                          .dtype = x->dtype,
                          .shape = layout->shape,
                          .rank = layout->rank,
                          .operands = {x, offsets},
-                         .layout = layout});
+                         .layout = &shifted});
+}
+
+/* Whether `values` are a pending scatter into the very run of `base` that they are to replace. */
+static bool scatters_into_run(const Node *values, const Node *base, const Layout *run) {
+  if (node_prim(values) != PRIM_SCATTER || !layout_is_contiguous(run)) return false;
+  Node *view = node_operand(values, 0), *whole = view ? whole_of_run(view) : NULL;
+  bool is_same_run = view && whole == base && view->offset == run->offset;
+  release_all(view, whole, NULL);
+  return is_same_run;
+}
+
+/* Makes such a scatter straight into `base`, and so costs nothing for the rest of the run. */
+static Node *scatter_through(Node *base, const Layout *run, Node *scatter, Node *values,
+                             Node *offsets) {
+  Layout layout = {.rank = values->rank, .offset = run->offset + scatter->offset};
+  for (int axis = 0; axis < layout.rank; axis++) {
+    layout.shape[axis] = values->extents[axis];
+    layout.strides[axis] = scatter->extents[scatter->rank + axis];
+  }
+  Node *direct = build_scatter(base, &layout, values, offsets, (unsigned)scatter->attribute);
+  node_release(scatter);
+  return direct;
+}
+
+Node *build_words(Node *x) {
+  if (!x) return NULL;
+  int64_t size = x->size / dtype_bytes(LT_INT32);
+  return build(
+      &(Recipe){.prim = PRIM_WORDS, .dtype = LT_INT32, .shape = &size, .rank = 1, .operands = {x}});
 }
 
 Node *build_update(Node *base, const Layout *layout, Node *values) {
@@ -188,6 +234,11 @@ Node *build_update(Node *base, const Layout *layout, Node *values) {
   if (values->size == 0) {
     node_release(values);
     return base;
+  }
+  if (scatters_into_run(values, base, layout)) {
+    Node *written = node_operand(values, 1), *offsets = node_operand(values, 2);
+    if (written && offsets) return scatter_through(base, layout, values, written, offsets);
+    release_all(written, offsets, NULL);
   }
   if (covers_densely(layout, base)) {
     node_release(base);

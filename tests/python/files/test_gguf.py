@@ -102,7 +102,7 @@ VALUES = {
     Value.UINT64: [2**64 - 1, 0],
     Value.INT64: [-(2**63), 2**63 - 1],
     Value.FLOAT32: [float(np.float32(1e-5)), 10000.0, -0.0, math.inf, -math.inf, math.nan],
-    Value.FLOAT64: [0.1, 1e300, 5e-324, 1e17],
+    Value.FLOAT64: [0.1, 1e300, 5e-324, 1e17, -(2.0**56)],
     Value.BOOL: [True, False],
     Value.STRING: ['{"a\\\n\0', "", "Ġ▁語🙂", "\\u0041"],
 }
@@ -138,6 +138,20 @@ def test_the_pages_of_repacked_entries_leave_memory(write):
     resident = re.search(rf"{re.escape(str(path))}\n.*?Rss: *(\d+) kB", maps, re.DOTALL)
     assert int(resident[1]) <= 64
     assert loaded["norm"].tolist() == [1, 2]
+
+
+def test_one_large_entry_is_never_in_memory_twice(write, run_python):
+    path = write({"w": (Type.Q8_0, np.zeros((40_000, 34 * 32), np.uint8))})
+    script = """
+        import re, sys, lazytensor as lt
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        cpu = lt.Device("cpu")
+        before = peak()
+        lt.load(sys.argv[1], device=cpu)
+        print(peak() - before)
+    """
+    assert int(run_python(script, path).stdout) < 1.3 * path.stat().st_size
 
 
 def text(value):

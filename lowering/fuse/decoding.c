@@ -93,10 +93,9 @@ static Survey survey_factor(const Fuser *fuser, int32_t factor) {
     survey.size = elements_below(&nodes[index], survey.size);
     survey.nodes[survey.node_count++] = index;
   }
-  bool is_decoded =
-      survey.size >= SMALLEST_FACTOR && fuser->states[index].consumers <= MOST_USES &&
-      !is_stored_anyway(&nodes[index]) && survey_node(&survey, index, survey.size) &&
-      survey.words * (survey.shifts ? MOST_CODES_IN_A_WORD : 1) >= survey.size;
+  bool is_decoded = survey.size >= SMALLEST_FACTOR && fuser->states[index].consumers <= MOST_USES &&
+                    !is_stored_anyway(&nodes[index]) && survey_node(&survey, index, survey.size) &&
+                    survey.words * (survey.shifts ? MOST_CODES_IN_A_WORD : 1) >= survey.size;
   if (!is_decoded) survey.size = 0;
   return survey;
 }
@@ -165,8 +164,8 @@ void fuser_find_decodings(Fuser *fuser) {
     Survey sides[] = {survey_factor(fuser, node->operands[0]),
                       survey_factor(fuser, node->operands[1])};
     int side = sides[1].size >= sides[0].size;
-    if (sides[side].size == 0 || has_windows(fuser, node) || is_dwarfed(fuser, index, side, sides[side].size) ||
-        node->operands[0] == node->operands[1])
+    if (sides[side].size == 0 || has_windows(fuser, node) ||
+        is_dwarfed(fuser, index, side, sides[side].size) || node->operands[0] == node->operands[1])
       continue;
     if (!attends) attends = find_attention(fuser);
     if (attends[index]) continue;

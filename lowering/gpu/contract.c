@@ -31,8 +31,8 @@ static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
     axes[i] = gpu_expr_axes(arena, fusion, operands[i]) & outer;
   bool swaps = (axes[0] & ~axes[1]) > (axes[1] & ~axes[0]); /* the columns have the last axis */
   for (int i = 0; i < 2; i++)
-    variant.sides[i ^ swaps] =
-        (MatmulSide){operands[i], axes[i] & ~axes[!i], is_dense_in_depth(arena, fusion, operands[i])};
+    variant.sides[i ^ swaps] = (MatmulSide){operands[i], axes[i] & ~axes[!i],
+                                            is_dense_in_depth(arena, fusion, operands[i])};
   return variant;
 }
 

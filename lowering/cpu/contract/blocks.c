@@ -42,7 +42,8 @@ static int64_t deepest_block(const Tiling *tiling) {
   bool copies_bands = tiling->variant.strip_copy == COPY_ALONG_ROWS;
   /* So are those of codes that lie along the columns, to span whole cache lines of them. */
   bool decodes_bands = tile_decodes(&tiling->variant) && tiling->variant.reading == READ_PACKED;
-  if (tile_packs(&tiling->variant)) return copies_bands || decodes_bands ? TILE_MOST_DEPTH / 2 : TILE_MOST_DEPTH;
+  if (tile_packs(&tiling->variant))
+    return copies_bands || decodes_bands ? TILE_MOST_DEPTH / 2 : TILE_MOST_DEPTH;
   if (tile_decodes(&tiling->variant)) return TILE_MOST_DEPTH;
   return clamp_i64(STREAMED_BYTES / tiling->element_bytes / tiling->columns, FEWEST_STREAMS,
                    TILE_MOST_DEPTH);
@@ -172,7 +173,9 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
   /* The panels leave most of the cache to the next block's source, and to what streams past. */
   int64_t most_elements = TILE_SUMS_BYTES / tiling->element_bytes;
   int64_t cache_share = tiling->rows > MANY_ROWS || variant->strip_copy != COPY_NOTHING ? 3 : 6;
-  if (variant->strip_copy == COPY_ALONG_ROWS || (tile_decodes(variant) && variant->reading == READ_PACKED)) cache_share = 2;
+  if (variant->strip_copy == COPY_ALONG_ROWS ||
+      (tile_decodes(variant) && variant->reading == READ_PACKED))
+    cache_share = 2;
   int64_t line_bytes = target->cache_bytes[1] / cache_share / depth;
   if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PANEL_BYTES / depth);
   int64_t width = (int64_t)variant->shape.vectors * variant->shape.lanes;

@@ -78,7 +78,7 @@ static inline bool tile_decodes(const TileVariant *variant) {
 }
 
 static inline uint32_t tile_column_axes(const TileVariant *variant) {
-  return variant->decoding.column_axes | 1u << variant->column_axis;
+  return tile_decodes(variant) ? variant->decoding.column_axes : 1u << variant->column_axis;
 }
 
 static inline uint32_t tile_batch_axes(const Fusion *fusion, const TileVariant *variant) {

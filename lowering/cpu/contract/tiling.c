@@ -140,7 +140,9 @@ static Tiling estimate(const Fusion *fusion, TileVariant variant) {
                    fusion_size(fusion, fusion->inner),
                    fusion_size(fusion, tile_batch_axes(fusion, &variant)),
                    dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype)};
-  int64_t read = tile_decodes(&variant) ? 1 : factor_access(fusion, !variant.row_side)->strides[variant.column_axis];
+  int64_t read = tile_decodes(&variant)
+                     ? 1
+                     : factor_access(fusion, !variant.row_side)->strides[variant.column_axis];
   int64_t stored = fusion->accesses[fusion->stores[0].access].strides[variant.column_axis];
   double vectors = (double)divide_up(tiling.columns, variant.shape.lanes),
          depth = (double)tiling.depth;
@@ -196,7 +198,8 @@ bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   return true;
 }
 
-/* A step takes many lines if they share their words, and else several vectors that share a scale. */
+/* A step takes many lines if they share their words, and else several vectors that share a scale.
+ */
 static void shape_for_lines(TileVariant *variant) {
   Decoding *decoding = &variant->decoding;
   if (decoding->line_fields > 1) {
@@ -210,13 +213,14 @@ static void shape_for_lines(TileVariant *variant) {
 
 Tiling tiling_for_decoding(const Target *target, const Fusion *fusion, int row_side,
                            uint32_t row_axes, const Decoding *decoding) {
-  TileVariant variant = {row_side, row_axes, axes_last(decoding->column_axes),
+  TileVariant variant = {row_side, row_axes, __builtin_ctz(axes_only_last(decoding->column_axes)),
                          .run_axes = find_run_axes(fusion, row_axes), .decoding = *decoding};
   int64_t rows = fusion_size(fusion, row_axes);
   variant.shape = tile_shape(target, sizeof(float), fusion_size(fusion, decoding->column_axes));
   variant.depth_is_even[row_side] =
       access_is_even(fusion, factor_access(fusion, row_side), fusion->inner);
-  if (rows > (decoding->runs_along_depth ? FEW_ROWS_DECODED_ALONG_DEPTH : FEW_ROWS_DECODED_ALONG_COLUMNS)) {
+  if (rows > (decoding->runs_along_depth ? FEW_ROWS_DECODED_ALONG_DEPTH
+                                         : FEW_ROWS_DECODED_ALONG_COLUMNS)) {
     variant.reading = decoding->runs_along_depth ? READ_TRANSPOSED : READ_PACKED;
     variant.prefetches = true;
     variant.shape = tile_shape_for_weight(target, variant.shape);

@@ -13,8 +13,8 @@ typedef struct Decoder {
   const Body *body;
   const Decoding *decoding;
   int expr, lanes;
-  const bool *needs;      /* for each expression, whether the factor does */
-  uint32_t along, across; /* the axes of a line, and those that pick one */
+  const bool *needs;         /* for each expression, whether the factor does */
+  uint32_t along, across;    /* the axes of a line, and those that pick one */
   int word_axis, field_axis; /* a vector's; the second is NONE unless it has fields */
   Point origin;              /* at the batch, with what is the same in all vectors */
 

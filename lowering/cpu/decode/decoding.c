@@ -54,7 +54,8 @@ static int32_t find_lookup(const Planner *planner, const Source *source) {
     if (!source->needs[i] || expr->prim != PRIM_GATHER) continue;
     const Access *table = &fusion->accesses[expr->access];
     const Expr *offset = &fusion->exprs[expr->operands[0]];
-    if (offset->prim == PRIM_MULTIPLY && fusion->exprs[offset->operands[0]].prim == PRIM_CHECK_INDEX &&
+    if (offset->prim == PRIM_MULTIPLY &&
+        fusion->exprs[offset->operands[0]].prim == PRIM_CHECK_INDEX &&
         prim_is_fill(fusion->exprs[offset->operands[1]].prim) && !access_axes(table) &&
         arithmetic_register_type(expr->dtype) == TYPE_F32 &&
         planner->buffers[table->buffer].bytes <= DECODING_TABLE_SIZE * dtype_bytes(expr->dtype))
@@ -96,7 +97,8 @@ static bool find_lines(const Planner *planner, const Source *source, Decoding *d
   decoding->fields = count_fields(fusion, codes, along, lanes);
   int64_t run = run_length(fusion, along, decoding->fields);
   bool has_groups = run < fusion_size(fusion, along);
-  decoding->unroll = has_groups ? largest_divisor(run / lanes, DECODING_MOST_UNROLL) : DECODING_MOST_UNROLL;
+  decoding->unroll =
+      has_groups ? largest_divisor(run / lanes, DECODING_MOST_UNROLL) : DECODING_MOST_UNROLL;
   if (!decoding->runs_along_depth) {
     decoding->line_fields = count_fields(fusion, codes, fusion->inner, DECODING_MOST_LINES);
     decoding->lines = largest_divisor(run_length(fusion, fusion->inner, decoding->line_fields),

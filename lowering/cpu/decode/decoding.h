@@ -20,7 +20,7 @@ typedef struct Decoding {
   int32_t runs_along_depth;
   /* The extent of a line's last axis, if a vector spans it and the axis before. Else 1. */
   int32_t fields;
-  int32_t unroll; /* so many vectors in a row are in one group */
+  int32_t unroll;         /* so many vectors in a row are in one group */
   int32_t unrolls_groups; /* and are all of it */
   /* For lines along the columns: so many in a row are in one group, and so many share words. */
   int32_t lines, line_fields;

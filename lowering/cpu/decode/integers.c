@@ -63,8 +63,7 @@ static Bits shifted(const Decoder *decoder, Point *point, const Expr *expr) {
   Bits bits = bits_of(decoder, point, expr->operands[0]);
   if (value_exists(bits.mask)) all = loop_and(b, all, bits.mask);
   bits.mask = loop_shift_right(b, all, count);
-  bits.place =
-      value_exists(bits.place) ? loop_and(b, loop_add(b, bits.place, count), last) : count;
+  bits.place = value_exists(bits.place) ? loop_and(b, loop_add(b, bits.place, count), last) : count;
   return bits;
 }
 
@@ -93,7 +92,8 @@ static Bits bits_of(const Decoder *decoder, Point *point, int index) {
   case PRIM_CAST:
   case PRIM_BITCAST:
     if (!dtype_is(body->fusion->exprs[first].dtype, KIND_INTEGER)) break;
-    if (interval_fits(decoder->intervals[first], expr->dtype)) return bits_of(decoder, point, first);
+    if (interval_fits(decoder->intervals[first], expr->dtype))
+      return bits_of(decoder, point, first);
     return wrapped(b, decoder_low_bits(decoder, point, first), expr->dtype);
   case PRIM_SHIFT_RIGHT:
     if (fits_a_word(decoder, first)) return shifted(decoder, point, expr);

@@ -23,7 +23,8 @@ static bool is_shifted(const Fusion *fusion, int expr) {
 
 /* Whether an expression is the same everywhere, and so can be tested once. */
 static bool is_uniform(const Decoder *decoder, int expr) {
-  return decoder->body->axes[expr] == 0 && dtype_bytes(decoder->body->fusion->exprs[expr].dtype) > 2;
+  return decoder->body->axes[expr] == 0 &&
+         dtype_bytes(decoder->body->fusion->exprs[expr].dtype) > 2;
 }
 
 static Interval assume_small(Decoder *decoder, int expr, bool may_be_negative) {

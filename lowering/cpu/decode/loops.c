@@ -68,7 +68,8 @@ static LineWalk open_columns(const Block *block, Point *lines, int count, Value 
     hoist(block, &lines[i]);
   }
   Value stride = body_stride(decoder->body, decoder->decoding->codes, axes_last(decoder->across));
-  return (LineWalk){decoder, lines, count, task->depth, 1, loop_mul(b, stride, loop_int(max_i64(count, 4)))};
+  return (LineWalk){decoder,     lines, count,
+                    task->depth, 1,     loop_mul(b, stride, loop_int(max_i64(count, 4)))};
 }
 
 static void pack_along_depth(const Block *block) {
@@ -96,13 +97,14 @@ static void multiply_along_depth(const Block *block) {
   Tile tile = tile_of_zeros(b, task->type, shape, DOT_LINES);
   Tile tiles[] = {tile, sets > 1 ? tile_of_zeros(b, task->type, shape, DOT_LINES) : tile};
   while (line_walk_next(&walk)) {
-    Value inside = body_active_lanes(task->body, &(Point){.lanes = tile.lanes, .count = walk.count});
+    Value inside =
+        body_active_lanes(task->body, &(Point){.lanes = tile.lanes, .count = walk.count});
     for (int i = 0; i < tile.width && value_exists(inside); i++)
       walk.vectors[i] = loop_select(b, inside, walk.vectors[i], loop_float(0));
     Value depth = loop_sub(b, walk.position, walk.range.begin);
     for (int row = 0; row < tile.height; row++)
-      tile_add_products(&tiles[walk.emitted % sets], row, load_row(block, row, depth, tile.lanes, walk.count),
-                        walk.vectors);
+      tile_add_products(&tiles[walk.emitted % sets], row,
+                        load_row(block, row, depth, tile.lanes, walk.count), walk.vectors);
   }
   for (int row = 0; row < tile.height; row++)
     for (int i = 0; i < tile.width; i++) {
@@ -132,7 +134,8 @@ static LineWalk open_depths(const Block *block, Point *lines, Value *depth) {
     hoist(block, &lines[i]);
   }
   Value stride = body_stride(body, decoder->decoding->codes, axis);
-  Value ahead = loop_mul(b, stride, loop_int((block->strip ? 2 * count : SHORT_LINES_AHEAD) / fields));
+  Value ahead =
+      loop_mul(b, stride, loop_int((block->strip ? 2 * count : SHORT_LINES_AHEAD) / fields));
   return (LineWalk){decoder, lines, count, block->task->columns.range, 1, ahead};
 }
 
@@ -176,7 +179,8 @@ static void decode_singly(const Block *block) {
   Point line = body_at_flat(body, &task->batch, task->variant->decoding.column_axes,
                             loop_add(b, task->columns.range.begin, column));
   Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
-  Point point = body_at_flat(body, &line, body->fusion->inner, loop_add(b, task->depth.begin, depth));
+  Point point =
+      body_at_flat(body, &line, body->fusion->inner, loop_add(b, task->depth.begin, depth));
   Value value = body_value(body, &point, block->decoder.expr);
   if (!block->strip) store_lines(block, column, depth, &value, 1);
   for (int row = 0; block->strip && row < task->variant->shape.height; row++)

@@ -50,7 +50,9 @@ def in_half_precision(n, k):
 
 def in_square_blocks(n, k):
     def decode(xp, q, scale):
-        return xp.reshape(xp.astype(xp.reshape(q, (n // 16, 16, -1, 16)), xp.float32) * scale, (n, k))
+        return xp.reshape(
+            xp.astype(xp.reshape(q, (n // 16, 16, -1, 16)), xp.float32) * scale, (n, k)
+        )
 
     return decode, codes(np.int8, n, k), scales(n // 16, 1, k // 16, 1)
 
@@ -93,8 +95,11 @@ def words_along_rows(n, k, bits=4):
     """As MLX's."""
 
     def decode(xp, q, scale, bias):
-        fields = (q[..., None] >> xp.arange(0, 32, bits, dtype=xp.uint32)) & (2**bits - 1)
-        return xp.reshape(xp.astype(xp.reshape(fields, (n, -1, 64)), xp.float32) * scale + bias, (n, k))
+        shifts = xp.arange(0, 32, bits, dtype=xp.uint32, device=q.device)
+        fields = (q[..., None] >> shifts) & (2**bits - 1)
+        return xp.reshape(
+            xp.astype(xp.reshape(fields, (n, -1, 64)), xp.float32) * scale + bias, (n, k)
+        )
 
     shape = n, k // 64, 1
     return decode, codes(np.uint32, n, k * bits // 32), scales(*shape), -scales(*shape)

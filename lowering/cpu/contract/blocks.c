@@ -22,6 +22,8 @@ enum {
   STREAMED_BYTES = 16 << 10,
   /* In vectors: shorter runs leave memory well short of its bandwidth. */
   SHORTEST_STREAM = 24,
+  /* Decoded in place: a page of bytes, whose sums stay in the first-level cache. */
+  DECODED_COLUMNS = 4096,
   /* Fewer rows are cheap to read again, so they take narrower blocks of columns. */
   MANY_ROWS = 256,
   /* The sums of more blocks than this are too many to add up in order. */
@@ -34,11 +36,15 @@ enum {
 static const double LAST_TASK_WAIT = 0.3;
 
 static int64_t deepest_block(const Tiling *tiling) {
-  if (tiling->variant.reading == READ_DOTS)
+  if (tiling->variant.reading == READ_DOTS && tiling->variant.strip_copy == COPY_NOTHING)
     return (int64_t)TILE_MOST_DEPTH * tiling->variant.shape.lanes;
   /* Transposed rows are copied again for each block of columns, so those are wide and shallow. */
   bool copies_bands = tiling->variant.strip_copy == COPY_ALONG_ROWS;
-  if (tile_packs(&tiling->variant)) return copies_bands ? TILE_MOST_DEPTH / 2 : TILE_MOST_DEPTH;
+  /* So are those of codes that lie along the columns, to span whole cache lines of them. */
+  bool decodes_bands = tile_decodes(&tiling->variant) && tiling->variant.reading == READ_PACKED;
+  if (tile_packs(&tiling->variant))
+    return copies_bands || decodes_bands ? TILE_MOST_DEPTH / 2 : TILE_MOST_DEPTH;
+  if (tile_decodes(&tiling->variant)) return TILE_MOST_DEPTH;
   return clamp_i64(STREAMED_BYTES / tiling->element_bytes / tiling->columns, FEWEST_STREAMS,
                    TILE_MOST_DEPTH);
 }
@@ -153,8 +159,9 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
                          bool for_threads) {
   const TileVariant *variant = &tiling->variant;
   int64_t blocks = divide_up(tiling->depth, deepest_block(tiling));
+  int64_t unit = variant->reading == READ_IN_PLACE ? 1 : variant->shape.lanes;
   int64_t depth = round_up(divide_up(tiling->depth, blocks),
-                           variant->reading == READ_IN_PLACE ? 1 : variant->shape.lanes);
+                           tile_decodes(variant) ? DECODING_DEPTH_UNIT : unit);
   LaunchShape shape = {
       variant->is_depthwise ? &cpu_depthwise : &cpu_tiles,
       variant,
@@ -166,11 +173,14 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
   /* The panels leave most of the cache to the next block's source, and to what streams past. */
   int64_t most_elements = TILE_SUMS_BYTES / tiling->element_bytes;
   int64_t cache_share = tiling->rows > MANY_ROWS || variant->strip_copy != COPY_NOTHING ? 3 : 6;
-  if (variant->strip_copy == COPY_ALONG_ROWS) cache_share = 2;
+  if (variant->strip_copy == COPY_ALONG_ROWS ||
+      (tile_decodes(variant) && variant->reading == READ_PACKED))
+    cache_share = 2;
   int64_t line_bytes = target->cache_bytes[1] / cache_share / depth;
   if (tile_packs(variant)) line_bytes = min_i64(line_bytes, TILE_PANEL_BYTES / depth);
   int64_t width = (int64_t)variant->shape.vectors * variant->shape.lanes;
   int64_t columns = clamp_i64(line_bytes / tiling->element_bytes, width, TILE_MOST_COLUMNS);
+  if (tile_decodes(variant) && !tile_packs(variant)) columns = DECODED_COLUMNS;
   int64_t units[] = {tile_count(&variant->shape, tiling->columns),
                      divide_up(tiling->rows, variant->shape.height), tiling->batch};
   int64_t *counts = shape.group_count;

@@ -30,7 +30,7 @@ typedef struct Model {
   int64_t layer_count, head_width;
   double epsilon, temperature;
   bool interleaved;
-  lt_program *programs[CHUNK + 1]; /* for each number of tokens, captured on first use */
+  lt_program *decoder; /* captured on first use */
 } Model;
 
 static void require(bool is_true, const char *complaint) {
@@ -157,6 +157,19 @@ static lt_tensor *attend(const Model *model, const Layer *layer, lt_tensor *x, l
   return lt_reshape(lt_swapaxes(mixed, 0, 1), (int64_t[]){length, -1}, 2);
 }
 
+static lt_tensor *transform(const Model *model, const Layer *layer, lt_tensor *x, lt_tensor *start,
+                            lt_tensor *positions, lt_tensor *end) {
+  lt_scope_begin();
+  lt_tensor *normed = lt_rms_norm(x, -1, layer->attention_norm, model->epsilon);
+  lt_tensor *mixed = attend(model, layer, normed, start, positions, end);
+  x = lt_add(x, apply(layer->attention_output, mixed));
+  normed = lt_rms_norm(x, -1, layer->feed_forward_norm, model->epsilon);
+  lt_tensor *hidden = lt_multiply(lt_silu(apply(layer->gate, normed)), apply(layer->up, normed));
+  x = lt_scope_keep(lt_add(x, apply(layer->down, hidden)));
+  lt_scope_end();
+  return x;
+}
+
 /* Puts the tokens in the cache from `start` on, and draws the one that follows them. */
 static lt_tensor *record_step(const Model *model, lt_tensor *tokens, lt_tensor *start) {
   int64_t length = lt_tensor_size(tokens);
@@ -166,12 +179,10 @@ static lt_tensor *record_step(const Model *model, lt_tensor *tokens, lt_tensor *
                      ? lt_quantized_embedding(model->embedding.quantized, tokens)
                      : lt_astype(lt_embedding(model->embedding.dense, tokens), LT_FLOAT32);
   for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
-    lt_tensor *normed = lt_rms_norm(x, -1, layer->attention_norm, model->epsilon);
-    lt_tensor *mixed = attend(model, layer, normed, start, positions, end);
-    x = lt_add(x, apply(layer->attention_output, mixed));
-    normed = lt_rms_norm(x, -1, layer->feed_forward_norm, model->epsilon);
-    lt_tensor *hidden = lt_multiply(lt_silu(apply(layer->gate, normed)), apply(layer->up, normed));
-    x = lt_add(x, apply(layer->down, hidden));
+    lt_tensor *next = transform(model, layer, x, start, positions, end);
+    lt_release(x);
+    x = next;
+    lt_sync(); /* outside a capture, each layer is then a small graph, and all share a plan */
   }
   x = lt_rms_norm(lt_slice(x, 0, -1, INT64_MAX, 1), -1, model->output_norm, model->epsilon);
   lt_tensor *scores = apply(model->output, x);
@@ -185,20 +196,24 @@ static lt_tensor *record_step(const Model *model, lt_tensor *tokens, lt_tensor *
   return lt_argmax(scores, NULL, 0, false);
 }
 
-/* The position is a tensor, so one program serves every position. */
+/* The position is a tensor, so one program decodes at every position. */
 static int64_t step(Model *model, const int64_t *tokens, int64_t start, int64_t length) {
   lt_scope_begin();
   lt_tensor *arguments[] = {lt_from_host(tokens + start, LT_INT64, &length, 1, NULL),
                             lt_from_host(&start, LT_INT64, NULL, 0, NULL)};
   lt_tensor *stand_ins[2], *result = NULL;
-  if (!model->programs[length] && lt_capture_begin(arguments, 2, stand_ins) == LT_OK) {
+  if (length == 1 && !model->decoder && lt_capture_begin(arguments, 2, stand_ins) == LT_OK) {
     result = record_step(model, stand_ins[0], stand_ins[1]);
-    model->programs[length] = lt_capture_end(&result, 1);
+    model->decoder = lt_capture_end(&result, 1);
   }
   check();
+  if (length == 1)
+    lt_program_run(model->decoder, arguments, 2, &result, 1);
+  else
+    result = record_step(model, arguments[0], arguments[1]);
+  check();
   int64_t token = 0;
-  if (lt_program_run(model->programs[length], arguments, 2, &result, 1) == LT_OK)
-    lt_to_host(result, &token, sizeof token);
+  lt_to_host(result, &token, sizeof token);
   lt_scope_end();
   check();
   return token;
@@ -239,8 +254,7 @@ static double number(const char *text, double least) {
 }
 
 static void release(Model *model) {
-  for (int i = 0; i <= CHUNK; i++)
-    lt_program_release(model->programs[i]);
+  lt_program_release(model->decoder);
   for (const Layer *at = model->layers; at < model->layers + model->layer_count; at++) {
     Linear all[] = {at->query, at->key, at->value, at->attention_output,
                     at->gate,  at->up,  at->down};

@@ -8,10 +8,7 @@ from llama_files import Checkpoint, Weight
 import lazytensor as lt
 from lazytensor import Quantized, Tensor, nn
 
-# A prompt goes through in chunks, and each length of chunk is a program of its own. So the last
-# chunk is padded to a multiple of CHUNK_STEP.
-CHUNK = 256
-CHUNK_STEP = 32
+CHUNK = 256  # the most tokens of a prompt that go through the layers together
 
 
 class Linear(NamedTuple):
@@ -43,6 +40,14 @@ class Layer(NamedTuple):
     down: Linear
     keys: Tensor  # [key heads, capacity, head width], as are the values
     values: Tensor
+
+
+class Place(NamedTuple):
+    """Where some tokens are in the context."""
+
+    start: Tensor
+    positions: Tensor
+    end: Tensor
 
 
 class Sampling(NamedTuple):
@@ -90,7 +95,7 @@ class Llama:
 
         def layer(name: str) -> Layer:
             key, head_width = linear(f"{name}.attn_k"), self.config.head_width
-            shape = key.weight.shape[0] // head_width, self.context + CHUNK_STEP, head_width
+            shape = key.weight.shape[0] // head_width, self.context, head_width
             return Layer(
                 attention_norm=vector(f"{name}.attn_norm.weight"),
                 query=linear(f"{name}.attn_q"),
@@ -117,9 +122,7 @@ class Llama:
     def norm(self, x: Tensor, weight: Tensor) -> Tensor:
         return nn.rms_norm(x, weight, eps=self.config.epsilon)
 
-    def attend(
-        self, x: Tensor, layer: Layer, start: Tensor, positions: Tensor, end: Tensor
-    ) -> Tensor:
+    def attend(self, x: Tensor, layer: Layer, place: Place) -> Tensor:
         """Writes the keys and values of x into the cache, and looks at all of those up to them."""
 
         def heads(y: Tensor) -> Tensor:
@@ -128,36 +131,42 @@ class Llama:
 
         def turned(y: Tensor) -> Tensor:
             interleaved = self.config.interleaved
-            return nn.rotary_embedding(y, positions, self.frequencies, interleaved=interleaved)
+            return nn.rotary_embedding(
+                y, place.positions, self.frequencies, interleaved=interleaved
+            )
 
         query, key = turned(heads(layer.query(x))), turned(heads(layer.key(x)))
-        lt.dynamic_update(layer.keys, key, start, axis=1, out=layer.keys)
-        lt.dynamic_update(layer.values, heads(layer.value(x)), start, axis=1, out=layer.values)
-        mixed = nn.cached_attention(query, layer.keys, layer.values, end)
+        lt.dynamic_update(layer.keys, key, place.start, axis=1, out=layer.keys)
+        lt.dynamic_update(
+            layer.values, heads(layer.value(x)), place.start, axis=1, out=layer.values
+        )
+        mixed = nn.cached_attention(query, layer.keys, layer.values, place.end)
         return lt.reshape(lt.permute_dims(mixed, (1, 0, 2)), (x.shape[0], -1))
 
-    def logits(self, tokens: Tensor, start: Tensor, rows: Tensor | None = None) -> Tensor:
-        """Puts the tokens in the cache from `start` on, and scores what could follow each of them,
-        or only those at the indices `rows`."""
-        positions, end = start + lt.arange(tokens.shape[0]), start + tokens.shape[0]
+    def feed_forward(self, x: Tensor, layer: Layer) -> Tensor:
+        return layer.down(nn.silu(layer.gate(x)) * layer.up(x))
+
+    def transform(self, x: Tensor, layer: Layer, place: Place, only_last: bool) -> Tensor:
+        mixed = self.attend(self.norm(x, layer.attention_norm), layer, place)
+        if only_last:
+            x, mixed = x[-1:], mixed[-1:]
+        x = x + layer.attention_output(mixed)
+        return x + self.feed_forward(self.norm(x, layer.feed_forward_norm), layer)
+
+    def logits(self, tokens: Tensor, start: Tensor, *, only_last: bool = False) -> Tensor:
+        """Puts the tokens in the cache from `start` on, and scores what could follow each."""
+        place = Place(start, start + lt.arange(tokens.shape[0]), start + tokens.shape[0])
         x = self.embedding.rows(tokens)
         for layer in self.layers:
-            mixed = self.attend(self.norm(x, layer.attention_norm), layer, start, positions, end)
-            if rows is not None and layer is self.layers[-1]:  # Nothing reads the other rows now.
-                x, mixed = x[rows], mixed[rows]
-            x = x + layer.attention_output(mixed)
-            normed = self.norm(x, layer.feed_forward_norm)
-            x = x + layer.down(nn.silu(layer.gate(normed)) * layer.up(normed))
+            x = self.transform(x, layer, place, only_last and layer is self.layers[-1])
+            lt.sync()  # Outside a capture, each layer is then a small graph, and all share a plan.
         return self.output(self.norm(x, self.output_norm))
 
     # The position is a tensor and not a Python number, so one captured program serves them all.
     @lt.compile
-    def step(
-        self, tokens: Tensor, start: Tensor, last: Tensor | None, sampling: Sampling
-    ) -> tuple[Tensor, Tensor]:
-        """The token that follows the one at index `last`, or the only one, and its position."""
-        token = sampling.draw(self.logits(tokens, start, last))
-        return token, start + (1 if last is None else last[0] + 1)
+    def decode(self, token: Tensor, position: Tensor, sampling: Sampling) -> tuple[Tensor, Tensor]:
+        """The next token, and its position."""
+        return sampling.draw(self.logits(token, position)), position + 1
 
     def generate(
         self, prompt: Sequence[int], sampling: Sampling = GREEDY, cached: int = 0
@@ -166,16 +175,11 @@ class Llama:
         tokens of the prompt are those that the cache already begins with."""
         if not cached < len(prompt) <= self.context:
             raise ValueError(f"{len(prompt)} tokens do not fit a context of {self.context}")
-        position = lt.asarray(cached)
         for start in range(cached, len(prompt), CHUNK):
-            chunk = list(prompt[start : start + CHUNK])
-            if len(chunk) == 1:
-                token, position = self.step(lt.asarray(chunk), position, None, sampling)
-            else:  # Later tokens overwrite the padding before anything can see it.
-                padded = lt.asarray(chunk + [0] * (-len(chunk) % CHUNK_STEP))
-                last = lt.asarray([len(chunk) - 1])
-                token, position = self.step(padded, position, last, sampling)
+            chunk = lt.asarray(prompt[start : start + CHUNK])
+            token = sampling.draw(self.logits(chunk, lt.asarray(start), only_last=True))
         yield int(token.item())
+        position = lt.asarray(len(prompt))
         for _ in range(len(prompt), self.context):
-            token, position = self.step(token, position, None, sampling)
+            token, position = self.decode(token, position, sampling)
             yield int(token.item())

@@ -67,13 +67,17 @@ static void assert_holds_only(Way way, float value) {
 
 TEST_EACH(a_save_over_a_loaded_file_leaves_its_tensors_as_they_were, 4) {
   Way way = choose_way(_i);
-  ASSERT_OK(save_number(way, 1));
+  lt_tensor *large = lt_ones(SHAPE(1 << 14), LT_FLOAT32, NULL); /* so it shares the mapping */
+  ASSERT_OK(save(way.name, large, large, way.shard_bytes));
+  lt_release(large);
   lt_tensor *old = load(way.name, "a");
   for (int value = 2; value < 5; value++) {
     ASSERT_OK(save_number(way, (float)value));
     assert_holds_only(way, (float)value);
   }
-  ASSERT_FLOATS(old, 1);
+  lt_tensor *sum = sum_of(old);
+  ASSERT_FLOATS(sum, 1 << 14);
+  lt_release(sum);
   lt_release(old);
 }
 

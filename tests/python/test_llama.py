@@ -147,7 +147,7 @@ def test_a_conversation_has_the_tokens_of_transformers(llama3, form):
     assert llama3.tokenizer.eos_token_id in language.stops
 
 
-def test_a_second_turn_reads_only_what_is_new_and_gives_the_same_reply(llama3, monkeypatch):
+def test_a_second_turn_reads_only_what_is_new_and_gives_the_same_reply(llama3):
     def second_reply(forgets):
         model, starts = Llama(read_model(llama3.file), CONTEXT), []
         generate, chat = model.generate, llama.Chat(model, llama3.file, Sampling(), "")
@@ -156,7 +156,6 @@ def test_a_second_turn_reads_only_what_is_new_and_gives_the_same_reply(llama3, m
         chat.cached = [] if forgets else chat.cached
         return "".join(chat.reply("So?", 8)), starts[1]
 
-    monkeypatch.setattr("llama_model.CHUNK", 32)
     (reply, start), (expected, _) = second_reply(False), second_reply(True)
     assert reply == expected != ""
     assert start >= len("user Hi assistant")

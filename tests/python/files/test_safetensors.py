@@ -97,7 +97,7 @@ def test_no_tensors_make_a_valid_file(path):
 
 
 def test_what_we_write_is_aligned_so_loading_copies_nothing(path):
-    lt.save(path, {dtype: sample(dtype, (3,)) for dtype in DTYPES if dtype != "bfloat16"})
+    lt.save(path, {dtype: sample(dtype, (2**16 + 3,)) for dtype in DTYPES if dtype != "bfloat16"})
     cpu = lt.Device("cpu")
     before = cpu.memory()["live"]
     loaded = lt.load(path, device=cpu)
@@ -105,15 +105,15 @@ def test_what_we_write_is_aligned_so_loading_copies_nothing(path):
 
 
 def test_a_loaded_tensor_is_frozen_and_writing_to_it_leaves_the_file(path, counters):
-    save_file({"w": np.float32([1, 2])}, path)
+    save_file({"w": np.tile(np.float32([1, 2]), 2**13)}, path)
     w = lt.load(path, device="cpu")["w"]
-    x = lt.broadcast_to(lt.asarray([1.0, 1.0], device="cpu"), (32, 2))
+    x = lt.broadcast_to(lt.asarray(1.0, device="cpu"), (32, 2**14))
     for _ in range(3):
-        assert (x * (w * w * w)).tolist()[0] == [1, 8]
+        assert np.asarray(x * (w * w * w))[0, :2].tolist() == [1, 8]
     assert counters("KeptHits")
     w += w
-    assert w.tolist() == [2, 4]
-    assert load_file(path)["w"].tolist() == [1, 2]
+    assert w[:2].tolist() == [2, 4]
+    assert load_file(path)["w"][:2].tolist() == [1, 2]
 
 
 def test_offsets_past_4_gb_are_read(path):

@@ -118,6 +118,8 @@ class Llama:
         self.frequencies = lt.asarray(self.config.frequencies, dtype=lt.float32)
         if unused:
             raise ValueError(f"the model has a weight that a Llama does not: {min(unused)}")
+        # Capturing now leaves the planner's memory to the cache, and no pause after a first token.
+        self.decode(lt.asarray([0]), lt.asarray(0))
 
     def norm(self, x: Tensor, weight: Tensor) -> Tensor:
         return nn.rms_norm(x, weight, eps=self.config.epsilon)
@@ -164,9 +166,8 @@ class Llama:
 
     # The position is a tensor and not a Python number, so one captured program serves them all.
     @lt.compile
-    def decode(self, token: Tensor, position: Tensor, sampling: Sampling) -> tuple[Tensor, Tensor]:
-        """The next token, and its position."""
-        return sampling.draw(self.logits(token, position)), position + 1
+    def decode(self, token: Tensor, position: Tensor) -> Tensor:
+        return self.logits(token, position)
 
     def generate(
         self, prompt: Sequence[int], sampling: Sampling = GREEDY, cached: int = 0
@@ -179,7 +180,6 @@ class Llama:
             chunk = lt.asarray(prompt[start : start + CHUNK])
             token = sampling.draw(self.logits(chunk, lt.asarray(start), only_last=True))
         yield int(token.item())
-        position = lt.asarray(len(prompt))
-        for _ in range(len(prompt), self.context):
-            token, position = self.decode(token, position, sampling)
+        for position in range(len(prompt), self.context):
+            token = sampling.draw(self.decode(token, lt.asarray(position)))
             yield int(token.item())

@@ -9,7 +9,7 @@ typedef struct Streams {
   /* The columns schedule, on wide rows. */
   int64_t sweep_height, sweep_width;
   bool sweeps_prefetch_far; /* the next rows go to the second-level cache, not the first */
-  /* The rows schedule. */
+  /* The rows and packed schedules. */
   int64_t band_height;
   bool bands_look_ahead;
 } Streams;

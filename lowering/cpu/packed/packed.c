@@ -1,6 +1,7 @@
 /* Decides whether a fusion suits the tiles of packed.h, and cuts it into tasks. */
 #include "lowering/cpu/packed/packed.h"
 
+#include "lowering/cpu/streams.h"
 #include "support/integers.h"
 
 enum {
@@ -9,6 +10,8 @@ enum {
   TASK_ITEMS = 64,
   /* Positions: about a microsecond, since a task costs a few dozen instructions. */
   TASK_SIZE = 1 << 12,
+  /* A prefetcher needs a long run to get going. */
+  STREAM_BANDS = 8,
 };
 
 static bool has_plain_sums(const Fusion *fusion) {
@@ -56,6 +59,24 @@ static void choose_tile(const Target *target, const Fusion *fusion, PackedVarian
   variant->items = variant->item_axis == NONE ? 1 : (int32_t)target->vector_registers / 4;
 }
 
+/* One item uses each weight once, so memory sets its pace. */
+static void choose_streams(const Target *target, PackedVariant *variant) {
+  Streams best = streams_of(target);
+  variant->streams = variant->items == 1 ? (int32_t)best.band_height : 1;
+  variant->prefetches = variant->items == 1 && (best.bands_look_ahead || best.band_height == 1);
+}
+
+/* Streams want long runs, so their tasks are few, and as many for each thread. */
+static int64_t count_band_tasks(const Target *target, const Fusion *fusion,
+                                const PackedVariant *variant) {
+  int64_t bands = fusion_size(fusion, packed_band_axes(fusion, variant));
+  int64_t tasks = divide_up(fusion_size(fusion, fusion_all_axes(fusion)), TASK_SIZE);
+  if (variant->streams > 1)
+    tasks = min_i64(tasks, round_up(divide_up(bands, (int64_t)variant->streams * STREAM_BANDS),
+                                    target->thread_hint));
+  return min_i64(tasks, bands);
+}
+
 bool packed_schedule(Planner *planner, const Fusion *fusion) {
   if (!fusion_unpacks(fusion) || !has_plain_sums(fusion)) return false;
   PackedVariant variant = {axes_last(fusion_outer_axes(fusion))};
@@ -64,24 +85,19 @@ bool packed_schedule(Planner *planner, const Fusion *fusion) {
     return false;
   variant.band = (int32_t)fusion->extents[variant.band_axis];
   choose_tile(planner->target, fusion, &variant);
+  choose_streams(planner->target, &variant);
   if (variant.band % (variant.vectors * variant.lanes) != 0) return false;
 
   int64_t items = variant.item_axis == NONE ? 1 : fusion->extents[variant.item_axis];
-  int64_t bands = fusion_size(fusion, packed_band_axes(fusion, &variant));
-  int64_t task_items = round_up(divide_up(items, divide_up(items, TASK_ITEMS)), variant.items);
-  int64_t task_bands =
-      divide_up(TASK_SIZE, task_items * variant.band * fusion_size(fusion, fusion->inner));
   uint32_t looped_axes = fusion->inner & ~variant.unrolled_axes;
-  LaunchShape shape = {&cpu_packed,
-                       &variant,
-                       sizeof variant,
-                       .literal_axes = 1u << variant.band_axis,
-                       .fixed_axes =
-                           variant.unrolled_axes | (looped_axes ? 1u << axes_last(looped_axes) : 0),
-                       .parameters = {[PACKED_BANDS] = task_bands, [PACKED_ITEMS] = task_items},
-                       .parameter_count = PACKED_BLOCK_COUNT,
-                       .group_count = {[PACKED_BANDS] = divide_up(bands, task_bands),
-                                       [PACKED_ITEMS] = divide_up(items, task_items)}};
+  LaunchShape shape = {
+      &cpu_packed,
+      &variant,
+      sizeof variant,
+      .literal_axes = 1u << variant.band_axis,
+      .fixed_axes = variant.unrolled_axes | (looped_axes ? 1u << axes_last(looped_axes) : 0),
+      .group_count = {[PACKED_BANDS] = count_band_tasks(planner->target, fusion, &variant),
+                      [PACKED_ITEMS] = divide_up(items, TASK_ITEMS)}};
   planner_launch(planner, fusion, &shape);
   return true;
 }

@@ -14,12 +14,14 @@ typedef struct PackedVariant {
   int32_t band_axis, band; /* and its extent */
   int32_t item_axis;       /* NONE if there is one item */
   int32_t lanes, vectors, items;
+  int32_t streams; /* how many bands a task reads at once */
+  int32_t prefetches;
   uint32_t unrolled_axes;
   int32_t extents[LT_MAX_RANK]; /* of those */
 } PackedVariant;
 
-/* The dimensions of the group id, and the parameters that give their blocks. */
-typedef enum PackedBlock { PACKED_BANDS, PACKED_ITEMS, PACKED_BLOCK_COUNT } PackedBlock;
+/* The dimensions of the group id. Each is shared out evenly. */
+typedef enum PackedDimension { PACKED_BANDS, PACKED_ITEMS } PackedDimension;
 
 extern const Schedule cpu_packed;
 

@@ -34,6 +34,7 @@ static const struct {
     {"__spirv_", builtins_of_spirv, always, {"_R", "_R"}},
     {"lt_cpu_", builtins_of_cpu, is_for_cpu, {"_v", "_p"}},
     {"lt_cpu_", builtins_of_dots, is_for_cpu, {"_v", "_v"}},
+    {"lt_cpu_", builtins_of_widening, is_for_cpu, {"_v", "_v"}},
 };
 
 /* A mangled name is "_Z", a length, the name, and the types of the parameters. */

@@ -24,7 +24,8 @@ struct Builtin {
 
 /* Each ends with a row that has no name. */
 extern const Builtin builtins_of_spirv[], builtins_of_opencl[], builtins_of_sleef[],
-    builtins_of_libclc[], builtins_of_nvptx[], builtins_of_cpu[], builtins_of_dots[];
+    builtins_of_libclc[], builtins_of_nvptx[], builtins_of_cpu[], builtins_of_dots[],
+    builtins_of_widening[];
 
 /* The intrinsic builtin->text, of the same operands. */
 LLVMValueRef builtins_call_intrinsic(Call *call);

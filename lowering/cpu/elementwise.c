@@ -4,11 +4,27 @@
 #include "lowering/cpu/shuffles.h"
 #include "lowering/cpu/turning.h"
 
+/* Takes `unroll` vectors as one for as long as it can, and returns the columns that are left. */
+static Range sweep_widened(const Body *body, const NestVariant *variant, const Point *row,
+                           Range columns) {
+  LoopBuilder *b = body->b;
+  int step = variant->unroll * variant->lanes;
+  Value whole_end = range_whole_end(b, columns, step);
+  Value index = loop_for(b, columns.begin, whole_end, loop_int(step));
+  Point point = body_along(body, row, variant->vector_axis, index, variant->lanes, (Value){0});
+  nest_look_ahead(body, &point);
+  loop_widen(b, variant->unroll);
+  body_emit_stores(body, &point, true);
+  loop_end(b);
+  return (Range){whole_end, columns.end};
+}
+
 static void emit_elementwise(Body *body, const void *opaque) {
   const NestVariant *variant = opaque;
   body->streams = variant->streams;
   Range columns = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
   Point row = nest_open_rows(body, variant);
+  if (variant->unroll > 1) columns = sweep_widened(body, variant, &row, columns);
   for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {
     nest_look_ahead(body, &sweep.point);
     body_emit_stores(body, &sweep.point, body->fusion->kind == FUSION_MAP);

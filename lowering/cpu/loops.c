@@ -115,7 +115,8 @@ static void cut_into_tasks(const Target *target, const Fusion *fusion, const Nes
     width =
         variant->across_axis == NONE ? widest_columns(target, fusion, shape, budget) : TURNING_SIDE;
   }
-  cut(shape, NEST_VECTOR_BLOCK, columns, width, LOOP_MAX_LANES);
+  int64_t trip = shape->schedule == &cpu_elementwise ? variant->unroll * variant->lanes : 1;
+  cut(shape, NEST_VECTOR_BLOCK, columns, width, max_i64(trip, LOOP_MAX_LANES));
   cut(shape, NEST_ROW_BLOCK, rows, height, row_multiple);
   cut(shape, NEST_REST_BLOCK, fusion_size(fusion, nest_rest_axes(fusion, variant)),
       budget / columns / rows, 1);
@@ -139,6 +140,7 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
       (way->schedule == &cpu_columns ? target->has_mask_registers != 0
                                      : nest_masks_every_vector(target, fusion));
   variant->unroll = way->schedule == &cpu_rows && fusion->kind != FUSION_SCAN ? UNROLL : 1;
+  if (way->schedule == &cpu_elementwise) variant->unroll = vectorise_widening(fusion, way);
 
   LaunchShape shape = {way->schedule, variant, sizeof *variant, 1u << way->vector_axis,
                        .parameter_count = NEST_PARAMETER_COUNT};

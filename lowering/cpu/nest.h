@@ -9,7 +9,7 @@
 typedef struct NestVariant {
   int32_t vector_axis, lanes;
   int32_t row_axis;           /* the outer axis that gets the next loop out, or NONE */
-  int32_t unroll;             /* how many vectors each trip along an inner axis takes */
+  int32_t unroll;             /* how many vectors a trip takes: along an inner axis, or widened */
   int32_t masks_every_vector; /* one copy of the body serves both the whole vectors and the tail */
   int32_t exceeds_caches;     /* its data must come from memory, so it is read as streams.h says */
   int32_t streams;            /* its stores bypass the caches */

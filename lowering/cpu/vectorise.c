@@ -119,3 +119,31 @@ Vectorisation vectorise(const Target *target, const Fusion *fusion) {
   if (fusion->kind == FUSION_SCATTER && lowest > (double)fusion_cost(fusion)) best.schedule = NULL;
   return best;
 }
+
+/* On integers these are a few operators, with no call and no branch, as loop_widen needs. */
+static const bool widens[PRIM_COUNT] = {
+    [PRIM_INPUT] = true,      [PRIM_SCALAR] = true,     [PRIM_CONSTANT] = true,
+    [PRIM_CAST] = true,       [PRIM_BITCAST] = true,    [PRIM_NEGATE] = true,
+    [PRIM_ABS] = true,        [PRIM_NOT] = true,        [PRIM_ADD] = true,
+    [PRIM_SUBTRACT] = true,   [PRIM_MULTIPLY] = true,   [PRIM_MAXIMUM] = true,
+    [PRIM_MINIMUM] = true,    [PRIM_AND] = true,        [PRIM_OR] = true,
+    [PRIM_XOR] = true,        [PRIM_SHIFT_LEFT] = true, [PRIM_SHIFT_RIGHT] = true,
+    [PRIM_EQUAL] = true,      [PRIM_NOT_EQUAL] = true,  [PRIM_LESS] = true,
+    [PRIM_LESS_EQUAL] = true, [PRIM_WHERE] = true,
+};
+
+int vectorise_widening(const Fusion *fusion, const Vectorisation *way) {
+  if (fusion->kind != FUSION_MAP || way->lanes == 1) return 1;
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (!widens[expr->prim] || dtype_bytes(expr->dtype) >= (int64_t)sizeof(float) ||
+        type_is_float(arithmetic_register_type(expr->dtype)))
+      return 1;
+  int64_t narrowest = sizeof(float);
+  for (int i = 0; i < fusion->access_count; i++) {
+    int64_t stride = fusion->accesses[i].strides[way->vector_axis];
+    if (stride == 0 && !fusion_stores_to(fusion, i)) continue;
+    if (stride != 1) return 1;
+    narrowest = min_i64(narrowest, dtype_bytes(fusion->accesses[i].dtype));
+  }
+  return (int)((int64_t)sizeof(float) / narrowest);
+}

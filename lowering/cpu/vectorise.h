@@ -10,3 +10,6 @@ typedef struct Vectorisation {
 } Vectorisation;
 
 Vectorisation vectorise(const Target *target, const Fusion *fusion);
+
+/* How many of an elementwise way's vectors to join, so that narrow integers fill a register. */
+int vectorise_widening(const Fusion *fusion, const Vectorisation *way);

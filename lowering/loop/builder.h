@@ -145,6 +145,9 @@ Value loop_shuffle(LoopBuilder *b, Value x, Value y, const int *picks, int lanes
 Value loop_slice(LoopBuilder *b, Value vector, int first, int lanes);
 Value loop_any(LoopBuilder *b, Value conditions);
 Value loop_all(LoopBuilder *b, Value conditions);
+/* With the CPU extension: up to the next control flow, each vector that is loaded or stored stands
+ * for `copies` neighbours. Only operations on integers, lane by lane, may come between. */
+void loop_widen(LoopBuilder *b, int copies);
 
 /* ---- Memory. An index is an integer that counts elements; a vector needs only their alignment.
  */

@@ -76,3 +76,7 @@ Value loop_any(LoopBuilder *b, Value conditions) {
 Value loop_all(LoopBuilder *b, Value conditions) {
   return loop_not(b, loop_any(b, loop_not(b, conditions)));
 }
+
+void loop_widen(LoopBuilder *b, int copies) {
+  loop_append(b, (Instruction){OP_EXTENSION, .operands = {loop_int(copies)}, .name = "widen"});
+}

@@ -13,6 +13,14 @@
  *   void lt_cpu_prefetch_p<n>(i8 *p)                  any address is allowed
  *   void lt_cpu_prefetch_far_p<n>(i8 *p)              the same, short of the first-level cache
  *
+ * SPIR-V has at most 16 lanes, too few for bytes to fill a register. After
+ *
+ *   void lt_cpu_widen(copies)   a constant from 1 to 4
+ *
+ * and up to the end of its block, each load and whole or streamed store of a vector covers `copies`
+ * of them, end to end. What is loaded may go through binary operators, conversions, comparisons of
+ * integers and selections, and any other vector that it meets there is repeated.
+ *
  * The dot products take vectors of i32 that are as wide as the device's. In each lane they add to
  * `sum` the products of the parts of `x` with those of `y`. Bytes of `x` are unsigned, and all else
  * is signed.

@@ -21,6 +21,7 @@ typedef struct Target {
   int64_t vector_registers;
   int64_t has_mask_registers;
   int64_t has_byte_dots;
+  int64_t has_bfloat16_dots;
   int64_t is_intel;
   int64_t cache_bytes[3];
 
@@ -33,8 +34,9 @@ typedef struct Target {
   /* About how many threads a CPU has. It may change how independent work is cut into tasks, but
    * never a kernel or a result, so it is not hashed. */
   int64_t thread_hint;
-  /* A setting, which picks among kernels and changes none. */
+  /* Settings, which pick among kernels and change none. */
   int64_t allows_winograd;
+  int64_t allows_bfloat16_dots;
 } Target;
 
 enum { TARGET_HASHED_BYTES = offsetof(Target, thread_hint) };

@@ -1,4 +1,4 @@
-/* The integer dot products of the CPU extension (extension/cpu_extension.h). */
+/* The dot products of the CPU extension (extension/cpu_extension.h). */
 #include "driver/compiler/builtins.h"
 
 /* Those of the level's own vectors, which are the only ones that are allowed. */
@@ -69,9 +69,63 @@ static LLVMValueRef dot_bytes(Call *call) {
   return ir_intrinsic(call->c, byte_intrinsics[request->level], NULL, 0, operands, 3);
 }
 
+/* Doubles that would round to a subnormal float become zeros of their sign. As on x86, that is
+ * judged after rounding to 24 bits with no limit on the exponent. */
+static LLVMValueRef flushed(Call *call, LLVMValueRef x) {
+  static const double least_normal = 0x1p-126 * (1 - 0x1p-25);
+  LLVMBuilderRef builder = call->builder;
+  LLVMTypeRef type = LLVMTypeOf(x);
+  LLVMValueRef is_tiny =
+      LLVMBuildFCmp(builder, LLVMRealOLT, ir_simple_intrinsic(call->c, "llvm.fabs", &x, 1),
+                    ir_constant(type, LLVMConstReal(ir_element(type), least_normal)), "");
+  return LLVMBuildSelect(builder, is_tiny, LLVMBuildFMul(builder, x, LLVMConstNull(type), ""), x,
+                         "");
+}
+
+static LLVMValueRef to_double(Call *call, LLVMValueRef x) {
+  LLVMTypeRef type = ir_vector(LLVMDoubleTypeInContext(call->c->context), ir_lanes(call->type));
+  return LLVMBuildFPExt(call->builder, x, type, "");
+}
+
+static LLVMValueRef half_of(Call *call, LLVMValueRef pairs, bool is_high) {
+  LLVMBuilderRef builder = call->builder;
+  LLVMValueRef width = ir_constant(LLVMTypeOf(pairs), ir_i32(call->c, 16));
+  if (is_high) pairs = LLVMBuildLShr(builder, pairs, width, "");
+  LLVMValueRef bits = LLVMBuildShl(builder, pairs, width, "");
+  return flushed(call, to_double(call, LLVMBuildBitCast(builder, bits, call->type, "")));
+}
+
+/* VDPBF16PS as Intel describes it, but for the payloads of NaNs. A double holds each product
+ * exactly, and has bits enough that rounding a sum twice is like rounding it once. */
+static LLVMValueRef dot_bfloat16_in_software(Call *call, LLVMValueRef x, LLVMValueRef y) {
+  LLVMBuilderRef builder = call->builder;
+  LLVMValueRef sum = flushed(call, to_double(call, call->operands[0])), rounded = NULL;
+  for (int is_high = 1; is_high >= 0; is_high--) {
+    LLVMValueRef left = half_of(call, x, is_high), right = half_of(call, y, is_high);
+    sum = LLVMBuildFAdd(builder, sum, LLVMBuildFMul(builder, left, right, ""), "");
+    rounded = LLVMBuildFPTrunc(builder, flushed(call, sum), call->type, "");
+    sum = to_double(call, rounded);
+  }
+  return rounded;
+}
+
+static LLVMValueRef dot_bfloat16(Call *call) {
+  Compilation *c = call->c;
+  if (!c->request->bfloat16) COMPILE_FAIL(c, "this processor has no lt_cpu_dot_bfloat16");
+  LLVMValueRef operands[] = {call->operands[0], in_lanes(call, 1, 32), in_lanes(call, 2, 32)};
+  LLVMTypeRef sums =
+      ir_vector(LLVMFloatTypeInContext(c->context), ir_lanes(LLVMTypeOf(operands[1])));
+  if (call->type != sums || LLVMTypeOf(operands[0]) != sums)
+    COMPILE_FAIL(c, "lt_cpu_dot_bfloat16 adds to a whole vector of floats");
+  if (c->request->bfloat16 == CPU_BFLOAT16_SOFTWARE)
+    return dot_bfloat16_in_software(call, operands[1], operands[2]);
+  return ir_intrinsic(c, "llvm.x86.avx512bf16.dpbf16ps.512", NULL, 0, operands, 3);
+}
+
 const Builtin builtins_of_dots[] = {
     {"dot_pairs", 3, dot_pairs},
     {"dot_halves", 3, dot_halves},
     {"dot_bytes", 3, dot_bytes},
+    {"dot_bfloat16", 3, dot_bfloat16},
     {0},
 };

@@ -18,6 +18,7 @@ typedef struct CompileRequest {
   bool has_float64;
   CpuLevel level;
   bool has_vnni;
+  CpuBfloat16 bfloat16;
 } CompileRequest;
 
 /* Appends the body of a native binary, and the assembly if the options ask for it. For CODE_PTX the

@@ -15,6 +15,7 @@ static const ze_device_fp_flags_t ieee_floats =
 
 static Device cpu;
 static CpuLevel level;
+static CpuBfloat16 bfloat16;
 static CpuExtensionProperties extension;
 
 static void fill_in_extension(void) {
@@ -22,18 +23,21 @@ static void fill_in_extension(void) {
   extension.vector_registers = level == CPU_AVX512 ? 32 : 16;
   extension.has_mask_registers = level == CPU_AVX512;
   extension.has_byte_dots = cpu_host_has_vnni(level);
+  extension.has_bfloat16_dots = bfloat16 != CPU_BFLOAT16_NONE;
   extension.is_intel = cpu_host_is_intel();
   for (int i = 0; i < 3; i++)
     extension.cache_bytes[i] = cpu_host_cache_bytes(i);
   extension.private_bytes = CPU_PRIVATE_BYTES;
-  snprintf(extension.code_identity, sizeof extension.code_identity, "cpu %s%s %s",
-           cpu_level_name(level), extension.has_byte_dots ? "+vnni" : "", compiler_id);
+  snprintf(extension.code_identity, sizeof extension.code_identity, "cpu %s%s%s %s",
+           cpu_level_name(level), extension.has_byte_dots ? "+vnni" : "",
+           extension.has_bfloat16_dots ? "+bf16" : "", compiler_id);
 }
 
 static uint32_t discover(const char *kind, Device **devices, uint32_t capacity) {
   (void)kind;
   level = cpu_host_level();
   if (level == CPU_LEVEL_COUNT || capacity == 0) return 0;
+  bfloat16 = cpu_host_bfloat16(level);
   fill_in_extension();
   uint64_t memory_bytes = cpu_host_memory_bytes();
   cpu = (Device){
@@ -92,7 +96,8 @@ static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions optio
                             .kind = CODE_CPU,
                             .has_float64 = true,
                             .level = level,
-                            .has_vnni = extension.has_byte_dots};
+                            .has_vnni = extension.has_byte_dots,
+                            .bfloat16 = bfloat16};
   return compiler_run(&request, body, log);
 }
 

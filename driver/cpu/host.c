@@ -29,13 +29,21 @@ static CpuLevel processor_level(void) {
   return has_avx512 ? CPU_AVX512 : CPU_AVX2;
 }
 
+static const char software_bfloat16[] = "+bf16";
+
+static bool names_level(const char *limit, CpuLevel level) {
+  size_t length = strlen(cpu_level_name(level));
+  return strncmp(limit, cpu_level_name(level), length) == 0 &&
+         (!limit[length] || strcmp(limit + length, software_bfloat16) == 0);
+}
+
 CpuLevel cpu_host_level(void) {
   const char *limit = getenv(CPU_EXTENSION_FEATURES_VARIABLE);
   if (!limit || !limit[0]) return processor_level();
   for (CpuLevel level = 0; level < CPU_LEVEL_COUNT; level++)
-    if (strcmp(limit, cpu_level_name(level)) == 0)
-      return (CpuLevel)min_i64(level, processor_level());
-  error_set(LT_ERROR_ARGUMENT, "%s must be sse, avx2 or avx512", CPU_EXTENSION_FEATURES_VARIABLE);
+    if (names_level(limit, level)) return (CpuLevel)min_i64(level, processor_level());
+  error_set(LT_ERROR_ARGUMENT, "%s must be sse, avx2 or avx512, with or without +bf16",
+            CPU_EXTENSION_FEATURES_VARIABLE);
   return CPU_LEVEL_COUNT;
 }
 
@@ -47,6 +55,14 @@ bool cpu_host_has_vnni(CpuLevel level) {
   if (__get_cpuid_count(7, 0, &last_subleaf, &unused, &unused, &unused) && last_subleaf >= 1)
     __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
   return features & bit_AVXVNNI;
+}
+
+CpuBfloat16 cpu_host_bfloat16(CpuLevel level) {
+  const char *limit = getenv(CPU_EXTENSION_FEATURES_VARIABLE);
+  if (limit && strstr(limit, software_bfloat16)) return CPU_BFLOAT16_SOFTWARE;
+  bool is_native =
+      level == CPU_AVX512 && cpu_host_has_vnni(level) && __builtin_cpu_supports("avx512bf16");
+  return is_native ? CPU_BFLOAT16_NATIVE : CPU_BFLOAT16_NONE;
 }
 
 bool cpu_host_is_intel(void) {

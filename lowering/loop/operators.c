@@ -222,3 +222,12 @@ Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y) {
 Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y) {
   return dot(b, "dot_halves", sum, x, y);
 }
+
+Value loop_dot_bfloat16(LoopBuilder *b, Value sum, Value x, Value y) {
+  x = loop_bitcast(b, x, TYPE_I32);
+  y = loop_bitcast(b, y, TYPE_I32);
+  loop_require(b, sum.type == TYPE_F32 && x.lanes == sum.lanes && y.lanes == sum.lanes,
+               "a dot product of bfloat16 adds a pair to each float");
+  return loop_append(b, (Instruction){OP_EXTENSION, .result = sum, .operands = {sum, x, y},
+                                      .name = "dot_bfloat16"});
+}

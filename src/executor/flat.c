@@ -12,7 +12,7 @@ enum { FIRST_CAPACITY = 256 };
 /* A key begins with this. */
 typedef struct KeyHead {
   lt_device *device;
-  int64_t allows_winograd;
+  int32_t allows_winograd, allows_bfloat16_dots;
 } KeyHead;
 
 /* Then it has for each node one of these, its shape, and any strides and offset. */
@@ -211,7 +211,9 @@ lt_status flat_write_key(Flat *flat) {
     flat->key_capacity = 2 * flat->key_bytes;
   }
   flat->allows_winograd = settings_number(SETTING_WINOGRAD);
-  *(KeyHead *)flat->key = (KeyHead){flat->device, flat->allows_winograd};
+  flat->allows_bfloat16_dots = settings_number(SETTING_BFLOAT16_DOTS);
+  *(KeyHead *)flat->key =
+      (KeyHead){flat->device, flat->allows_winograd, flat->allows_bfloat16_dots};
   char *at = flat->key + sizeof(KeyHead);
   for (int32_t index = 0; index < flat->count; index++)
     at = write_node(flat, &flat->nodes[index], at);

@@ -30,8 +30,8 @@ typedef struct Flat {
    * the rest again. Most graphs have no such node, and skip those passes. */
   bool may_have_failures;
 
-  bool allows_winograd; /* as it was when the key was written */
-  char *key;            /* all that a plan depends on */
+  bool allows_winograd, allows_bfloat16_dots; /* as they were when the key was written */
+  char *key;                                  /* all that a plan depends on */
   size_t key_bytes, key_capacity;
 } Flat;
 

@@ -40,7 +40,8 @@ CompiledPlan *compiled_draft(const Flat *flat) {
                           .runner = flat->device,
                           .graph = {nodes, flat->count},
                           .ops = ops,
-                          .allows_winograd = flat->allows_winograd};
+                          .allows_winograd = flat->allows_winograd,
+                          .allows_bfloat16_dots = flat->allows_bfloat16_dots};
   return draft;
 }
 
@@ -55,6 +56,7 @@ lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump) {
   Plan plan;
   Target target = *device_target(draft->runner);
   target.allows_winograd = draft->allows_winograd;
+  target.allows_bfloat16_dots = draft->allows_bfloat16_dots;
   lt_status status = plan_make(&draft->graph, &target, dump, &plan);
   if (status == LT_OK) draft->plan = plan;
   return status;

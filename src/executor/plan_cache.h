@@ -11,7 +11,7 @@ typedef struct CompiledPlan {
   lt_device *runner; /* the same, or the CPU if that lacks float64 and the graph has it */
   Graph graph;
   const char **ops; /* of each node, in the graph that it was first made for */
-  bool has_donations, allows_winograd;
+  bool has_donations, allows_winograd, allows_bfloat16_dots;
   Plan plan;
   Executable **executables;
   Hash *recipes; /* of each derivation */

@@ -28,6 +28,12 @@
  *   <T>  lt_cpu_dot_bytes_<T>(sum, x, y)    four bytes; only with `has_byte_dots`
  *   <T>  lt_cpu_dot_pairs_<T>(sum, x, y)    two bytes, into each 16-bit half, which must hold them
  *   <T>  lt_cpu_dot_halves_<T>(sum, x, y)   two halves
+ *
+ * With `has_bfloat16_dots` there is one more, whose `sum` is a vector of f32 and whose halves are
+ * bfloat16. It adds the product of the high halves and then that of the low, rounding each sum
+ * once. Subnormal operands and sums become zero.
+ *
+ *   <T>  lt_cpu_dot_bfloat16_<T>(sum, x, y)
  */
 #pragma once
 
@@ -49,7 +55,7 @@ typedef struct CpuExtensionProperties {
   uint64_t cache_bytes[3];     /* the data caches, from the first level */
   uint64_t private_bytes;      /* how much private and local memory one work-group may use */
   char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
-  uint32_t has_byte_dots;
+  uint32_t has_byte_dots, has_bfloat16_dots;
 } CpuExtensionProperties;
 
 /* A build flag. The build log of a module that builds then holds its assembly. */
@@ -82,5 +88,5 @@ typedef const char *(*CpuExtensionLastError)(void);
 typedef ze_result_t (*CpuExtensionLoseDevice)(ze_device_handle_t device, uint64_t commands);
 
 /* For tests: an environment variable, read once, that limits the CPU to "avx512", "avx2" or "sse",
- * without VNNI. */
+ * without VNNI or AVX512_BF16. The suffix "+bf16" adds dot products of bfloat16, in software. */
 #define CPU_EXTENSION_FEATURES_VARIABLE "LT_CPU_FEATURES"

@@ -18,10 +18,11 @@ typedef enum Setting {
   SETTING_DUMP_STAGES, /* a bit for each DumpStage */
   SETTING_METRICS_FILE,
   SETTING_TRACE_FILE,
-  SETTING_PROFILE,   /* time each kernel */
-  SETTING_EAGER,     /* run each op at once, unfused */
-  SETTING_CHECK_NAN, /* report the first op to produce a NaN */
-  SETTING_WINOGRAD,  /* convolutions may take fewer multiplications, and round differently */
+  SETTING_PROFILE,       /* time each kernel */
+  SETTING_EAGER,         /* run each op at once, unfused */
+  SETTING_CHECK_NAN,     /* report the first op to produce a NaN */
+  SETTING_WINOGRAD,      /* convolutions may take fewer multiplications, and round differently */
+  SETTING_BFLOAT16_DOTS, /* products of bfloat16 may use the CPU's dot products */
   SETTING_COUNT
 } Setting;
 

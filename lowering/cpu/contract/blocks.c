@@ -159,7 +159,7 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
                          bool for_threads) {
   const TileVariant *variant = &tiling->variant;
   int64_t blocks = divide_up(tiling->depth, deepest_block(tiling));
-  int64_t unit = variant->reading == READ_IN_PLACE ? 1 : variant->shape.lanes;
+  int64_t unit = variant->reading == READ_IN_PLACE ? 1 : tile_square_depth(variant);
   int64_t depth = round_up(divide_up(tiling->depth, blocks),
                            tile_decodes(variant) ? DECODING_DEPTH_UNIT : unit);
   LaunchShape shape = {

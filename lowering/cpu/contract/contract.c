@@ -3,6 +3,7 @@
 
 #include "lowering/cpu/contract/blocks.h"
 #include "lowering/cpu/contract/keep.h"
+#include "lowering/cpu/contract/lines.h"
 #include "lowering/cpu/contract/taps.h"
 #include "lowering/cpu/cpu.h"
 #include "lowering/cpu/winograd/winograd.h"
@@ -15,6 +16,7 @@ static void launch_whole(Planner *planner, const Fusion *fusion) {
     return;
   }
   tiling.variant.may_keep = tile_packs(&tiling.variant);
+  tiling.variant.pairs_depths = lines_may_pair(planner->target, fusion, &tiling.variant);
   LaunchShape shape = blocks_shape(planner->target, fusion, &tiling, true);
   if (tiling.variant.may_keep)
     keep_launch(planner, fusion, &tiling, &shape);

@@ -7,7 +7,7 @@
 
 /* All that kept panels depend on. The rows are not among it, so every batch size shares them. */
 typedef struct PanelRecipe {
-  int64_t dtype, offset, lanes, vectors, pitch;
+  int64_t dtype, offset, lanes, vectors, pitch, pairs_depths;
   int64_t columns, column_stride;
   /* An extent and a stride for each axis of the batch, and then of the depth. */
   int64_t batch[LT_MAX_RANK][2], depth[LT_MAX_RANK][2];
@@ -32,11 +32,13 @@ static void list_axes(const Fusion *fusion, const Access *access, uint32_t axes,
 static PanelRecipe recipe_of(const Fusion *fusion, const Tiling *tiling, const Access *source) {
   const TileVariant *variant = &tiling->variant;
   int64_t multiple = variant->reading == READ_TRANSPOSED ? variant->shape.lanes : 1;
+  int64_t lines = divide_up(tiling->depth, 1 + variant->pairs_depths);
   PanelRecipe recipe = {.dtype = fusion->exprs[contraction_of(fusion)].dtype,
                         .offset = source->offset,
                         .lanes = variant->shape.lanes,
                         .vectors = variant->shape.vectors,
-                        .pitch = round_up(tiling->depth, multiple),
+                        .pitch = round_up(lines, multiple),
+                        .pairs_depths = variant->pairs_depths,
                         .columns = tiling->columns,
                         .column_stride = source->strides[variant->column_axis]};
   list_axes(fusion, source, tile_batch_axes(fusion, variant), recipe.batch);

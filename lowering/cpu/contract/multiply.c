@@ -23,7 +23,7 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
   if (!value_exists(task->lookahead)) return (Lookahead){0};
   int width = tile->width * tile->lanes;
   Value here = tile_panel(task, place_of(tile, column));
-  Value deeper = loop_advance(b, here, loop_mul(b, task->depth_count, loop_int(width)));
+  Value deeper = loop_advance(b, here, loop_mul(b, task->line_count, loop_int(width)));
   Value further = loop_add(b, column, task->columns.padded);
   Value next = loop_advance(b, task->panels.base, loop_mul(b, further, task->panels.pitch));
   Value goes_deeper = loop_less(b, task->depth.end, body_size(body, body->fusion->inner));
@@ -34,7 +34,7 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
                      loop_advance(b, task->panels.base, loop_mul(b, first, task->panels.pitch)));
   next = loop_select(b, goes_deeper, deeper, next);
   next = loop_select(b, task->panels.are_kept, next, here);
-  return lookahead_share(tile, next, task->depth_count, strip->top, task->lookahead);
+  return lookahead_share(tile, next, task->line_count, strip->top, task->lookahead);
 }
 
 /* Every `period` lines, if that is a value, it prefetches more of the next panels' source. */
@@ -42,7 +42,7 @@ static void multiply_depth(const TileTask *task, const Strip *strip, const Tile 
                            TileOperands operands, Value period) {
   LoopBuilder *b = tile->b;
   tile_point_to_rows(task, strip, operands.rows);
-  Range depth = {loop_int(0), task->depth_count};
+  Range depth = {loop_int(0), task->line_count};
   if (!value_exists(period)) {
     tile_multiply_panel(tile, &operands, depth, task->variant->shape.unroll);
     return;
@@ -201,6 +201,7 @@ static void multiply_tiles(const TileTask *task, const Strip *strip, const Prefe
   for (TileWalk walk = {b, &shape, &task->columns}; tile_walk_next(&walk);) {
     prefetch_step(b, prefetch);
     Tile tile = tile_of_zeros(b, task->type, &shape, walk.width);
+    tile.pairs_depths = variant->pairs_depths;
     if (variant->is_depthwise)
       multiply_depthwise(task, strip, &tile, walk.column);
     else if (tile_packs(variant))

@@ -1,5 +1,5 @@
 /* Packs a block of the column factor into panels, converting it on the way. */
-#include "lowering/cpu/contract/tiles.h"
+#include "lowering/cpu/contract/lines.h"
 
 #include "lowering/cpu/shuffles.h"
 
@@ -22,8 +22,8 @@ static void pack_along_columns(const TileTask *task) {
   const Factor *factor = &task->column_factor;
   const TileShape *shape = &task->variant->shape;
   LoopBuilder *b = body->b;
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
-  Value offset = offsets_at(b, &task->column_depths, depth);
+  Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
+  Line source = line_at(task, &task->column_depths, depth);
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     Value width = loop_int(walk.width * shape->lanes);
     Value line = loop_advance(b, tile_panel(task, (TilePlace){walk.column, width}),
@@ -32,10 +32,14 @@ static void pack_along_columns(const TileTask *task) {
     for (int i = 0; i < walk.width; i++) {
       Value at = loop_int(i * shape->lanes), column = loop_add(b, first, at), count = {0};
       if (i + 1 == walk.width) count = loop_sub(b, task->columns.range.end, column);
-      Point point =
-          body_along(body, &task->batch, task->variant->column_axis, column, shape->lanes, count);
-      point.values[factor->source] = body_load(body, &point, factor->access, offset);
-      loop_store(b, line, at, body_value(body, &point, factor->expr));
+      Value values[2];
+      for (int k = 0; k < source.depths; k++) {
+        Point point =
+            body_along(body, &task->batch, task->variant->column_axis, column, shape->lanes, count);
+        point.values[factor->source] = body_load(body, &point, factor->access, source.offsets[k]);
+        values[k] = body_value(body, &point, factor->expr);
+      }
+      loop_store(b, line, at, line_join(b, &source, values));
     }
   }
   loop_end(b);
@@ -52,15 +56,16 @@ static void pack_along_depth(const TileTask *task) {
   TilePlace place = tile_place(b, &task->variant->shape, &task->columns, column);
   Value panel = loop_advance(b, tile_panel(task, place), loop_sub(b, column, place.start));
 
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(lanes));
+  Value depth =
+      loop_for(b, loop_int(0), task->depth_count, loop_int(tile_square_depth(task->variant)));
   Value count = loop_sub(b, task->depth_count, depth), square[LOOP_MAX_LANES];
   for (int i = 0; i < lanes; i++) {
     Value offset = loop_mul(b, loop_min(b, loop_int(i), last), stride);
-    Value stored = loop_load_first(b, loop_advance(b, first, depth), offset, lanes, count);
-    square[i] = factor_decode(task->body, &task->column_factor, stored);
+    square[i] =
+        lines_load(task, &task->column_factor, loop_advance(b, first, depth), offset, lanes, count);
   }
   shuffle_transpose(b, square);
-  Value line = loop_advance(b, panel, loop_mul(b, depth, place.width));
+  Value line = loop_advance(b, panel, loop_mul(b, lines_for(task, depth), place.width));
   for (int i = 0; i < lanes; i++, line = loop_advance(b, line, place.width))
     loop_store(b, line, loop_int(0), square[i]);
   loop_end(b);

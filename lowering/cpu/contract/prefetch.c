@@ -105,7 +105,7 @@ void prefetch_next_block(TileTask *task) {
   task->next_source =
       next_source(task, loop_and(b, is_worthwhile(task->body), loop_not(b, task->panels.are_kept)));
   if (!value_exists(task->next_source.corner)) return;
-  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->depth_count);
+  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->line_count);
   Value period = loop_div(b, trips, loop_max(b, task->next_source.runs, loop_int(1)));
   Value unroll = loop_int(shape->unroll);
   task->prefetch_period = loop_max(b, loop_and(b, period, loop_negate(b, unroll)), unroll);

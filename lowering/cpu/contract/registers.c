@@ -92,8 +92,12 @@ Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int 
 
 void tile_add_products(const Tile *tile, int row, Value x, const Value *others) {
   LoopBuilder *b = tile->b;
-  for (int i = 0; i < tile->width; i++)
-    loop_set(b, tile->sums[row][i], loop_mad(b, x, others[i], loop_get(b, tile->sums[row][i])));
+  for (int i = 0; i < tile->width; i++) {
+    Value sum = loop_get(b, tile->sums[row][i]);
+    loop_set(b, tile->sums[row][i],
+             tile->pairs_depths ? loop_dot_bfloat16(b, sum, x, others[i])
+                                : loop_mad(b, x, others[i], sum));
+  }
 }
 
 Value lookahead_reciprocal(LoopBuilder *b, const TileShape *shape, Value rows, Value is_on) {

@@ -67,6 +67,7 @@ typedef struct Tile {
   LoopBuilder *b;
   int height, width, lanes;
   Variable sums[TILE_MOST_HEIGHT][TILE_DOT_COLUMNS];
+  bool pairs_depths; /* each lane of a factor is two bfloat16 */
 } Tile;
 
 Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int width);

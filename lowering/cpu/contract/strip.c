@@ -1,5 +1,5 @@
 /* Copies a strip of the row factor to a private array, converting it on the way. */
-#include "lowering/cpu/contract/tiles.h"
+#include "lowering/cpu/contract/lines.h"
 
 void tile_point_to_rows(const TileTask *task, const Strip *strip, Value *rows) {
   LoopBuilder *b = task->body->b;
@@ -15,20 +15,34 @@ static Strip private_strips(const TileTask *task, int64_t count, int row_stride,
   return (Strip){array, {loop_int(0), loop_int(row_stride)}, {loop_int(0), loop_int(depth_stride)}};
 }
 
-/* Takes `lanes` elements of each row at a time. */
+/* Of `lanes` neighbouring rows, from row `first` of those at `pointer`. */
+static Value load_line(const TileTask *task, const Line *line, Value pointer, Value first,
+                       int lanes, Value count) {
+  LoopBuilder *b = task->body->b;
+  Value values[2];
+  for (int k = 0; k < line->depths; k++)
+    values[k] = factor_decode(
+        task->body, &task->row_factor,
+        loop_load_first(b, loop_advance(b, pointer, line->offsets[k]), first, lanes, count));
+  return line_join(b, line, values);
+}
+
+/* Takes `lanes` lines of each row at a time. */
 static Strip copy_along_depth(const TileTask *task, const Strip *strip, int lanes) {
   LoopBuilder *b = task->body->b;
   Strip copied = private_strips(task, 1, TILE_MOST_DEPTH + LOOP_MAX_LANES, 1);
   Value sources[TILE_MOST_HEIGHT], targets[TILE_MOST_HEIGHT];
   tile_point_to_rows(task, strip, sources);
   tile_point_to_rows(task, &copied, targets);
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(lanes));
-  Value offset = offsets_at(b, &strip->depths, depth);
-  Value count = lanes > 1 ? loop_sub(b, task->depth_count, depth) : (Value){0};
-  for (int row = 0; row < task->variant->shape.height; row++) {
-    Value stored = loop_load_first(b, sources[row], offset, lanes, count);
-    loop_store(b, targets[row], depth, factor_decode(task->body, &task->row_factor, stored));
-  }
+  Value index = loop_for(b, loop_int(0), task->line_count, loop_int(lanes));
+  Line line = line_at(task, &strip->depths, index);
+  Value count = {0};
+  if (lanes > 1) count = loop_sub(b, task->depth_count, loop_mul(b, index, loop_int(line.depths)));
+  for (int row = 0; row < task->variant->shape.height; row++)
+    loop_store(
+        b, targets[row], index,
+        lanes > 1 ? lines_load(task, &task->row_factor, sources[row], line.offsets[0], lanes, count)
+                  : load_line(task, &line, sources[row], loop_int(0), 1, count));
   loop_end(b);
   return copied;
 }
@@ -49,15 +63,14 @@ static Strip copy_along_rows(const TileTask *task, const Strip *strip) {
   loop_if(b, loop_equal(b, place, loop_int(0)));
   Value source = loop_advance(b, strip->base, offsets_at(b, &strip->rows, loop_int(0)));
   Value rows_left = loop_sub(b, loop_sub(b, task->rows.end, task->rows.begin), strip->top);
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
-  Value line = loop_advance(b, source, offsets_at(b, &strip->depths, depth));
+  Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
+  Line line = line_at(task, &strip->depths, depth);
   Value target = loop_advance(b, copied.base, offsets_at(b, &copied.depths, depth));
   for (int64_t i = 0; i < TILE_BAND_STRIPS; i++) {
     Value first = loop_int(i * height);
     Value count = loop_max(b, loop_sub(b, rows_left, first), loop_int(0));
-    Value stored = loop_load_first(b, line, first, lanes, count);
     loop_store(b, target, loop_int(i * STRIP_ELEMENTS),
-               factor_decode(task->body, &task->row_factor, stored));
+               load_line(task, &line, source, first, lanes, count));
   }
   loop_end(b);
   loop_end(b);

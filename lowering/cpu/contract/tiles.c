@@ -1,6 +1,7 @@
 /* Emits the loops of a tiled product: over its batch, its depth and its strips. */
 #include "lowering/cpu/contract/tiles.h"
 
+#include "lowering/cpu/contract/lines.h"
 #include "lowering/cpu/contract/prefetch.h"
 #include "lowering/cpu/decode/loops.h"
 
@@ -40,9 +41,10 @@ static Value list_rows(const TileTask *task) {
 static Panels find_panels(const TileTask *task, Value own, Value batch) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
-  Panels panels = {own, body->parameters[TILE_DEPTH_BLOCK], loop_int(0)};
+  Panels panels = {own, lines_for(task, body->parameters[TILE_DEPTH_BLOCK]), loop_int(0)};
   if (!task->variant->may_keep) return panels;
-  Value lanes = loop_int(task->variant->shape.lanes), pitch = body_size(body, body->fusion->inner);
+  Value lanes = loop_int(task->variant->shape.lanes),
+        pitch = lines_for(task, body_size(body, body->fusion->inner));
   if (task->variant->reading == READ_TRANSPOSED)
     pitch = loop_mul(b, loop_div_up(b, pitch, lanes), lanes);
   Value columns =
@@ -52,7 +54,8 @@ static Panels find_panels(const TileTask *task, Value own, Value batch) {
   Value are_kept = loop_not(b, panels_are(body, PANELS_PRIVATE));
   return (Panels){loop_select(b, are_kept, loop_generic(b, kept), loop_generic(b, own)),
                   loop_select(b, are_kept, pitch, panels.pitch),
-                  loop_select(b, are_kept, task->depth.begin, loop_int(0)), are_kept};
+                  loop_select(b, are_kept, lines_for(task, task->depth.begin), loop_int(0)),
+                  are_kept};
 }
 
 static void prepare_panels(TileTask *task, Value batch) {
@@ -163,6 +166,7 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
   task.depth.begin = loop_for(b, loop_int(0), depth, block);
   task.depth.end = loop_min(b, loop_add(b, task.depth.begin, block), depth);
   task.depth_count = loop_sub(b, task.depth.end, task.depth.begin);
+  task.line_count = lines_for(&task, task.depth_count);
   prepare_panels(&task, batch);
   multiply_block(&task, rows, depth);
   loop_end(b);

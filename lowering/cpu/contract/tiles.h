@@ -41,12 +41,13 @@ typedef struct TileVariant {
   /* The column factor moves along the results' last axis alone, as a weight does. It is mostly
    * kept, so its panels are worth prefetching. */
   int32_t is_like_weight;
-  int32_t may_keep; /* the last access is for kept panels */
+  int32_t may_keep;     /* the last access is for kept panels */
+  int32_t pairs_depths; /* see lines.h */
   Decoding decoding;
 } TileVariant;
 
 typedef enum TileParameter {
-  TILE_DEPTH_BLOCK, /* a multiple of the lanes */
+  TILE_DEPTH_BLOCK, /* a multiple of tile_square_depth */
   TILE_PREFETCHES,  /* whether the operands are too large to be in cache */
   TILE_PANELS,      /* a PanelSource */
   TILE_PARAMETER_COUNT
@@ -71,6 +72,11 @@ extern const Schedule cpu_tiles, cpu_depthwise;
 
 static inline bool tile_packs(const TileVariant *variant) {
   return variant->reading <= READ_TRANSPOSED;
+}
+
+/* The depths in as many lines as a vector has lanes. */
+static inline int tile_square_depth(const TileVariant *variant) {
+  return variant->shape.lanes << variant->pairs_depths;
 }
 
 static inline bool tile_decodes(const TileVariant *variant) {
@@ -108,7 +114,7 @@ typedef struct TileTask {
   Point batch;
   TileColumns columns;
   Range rows, depth;
-  Value column_count, depth_count;
+  Value column_count, depth_count, line_count;
   Offsets row_depths, column_depths; /* of each factor, along the block of the depth */
   Panels panels;
   Prefetch next_source; /* of the next block's panels, if they are not kept */

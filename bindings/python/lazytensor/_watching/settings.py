@@ -9,7 +9,7 @@ from typing import Any
 
 from .._library import c, read_text
 
-_CAPTURED = ("LT_DEVICE", "LT_WINOGRAD", "LT_EAGER", "LT_CHECK_NAN")
+_CAPTURED = ("LT_DEVICE", "LT_WINOGRAD", "LT_BFLOAT16_DOTS", "LT_EAGER", "LT_CHECK_NAN")
 _current = [""]
 
 

@@ -129,6 +129,8 @@ Value loop_call2(LoopBuilder *b, const char *name, Value x, Value y);
 Value loop_dot_bytes(LoopBuilder *b, Value sum, Value x, Value y);
 Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y);
 Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y);
+/* `sum` is of TYPE_F32, and each 32 bits of the others are two bfloat16. */
+Value loop_dot_bfloat16(LoopBuilder *b, Value sum, Value x, Value y);
 
 /* ---- Lanes. A scalar counts as a vector of one lane. */
 
@@ -145,6 +147,9 @@ Value loop_shuffle(LoopBuilder *b, Value x, Value y, const int *picks, int lanes
 Value loop_slice(LoopBuilder *b, Value vector, int first, int lanes);
 Value loop_any(LoopBuilder *b, Value conditions);
 Value loop_all(LoopBuilder *b, Value conditions);
+/* With the CPU extension: up to the next control flow, each vector that is loaded or stored stands
+ * for `copies` neighbours. Only operations on integers, lane by lane, may come between. */
+void loop_widen(LoopBuilder *b, int copies);
 
 /* ---- Memory. An index is an integer that counts elements; a vector needs only their alignment.
  */

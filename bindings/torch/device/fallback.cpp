@@ -17,6 +17,29 @@ void seed_generators(const c10::FunctionSchema &schema, c10::Stack &stack) {
   }
 }
 
+struct StandIn {
+  at::Tensor given, plain;
+};
+
+// The copy back from the CPU is lost on a conjugated or negated view, so a plain tensor stands in.
+std::vector<StandIn> resolve_written(const c10::FunctionSchema &schema, c10::Stack &stack) {
+  std::vector<StandIn> stand_ins;
+  for (size_t i = 0; c10::IValue & argument : std::span(stack).last(schema.arguments().size())) {
+    const c10::AliasInfo *alias = schema.arguments()[i++].alias_info();
+    if (!alias || !alias->isWrite() || !argument.isTensor()) continue;
+    at::Tensor given = argument.toTensor();
+    if (!given.is_conj() && !given.is_neg()) continue;
+    argument = stand_ins.emplace_back(StandIn{given, given.resolve_conj().resolve_neg()}).plain;
+  }
+  return stand_ins;
+}
+
+void write_back(const StandIn &stand_in, std::span<c10::IValue> results) {
+  stand_in.given.resize_(stand_in.plain.sizes()).copy_(stand_in.plain);
+  for (c10::IValue &result : results)
+    if (result.isTensor() && result.toTensor().is_same(stand_in.plain)) result = stand_in.given;
+}
+
 } // namespace
 
 // An op that raises there, as one with bad arguments does, is not counted.
@@ -26,7 +49,10 @@ void fall_back(const c10::OperatorHandle &op, c10::Stack *stack) {
   seed_generators(op.schema(), *stack);
   {
     Label label(name.c_str());
+    std::vector<StandIn> stand_ins = resolve_written(op.schema(), *stack);
     at::native::cpu_fallback(op, stack);
+    for (const StandIn &stand_in : stand_ins)
+      write_back(stand_in, std::span(*stack).last(op.schema().returns().size()));
   }
   lt_counter_add(name.c_str(), 1);
 }

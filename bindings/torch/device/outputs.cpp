@@ -40,15 +40,27 @@ at::Tensor view_of(c10::Storage storage, const TensorLayout &layout, int64_t off
   return tensor;
 }
 
+at::Tensor with_bits(at::Tensor tensor, bool is_conj, bool is_neg) {
+  if (tensor.is_conj() != is_conj) tensor = tensor._conj();
+  return tensor.is_neg() == is_neg ? tensor : tensor._neg_view();
+}
+
 // A stand-in's storage starts at the input's first element.
 at::Tensor view_of(const at::Tensor &input, const TensorLayout &layout, int64_t offset) {
   if (offset == 0 && layout.describes(input)) return input;
   int64_t skipped =
       input.storage_offset() * input.element_size() / int64_t(elementSize(layout.type));
-  if (layout.type == input.scalar_type() && layout.is_conj == input.is_conj() &&
-      layout.is_neg == input.is_neg())
+  bool is_plain = !input.is_conj() && !input.is_neg() && !layout.is_conj && !layout.is_neg;
+  if (is_plain && layout.type == input.scalar_type())
     return input.as_strided(layout.sizes, layout.strides, skipped + offset);
-  return view_of(input.storage(), layout, skipped + offset);
+  if (is_plain || (layout.type != input.scalar_type() &&
+                   layout.type != c10::toRealValueType(input.scalar_type())))
+    return view_of(input.storage(), layout, skipped + offset);
+  // AOTAutograd replays these steps on the input. Without them it would lose the two bits.
+  at::Tensor view = with_bits(input.detach(), false, false);
+  if (layout.type != input.scalar_type()) view = at::view_as_real(view);
+  return with_bits(view.as_strided(layout.sizes, layout.strides, skipped + offset), layout.is_conj,
+                   layout.is_neg);
 }
 
 } // namespace

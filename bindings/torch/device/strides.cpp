@@ -39,15 +39,28 @@ bool is_channels_last(const c10::IValue &argument, size_t rank) {
 }
 
 // PyTorch convolves a signal as an image of one row, and makes only its input contiguous first.
-bool is_channels_last_as_image(const at::Tensor &weight) {
+bool is_channels_last_as_image(const at::Tensor &x) {
   return c10::is_channels_last_strides_2d(
-      {weight.size(0), weight.size(1), 1, weight.size(2)},
-      {weight.stride(0), weight.stride(1), weight.size(2) * weight.stride(2), weight.stride(2)});
+      {x.size(0), x.size(1), 1, x.size(2)},
+      {x.stride(0), x.stride(1), x.size(2) * x.stride(2), x.stride(2)});
+}
+
+// The CPU joins two pieces along each axis, and an empty piece counts as row-major.
+bool rolls_in_two_pieces(Boxed arguments) {
+  const at::Tensor &x = arguments[0].toTensor();
+  c10::DimVector shifts = arguments[1].toDimVector(), axes = arguments[2].toDimVector();
+  for (size_t i = 0; i < axes.size(); i++)
+    if (x.numel() == 0 || x.dim() == 0 || shifts[i] % x.size(axes[i]) == 0) return false;
+  return !axes.empty();
 }
 
 bool keeps_channels_last(unsigned traits, Boxed arguments, size_t rank) {
-  if (has(traits, CONVOLVES) && rank == 3)
-    return is_channels_last_as_image(arguments[1].toTensor());
+  if (has(traits, ROLLS) && !rolls_in_two_pieces(arguments)) return false;
+  if (has(traits, CONVOLVES) && rank == 3) {
+    const at::Tensor &input = arguments[0].toTensor();
+    return is_channels_last_as_image(arguments[1].toTensor()) ||
+           (input.dim() == 3 && input.is_contiguous() && is_channels_last_as_image(input));
+  }
   return (has(traits, FORMAT_OF_FIRST) && is_channels_last(arguments[0], rank)) ||
          (has(traits, FORMAT_OF_SECOND) && is_channels_last(arguments[1], rank)) ||
          (has(traits, FORMAT_OF_THIRD) && is_channels_last(arguments[2], rank));

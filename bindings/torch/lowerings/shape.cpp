@@ -90,7 +90,7 @@ Table shape_table() {
   return {
       {"cat", concatenate, MOVES},
       {"flip", flip, LIKE_FIRST},
-      {"roll", roll, FORMAT_OF_FIRST},
+      {"roll", roll, ROLLS},
       {"repeat", repeat},
       {"repeat_interleave.Tensor", repeat_positions, CHECKS_VALUES},
       {"tril", lt_tril},

@@ -105,6 +105,18 @@ def test_conjugates_pass_in_and_out():
         assert_close(ours(x), function(x))
 
 
+@pytest.mark.parametrize("given", [torch.clone, torch.conj])
+def test_a_conjugated_view_of_an_input_survives_a_new_shape(given):
+    def function(x):
+        half = x[len(x) // 2 :]
+        return half, half.conj(), half.conj().imag, half.imag
+
+    ours = compiled(function)
+    for length in (5, 7):
+        x = given(torch.complex(count(length), count(length) + 1))[1:]
+        assert_close(ours(x), function(x))
+
+
 def test_an_output_can_be_resized():
     y = compiled(lambda x: x * 2)(count(2))
     assert y.resize_(5)[:2].tolist() == [0, 2]

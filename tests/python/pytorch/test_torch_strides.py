@@ -35,10 +35,14 @@ IMAGE, TURNED = channels_last(count(2, 4, 3, 5)), count(2, 3, 4).permute(2, 0, 1
         (lambda x: x[x[:, 0, 0, 0] > 0], IMAGE),
         (lambda x: torch.cat([x, x], 1), IMAGE),
         (lambda x: F.conv2d(x, x[..., :2, :2].contiguous()), IMAGE),
+        (lambda x: F.conv1d(x.mT, x.new_ones(2, 1, 2)), count(2, 4, 1)),
         (lambda x: F.conv1d(x.contiguous(), x.mT.contiguous().mT), count(2, 4, 3)),
         (lambda x: F.max_pool2d(F.pad(x, (1, 1)), 2), IMAGE),
         (lambda x: F.group_norm(F.interpolate(x, scale_factor=2), 2), IMAGE),
         (lambda x: F.pixel_shuffle(x, 2), IMAGE),
+        (lambda x: x.roll(1, 2), IMAGE),
+        (lambda x: x.roll((1, 2), (2, 0)), IMAGE),
+        (lambda x: x.roll(1), IMAGE),
         (
             lambda x: F.scaled_dot_product_attention(x, x, x),
             count(2, 3, 4, 5).cos().transpose(1, 2),
@@ -50,6 +54,22 @@ IMAGE, TURNED = channels_last(count(2, 4, 3, 5)), count(2, 3, 4).permute(2, 0, 1
 def test_a_result_has_the_strides_of_the_cpus(function, x):
     actual = function(moved(x, "lt"))
     assert_close(actual, function(x), check_device=False, check_stride=True, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda z: z.imag.neg_(),
+        lambda z: z.conj_physical_(),
+        lambda z: z.addmm_(z.clone(), z.clone()),
+    ],
+)
+def test_a_fallback_writes_through_a_conjugated_view(write):
+    expected = torch.complex(count(2, 2), count(2, 2) + 1)
+    actual = expected.to("lt")
+    results = [write(z.conj()) for z in (actual, expected)]
+    assert_close(*results, check_device=False)
+    assert_close(actual.cpu(), expected)
 
 
 def test_strides_cost_no_launch_and_no_memory(counters, peak_of):

@@ -19,11 +19,11 @@
 
 /* The index of each shard's first tensor, and after the last shard the number of tensors. */
 static const size_t *split(Save *save, size_t *shard_count) {
-  size_t *starts = arena_allocate(&save->arena, save->count + 2, sizeof *starts), count = 1;
+  size_t *starts = arena_allocate(&save->arena, save->count + 1, sizeof *starts), count = 0;
   int64_t room = save->shard_bytes;
   for (size_t i = 0; i < save->count; i++) {
     int64_t bytes = save_bytes_of(save->tensors[i]);
-    if (i && bytes > room) {
+    if (!i || bytes > room) {
       starts[count++] = i;
       room = save->shard_bytes;
     }

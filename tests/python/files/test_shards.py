@@ -137,3 +137,11 @@ def test_the_path_must_suit_what_is_written(tmp_path, name, shard_bytes, message
     with pytest.raises((ValueError, NotImplementedError), match=message):
         lt.save(tmp_path / name, VALUES, shard_bytes=shard_bytes)
     assert listing(tmp_path) == []
+
+
+def test_saving_no_tensors_leaves_no_shard_that_the_index_does_not_name(tmp_path):
+    for tensors in ({"a": lt.asarray([1])}, {}, {}):
+        lt.save(tmp_path / INDEX, tensors, {"step": "1"}, shard_bytes=8)
+    assert listing(tmp_path) == [INDEX]
+    assert values(tmp_path) == {}
+    assert lt.load_metadata(tmp_path)["step"] == "1"

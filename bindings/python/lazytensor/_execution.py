@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from ._library import c, check
+from ._quantized import Quantized
 from ._read import wait_for
 from ._tree import tensors_in
 
 
 def eval(*tensors: object) -> None:
     """Starts computing these tensors, together. They may be in nested lists, tuples and dicts."""
-    handles = [tensor._handle for tensor in tensors_in(tensors)]
+    handles = [tensor._handle for tensor in tensors_in(tensors, skipped=Quantized)]
     check(c.lt_eval(b"".join(handles), len(handles)))
 
 
@@ -26,5 +27,5 @@ def wait() -> None:
 def freeze(*tensors: object) -> None:
     """Promises that nothing will write to the NumPy or DLPack memory that these tensors share, so
     that packed weights can be kept for them too. They may be in nested lists, tuples and dicts."""
-    for tensor in tensors_in(tensors):
+    for tensor in tensors_in(tensors, skipped=Quantized):
         check(c.lt_freeze(tensor._handle))

@@ -105,13 +105,14 @@ def builder(tree: Any) -> Callable[[Iterator[Tensor]], Any]:
     return lambda tensors: make([part(tensors) for part in parts])
 
 
-def tensors_in(tree: tuple[object, ...]) -> list[Tensor]:
-    """The tensors of a tree that holds nothing else but constants."""
+def tensors_in(tree: tuple[object, ...], skipped: type | tuple[()] = ()) -> list[Tensor]:
+    """The tensors of a tree that holds nothing else but constants, and objects to be skipped."""
     tensors: list[Tensor] = []
     others: list[object] = []
     flatten(tree, [], tensors, others)
-    if others:
-        raise TypeError(
-            f"expected tensors in lists, tuples and dicts, not {type(others[0]).__name__!r}"
-        )
+    for other in others:
+        if not isinstance(other, skipped):
+            raise TypeError(
+                f"expected tensors in lists, tuples and dicts, not {type(other).__name__!r}"
+            )
     return tensors

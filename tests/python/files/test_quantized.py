@@ -174,3 +174,11 @@ def test_the_dot_products_of_other_processors(variable, run_python):
         sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", sys.argv[1], "-k", tests]))
     """
     run_python(script, Path(__file__), **dict([variable.split("=")]))
+
+
+@pytest.mark.parametrize("call", [lt.eval, lt.freeze])
+def test_what_load_gives_can_be_evaluated_and_frozen(from_blocks, call):
+    weight, _ = from_blocks(Type.Q8_0, random_blocks(Type.Q8_0, (2, 32)))
+    call({"weight": weight, "bias": lt.asarray([1.0])})
+    with pytest.raises(TypeError, match="not 'object'"):
+        call([weight, object()])

@@ -21,21 +21,26 @@ struct StandIn {
   at::Tensor given, plain;
 };
 
-// The copy back from the CPU is lost on a conjugated or negated view, so a plain tensor stands in.
+// The copy back from the CPU is lost on a conjugated or negated view, and some of the CPU's kernels
+// ignore the gaps in an `out`. So plain tensors stand in for those.
 std::vector<StandIn> resolve_written(const c10::FunctionSchema &schema, c10::Stack &stack) {
   std::vector<StandIn> stand_ins;
   for (size_t i = 0; c10::IValue & argument : std::span(stack).last(schema.arguments().size())) {
-    const c10::AliasInfo *alias = schema.arguments()[i++].alias_info();
+    const c10::Argument &formal = schema.arguments()[i++];
+    const c10::AliasInfo *alias = formal.alias_info();
     if (!alias || !alias->isWrite() || !argument.isTensor()) continue;
     at::Tensor given = argument.toTensor();
-    if (!given.is_conj() && !given.is_neg()) continue;
-    argument = stand_ins.emplace_back(StandIn{given, given.resolve_conj().resolve_neg()}).plain;
+    bool has_gaps = formal.is_out() && !given.is_non_overlapping_and_dense();
+    if (has_gaps || given.is_conj() || given.is_neg())
+      argument = stand_ins.emplace_back(StandIn{given, given.clone()}).plain;
   }
   return stand_ins;
 }
 
 void write_back(const StandIn &stand_in, std::span<c10::IValue> results) {
-  stand_in.given.resize_(stand_in.plain.sizes()).copy_(stand_in.plain);
+  if (stand_in.given.sizes() != stand_in.plain.sizes())
+    stand_in.given.resize_(stand_in.plain.sizes());
+  stand_in.given.copy_(stand_in.plain);
   for (c10::IValue &result : results)
     if (result.isTensor() && result.toTensor().is_same(stand_in.plain)) result = stand_in.given;
 }

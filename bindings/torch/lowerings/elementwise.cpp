@@ -142,7 +142,7 @@ Table elementwise_table() {
       {"logit", logit, TO_FLOAT | WIDENS | LIKE_OPERANDS},
       {"exp2", power_of_two, PROMOTES},
       {"frac", fraction, PROMOTES},
-      {"_conj_physical", lt_conj, LIKE_FIRST},
+      {"_conj_physical conj_physical", lt_conj, LIKE_FIRST},
       {"abs", lt_abs, PROMOTES | LIKE_OPERANDS},
       {"reciprocal", lt_reciprocal, PROMOTES},
       {"floor", lt_floor, PROMOTES},

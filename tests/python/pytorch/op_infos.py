@@ -81,6 +81,7 @@ DOCUMENTED = {
     "narrow_copy",
     "nn.functional.conv_transpose3d",
     "nn.functional.interpolate.bicubic",
+    "nn.functional.linear_cross_entropy.chunked_none",
     "polar",
     "sparse.mm.reduce",
     "sparse.sampled_addmm",
@@ -112,8 +113,9 @@ def with_out(op, sample, args, kwargs):
     for out in outs:
         op(*args, **kwargs, out=out)
     # A few of the CPU's kernels ignore the gaps, and so its plain results are the ones to expect.
+    # Over one axis, two of the transforms write no `out` on any device.
     for gapped, result in zip(tree_leaves(outs[1]), tree_leaves(results), strict=True):
-        if gapped.is_cpu:
+        if gapped.is_cpu and op.name not in ("fft.ihfft2", "fft.ihfftn"):
             gapped.copy_(result)
     return outs, ()
 

@@ -72,6 +72,12 @@ def test_a_fallback_writes_through_a_conjugated_view(write):
     assert_close(actual.cpu(), expected)
 
 
+def test_a_fallback_fills_an_out_with_gaps():
+    base = torch.zeros(3, 4, device="lt")
+    torch.narrow_copy(count(3, 3).to("lt"), 1, 1, 2, out=base[:, ::2])
+    assert base.tolist() == [[1, 0, 2, 0], [4, 0, 5, 0], [7, 0, 8, 0]]
+
+
 def test_strides_cost_no_launch_and_no_memory(counters, peak_of):
     def cost(turn):
         x = count(256, 256).to("lt")

@@ -26,10 +26,12 @@ void harness_register(const char *file, const TTest *test, int rows, const char 
 }
 
 /* ThreadSanitizer sees the C library calls of LLVM, which is not built for it, but not the atomics
- * that guard its lazily built tables. */
+ * that guard its lazily built tables. Nor does it see the loader's lock on the names of libraries.
+ */
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name by which the sanitizer asks
 __attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
-  return "called_from_lib:libLLVM-\ncalled_from_lib:libLLVMSPIRVLib\ncalled_from_lib:libstdc++\n";
+  return "called_from_lib:libLLVM-\ncalled_from_lib:libLLVMSPIRVLib\ncalled_from_lib:libstdc++\n"
+         "race:match_libgomp\n";
 }
 
 int main(void) {

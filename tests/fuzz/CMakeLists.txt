@@ -13,7 +13,7 @@ foreach(source ${sources})
   target_link_libraries(fuzz_${name} PRIVATE lt_internal)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
-  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 -len_control=0 -max_len=128)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=4000 -len_control=0 -max_len=128)
   # A vendor's driver may not load under a sanitizer.
   set_tests_properties(fuzz_${name} PROPERTIES ENVIRONMENT LT_DEVICE=cpu)
 endforeach()

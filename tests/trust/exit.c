@@ -33,7 +33,9 @@ static void let_the_threads_go_on(void) {
 TEST(compiles_go_on_while_the_process_exits) {
   pid_t child = fork();
   if (child == 0) {
-    unsetenv("ZE_ENABLE_ALT_DRIVERS"); /* the official loader does not outlast its destructors */
+    /* The official loader does not outlast its destructors. */
+    unsetenv("ZE_ENABLE_ALT_DRIVERS");
+    lt_setting_set("LT_DEVICE", "cpu");
     atexit(let_the_threads_go_on);
     lt_setting_set("LT_CACHE_DIR", "off");
     for (int i = 0; i < THREADS; i++)

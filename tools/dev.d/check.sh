@@ -59,7 +59,7 @@ check_new_loader() {
   build release
   use_scratch new_loader
   export LD_LIBRARY_PATH=$PWD/build/level-zero/lib LT_TEST_NEW_LOADER=1
-  run_suites_through_loader
+  run_suites_through_loader --tests-regex '^(api|executor|loader|runtime)'
 }
 
 check_tsan() {

@@ -42,5 +42,5 @@ check_wheel() {
 
 check_pip() {
   install_debian build
-  train_with_install "git+file://$PWD"
+  SKBUILD_CMAKE_BUILD_TYPE=Debug train_with_install "git+file://$PWD" # the wheel was optimised
 }

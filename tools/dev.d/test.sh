@@ -38,11 +38,12 @@ run_pytest() {
   python -m pytest -q --numprocesses "$(nproc)" --dist worksteal --durations 8 "$@"
 }
 
+# usage: run_suites_through_loader [CTEST_OPTION...]
 # The suites, with the bundled driver behind the official loader and its validation layer.
 run_suites_through_loader() {
   export ZE_ENABLE_ALT_DRIVERS=$PWD/build/release/lib/libze_lazytensor.so
   export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1
-  run_suites release --exclude-regex '^(install|workspace|.*pocl)$'
+  run_suites release --exclude-regex '^(install|workspace|.*pocl)$' "$@"
 }
 
 prepare_sanitizers() {
@@ -99,7 +100,7 @@ test_python_asan() {
 test_strict() {
   prepare_python test
   collect_modules strict
-  LT_DEVICE=strict run_pytest tests/python/{cases,programs,gpu}
+  LT_DEVICE=strict LT_TEST_FORMS=150 run_pytest tests/python/{cases,programs,gpu}
   validate_modules
   python tools/compile_for_intel.py --sample 3 "$scratch/modules"
 }

@@ -34,7 +34,7 @@ static Grid sum_over(const PackedTile *tile, uint32_t axes, int16_t term) {
   }
   int axis = __builtin_ctz(axes);
   uint32_t rest = axes & (axes - 1);
-  Variable totals[PACKED_MOST_ITEMS][PACKED_MOST_VECTORS];
+  Variable totals[PACKED_MOST_ITEMS][PACKED_MOST_VECTORS] = {0};
   FOR_GRID(tile, item, vector) totals[item][vector] = loop_variable(b, zeros);
   Value index = loop_for(b, loop_int(0), tile->body->extents[axis], loop_int(1));
   PackedTile inner = packed_tile_at(tile, axis, index, rest ? term : NONE);

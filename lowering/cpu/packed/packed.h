@@ -58,11 +58,12 @@ typedef struct PackedTile {
   for (int item = 0; item < (tile)->variant->items; item++)                                        \
     for (int vector = 0; vector < (tile)->variant->vectors; vector++)
 
-/* The tile at an index of an inner axis, with as much of `expr` as that allows. */
-PackedTile packed_tile_at(const PackedTile *tile, int axis, Value index, int16_t expr);
+/* The tile at an index of an inner axis, with as much of `expr`, unless that is NONE, as
+ * the index allows. */
+PackedTile packed_tile_at(const PackedTile *tile, int axis, Value index, int expr);
 
 /* The same value everywhere. */
 Grid packed_grid_of(Value value);
 
-/* Adds to `sums` the sum of `expr` over the unrolled axes. */
-void packed_add_steps(const PackedTile *tile, int16_t expr, Grid *sums);
+/* Adds to `sums` the sum of expression `index` over the unrolled axes. */
+void packed_add_steps(const PackedTile *tile, int16_t index, Grid *sums);

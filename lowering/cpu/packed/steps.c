@@ -4,15 +4,16 @@
 
 enum { NIBBLE_BITS = 4, LOW_NIBBLES = 0x0f0f0f0f, BOTH_HALVES = 0x00010001 };
 
-PackedTile packed_tile_at(const PackedTile *tile, int axis, Value index, int16_t expr) {
+PackedTile packed_tile_at(const PackedTile *tile, int axis, Value index, int expr) {
+  int16_t hoisted = (int16_t)expr;
   PackedTile inner = *tile;
   for (int i = 0; i < tile->variant->items; i++) {
     inner.items[i] = body_at(tile->body, &tile->items[i], axis, index);
-    body_hoist(tile->body, &inner.items[i], &expr, expr != NONE);
+    body_hoist(tile->body, &inner.items[i], &hoisted, 1);
   }
   for (int i = 0; i < tile->variant->vectors; i++) {
     inner.vectors[i] = body_at(tile->body, &tile->vectors[i], axis, index);
-    body_hoist(tile->body, &inner.vectors[i], &expr, expr != NONE);
+    body_hoist(tile->body, &inner.vectors[i], &hoisted, 1);
   }
   return inner;
 }

@@ -132,12 +132,12 @@ def test_every_type_of_value_is_read_alone_and_in_arrays(write):
 
 def test_the_pages_of_repacked_entries_leave_memory(write):
     tensors = {str(i): (Type.Q8_0, random_blocks(Type.Q8_0, (512, 2048))) for i in range(8)}
-    path = write({**tensors, "norm": (Type.F32, np.float32([1, 2]))})
+    path = write({**tensors, "shared": (Type.F32, np.ones(2**14, np.float32))})
     loaded = lt.load(path, device="cpu")
     maps = Path("/proc/self/smaps").read_text()
     resident = re.search(rf"{re.escape(str(path))}\n.*?Rss: *(\d+) kB", maps, re.DOTALL)
     assert int(resident[1]) <= 64
-    assert loaded["norm"].tolist() == [1, 2]
+    assert np.asarray(loaded["shared"]).sum() == 2**14
 
 
 def test_one_large_entry_is_never_in_memory_twice(write, run_python):

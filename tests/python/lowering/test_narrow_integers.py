@@ -52,7 +52,8 @@ def test_the_widest_registers_are_loaded_and_stored_whole(features, run_python, 
         print(lt.debug.device_report())
     """
     dumps = tmp_path / "dumps"
-    done = run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES=features, LT_DUMP_DIR=str(dumps))
+    dumping = {"LT_DUMP_DIR": str(dumps), "LT_DUMP_STAGES": "assembly"}
+    done = run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES=features, **dumping)
     bits = re.search(r"registers of (\d+) bits", done.stdout)[1]
     register = {"128": "xmm", "256": "ymm", "512": "zmm"}[bits]
     kernels = [path.read_text() for path in dumps.glob("*.s")]

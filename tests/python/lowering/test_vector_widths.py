@@ -13,17 +13,20 @@ BITS = {"sse": 128, "avx2": 256}
 @pytest.mark.parametrize("features", BITS)
 @pytest.mark.parametrize("file", ["test_contractions.py", "test_guard_pages.py", "../test_kept.py"])
 def test_contractions_pass_their_tests_on_narrower_vectors(file, features, run_python):
+    """Each width takes a seeded half of them, and the processor's own width has run them all."""
     script = """
-        import sys, pytest
+        import random, sys, pytest
 
         class InThisProcess:
             def pytest_collection_modifyitems(self, items):
                 items[:] = [item for item in items if "run_python" not in item.fixturenames]
+                random.Random(0).shuffle(items)
+                items[:] = items[int(sys.argv[2]) :: 2]
 
         sys.stdout = sys.stderr  # which run_python shows on a failure
         sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", sys.argv[1]], [InThisProcess()]))
     """
-    run_python(script, FOLDER / file, LT_CPU_FEATURES=features)
+    run_python(script, FOLDER / file, str([*BITS].index(features)), LT_CPU_FEATURES=features)
 
 
 def test_two_widths_give_the_same_results_up_to_rounding(run_python, tmp_path):

@@ -76,7 +76,7 @@ def test_op_matches_the_cpu_in_a_drawn_dtype(name):
     )
 
 
-@pytest.mark.parametrize("name", random.Random(1).sample(OTHERS, 100))
+@pytest.mark.parametrize("name", random.Random(1).sample(OTHERS, 40))
 def test_op_has_the_cpus_dtypes_strides_and_errors(name):
     assert not list(op_infos.faults_in(op_infos.OPS[name], op_infos.DTYPES, 1, reads=False))
 

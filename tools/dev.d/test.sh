@@ -40,6 +40,7 @@ run_pytest() {
 
 # usage: run_suites_through_loader [CTEST_OPTION...]
 # The suites, with the bundled driver behind the official loader and its validation layer.
+# shellcheck disable=SC2120 # check.sh passes options
 run_suites_through_loader() {
   export ZE_ENABLE_ALT_DRIVERS=$PWD/build/release/lib/libze_lazytensor.so
   export ZE_ENABLE_VALIDATION_LAYER=1 ZE_ENABLE_PARAMETER_VALIDATION=1

@@ -85,10 +85,9 @@ lt_quantized *lt_file_quantized(const lt_file *file, const char *name, lt_device
   const Entry *entry = find(__func__, file, name, LT_ENTRY_QUANTIZED);
   if (!entry) return NULL;
   Repacking repacking = {{drop_repacked}, entry};
-  lt_quantized *weight = NULL;
-  if (device || (device = device_default()))
-    weight = quantized_from_blocks(entry->block_type, entry->mapping->data + entry->offset,
-                                   entry->shape, entry->rank, device, &repacking.progress);
+  lt_quantized *weight =
+      quantized_from_blocks(entry->block_type, entry->mapping->data + entry->offset, entry->shape,
+                            entry->rank, device, &repacking.progress);
   mapping_drop(entry->mapping, entry->offset, entry->bytes);
   if (!weight) failure_finish(__func__);
   return weight;

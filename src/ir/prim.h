@@ -59,10 +59,9 @@ typedef enum Prim {
                        gives 0. The extent is > 0. `attribute` is a NegativeIndex. */
 
   /* Movement. A layout must stay inside the array that it addresses. */
-  PRIM_VIEW,   /* (x): x.flat[layout(i)] */
-  PRIM_GATHER, /* (x, offsets): x.flat[layout(i) + offsets[i]]; offsets are int64 */
-  PRIM_WORDS, /* (x): the int32 whose bytes, from the lowest, are each next four 8-bit integers of x
-               */
+  PRIM_VIEW,    /* (x): x.flat[layout(i)] */
+  PRIM_GATHER,  /* (x, offsets): x.flat[layout(i) + offsets[i]]; offsets are int64 */
+  PRIM_WORDS,   /* (x): each four 8-bit integers of x as an int32, the first in the lowest byte */
   PRIM_UPDATE,  /* (base, values): base, with flat[layout(i)] = values[i], for i in the shape of
                    `values`. No two positions share an element. */
   PRIM_SCATTER, /* (base, values, offsets): base, with values[i] combined into

@@ -154,7 +154,7 @@ static inline void repack_as(BlockType type, const lt_quantized *weight, const u
   }
 }
 
-/* Each type gets a copy of the loops with its format compiled in, which is three times as fast. */
+/* Each type gets a copy of the loops with its format compiled in. */
 __attribute__((flatten)) static void repack(BlockType type, const lt_quantized *weight,
                                             const uint8_t *blocks, void *const *parts,
                                             BlockProgress *progress) {

@@ -71,7 +71,7 @@ SIGNATURES: dict[str, tuple[str, ...]] = {
     "lt_file_name_at": (_STRING, _POINTER, "size_t"),
     "lt_file_entry_kind": ("lt_entry_kind", _POINTER, _STRING),
     "lt_file_tensor": (_TENSOR, _POINTER, _STRING, _DEVICE),
-    "lt_file_quantized": ("lt_quantized *", _POINTER, _STRING, _DEVICE),
+    "lt_file_quantized": (_QUANTIZED, _POINTER, _STRING, _DEVICE),
     "lt_file_metadata": (_STATUS, _POINTER, _STRING, *_TEXT_OUT),
     "lt_file_save": (_STATUS, _STRING, _POINTER, *_ARRAY, _POINTER, "int64_t"),
     "lt_result_type": (_STATUS, *_ARRAY, *_ARRAY, _POINTER),

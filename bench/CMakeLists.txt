@@ -6,5 +6,8 @@ target_link_libraries(bench_machine PRIVATE Threads::Threads)
 add_executable(bench_overhead overhead.c)
 target_link_libraries(bench_overhead PRIVATE lazytensor)
 
+add_executable(bench_threads threads.c)
+target_link_libraries(bench_threads PRIVATE lazytensor Threads::Threads)
+
 add_library(bench_replay MODULE replay.c)
 target_link_libraries(bench_replay PRIVATE lazytensor)

@@ -1,30 +1,10 @@
 /* What the C API costs, apart from arithmetic: recording, running a small graph, and replaying. */
-#include "lazytensor.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+#include "bench/timing.h"
 
 enum { ELEMENTS = 16, STEP_ITERATIONS = 50, SAMPLES = 21 };
 
 static lt_tensor *x, *y, *decay;
 static lt_program *program;
-
-static void check(lt_status status) {
-  if (status == LT_OK) return;
-  fprintf(stderr, "%s\n", lt_last_error());
-  exit(EXIT_FAILURE);
-}
-
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static int compare(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static double median_seconds(void (*work)(void), int repeats) {
   double samples[SAMPLES];

@@ -107,6 +107,7 @@ static ze_result_t get_extension_function(ze_driver_handle_t handle, const char 
       {CPU_EXTENSION_SET_THREADS, (void *)cpu_pool_set_threads},
       {CPU_EXTENSION_ENABLE_DEVICES, (void *)enable_devices},
       {CPU_EXTENSION_LAST_ERROR, (void *)error_message},
+      {CPU_EXTENSION_POOL_COUNTS, (void *)cpu_pool_counts},
       {CPU_EXTENSION_LOSE_DEVICE, (void *)strict_lose_device},
   };
   (void)handle;

@@ -18,9 +18,10 @@
  * index out of range, come from the read or the wait, and leave unrelated tensors usable.
  *
  * Threads. Any thread may call anything, and release what another made. Many threads may read one
- * tensor. Writing to a tensor while another thread uses it, or a view of it, needs the caller's
- * lock. A deferred pthread_cancel is safe at any moment, and never interrupts a call. lt_to_host,
- * lt_eval, lt_sync, lt_wait, lt_wait_for and lt_program_run act on it when they begin.
+ * tensor, and the work of different threads runs at the same time. Writing to a tensor while
+ * another thread uses it, or a view of it, needs the caller's lock. A deferred pthread_cancel is
+ * safe at any moment, and never interrupts a call. lt_to_host, lt_eval, lt_sync, lt_wait,
+ * lt_wait_for and lt_program_run act on it when they begin.
  *
  * Devices. A NULL device means the default one. The tensors of one op must be on one device.
  *
@@ -239,13 +240,20 @@ LT_API lt_status lt_eval(lt_tensor *const *tensors, size_t count);
 /* Ends a step: starts every live pending tensor that this thread made or last wrote to. */
 LT_API lt_status lt_sync(void);
 
-/* Waits until all that was started is done. It reports, once, an error of execution in work that
- * this thread started, unless a read has already reported it. */
+/* Waits for the work that this thread started, or named to lt_eval. It waits for that of another
+ * thread only if that reads shared memory which is not frozen. It reports, once, an error of
+ * execution in work that this thread started, unless a read has already reported it. */
 LT_API lt_status lt_wait(void);
 
 /* Waits for about `nanoseconds` at most, so that the caller can look for signals in between. With a
- * tensor, it first starts what lt_to_host would. With NULL, it is a part of lt_wait. */
+ * tensor, it starts what lt_to_host would, and waits for that alone. A compile goes on after the
+ * time is up, and the tensor is pending until a later call. With NULL, it is a part of lt_wait. */
 LT_API lt_status lt_wait_for(lt_tensor *tensor, int64_t nanoseconds, bool *is_done);
+
+/* Makes a tensor and its views usable again after an index out of range. It computes the tensor and
+ * waits, and counts as a write. A write with a bad index has changed nothing at that index, and all
+ * other writes have been made. What came from a read with a bad index is unspecified. */
+LT_API lt_status lt_recover(lt_tensor *tensor);
 
 /* Programs: a function of tensors, captured once and run with no recording, hashing or planning.
  *

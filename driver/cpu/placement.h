@@ -6,7 +6,7 @@
 /* Called by worker number `thread`, which must never exit. */
 void cpu_placement_join(uint32_t thread);
 
-/* Called by the thread that has the pool. It costs nothing unless that thread has moved. */
+/* Called by one thread at a time. It costs nothing unless that thread has moved. */
 void cpu_placement_clear_the_way(uint32_t threads);
 
 /* In the child of a fork. */

@@ -1,91 +1,95 @@
 /* The thread pool.
  *
- * Each thread has a range of the job's items, the same from one launch to the next, so it finds its
- * data in its own cache. It takes from the front of that range, and then from the back of others'.
+ * A caller splits its items into shares, and hires a crew of idle workers: no more than it has
+ * shares for, and no more than its fair part of the pool. Each worker waits on a word of its own,
+ * so the others are not woken. A caller alone always gives a worker the same share, which thus
+ * finds its data in its own cache. A thread takes from the front of its share, and then from the
+ * back of others'. A worker tries only a few of those; the caller tries them all.
+ *
+ * When callers come and go, crews follow between two claims: a worker past the fair part leaves,
+ * and a caller that is short of it hires.
+ *
  * The job is over when its items are done, whoever did them: nobody waits for a late worker. A
- * worker reads the job only while it holds unfinished items, so it can never see a stale one. */
+ * worker reads the task only while it holds unfinished items, so it can never see a stale one. */
 #include "driver/cpu/pool.h"
 
 #include "driver/cpu/float_mode.h"
+#include "driver/cpu/futex.h"
 #include "driver/cpu/host.h"
 #include "driver/cpu/memory.h"
 #include "driver/cpu/placement.h"
 #include "driver/cpu/thread.h"
-#include "support/clock.h"
 #include "support/integers.h"
 
 #include <immintrin.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <stdalign.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <string.h>
 
 enum {
-  /* Two cache lines, because processors fetch lines in pairs. */
-  APART = 128,
-  /* Waking a sleeper costs its waker microseconds and takes tens of them, so a thread stays awake
-   * across the gaps between the kernels of one step. */
-  SPIN_NANOSECONDS = 250000,
-  /* A few microseconds of spinning, after which a thread that shares the core gets a turn. */
-  PAUSES_PER_YIELD = 256,
-  /* A thread takes this fraction of what is left of a range: few atomics, and a fine-grained end.
+  MAX_THREADS = CPU_EXTENSION_MAX_THREADS,
+  SET_WORDS = MAX_THREADS / 64,
+  /* Further callers work alone. So many leave few workers for each. */
+  MAX_JOBS = 32,
+  /* A thread takes this fraction of what is left of a share: few atomics, and a fine-grained end.
    */
   CLAIM_DIVISOR = 4,
 };
-
-/* A word whose change one can wait for. */
-typedef struct Signal {
-  _Atomic uint32_t value;
-  _Atomic bool has_sleepers;
-} Signal;
 
 typedef struct Range {
   uint32_t begin, end;
 } Range;
 
 typedef struct Share {
-  alignas(APART) _Atomic uint64_t range; /* begin in the low half, end in the high */
+  alignas(CPU_APART) _Atomic uint64_t range; /* begin in the low half, end in the high */
 } Share;
 
-static struct {
-  alignas(APART) Signal generation; /* counts jobs */
-  _Atomic uint32_t share_count;
+typedef _Atomic uint64_t WorkerSet[SET_WORDS];
+
+/* Jobs are reused and never freed, so a late worker may look at one at any time. */
+typedef struct Job {
+  alignas(CPU_APART) _Atomic uint32_t share_count;
   CpuTask task;
   const void *context;
   uint64_t first_item;
 
-  alignas(APART) Signal unfinished; /* items */
-  alignas(APART) Signal threads;    /* the setting, or 0 before it is made */
-  alignas(APART) _Atomic bool is_taken;
-  uint32_t worker_count;
-  Share shares[CPU_EXTENSION_MAX_THREADS];
+  alignas(CPU_APART) Signal unfinished; /* items */
+
+  alignas(CPU_APART) _Atomic bool is_taken;
+  WorkerSet crew;
+  uint16_t calls;
+  Share shares[MAX_THREADS];
+} Job;
+
+/* What a worker finds in its word. */
+typedef union Call {
+  struct {
+    uint8_t job, share;
+    uint16_t serial;
+  };
+  uint32_t bits;
+} Call;
+_Static_assert(MAX_THREADS <= UINT8_MAX + 1, "a share's number must fit in a call");
+
+typedef struct Worker {
+  alignas(CPU_APART) Signal call;
+  bool is_started; /* belongs to whoever has hired it */
+  alignas(CPU_APART) _Atomic uint64_t calls_answered, shares_tried;
+} Worker;
+
+static struct {
+  alignas(CPU_APART) _Atomic uint32_t threads; /* the setting, or 0 before it is made */
+  _Atomic uint32_t rivals;                     /* the callers other than that of the first job */
+  alignas(CPU_APART) WorkerSet hired;
+  Worker workers[MAX_THREADS]; /* from 1: a caller is number 0 */
+  Job jobs[MAX_JOBS];
 } pool;
 
-static void wake(Signal *signal) {
-  if (signal->has_sleepers && atomic_exchange(&signal->has_sleepers, false))
-    syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-}
-
-static void sleep_while(Signal *signal, uint32_t value) {
-  while (signal->value == value) {
-    signal->has_sleepers = true;
-    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
-  }
-}
-
-static void wait_while(Signal *signal, uint32_t value) {
-  for (int64_t deadline = 0;; sched_yield()) {
-    for (int i = 0; i < PAUSES_PER_YIELD; i++) {
-      if (signal->value != value) return;
-      _mm_pause();
-    }
-    int64_t now = clock_now();
-    if (!deadline) deadline = now + SPIN_NANOSECONDS;
-    if (now > deadline) break;
-  }
-  sleep_while(signal, value);
+/* The most workers that one job may have now. */
+static uint32_t fair_part(void) {
+  uint32_t rivals = atomic_load_explicit(&pool.rivals, memory_order_relaxed);
+  uint32_t workers = atomic_load_explicit(&pool.threads, memory_order_relaxed) - 1;
+  return rivals ? workers / (rivals + pool.jobs[0].is_taken) : workers;
 }
 
 static uint64_t pack(uint64_t begin, uint64_t end) {
@@ -104,97 +108,185 @@ static bool claim(Share *share, bool from_front, Range *claimed) {
   return true;
 }
 
-static void drain(Share *share, bool is_own) {
+static void hire(Job *job);
+
+/* Works on a share as the owner of share `own`, and returns whether it did any of it. */
+static bool drain(Job *job, uint32_t share, uint32_t own) {
   uint32_t done = 0;
-  for (Range range; claim(share, is_own, &range); done += range.end - range.begin)
-    pool.task(pool.context, pool.first_item + range.begin, pool.first_item + range.end);
-  if (done && atomic_fetch_sub(&pool.unfinished.value, done) == done) wake(&pool.unfinished);
+  for (Range range; own <= fair_part() && claim(&job->shares[share], share == own, &range);) {
+    if (own == 0 && done) hire(job);
+    job->task(job->context, job->first_item + range.begin, job->first_item + range.end);
+    done += range.end - range.begin;
+  }
+  if (done && atomic_fetch_sub(&job->unfinished.value, done) == done) signal_wake(&job->unfinished);
+  return done;
 }
 
-static void take_part(uint32_t thread) {
-  uint32_t count = atomic_load_explicit(&pool.share_count, memory_order_relaxed);
-  if (thread >= count) return;
-  for (uint32_t i = thread; i < thread + count; i++)
-    drain(&pool.shares[i < count ? i : i - count], i == thread);
+static void count_up(_Atomic uint64_t *own_count, uint64_t amount) {
+  uint64_t count = atomic_load_explicit(own_count, memory_order_relaxed);
+  atomic_store_explicit(own_count, count + amount, memory_order_relaxed);
 }
 
-static void *work(void *own_share) {
-  uint32_t thread = (uint32_t)((Share *)own_share - pool.shares);
+/* It tries the shares at distances of 1, 2, 4 and so on, and goes on from any that has work. */
+static void help(Worker *worker, Job *job, uint32_t own) {
+  uint32_t count = atomic_load_explicit(&job->share_count, memory_order_relaxed), tried = 0;
+  if (own >= count) return;
+  drain(job, own, own);
+  for (uint32_t hop = 1; hop < count; hop *= 2) {
+    uint32_t distance = hop, end = (uint32_t)min_i64(2 * (int64_t)hop, count);
+    do
+      tried++;
+    while (drain(job, (own + distance) % count, own) && ++distance < end);
+  }
+  count_up(&worker->shares_tried, tried);
+}
+
+static void leave(Job *job, uint32_t number) {
+  uint64_t bit = UINT64_C(1) << number % 64;
+  if (atomic_fetch_and(&job->crew[number / 64], ~bit) & bit) pool.hired[number / 64] &= ~bit;
+}
+
+static void *work(void *self) {
+  Worker *worker = self;
+  uint32_t number = (uint32_t)(worker - pool.workers);
   cpu_float_mode_enter();
   /* The others take the share of a worker that cannot start. */
   if (!cpu_memory_scratch()) return NULL;
-  cpu_placement_join(thread);
-  for (;;) {
-    uint32_t threads = pool.threads.value, generation = pool.generation.value;
-    if (thread >= threads) {
-      sleep_while(&pool.threads, threads);
-      continue;
-    }
-    take_part(thread);
-    wait_while(&pool.generation, generation);
+  cpu_placement_join(number);
+  for (Call call = {0};;) {
+    signal_wait_while(&worker->call, call.bits);
+    call.bits = worker->call.value;
+    count_up(&worker->calls_answered, 1);
+    help(worker, &pool.jobs[call.job], call.share);
+    if (call.share > fair_part()) leave(&pool.jobs[call.job], number);
   }
 }
 
-/* Starts as many as it can. */
-static void start_workers(uint32_t count) {
-  while (pool.worker_count < count && cpu_thread_start(work, &pool.shares[pool.worker_count + 1]))
-    pool.worker_count++;
+/* Takes up to `wanted` of the idle workers of one word of the set, the lowest first. */
+static uint64_t take_idle(uint32_t word, uint32_t wanted) {
+  int64_t usable = min_i64((int64_t)pool.threads - 64 * (int64_t)word, 64);
+  if (usable <= 0) return 0;
+  uint64_t workers = UINT64_MAX >> (64 - usable) & (word ? UINT64_MAX : ~UINT64_C(1));
+  uint64_t hired = atomic_load_explicit(&pool.hired[word], memory_order_relaxed), taken;
+  do {
+    uint64_t idle = workers & ~hired, rest = idle;
+    for (uint32_t i = 0; i < wanted && rest; i++)
+      rest &= rest - 1;
+    taken = idle ^ rest;
+  } while (taken && !atomic_compare_exchange_weak(&pool.hired[word], &hired, hired | taken));
+  return taken;
 }
 
-static void share_out(uint32_t count, uint32_t threads) {
+/* The calls are all written before any is waited for, so that their cache misses overlap. */
+static void call_workers(Job *job, Worker *workers, uint64_t taken, uint32_t first_share) {
+  Call call = {{(uint8_t)(job - pool.jobs), (uint8_t)first_share, ++job->calls}};
+  for (uint64_t rest = taken; rest; rest &= rest - 1, call.share++) {
+    Worker *worker = &workers[__builtin_ctzll(rest)];
+    atomic_store_explicit(&worker->call.value, call.bits, memory_order_release);
+    if (!worker->is_started) worker->is_started = cpu_thread_start(work, worker);
+  }
+  job->crew[(workers - pool.workers) / 64] |= taken; /* a full barrier, on x86 */
+  for (uint64_t rest = taken; rest; rest &= rest - 1)
+    signal_wake(&workers[__builtin_ctzll(rest)].call);
+}
+
+static void hire(Job *job) {
+  uint32_t wanted = (uint32_t)min_i64(job->share_count - 1, fair_part()), size = 0;
+  for (uint32_t word = 0; word < SET_WORDS; word++)
+    if (job->crew[word]) size += (uint32_t)__builtin_popcountll(job->crew[word]);
+  for (uint32_t word = 0; word < SET_WORDS && size < wanted; word++) {
+    uint64_t taken = take_idle(word, wanted - size);
+    if (taken) call_workers(job, &pool.workers[64 * word], taken, size + 1);
+    size += (uint32_t)__builtin_popcountll(taken);
+  }
+}
+
+static void dismiss(Job *job) {
+  for (uint32_t word = 0; word < SET_WORDS; word++)
+    if (job->crew[word]) pool.hired[word] &= ~atomic_exchange(&job->crew[word], 0);
+}
+
+static void share_out(Job *job, uint32_t count, uint32_t threads) {
   uint32_t share_count = (uint32_t)min_i64(count, threads);
-  atomic_store_explicit(&pool.unfinished.value, count, memory_order_relaxed);
-  atomic_store_explicit(&pool.share_count, share_count, memory_order_relaxed);
+  atomic_store_explicit(&job->unfinished.value, count, memory_order_relaxed);
+  atomic_store_explicit(&job->share_count, share_count, memory_order_relaxed);
   for (uint64_t i = 0; i < share_count; i++)
-    atomic_store_explicit(&pool.shares[i].range,
+    atomic_store_explicit(&job->shares[i].range,
                           pack(count * i / share_count, count * (i + 1) / share_count),
                           memory_order_release);
-  pool.generation.value++;
-  wake(&pool.generation);
-  take_part(0);
-  for (uint32_t unfinished; (unfinished = pool.unfinished.value);)
-    wait_while(&pool.unfinished, unfinished);
+  hire(job);
+  for (uint32_t share = 0; share < share_count; share++)
+    drain(job, share, 0);
+  for (uint32_t unfinished; (unfinished = job->unfinished.value);)
+    signal_wait_while(&job->unfinished, unfinished);
+  dismiss(job);
+}
+
+static Job *take_job(void) {
+  for (Job *job = pool.jobs; job < pool.jobs + MAX_JOBS; job++)
+    if (!job->is_taken && !atomic_exchange(&job->is_taken, true)) return job;
+  return NULL;
+}
+
+static void run_job(Job *job, uint64_t count, uint32_t threads) {
+  for (job->first_item = 0; count > UINT32_MAX; count -= UINT32_MAX) {
+    share_out(job, UINT32_MAX, threads);
+    job->first_item += UINT32_MAX;
+  }
+  share_out(job, (uint32_t)count, threads);
 }
 
 void cpu_pool_run(CpuTask task, const void *context, uint64_t count) {
   uint32_t threads = count > 1 ? cpu_pool_threads() : 1;
-  if (threads == 1 || atomic_exchange(&pool.is_taken, true)) {
+  if (threads == 1) {
     if (count) task(context, 0, count);
     return;
   }
-  if (pool.worker_count < threads - 1) start_workers(threads - 1);
-  cpu_placement_clear_the_way(threads);
-  pool.task = task;
-  pool.context = context;
-  for (pool.first_item = 0; count > UINT32_MAX; count -= UINT32_MAX) {
-    share_out(UINT32_MAX, threads);
-    pool.first_item += UINT32_MAX;
+  Job *job = take_job();
+  bool is_rival = job != pool.jobs;
+  if (is_rival)
+    pool.rivals++;
+  else if (!pool.rivals)
+    cpu_placement_clear_the_way(threads);
+  if (job) {
+    job->task = task;
+    job->context = context;
+    run_job(job, count, threads);
+    atomic_store_explicit(&job->is_taken, false, memory_order_release);
+  } else {
+    task(context, 0, count);
   }
-  share_out((uint32_t)count, threads);
-  atomic_store_explicit(&pool.is_taken, false, memory_order_release);
+  if (is_rival) pool.rivals--;
 }
 
 uint32_t cpu_pool_set_threads(uint32_t count) {
-  count = count ? (uint32_t)min_i64(count, CPU_EXTENSION_MAX_THREADS) : cpu_host_threads();
-  pool.threads.value = count;
-  wake(&pool.threads);
-  return count;
+  return pool.threads = count ? (uint32_t)min_i64(count, MAX_THREADS) : cpu_host_threads();
 }
 
 uint32_t cpu_pool_threads(void) {
   uint32_t unset = 0;
-  if (pool.threads.value == unset)
-    atomic_compare_exchange_strong(&pool.threads.value, &unset, cpu_host_threads());
-  return pool.threads.value;
+  if (pool.threads == unset)
+    atomic_compare_exchange_strong(&pool.threads, &unset, cpu_host_threads());
+  return pool.threads;
+}
+
+CpuExtensionPoolCounts cpu_pool_counts(void) {
+  CpuExtensionPoolCounts counts = {0};
+  for (const Worker *worker = pool.workers; worker < pool.workers + MAX_THREADS; worker++) {
+    counts.calls_answered += worker->calls_answered;
+    counts.shares_tried += worker->shares_tried;
+  }
+  return counts;
 }
 
 /* The child of a fork has no workers, and no job that another thread was running. */
 static void forget_workers(void) {
   cpu_placement_forget();
-  pool.worker_count = 0;
-  pool.is_taken = false;
-  for (uint32_t i = 0; i < pool.share_count; i++)
-    pool.shares[i].range = 0;
+  pool.rivals = 0;
+  memset(pool.hired, 0, sizeof pool.hired);
+  memset(pool.workers, 0, sizeof pool.workers);
+  for (Job *job = pool.jobs; job < pool.jobs + MAX_JOBS; job++)
+    if (job->is_taken) memset(job, 0, sizeof *job);
 }
 
 __attribute__((constructor)) static void watch_for_forks(void) {

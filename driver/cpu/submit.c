@@ -2,7 +2,8 @@
  *
  * The thread that submits a command runs it there and then, which costs no hand-over. But one that
  * waits for an event, or would keep that thread for long, is set aside with all that follow it, for
- * a background thread: the runner. So the host stays free to notice an interrupt. */
+ * a background thread: a runner. So the host stays free to notice an interrupt. There is a runner
+ * for each stream with such commands, so that no stream waits for another. */
 #include "driver/cpu/submit.h"
 
 #include "driver/backlog.h"
@@ -28,10 +29,10 @@ static Lock lock;
 /* Under the lock. The count may be read without it. */
 static Backlog *backlogs;
 static _Atomic size_t set_aside_count;
-static bool has_runner;
+static size_t runner_count;
 
 static bool can_advance(const Backlog *backlog) {
-  return backlog->first && command_is_ready(backlog->first);
+  return backlog->first && !backlog->is_running && command_is_ready(backlog->first);
 }
 
 /* Called with the lock, which it gives up while the command runs. */
@@ -65,17 +66,25 @@ static void *run_backlogs(void *unused) {
   return NULL;
 }
 
-static bool start_runner(void) {
-  if (!has_runner) has_runner = cpu_thread_start(run_backlogs, NULL);
-  return has_runner;
+/* Starts as many as it can, for the backlogs that have commands and for `extra` more. Returns
+ * whether there is any. */
+static bool start_runners(size_t extra) {
+  size_t wanted = extra;
+  for (const Backlog *backlog = backlogs; backlog; backlog = backlog->next)
+    wanted += backlog->count > 0;
+  while (runner_count < wanted && cpu_thread_start(run_backlogs, NULL))
+    runner_count++;
+  return runner_count;
 }
 
-static void forget_runner(void) {
-  has_runner = false;
+static void forget_runners(void) {
+  runner_count = 0;
+  for (Backlog *backlog = backlogs; backlog; backlog = backlog->next)
+    backlog->is_running = false;
 }
 
 __attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, forget_runner);
+  pthread_atfork(NULL, NULL, forget_runners);
 }
 
 void cpu_resume(void) {
@@ -96,8 +105,9 @@ static ze_result_t set_aside(Backlog *backlog, const Command *command) {
   }
   lock_acquire(&lock);
   ze_result_t result =
-      start_runner() ? backlog_push(backlog, command)
-                     : driver_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "cannot start a thread");
+      start_runners(!backlog->count)
+          ? backlog_push(backlog, command)
+          : driver_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "cannot start a thread");
   set_aside_count += result == ZE_RESULT_SUCCESS;
   if (backlog->count == 1) lock_wake_all(&lock);
   lock_release(&lock);
@@ -145,14 +155,14 @@ ze_result_t cpu_submit(Stream *stream, const Command *command) {
   return result;
 }
 
-/* Sleeps until the runner has news, or for a while, unless the event or the backlog is done. */
+/* Sleeps until a runner has news, or for a while, unless the event or the backlog is done. */
 static void await_runner(const Event *event, const Backlog *backlog, uint64_t timeout) {
   enum { SECOND = 1000000000 };
   int64_t deadline = clock_now() + (timeout < SECOND ? (int64_t)timeout : SECOND);
   lock_acquire(&lock);
-  if ((event ? !event->is_signalled && event->users : backlog->count) && start_runner() && timeout)
-    pthread_cond_clockwait(&lock.changed, &lock.mutex, CLOCK_MONOTONIC,
-                           &(struct timespec){deadline / SECOND, deadline % SECOND});
+  if ((event ? !event->is_signalled && event->users : backlog->count) && start_runners(0) &&
+      timeout)
+    lock_wait_until(&lock, deadline);
   lock_release(&lock);
 }
 
@@ -177,7 +187,7 @@ ze_result_t cpu_open_stream(Stream *stream) {
 void cpu_close_stream(Stream *stream) {
   Backlog *backlog = stream->native;
   lock_acquire(&lock);
-  while (backlog->is_running || (can_advance(backlog) && start_runner()))
+  while (backlog->is_running || (can_advance(backlog) && start_runners(0)))
     lock_wait(&lock);
   set_aside_count -= backlog->count;
   backlog_close(&backlogs, backlog);

@@ -52,8 +52,8 @@ static void emit_scatter_runs(Body *body, const void *bytes) {
       body_load(body, &row, variant->offsets, body_load(body, &row, variant->order, start));
   Value previous =
       body_load(body, &row, variant->offsets, body_load(body, &row, variant->order, before));
-  Value is_new = loop_not_equal(b, offset, previous);
-  loop_if(b, loop_or(b, is_new, loop_equal(b, start, loop_int(0))));
+  Value is_new = loop_or(b, loop_not_equal(b, offset, previous), loop_equal(b, start, loop_int(0)));
+  loop_if(b, loop_and(b, is_new, loop_greater_equal(b, offset, loop_int(0))));
 
   Variable total = loop_variable(b, body_load(body, &row, store->access, offset));
   Value position =

@@ -32,7 +32,7 @@ static Value emit_index_check(const Body *body, const Point *point, const Expr *
                               Value extent) {
   LoopBuilder *b = body->b;
   Value index = given;
-  if (expr->attribute == NEGATIVE_FROM_END)
+  if (!(expr->attribute & NEGATIVE_IS_FAULT))
     index = loop_select(b, loop_less(b, given, loop_int(0)), loop_add(b, given, extent), given);
   Value is_bad =
       loop_greater_equal(b, loop_bitcast(b, index, TYPE_U64), loop_bitcast(b, extent, TYPE_U64));
@@ -40,7 +40,7 @@ static Value emit_index_check(const Body *body, const Point *point, const Expr *
   if (is_bad.lanes > 1 && value_exists(point->count))
     counts = loop_and(b, is_bad, body_active_lanes(body, point));
   note_fault(b, body->bases[expr->access], given, counts);
-  return loop_select(b, is_bad, loop_int(0), index);
+  return loop_select(b, is_bad, loop_int(expr->attribute & FAULT_GIVES_MINUS_ONE ? -1 : 0), index);
 }
 
 /* Whether `index` is a product that only `consumer` needs, and needs at every point. */
@@ -136,13 +136,36 @@ Value body_accumulate(const Body *body, Point *point, int expr, Value total) {
   return loop_select(body->b, body_active_lanes(body, point), combined, total);
 }
 
+static Value combined(const Body *body, const Point *point, const Store *store, Value offsets) {
+  Value value = point->values[store->value];
+  if (store->combine == COMBINE_REPLACE) return value;
+  return arithmetic_combine(body->b, store->combine, expr_at(body, store->value)->dtype,
+                            body_load(body, point, store->access, offsets), value);
+}
+
+/* Lanes are different rows, so one that is skipped can store back the first element of its own. */
+static void scatter_lanes(const Body *body, Point *point, const Store *store, Value offsets) {
+  LoopBuilder *b = body->b;
+  Value is_skipped = loop_less(b, offsets, loop_int(0));
+  offsets = loop_max(b, offsets, loop_int(0));
+  Variable value =
+      loop_variable(b, loop_splat(b, combined(body, point, store, offsets), point->lanes));
+  loop_if(b, loop_any(b, is_skipped));
+  Value old = body_load(body, point, store->access, offsets);
+  loop_set(b, value, loop_select(b, is_skipped, old, loop_get(b, value)));
+  loop_end(b);
+  body_store(body, point, store->access, offsets, loop_get(b, value));
+}
+
 static void emit_store(const Body *body, Point *point, const Store *store) {
-  Value value = point->values[store->value], extra = {0};
-  if (store->offsets != NONE) extra = body_value(body, point, store->offsets);
-  if (store->combine != COMBINE_REPLACE)
-    value = arithmetic_combine(body->b, store->combine, expr_at(body, store->value)->dtype,
-                               body_load(body, point, store->access, extra), value);
-  body_store(body, point, store->access, extra, value);
+  Value offsets = store->offsets == NONE ? (Value){0} : body_value(body, point, store->offsets);
+  if (value_exists(offsets) && offsets.lanes > 1) {
+    scatter_lanes(body, point, store, offsets);
+    return;
+  }
+  if (value_exists(offsets)) loop_if(body->b, loop_greater_equal(body->b, offsets, loop_int(0)));
+  body_store(body, point, store->access, offsets, combined(body, point, store, offsets));
+  if (value_exists(offsets)) loop_end(body->b);
 }
 
 void body_emit_stores(const Body *body, Point *point, bool per_row) {

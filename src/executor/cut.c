@@ -34,7 +34,7 @@ void cut_consider(Thread *thread, int64_t size) {
   size_t count;
   Node **roots = storage_collect_pending(thread, &count);
   if (roots) {
-    if (is_due || executor_held_bytes(roots, count) >= GROWTH_HELD_BYTES) {
+    if (is_due || executor_held_bytes(thread, roots, count) >= GROWTH_HELD_BYTES) {
       counter_add(&cuts, 1);
       count = keep_tips(roots, count);
       executor_evaluate(roots, count, "a graph that grew with no sync");

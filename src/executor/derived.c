@@ -24,12 +24,13 @@ static bool make_key(const Run *run, const Derivation *derivation, Buffer *const
 
 static Keeping find(const Run *run, const Derivation *derivation, Buffer **slots, KeptKey *key) {
   Buffer **slot = &slots[derivation->slot];
-  bool was_asked = false;
-  if (make_key(run, derivation, slots, key) && (*slot = kept_find(key, &was_asked)))
+  bool must_fill = false;
+  if (make_key(run, derivation, slots, key) && (*slot = kept_find(key, &must_fill)))
     return KEEPING_READY;
   int64_t bytes = run->compiled->plan.slots[derivation->slot].bytes;
-  if (was_asked && (*slot = buffer_allocate_kept(run->compiled->runner, bytes)))
+  if (must_fill && (*slot = buffer_allocate_kept(run->compiled->runner, bytes)))
     return KEEPING_FILLS;
+  if (must_fill) kept_store(key, NULL);
   *slot = buffer_retain(slots[derivation->stand_in]);
   return KEEPING_NOTHING;
 }
@@ -48,12 +49,12 @@ lt_status derived_begin(Derived *derived, const Run *run, Buffer **slots) {
 
 void derived_end(Derived *derived, const Plan *plan, Buffer *const *slots, bool has_launched) {
   int64_t ready = 0;
-  for (int32_t i = 0; has_launched && i < plan->derivation_count; i++) {
+  for (int32_t i = 0; i < plan->derivation_count; i++) {
     ready += derived->keepings[i] == KEEPING_READY;
     if (derived->keepings[i] != KEEPING_FILLS) continue;
-    kept_store(&derived->keys[i], slots[plan->derivations[i].slot]);
-    counter_add(&fills, 1);
+    kept_store(&derived->keys[i], has_launched ? slots[plan->derivations[i].slot] : NULL);
+    if (has_launched) counter_add(&fills, 1);
   }
-  if (ready) counter_add(&hits, ready);
+  if (ready && has_launched) counter_add(&hits, ready);
   memory_free(derived->keys);
 }

@@ -92,7 +92,7 @@ static lt_status describe_on(lt_device *device, Node *const *roots, size_t count
                              lt_graph_format format, Subject *subject) {
   Flat flat = {0};
   lock_acquire(&node_lock);
-  lt_status status = flat_collect(&flat, roots, count, device);
+  lt_status status = flat_collect_when_free(&flat, roots, count, device);
   if (status == LT_OK && flat.count) flat_choose(&flat);
   if (status == LT_OK) status = flat_write_key(&flat);
   lock_release(&node_lock);

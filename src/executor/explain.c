@@ -54,8 +54,10 @@ typedef struct Search {
 /* The cache has a reference to each entry, so the release here frees nothing. */
 static void consider(void *context, CacheEntry *entry) {
   Search *search = context;
-  double likeness = difference_likeness((const CompiledPlan *)entry, search->made);
-  if (entry == &search->made->entry || likeness <= search->likeness) return;
+  const CompiledPlan *plan = (const CompiledPlan *)entry;
+  if (plan == search->made || !plan->kernels.is_ready) return;
+  double likeness = difference_likeness(plan, search->made);
+  if (likeness <= search->likeness) return;
   cache_entry_retain(entry);
   compiled_release(search->nearest);
   *search = (Search){search->made, (CompiledPlan *)entry, likeness};

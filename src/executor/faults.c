@@ -2,6 +2,7 @@
 #include "executor/faults.h"
 
 #include "runtime/transfer.h"
+#include "runtime/work.h"
 #include "support/error.h"
 
 #include <inttypes.h>
@@ -68,15 +69,7 @@ static lt_status decide(Verdict *verdict, const int64_t *indices) {
   return LT_OK;
 }
 
-lt_status faults_settle(Verdict *verdict) {
-  if (verdict->is_settled) return LT_OK;
-  lock_acquire(&settling);
-  CompiledPlan *compiled = (CompiledPlan *)verdict->plan;
-  Buffer *faults = compiled ? buffer_retain(verdict->faults) : NULL;
-  if (compiled) cache_entry_retain(&compiled->entry);
-  lock_release(&settling);
-  if (!compiled) return LT_OK;
-
+static lt_status read_faults(Verdict *verdict, const CompiledPlan *compiled, Buffer *faults) {
   size_t bytes = (size_t)compiled->plan.check_count * sizeof(int64_t);
   int64_t *indices = memory_allocate(bytes);
   lt_status status =
@@ -85,15 +78,58 @@ lt_status faults_settle(Verdict *verdict) {
   if (status == LT_OK && !verdict->is_settled) status = decide(verdict, indices);
   lock_release(&settling);
   memory_free(indices);
+  return status;
+}
+
+lt_status faults_settle_until(Verdict *verdict, int64_t deadline) {
+  if (verdict->is_settled) return LT_OK;
+  lock_acquire(&settling);
+  CompiledPlan *compiled = (CompiledPlan *)verdict->plan;
+  Buffer *faults = compiled ? buffer_retain(verdict->faults) : NULL;
+  if (compiled) cache_entry_retain(&compiled->entry);
+  lock_release(&settling);
+  if (!compiled) return LT_OK;
+
+  Ticket written = buffer_awaited(faults, false);
+  lt_status status = written.queues ? work_wait_until(faults->device, written, deadline) : LT_OK;
+  if (status == LT_OK && work_is_done(faults->device, written))
+    status = read_faults(verdict, compiled, faults);
   buffer_release(faults);
   compiled_release(compiled);
   return status;
 }
 
+static lt_status settle(Verdict *verdict) {
+  return faults_settle_until(verdict, WORK_FOREVER);
+}
+
+lt_status faults_inherit(const Flat *flat, const Graph *graph, Blame **blames) {
+  *blames = NULL;
+  for (int32_t index = 0; flat->may_have_failures && index < graph->count; index++) {
+    const GraphNode *node = &graph->nodes[index];
+    Blame blame = {0};
+    const Node *input = node->prim == PRIM_INPUT ? flat->nodes[index].node : NULL;
+    if (input && faults_has_failed(input)) blame = (Blame){input->verdict, input->verdict_index};
+    for (int i = 0; *blames && i < prim_table[node->prim].operand_count && !blame.verdict; i++)
+      blame = (*blames)[node->operands[i]];
+    if (!blame.verdict) continue;
+    if (!*blames && !(*blames = memory_allocate_zeroed((size_t)graph->count, sizeof blame)))
+      return LT_ERROR_MEMORY;
+    (*blames)[index] = (Blame){verdict_retain(blame.verdict), blame.index};
+  }
+  return LT_OK;
+}
+
+void faults_free_blames(Blame *blames, int32_t count) {
+  for (int32_t i = 0; blames && i < count; i++)
+    verdict_release(blames[i].verdict);
+  memory_free(blames);
+}
+
 /* Moves what the thread's latest verdict says into its note for the next wait. */
 static lt_status take_note(Thread *thread) {
   if (!thread->verdict) return LT_OK;
-  if (faults_settle(thread->verdict) != LT_OK) return error_status();
+  if (settle(thread->verdict) != LT_OK) return error_status();
   if (!thread->faulty && thread->verdict->first_blamed)
     thread->faulty = thread->verdict;
   else
@@ -116,7 +152,7 @@ static lt_status report(const Fault *fault) {
 
 lt_status faults_check(const Node *node) {
   Verdict *verdict = node->verdict;
-  if (verdict && faults_settle(verdict) != LT_OK) return error_status();
+  if (verdict && settle(verdict) != LT_OK) return error_status();
   if (!verdict || !faults_has_failed(node)) return LT_OK;
   if (verdict->message) return error_set(verdict->status, "%s", verdict->message);
   const Fault *fault = verdict->blamed[node->verdict_index];

@@ -82,6 +82,10 @@ static lt_status visit(Flat *flat, Node *root) {
   root->next = NULL;
   for (Node *top = root; top;) {
     Node *operand = unvisited_operand(flat, top);
+    if (operand && node_is_claimed(operand)) {
+      flat->claimed = operand;
+      break;
+    }
     if (operand) {
       prefetch_operands(operand);
       operand->next = top;
@@ -97,6 +101,7 @@ static lt_status visit(Flat *flat, Node *root) {
 
 static void start_over(Flat *flat) {
   flat->count = 0;
+  flat->claimed = NULL;
   flat->first_visit = next_visit;
   flat->may_have_failures = false;
   flat->key_bytes = sizeof(KeyHead);
@@ -105,8 +110,14 @@ static void start_over(Flat *flat) {
 
 static lt_status visit_roots(Flat *flat, Node *const *roots, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!roots[i] || roots[i]->device != flat->device || !node_is_pending(roots[i])) continue;
-    if (flat_index(flat, roots[i]) < 0 && visit(flat, roots[i]) != LT_OK) return error_status();
+    if (!roots[i] || roots[i]->device != flat->device) continue;
+    if (node_is_claimed(roots[i]))
+      flat->claimed = roots[i];
+    else if (!node_is_pending(roots[i]))
+      continue;
+    else if (flat_index(flat, roots[i]) < 0 && visit(flat, roots[i]) != LT_OK)
+      return error_status();
+    if (flat->claimed) break;
     flat->nodes[flat_index(flat, roots[i])].is_output = true;
   }
   return LT_OK;
@@ -143,9 +154,22 @@ lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *
   flat->device = device;
   start_over(flat);
   if (visit_roots(flat, roots, count) != LT_OK) return error_status();
-  if (flat->eager_bytes <= GRAPH_LARGE_BYTES) return LT_OK;
+  if (flat->claimed) flat->count = 0;
+  if (flat->claimed || flat->eager_bytes <= GRAPH_LARGE_BYTES) return LT_OK;
   if (visit_in_program_order(flat) != LT_OK) return error_status();
   return visit_roots(flat, roots, count);
+}
+
+lt_status flat_collect_when_free(Flat *flat, Node *const *roots, size_t count, lt_device *device) {
+  lt_status status;
+  while ((status = flat_collect(flat, roots, count, device)) == LT_OK && flat->claimed) {
+    Node *claimed = node_retain(flat->claimed);
+    lock_release(&node_lock);
+    node_await_claim(claimed, INT64_MAX);
+    node_release(claimed);
+    lock_acquire(&node_lock);
+  }
+  return status;
 }
 
 /* It is costly to leave a node pending if that would repeat more than elementwise work, compute it

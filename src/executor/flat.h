@@ -16,7 +16,7 @@ typedef struct FlatNode {
   bool is_swollen : 1; /* see readers.h */
 } FlatNode;
 
-/* Zero-initialise. It borrows its nodes, so it is valid only while node_lock is held. */
+/* Zero-initialise. It borrows its nodes, so they are valid only under node_lock or a claim. */
 typedef struct Flat {
   FlatNode *nodes;
   uint64_t *scalars; /* the attribute of each node */
@@ -25,9 +25,10 @@ typedef struct Flat {
   int64_t first_visit;
   int64_t eager_bytes; /* see GRAPH_LARGE_BYTES */
   lt_device *device;
+  Node *claimed; /* by another run, which ended the collection */
   /* Some node may have no value: it has a verdict, or is a random key that escaped from a capture.
-   * The executor then settles each verdict, fails whatever depends on a failed node, and collects
-   * the rest again. Most graphs have no such node, and skip those passes. */
+   * The executor then settles each verdict, and passes failures on. Most graphs have no such node,
+   * and skip those passes. */
   bool may_have_failures;
 
   bool allows_winograd, allows_bfloat16_dots; /* as they were when the key was written */
@@ -36,8 +37,12 @@ typedef struct Flat {
 } Flat;
 
 /* Lists, operands first, all that leads to the pending roots on `device`, which become outputs.
- * The order is that of a depth-first walk, or for a large graph that of the program. */
+ * The order is that of a depth-first walk, or for a large graph that of the program. If it meets a
+ * claimed node, it sets `claimed` and lists nothing. Hold node_lock. */
 lt_status flat_collect(Flat *flat, Node *const *roots, size_t count, lt_device *device);
+
+/* The same, but it drops the lock to wait for such nodes. */
+lt_status flat_collect_when_free(Flat *flat, Node *const *roots, size_t count, lt_device *device);
 
 /* The node's place in the latest collection, or a negative number. */
 static inline int32_t flat_index(const Flat *flat, const Node *node) {

@@ -18,8 +18,7 @@ CompiledPlan *compiled_find(Hash hash) {
 
 static void destroy(CacheEntry *entry) {
   CompiledPlan *compiled = (CompiledPlan *)entry;
-  if (compiled->executables) kernels_release(compiled->executables, compiled->plan.launch_count);
-  memory_free(compiled->executables);
+  kernels_free(&compiled->kernels, &compiled->plan);
   memory_free(compiled->recipes);
   plan_free(&compiled->plan);
   memory_free(compiled);
@@ -62,11 +61,6 @@ lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump) {
   return status;
 }
 
-typedef struct Build {
-  CompiledPlan *draft; /* NULL once the cache has it */
-  int32_t kernels_compiled;
-} Build;
-
 /* A plan's dump is named by its text, which is the same in every process. */
 static lt_status plan_and_dump(CompiledPlan *draft) {
   Dump dump = {0};
@@ -92,35 +86,46 @@ static lt_status hash_recipes(CompiledPlan *draft) {
   return LT_OK;
 }
 
-static CacheEntry *build(void *context) {
-  static Counter new_plans = {"NewPlans"};
-  Build *job = context;
-  CompiledPlan *draft = job->draft;
-  if (plan_and_dump(draft) != LT_OK || hash_recipes(draft) != LT_OK) return NULL;
-  Executable **executables =
-      memory_resize(NULL, (size_t)draft->plan.launch_count, sizeof *executables);
-  if (!executables ||
-      kernels_acquire(draft->runner, &draft->plan, executables, &job->kernels_compiled) != LT_OK) {
-    memory_free(executables);
-    return NULL;
+static int64_t estimate_time(const Graph *graph) {
+  enum { COST_PER_NANOSECOND = 4, PRODUCTS_PER_NANOSECOND = 16 };
+  double time = 0;
+  for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+    const GraphNode *domain =
+        prim_works_along_axes(node->prim) ? &graph->nodes[node->operands[0]] : node;
+    double cost = (double)graph_size(domain) * prim_table[node->prim].cost;
+    time += cost / (node->prim == PRIM_CONTRACT ? PRODUCTS_PER_NANOSECOND : COST_PER_NANOSECOND);
   }
-  draft->executables = executables;
-  draft->entry.bytes += (int64_t)draft->plan.arena.bytes;
-  counter_add(&new_plans, 1);
+  return time < 0x1p62 ? (int64_t)time : INT64_MAX;
+}
 
-  job->draft = NULL;
+/* It clears the pointer to the draft once the cache has that. */
+static CacheEntry *build(void *context) {
+  CompiledPlan **owner = context, *draft = *owner;
+  if (plan_and_dump(draft) != LT_OK || hash_recipes(draft) != LT_OK) return NULL;
+  draft->rough_nanoseconds = estimate_time(&draft->graph);
+  draft->entry.bytes += (int64_t)draft->plan.arena.bytes;
+  *owner = NULL;
   return &draft->entry;
 }
 
-CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash, const char *cause, bool *has_compiled) {
+CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash) {
   if (!draft) return NULL;
-  Build job = {draft};
-  CacheEntry *entry = memory_cache_get(&plans, hash, build, &job);
-  if (!job.draft && log_enabled(LOG_EXPLAIN))
-    explain_new_plan(&plans, draft, job.kernels_compiled, cause);
-  compiled_release(job.draft);
-  *has_compiled |= job.kernels_compiled > 0;
+  CacheEntry *entry = memory_cache_get(&plans, hash, build, &draft);
+  compiled_release(draft);
   return (CompiledPlan *)entry;
+}
+
+lt_status compiled_await(CompiledPlan *compiled, int64_t deadline, const char *cause,
+                         bool *has_compiled) {
+  static Counter new_plans = {"NewPlans"};
+  KernelNews news;
+  if (kernels_await(&compiled->kernels, compiled->runner, &compiled->plan, deadline, &news))
+    return error_status();
+  *has_compiled |= news.compiled > 0;
+  if (!news.has_made_ready) return LT_OK;
+  counter_add(&new_plans, 1);
+  if (log_enabled(LOG_EXPLAIN)) explain_new_plan(&plans, compiled, news.compiled, cause);
+  return LT_OK;
 }
 
 void compiled_count_run(const CompiledPlan *compiled, bool has_compiled) {

@@ -13,7 +13,8 @@ typedef struct CompiledPlan {
   const char **ops; /* of each node, in the graph that it was first made for */
   bool has_donations, allows_winograd, allows_bfloat16_dots;
   Plan plan;
-  Executable **executables;
+  int64_t rough_nanoseconds; /* of a run on a CPU, to an order of magnitude */
+  KernelSet kernels;
   Hash *recipes; /* of each derivation */
 } CompiledPlan;
 
@@ -30,9 +31,13 @@ CompiledPlan *compiled_draft(const Flat *flat);
 /* Plans a draft, and compiles nothing. */
 lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump);
 
-/* Takes over a draft. Returns a new reference to its plan, which this thread or another makes and
- * compiles, or NULL. `cause` is for the explain mode. Hold no lock. */
-CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash, const char *cause, bool *has_compiled);
+/* Takes over a draft. Returns a new reference to its plan, which this thread or another makes, or
+ * NULL. Hold no lock. */
+CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash);
+
+/* Waits for the plan's kernels, as kernels_await does. `cause` is for the explain mode. */
+lt_status compiled_await(CompiledPlan *compiled, int64_t deadline, const char *cause,
+                         bool *has_compiled);
 
 /* NULL is fine. */
 static inline void compiled_release(CompiledPlan *compiled) {

@@ -2,6 +2,7 @@
 #include "executor/program.h"
 
 #include "graph/capture.h"
+#include "runtime/work.h"
 #include "support/error.h"
 
 enum { MAX_TENSORS = 1 << 20 }; /* among the arguments, or the results */
@@ -203,7 +204,7 @@ static lt_status collect(Maker *maker, size_t root_count) {
       return error_set(LT_ERROR_UNSUPPORTED, "a program computes on one device only");
     device = root->device;
   }
-  return flat_collect(&maker->flat, maker->roots, root_count, device);
+  return flat_collect_when_free(&maker->flat, maker->roots, root_count, device);
 }
 
 static lt_status flatten_locked(Maker *maker) {
@@ -230,9 +231,10 @@ static lt_status compile(Maker *maker) {
   lock_release(&node_lock);
   if (status != LT_OK || flat->count == 0) return status;
   bool has_compiled = false;
-  program->compiled =
-      compiled_get(compiled_draft(flat), compiled_hash(flat), "a capture", &has_compiled);
-  if (!program->compiled) return error_status();
+  program->compiled = compiled_get(compiled_draft(flat), compiled_hash(flat));
+  if (!program->compiled ||
+      compiled_await(program->compiled, WORK_FOREVER, "a capture", &has_compiled) != LT_OK)
+    return error_status();
   if (has_compiled) compiled_count_run(program->compiled, true);
   program->scalars = flat->scalars;
   program->ops = flat->ops;

@@ -7,11 +7,14 @@
 #include "metrics/counter.h"
 #include "metrics/log.h"
 #include "runtime/transfer.h"
+#include "runtime/work.h"
 #include "support/error.h"
 
 #include <string.h>
 
-lt_status executor_start_read(lt_tensor *tensor, const char *cause, bool is_forced) {
+/* A read that takes several timed waits counts once. */
+static lt_status start_read(lt_tensor *tensor, const char *cause, bool is_forced,
+                            int64_t deadline) {
   static Counter forced_syncs = {"ForcedSyncs"};
   if (tensor_is_weak(tensor)) return LT_OK;
   Thread *thread = thread_get();
@@ -19,11 +22,30 @@ lt_status executor_start_read(lt_tensor *tensor, const char *cause, bool is_forc
   if (thread->capture)
     return error_set(LT_ERROR_STATE,
                      "cannot read a tensor's values while a program is being captured");
-  if (is_forced || node_is_pending(tensor->storage->node)) {
+  Node *node = tensor->storage->node;
+  if (is_forced || (node_is_pending(node) && thread->interrupted_read != node->serial + 1)) {
     counter_add(&forced_syncs, 1);
     if (log_enabled(LOG_EXPLAIN)) explain_forced_sync(tensor, cause);
   }
-  return executor_evaluate(&tensor->storage->node, 1, cause);
+  if (executor_evaluate_until(&node, 1, cause, deadline) != LT_OK) return error_status();
+  if (node_is_pending(node)) thread->interrupted_read = node->serial + 1;
+  return LT_OK;
+}
+
+lt_status executor_start_read(lt_tensor *tensor, const char *cause, bool is_forced) {
+  return start_read(tensor, cause, is_forced, WORK_FOREVER);
+}
+
+lt_status executor_wait_to_read(lt_tensor *tensor, int64_t deadline, bool *is_done) {
+  *is_done = tensor_is_weak(tensor) || tensor->size == 0;
+  if (*is_done) return LT_OK;
+  const Node *node = tensor->storage->node;
+  if (start_read(tensor, "a read", false, deadline) != LT_OK) return error_status();
+  if (node_is_pending(node)) return LT_OK;
+  Ticket ticket = node->buffer ? buffer_awaited(node->buffer, false) : (Ticket){0};
+  if (ticket.queues && work_wait_until(node->device, ticket, deadline)) return error_status();
+  *is_done = work_is_done(node->device, ticket);
+  return LT_OK;
 }
 
 Node *executor_contiguous(lt_tensor *tensor, int64_t *offset, const char *cause) {

@@ -97,10 +97,12 @@ static lt_status launch(const Run *run, Buffer **slots) {
   Derived derived = {0};
   if (derived_begin(&derived, run, slots) != LT_OK) return error_status();
   PlanRun launches = {.plan = &compiled->plan,
-                      .executables = compiled->executables,
+                      .graph = &compiled->graph,
+                      .executables = compiled->kernels.executables,
                       .slots = slots,
                       .scalars = run->scalars,
-                      .keepings = derived.keepings};
+                      .keepings = derived.keepings,
+                      .is_in_background = run->is_in_background};
   bool has_started = false;
   lt_status status = profile_enabled() ? launch_profiled(run, &launches, &has_started)
                                        : launch_plan(compiled->runner, &launches, &has_started);

@@ -4,7 +4,7 @@
 #include "executor/executor.h"
 #include "executor/faults.h"
 #include "graph/shape.h"
-#include "runtime/launch.h"
+#include "runtime/work.h"
 #include "support/error.h"
 
 #include <inttypes.h>
@@ -66,12 +66,12 @@ lt_status watch_results(Thread *thread, lt_tensor *const *results, size_t count)
         (is_checked && refuse_nan(thread, results[i]) != LT_OK))
       return error_status();
   }
-  return launch_wait_all(LAUNCH_FOREVER, NULL);
+  return work_wait_for_own(WORK_FOREVER, NULL);
 }
 
 lt_status watch_writes(Thread *thread) {
   if (thread->capture) return LT_OK;
-  if (executor_sync(thread, cause) != LT_OK || launch_wait_all(LAUNCH_FOREVER, NULL) != LT_OK)
+  if (executor_sync(thread, cause) != LT_OK || work_wait_for_own(WORK_FOREVER, NULL) != LT_OK)
     return error_status();
   return faults_report(thread);
 }

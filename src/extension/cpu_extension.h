@@ -82,6 +82,14 @@ typedef ze_result_t (*CpuExtensionEnableDevices)(const char *kind);
 #define CPU_EXTENSION_LAST_ERROR "zeLazytensorGetLastError"
 typedef const char *(*CpuExtensionLastError)(void);
 
+/* For tests: how often the CPU's workers have joined a launch, and how often they have looked for
+ * work in the share of another thread. */
+#define CPU_EXTENSION_POOL_COUNTS "zeLazytensorGetPoolCounts"
+typedef struct CpuExtensionPoolCounts {
+  uint64_t calls_answered, shares_tried;
+} CpuExtensionPoolCounts;
+typedef CpuExtensionPoolCounts (*CpuExtensionGetPoolCounts)(void);
+
 /* For tests: a strict device is lost once it has run `commands` more commands. Contexts that used
  * it stay lost; new ones work. */
 #define CPU_EXTENSION_LOSE_DEVICE "zeLazytensorLoseDevice"

@@ -16,25 +16,44 @@ enum {
 Lock node_lock;
 
 static Lock claim_lock;
-static _Atomic int64_t first_claimed = INT64_MAX;
+static _Atomic int64_t first_frozen = INT64_MAX;
+static atomic_int claim_waiters;
 
-void node_begin_claim(int64_t first_visit) {
+void node_freeze(int64_t first_visit) {
   lock_acquire(&claim_lock);
-  atomic_store_explicit(&first_claimed, first_visit, memory_order_relaxed);
+  atomic_store_explicit(&first_frozen, first_visit, memory_order_relaxed);
   lock_release(&claim_lock);
 }
 
-void node_end_claim(void) {
-  atomic_store_explicit(&first_claimed, INT64_MAX, memory_order_release);
+void node_thaw(void) {
+  atomic_store_explicit(&first_frozen, INT64_MAX, memory_order_release);
 }
 
 Node *node_operand(const Node *node, int index) {
   lock_acquire(&claim_lock);
-  int64_t claimed = atomic_load_explicit(&first_claimed, memory_order_acquire);
-  Node *operand = node_visit(node) < claimed ? node->operands[index] : NULL;
+  bool is_open = node_visit(node) < atomic_load_explicit(&first_frozen, memory_order_acquire) &&
+                 !atomic_load_explicit(&node->is_claimed, memory_order_acquire);
+  Node *operand = is_open ? node->operands[index] : NULL;
   if (operand) node_retain(operand);
   lock_release(&claim_lock);
   return operand;
+}
+
+void node_announce_claims(void) {
+  if (!claim_waiters) return;
+  lock_acquire(&claim_lock);
+  lock_wake_all(&claim_lock);
+  lock_release(&claim_lock);
+}
+
+bool node_await_claim(const Node *node, int64_t deadline) {
+  claim_waiters++;
+  lock_acquire(&claim_lock);
+  while (node_is_claimed(node) && lock_wait_until(&claim_lock, deadline)) {
+  }
+  lock_release(&claim_lock);
+  claim_waiters--;
+  return !node_is_claimed(node);
 }
 
 /* One for the process, as PyTorch records a backward pass on another thread than the forward. */
@@ -74,6 +93,7 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   node->buffer = NULL;
   node->verdict = NULL;
   node->was_computed = false;
+  atomic_init(&node->is_claimed, false);
   thread->uses_float64 |= dtype == LT_FLOAT64 && prim != PRIM_INPUT;
   int64_t size = 1;
   for (int axis = 0; axis < rank; axis++)
@@ -151,10 +171,14 @@ static void free_nodes(Node *dead, Node **garbage) {
   }
 }
 
-void node_release(Node *node) {
+void node_release_later(Node *node, Node **garbage) {
   if (!node || !references_drop(&node->references)) return;
   node->next = NULL;
-  free_nodes(node, NULL);
+  free_nodes(node, garbage);
+}
+
+void node_release(Node *node) {
+  node_release_later(node, NULL);
 }
 
 void node_release_array(Node **nodes, size_t count) {

@@ -28,32 +28,50 @@ typedef struct Node {
   const char *op;  /* that recorded it */
   CheckSite *site; /* of a PRIM_CHECK_INDEX */
 
-  /* These change only under node_lock, and not after the node has become an input. */
+  /* These change only under node_lock or by the run that has claimed the node, and not after it
+   * has become an input. */
   struct Node *operands[PRIM_MAX_OPERANDS];
-  Buffer *buffer;   /* NULL if the value failed, or is a capture's stand-in */
+  Buffer *buffer;   /* NULL if the value was lost, or is a capture's stand-in */
   Verdict *verdict; /* NULL for a value that is known to be good */
   int32_t verdict_index;
 
   /* The executor's, under node_lock. */
   bool was_computed; /* by some run that did not store it */
+  atomic_bool is_claimed;
   _Atomic int64_t visit;
   struct Node *next; /* makes stacks, so that nothing recurses */
 
   int64_t extents[]; /* the shape, and then the strides */
 } Node;
 
-/* Held to walk the graph, and to turn nodes into inputs. Recording never takes it. */
+/* Held to walk the graph, and to claim nodes. Recording never takes it, nor does running. */
 extern Lock node_lock;
 
-/* A claim freezes the reference counts that a run decides by. A run stores, or overwrites, a node
- * according to whether anything outside the graph refers to it. A recording thread, which does not
- * take node_lock, could meanwhile reach that node through one of its users, to fold a view or to
- * read back an update. So it asks node_operand, which refuses while the user is claimed, and it
- * then records without the shortcut. Neither thread waits for the other's work.
+/* A run stores, or overwrites, a node according to whether anything outside its graph refers to it.
+ * So nothing may reach its nodes from outside between that decision and their becoming inputs.
  *
- * Under node_lock, this claims the nodes with a `visit` of at least `first_visit`. */
-void node_begin_claim(int64_t first_visit);
-void node_end_claim(void);
+ * While it decides, under node_lock, the run freezes all the nodes that it has visited. Then it
+ * claims those that it will store, retains the others that are wanted outside, and drops the lock.
+ * The rest can be reached only through claimed nodes. A run of another thread that meets a claimed
+ * node waits for it. A recording thread, which may look through a node to fold a view or to read
+ * back an update, asks node_operand. That refuses a frozen or claimed node, and the thread then
+ * records without the shortcut.
+ *
+ * This freezes the nodes with a `visit` of at least `first_visit`. */
+void node_freeze(int64_t first_visit);
+void node_thaw(void);
+
+/* A claim ends when the node becomes an input, or is given up. */
+static inline void node_set_claimed(Node *node, bool is_claimed) {
+  atomic_store_explicit(&node->is_claimed, is_claimed, memory_order_release);
+}
+
+/* Tells those who wait that some claims have ended. A full barrier must come between. */
+void node_announce_claims(void);
+
+/* Waits until the node's claim ends, or returns false at `deadline` (by clock_now). Hold no lock.
+ */
+bool node_await_claim(const Node *node, int64_t deadline);
 
 /* A new reference to an operand, or NULL if the node is computed or about to be. */
 Node *node_operand(const Node *node, int index);
@@ -80,11 +98,13 @@ void node_release(Node *node);
 /* Releases each, and frees the array. */
 void node_release_array(Node **nodes, size_t count);
 
-/* Turns a pending node into an input, under node_lock. It takes over the references to the buffer
- * and the verdict. What cannot be freed under the lock goes on `*garbage`, for node_free_garbage.
- */
+/* Turns a pending node into an input, under node_lock or a claim. It takes over the references to
+ * the buffer and the verdict. Nodes whose freeing may call the host go on `*garbage`. */
 void node_resolve(Node *node, Buffer *buffer, Verdict *verdict, int32_t verdict_index,
                   Node **garbage);
+
+/* As node_release, with garbage as above. */
+void node_release_later(Node *node, Node **garbage);
 void node_free_garbage(Node *garbage);
 
 static inline void node_set_age(Node *node, const Growth *growth, uint32_t age) {
@@ -93,6 +113,11 @@ static inline void node_set_age(Node *node, const Growth *growth, uint32_t age) 
 
 static inline Prim node_prim(const Node *node) {
   return atomic_load_explicit(&node->prim, memory_order_acquire);
+}
+
+static inline bool node_is_claimed(const Node *node) {
+  return atomic_load_explicit(&node->is_claimed, memory_order_acquire) &&
+         node_prim(node) != PRIM_INPUT;
 }
 
 static inline int64_t node_visit(const Node *node) {

@@ -37,6 +37,7 @@ static void destroy_thread(void *argument) {
   free_spares(&thread->spare_nodes);
   free_spares(&thread->spare_tensors);
   text_free(&thread->labels.text);
+  if (thread->flat) thread->free_flat(thread->flat);
   memory_free(thread);
 }
 

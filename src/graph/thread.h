@@ -49,6 +49,11 @@ typedef struct Thread {
   struct Verdict *verdict; /* of the latest run with checks, until a wait or the next such run */
   struct Verdict *faulty;  /* an earlier one with a fault, for lt_wait to report */
   Labels labels;
+
+  /* The executor's. */
+  struct Flat *flat; /* is reused from run to run */
+  void (*free_flat)(struct Flat *flat);
+  int64_t interrupted_read; /* the serial, plus one, of a node that a timed wait left pending */
 } Thread;
 
 extern _Thread_local Thread *thread_current;

@@ -3,9 +3,9 @@
  * A kernel that meets an index out of range writes it to the run's fault buffer, and goes on. The
  * run is not waited for. Its outputs share one verdict, and each knows its own index in it. The
  * first use of an output, by a read or by a later run, settles the verdict: it waits, reads that
- * buffer, and blames each output that depends on a failed check. A blamed node has no value, nor
- * has whatever is computed from it, and reading either gives the error. executor/faults.c does
- * this.
+ * buffer, and blames each output that depends on a failed check. Reading a blamed node gives the
+ * error, as does reading whatever is computed from it. They keep their buffers all the same, for
+ * lt_recover. executor/faults.c does this.
  *
  * A run with no checks has no verdict, and costs none of this. */
 #pragma once

@@ -56,7 +56,7 @@ typedef enum Prim {
   PRIM_DOT_BYTES,   /* (a, b), int32: the sum of the products of their four bytes. Those of `a` are
                        unsigned and of `attribute` bits, and those of `b` from -127 to 127. */
   PRIM_CHECK_INDEX, /* (index, extent), int64: one that is out of range is this node's fault, and
-                       gives 0. The extent is > 0. `attribute` is a NegativeIndex. */
+                       gives 0. The extent is > 0. `attribute` has CheckFlags. */
 
   /* Movement. A layout must stay inside the array that it addresses. */
   PRIM_VIEW,    /* (x): x.flat[layout(i)] */
@@ -66,7 +66,8 @@ typedef enum Prim {
                    `values`. No two positions share an element. */
   PRIM_SCATTER, /* (base, values, offsets): base, with values[i] combined into
                    flat[layout(i) + offsets[i]], in row-major order of i. Positions that differ
-                   along an axis whose stride is not 0 never share an element. */
+                   along an axis whose stride is not 0 never share an element. A position with
+                   a negative offset is skipped. */
 
   /* Along the axes whose bits are set in `axes`. No float16 or bfloat16: cast first. */
   PRIM_REDUCE,   /* (x): combines those axes away; the node has any shape of the right size */
@@ -83,7 +84,11 @@ typedef enum Prim {
  * PRIM_MAXIMUM or PRIM_MINIMUM (for bool, only the last two), or in a scatter COMBINE_REPLACE. */
 enum { COMBINE_REPLACE = 0 };
 
-typedef enum NegativeIndex { NEGATIVE_FROM_END, NEGATIVE_IS_FAULT } NegativeIndex;
+typedef enum CheckFlags {
+  NEGATIVE_FROM_END = 0,
+  NEGATIVE_IS_FAULT = 1,
+  FAULT_GIVES_MINUS_ONE = 2, /* and not 0, so that a scatter skips the position */
+} CheckFlags;
 
 typedef enum MathFunction {
   MATH_EXP,

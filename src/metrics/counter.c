@@ -7,12 +7,13 @@
 
 #include <string.h>
 
-/* Counters are never freed, so the embedder's are bounded. */
-enum { MAX_NAME_LENGTH = 200, MAX_NAMED_COUNTERS = 10000 };
+enum { MAX_NAME_LENGTH = 200 };
+
+_Alignas(SHARD_BYTES) _Atomic int64_t counter_values[SHARD_COUNT][COUNTER_SLOTS];
 
 static Lock lock;
 static Counter *counters;
-static int named_count;
+static int32_t named_count, last_slot;
 
 /* The link to the first counter whose name is not before `name`. */
 static Counter **link_to(const char *name) {
@@ -25,14 +26,15 @@ static Counter **link_to(const char *name) {
 static void insert(Counter *counter) {
   Counter **link = link_to(counter->name);
   counter->next = *link;
-  counter->is_listed = true;
+  counter->slot = ++last_slot;
   *link = counter;
 }
 
-void counter_list(Counter *counter) {
+int32_t counter_list(Counter *counter) {
   lock_acquire(&lock);
-  if (!counter->is_listed) insert(counter);
+  if (!counter->slot) insert(counter);
   lock_release(&lock);
+  return counter->slot;
 }
 
 static bool is_printable(const char *name) {
@@ -48,7 +50,7 @@ static Counter *make_counter(const char *name) {
               MAX_NAME_LENGTH);
     return NULL;
   }
-  if (named_count == MAX_NAMED_COUNTERS) {
+  if (named_count == COUNTER_MOST_NAMED) {
     error_set(LT_ERROR_LIMIT, "cannot add \"%s\": there are already %d counters", name,
               named_count);
     return NULL;
@@ -73,7 +75,8 @@ Counter *counter_named(const char *name) {
 static int64_t take_sum(const Counter **counter, const char *name) {
   uint64_t sum = 0;
   for (; *counter && strcmp((*counter)->name, name) == 0; *counter = (*counter)->next)
-    sum += (uint64_t)(*counter)->value;
+    for (int shard = 0; shard < SHARD_COUNT; shard++)
+      sum += (uint64_t)counter_values[shard][(*counter)->slot];
   return (int64_t)sum;
 }
 
@@ -97,7 +100,8 @@ void counter_visit(void (*visit)(void *context, const char *name, int64_t value)
 
 void counter_clear_all(void) {
   lock_acquire(&lock);
-  for (Counter *counter = counters; counter; counter = counter->next)
-    counter->value = 0;
+  for (int shard = 0; shard < SHARD_COUNT; shard++)
+    for (int32_t slot = 1; slot <= last_slot; slot++)
+      if (counter_values[shard][slot]) counter_values[shard][slot] = 0;
   lock_release(&lock);
 }

@@ -38,5 +38,6 @@ typedef struct MetricData {
 } MetricData;
 
 void metric_record(Metric metric, int64_t value);
+void metric_record_at(Metric metric, int64_t value, int64_t time);
 void metric_read(Metric metric, MetricData *data);
 void metric_clear_all(void);

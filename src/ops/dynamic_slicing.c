@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 /* `length` positions of an axis, from `start` on. */
-static Selection run_from(const lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis) {
+static Selection run_from(const lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis,
+                          SelectionUse use) {
   Selection run = {layout_dense(x->layout.shape, x->layout.rank)};
   if (!check_position("start", start) ||
       !REQUIRE(length >= 0 && length <= x->layout.shape[axis], LT_ERROR_SHAPE,
@@ -13,7 +14,7 @@ static Selection run_from(const lt_tensor *x, lt_tensor *start, int64_t length, 
                SHAPE_OF(x)))
     return run;
   run.layout.shape[axis] = length;
-  start = record_check(start, x->layout.shape[axis] - length + 1, NEGATIVE_IS_FAULT);
+  start = record_check(start, x->layout.shape[axis] - length + 1, NEGATIVE_IS_FAULT | use);
   run.offsets = lt_multiply(start, given_int(run.layout.strides[axis]));
   return run;
 }
@@ -21,7 +22,7 @@ static Selection run_from(const lt_tensor *x, lt_tensor *start, int64_t length, 
 lt_tensor *lt_dynamic_slice(lt_tensor *x, lt_tensor *start, int64_t length, int64_t axis) {
   TRACK_OP(dynamic_slice, x, start);
   if (!check_axis(&axis, x)) return NULL;
-  return op_return(selection_read(x, run_from(x, start, length, axis)));
+  return op_return(selection_read(x, run_from(x, start, length, axis, FOR_READING)));
 }
 
 lt_tensor *lt_dynamic_update(lt_tensor *x, lt_tensor *values, lt_tensor *start, int64_t axis) {
@@ -29,5 +30,6 @@ lt_tensor *lt_dynamic_update(lt_tensor *x, lt_tensor *values, lt_tensor *start, 
   if (!check_axis(&axis, x)) return NULL;
   int64_t own_axis = axis - x->layout.rank + values->layout.rank;
   int64_t length = own_axis < 0 ? 1 : values->layout.shape[own_axis];
-  return op_return(selection_write(x, run_from(x, start, length, axis), values, COMBINE_REPLACE));
+  return op_return(
+      selection_write(x, run_from(x, start, length, axis, FOR_WRITING), values, COMBINE_REPLACE));
 }

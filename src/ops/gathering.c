@@ -16,7 +16,8 @@ lt_tensor *lt_take(lt_tensor *x, lt_tensor *indices, int64_t axis) {
       view_append_axis(&picked, indices->layout.shape[i], 0);
     }
   }
-  lt_tensor *offsets = selection_offsets(indices, dense.shape[axis], dense.strides[axis]);
+  lt_tensor *offsets =
+      selection_offsets(indices, dense.shape[axis], dense.strides[axis], FOR_READING);
   return op_return(
       selection_read(x, (Selection){picked, view_place(offsets, places, picked.rank)}));
 }
@@ -30,7 +31,8 @@ lt_tensor *lt_embedding(lt_tensor *weight, lt_tensor *indices) {
 
 /* What `indices` pick along an axis. On the others they either broadcast with `x`, or cover its
  * first positions. */
-static Selection along_axis(lt_tensor *x, lt_tensor *indices, int64_t axis, bool broadcasts) {
+static Selection along_axis(lt_tensor *x, lt_tensor *indices, int64_t axis, bool broadcasts,
+                            SelectionUse use) {
   Selection selection = {layout_dense(x->layout.shape, x->layout.rank)};
   Layout *layout = &selection.layout;
   if (!check_axis(&axis, x)) return selection;
@@ -48,18 +50,18 @@ static Selection along_axis(lt_tensor *x, lt_tensor *indices, int64_t axis, bool
   }
   if (REQUIRE(fits, LT_ERROR_SHAPE, "indices of %s do not fit %s along axis %d", SHAPE_OF(indices),
               SHAPE_OF(x), (int)axis))
-    selection.offsets = selection_offsets(indices, x->layout.shape[axis], stride);
+    selection.offsets = selection_offsets(indices, x->layout.shape[axis], stride, use);
   return selection;
 }
 
 lt_tensor *lt_take_along_axis(lt_tensor *x, lt_tensor *indices, int64_t axis) {
   TRACK_OP(take_along_axis, x, indices);
-  return op_return(selection_read(x, along_axis(x, indices, axis, true)));
+  return op_return(selection_read(x, along_axis(x, indices, axis, true, FOR_READING)));
 }
 
 lt_tensor *lt_gather(lt_tensor *x, lt_tensor *indices, int64_t axis) {
   TRACK_OP(gather, x, indices);
-  return op_return(selection_read(x, along_axis(x, indices, axis, false)));
+  return op_return(selection_read(x, along_axis(x, indices, axis, false, FOR_READING)));
 }
 
 static lt_tensor *scatter(lt_tensor *x, lt_tensor *indices, lt_tensor *values, int64_t axis,
@@ -69,7 +71,7 @@ static lt_tensor *scatter(lt_tensor *x, lt_tensor *indices, lt_tensor *values, i
        i++)
     if (values->layout.shape[i] > indices->layout.shape[i])
       values = view_range(values, i, 0, indices->layout.shape[i]);
-  return selection_write(x, along_axis(x, indices, axis, false), values, combine);
+  return selection_write(x, along_axis(x, indices, axis, false, FOR_WRITING), values, combine);
 }
 
 lt_tensor *lt_scatter(lt_tensor *x, lt_tensor *indices, lt_tensor *values, int64_t axis) {

@@ -11,6 +11,7 @@ typedef struct Walk {
   int axis;          /* the next of `source` */
   int ellipsis_rank; /* the axes that no other subscript takes */
   bool has_tensors;
+  SelectionUse use;
   Selection picked;
   /* The tensors broadcast to one block of axes. It takes the place of the tensors and integers if
    * they are one run of subscripts, and otherwise comes first. */
@@ -66,7 +67,7 @@ static bool add_offsets(Walk *walk, lt_tensor *offsets) {
     if (shape_broadcast(both.shape, &both.rank, offsets->layout.shape, offsets->layout.rank))
       return !error_set(LT_ERROR_INDEX, "the indices do not fit together: %s", error_message());
   }
-  walk->picked.offsets = earlier ? lt_add(earlier, offsets) : offsets;
+  walk->picked.offsets = earlier ? selection_add_offsets(earlier, offsets, walk->use) : offsets;
   return walk->picked.offsets != NULL;
 }
 
@@ -105,8 +106,8 @@ static bool take_subscript(Walk *walk, const lt_subscript *subscript) {
   default:
     if (is_mask(subscript)) return take_mask(walk, subscript->tensor);
     walk->axis++;
-    return add_offsets(
-        walk, selection_offsets(subscript->tensor, source->shape[axis], source->strides[axis]));
+    return add_offsets(walk, selection_offsets(subscript->tensor, source->shape[axis],
+                                               source->strides[axis], walk->use));
   }
 }
 
@@ -173,7 +174,7 @@ static lt_tensor *masked_fill(lt_tensor *x, lt_tensor *mask, lt_tensor *value, b
 
 static lt_status write_at(lt_tensor *x, const lt_subscript *subscripts, size_t count,
                           lt_tensor *values, bool accumulate) {
-  Walk walk = {0};
+  Walk walk = {.use = FOR_WRITING};
   if (!x || !begin_walk(&walk, x, subscripts, count)) return error_status();
   if (count == 1 && is_mask(subscripts) && subscripts->tensor->size > 0 && values->size == 1)
     return record_write(x, masked_fill(x, subscripts->tensor, values, accumulate));

@@ -197,7 +197,7 @@ lt_tensor *lt_quantized_embedding(const lt_quantized *weight, lt_tensor *indices
   if (!check_matrix(weight) || !view_append_axis(&result, weight->shape[1], 0)) return NULL;
   Reader reader = reader_of(weight, indices->size);
   reader.extents[BAND] = reader.extents[ROW] = 1;
-  lt_tensor *rows = view_flatten(selection_offsets(indices, weight->rows, 1));
+  lt_tensor *rows = view_flatten(selection_offsets(indices, weight->rows, 1, FOR_READING));
   rows = view_place(rows, (int[]){ITEM}, layout_of(&reader, ALONG(0)).rank);
   reader.item_bands = lt_bitwise_right_shift(rows, literal(__builtin_ctz(BAND_ROWS)));
   reader.item_rows = lt_bitwise_and(rows, literal(BAND_ROWS - 1));

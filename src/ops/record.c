@@ -106,8 +106,8 @@ lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_
       build_elementwise(prim, attribute, compares ? LT_BOOL : dtype, nodes[0], nodes[1], nodes[2]));
 }
 
-lt_tensor *record_check(lt_tensor *indices, int64_t extent, NegativeIndex negative) {
-  lt_tensor *checked = record_elementwise(PRIM_CHECK_INDEX, negative, LT_INT64, indices,
+lt_tensor *record_check(lt_tensor *indices, int64_t extent, unsigned flags) {
+  lt_tensor *checked = record_elementwise(PRIM_CHECK_INDEX, flags, LT_INT64, indices,
                                           record_weak(scalar_int(extent)), NULL);
   if (!checked) return NULL;
   Node *node = checked->storage->node;

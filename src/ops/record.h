@@ -39,7 +39,7 @@ lt_tensor *record_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, lt_
                               lt_tensor *b, lt_tensor *c);
 
 /* A PRIM_CHECK_INDEX, which remembers the op and the thread's labels. */
-lt_tensor *record_check(lt_tensor *indices, int64_t extent, NegativeIndex negative);
+lt_tensor *record_check(lt_tensor *indices, int64_t extent, unsigned flags);
 
 /* Between any two dtypes, as NumPy does. The result never aliases `x`, so with the same dtype this
  * is a copy, which costs nothing until one of the two is written to. */

@@ -6,13 +6,18 @@
 /* An element that is picked by its index costs about as much as this many in a dense pass. */
 enum { SPARSE_RATIO = 8 };
 
-lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride) {
+lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride, SelectionUse use) {
   if (!indices) return NULL;
   if (!dtype_is(indices->dtype, KIND_INTEGER))
     return op_fail(LT_ERROR_DTYPE, "indices are integers, not %s", dtype_name(indices->dtype));
   if (extent == 0 && indices->size > 0)
     return op_fail(LT_ERROR_INDEX, "every index is out of range for an extent of 0");
-  return lt_multiply(record_check(indices, extent, NEGATIVE_FROM_END), given_int(stride));
+  return lt_multiply(record_check(indices, extent, NEGATIVE_FROM_END | use), given_int(stride));
+}
+
+lt_tensor *selection_add_offsets(lt_tensor *a, lt_tensor *b, SelectionUse use) {
+  if (use == FOR_READING) return lt_add(a, b);
+  return lt_where(lt_less(lt_minimum(a, b), literal(0)), literal(-1), lt_add(a, b));
 }
 
 /* Makes a selection of complex numbers pick both of their parts. */
@@ -56,9 +61,10 @@ static lt_tensor *scatter_widened(lt_tensor *x, const Selection *selection, lt_t
   if (shape_size(selection->layout.shape, selection->layout.rank) > x->size / SPARSE_RATIO)
     return converted(scatter(widened(x, x->dtype), selection, values, combine), x->dtype);
   lt_tensor *totals = record_empty(LT_FLOAT32, x->layout.shape, x->layout.rank);
-  totals = scatter(totals, selection, selection_read(x, *selection), COMBINE_REPLACE);
+  Selection read = {selection->layout, lt_maximum(selection->offsets, literal(0))};
+  totals = scatter(totals, selection, selection_read(x, read), COMBINE_REPLACE);
   totals = scatter(totals, selection, values, combine);
-  return scatter(x, selection, selection_read(totals, *selection), COMBINE_REPLACE);
+  return scatter(x, selection, selection_read(totals, read), COMBINE_REPLACE);
 }
 
 lt_tensor *selection_write(lt_tensor *x, Selection selection, lt_tensor *values, unsigned combine) {

@@ -9,8 +9,14 @@ typedef struct Selection {
   lt_tensor *offsets; /* they broadcast to the layout's shape; NULL after a failure */
 } Selection;
 
-/* The offsets of `indices` along an axis. One that is out of range is an error of execution. */
-lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride);
+typedef enum SelectionUse { FOR_READING = 0, FOR_WRITING = FAULT_GIVES_MINUS_ONE } SelectionUse;
+
+/* The offsets of `indices` along an axis. One that is out of range is an error of execution. It
+ * reads the first position, or gives a negative offset and so writes nothing. */
+lt_tensor *selection_offsets(lt_tensor *indices, int64_t extent, int64_t stride, SelectionUse use);
+
+/* The offsets along two axes together. */
+lt_tensor *selection_add_offsets(lt_tensor *a, lt_tensor *b, SelectionUse use);
 
 lt_tensor *selection_read(lt_tensor *x, Selection selection);
 

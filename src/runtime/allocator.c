@@ -71,9 +71,9 @@ static void free_block(Deferred *deferred) {
 }
 
 /* Frees the oldest cached blocks until the pool holds at most `max_held` bytes, and any that are
- * stale. Returns the last ticket that one of them waits for. */
-static int64_t evict(lt_device *device, Pool *pool, int64_t max_held) {
-  for (int64_t ticket = 0;;) {
+ * stale. Returns a ticket for all that they wait for. */
+static Ticket evict(lt_device *device, Pool *pool, int64_t max_held) {
+  for (Ticket ticket = {0};;) {
     lock_acquire(&pool->lock);
     Block *block = pool->all.oldest;
     bool must_go = block && (pool->live + pool->cached > max_held ||
@@ -81,9 +81,9 @@ static int64_t evict(lt_device *device, Pool *pool, int64_t max_held) {
     if (must_go) uncache(pool, block);
     lock_release(&pool->lock);
     if (!must_go) return ticket;
-    block->deferred = (Deferred){free_block, block->buffer.last_use};
-    ticket = max_i64(ticket, block->deferred.ticket);
-    queue_defer(device, &block->deferred);
+    block->deferred = (Deferred){free_block, ticket_load(&block->buffer.last_use)};
+    ticket = ticket_join(ticket, block->deferred.ticket);
+    work_defer(device, &block->deferred);
   }
 }
 
@@ -95,12 +95,12 @@ void pool_trim(lt_device *device, Pool *pool) {
   lock_release(&pool->lock);
 }
 
-/* Deferring a block would take the queue's lock, so those that are still in use stay. */
+/* Deferring a block would take another lock, so those that are still in use stay. */
 static bool free_idle(lt_device *device, Pool *pool) {
   for (bool has_freed = false;; has_freed = true) {
     lock_acquire(&pool->lock);
     Block *block = pool->all.oldest;
-    while (block && !queue_is_done(device, block->buffer.last_use))
+    while (block && !work_is_done(device, ticket_load(&block->buffer.last_use)))
       block = block->newer[IN_ALL];
     if (block) uncache(pool, block);
     lock_release(&pool->lock);
@@ -159,8 +159,8 @@ static Block *make_block(lt_device *device, Pool *pool, int64_t capacity, int64_
   lock_acquire(&pool->lock);
   int64_t limit = limit_of(pool) - pool->kept;
   lock_release(&pool->lock);
-  int64_t ticket = evict(device, pool, min_i64(reserve, limit));
-  if (limit < reserve && queue_wait(device, ticket) != LT_OK) return NULL;
+  Ticket ticket = evict(device, pool, min_i64(reserve, limit));
+  if (limit < reserve && work_wait(device, ticket) != LT_OK) return NULL;
   Block *block = memory_allocate_zeroed(1, sizeof *block);
   if (!block) return NULL;
   void *address = NULL;
@@ -180,7 +180,9 @@ static Block *make_block(lt_device *device, Pool *pool, int64_t capacity, int64_
 static Block *take_cached(lt_device *device, Pool *pool, int64_t capacity, bool must_be_idle) {
   for (Block *block = class_of(pool, capacity)->newest; block; block = block->older[IN_CLASS]) {
     if (block->capacity != capacity) continue;
-    if (must_be_idle && !queue_is_done(device, block->buffer.last_use)) continue;
+    Ticket uses = ticket_load(&block->buffer.last_use);
+    if (uses.queues && !work_is_done(device, must_be_idle ? uses : work_of_others(device, uses)))
+      continue;
     uncache(pool, block);
     return block;
   }

@@ -1,11 +1,11 @@
 /* The caching allocator: freed blocks wait in size classes for the next request.
  *
- * A device works in order, so its next command may use a block that earlier ones still do. Only the
- * host has to wait for a block, and only a block that is idle goes back to the driver. */
+ * A queue works in order, so a thread's next batch may use a block that its earlier ones still do.
+ * The host and other threads get only idle blocks, as does the driver. */
 #pragma once
 
 #include "runtime/buffer.h"
-#include "runtime/queue.h"
+#include "runtime/work.h"
 
 typedef struct Pool Pool;
 

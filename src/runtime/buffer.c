@@ -63,13 +63,13 @@ void buffer_destroy(Buffer *buffer) {
     pool_put_back(block);
     return;
   }
-  block->deferred = (Deferred){note_finished, buffer->last_use};
-  queue_defer(buffer->device, &block->deferred);
+  block->deferred = (Deferred){note_finished, ticket_load(&buffer->last_use)};
+  work_defer(buffer->device, &block->deferred);
   buffer_run_deleters();
 }
 
 lt_status buffer_wait(Buffer *buffer) {
-  lt_status status = queue_wait(buffer->device, buffer->last_use);
+  lt_status status = work_wait(buffer->device, ticket_load(&buffer->last_use));
   buffer_run_deleters();
   return status;
 }

@@ -5,6 +5,7 @@
 
 #include "metrics/report.h"
 #include "runtime/device.h"
+#include "runtime/ticket.h"
 
 #include <stdatomic.h>
 
@@ -14,7 +15,7 @@ typedef struct Buffer {
   char *address; /* the host may touch it only if device_is_host, and after buffer_wait */
   int64_t bytes;
   bool is_foreign, is_read_only;
-  _Atomic int64_t last_use; /* the ticket of the latest work that touches it */
+  SharedTicket last_write, last_use; /* the second covers the first, and the reads since */
 
   /* See kept.h. */
   atomic_bool is_frozen;    /* it is foreign, and its owner has promised not to write to it */
@@ -38,7 +39,7 @@ Buffer *buffer_wrap(lt_device *device, void *address, int64_t bytes, bool is_rea
                     void (*deleter)(void *context), void *context);
 
 /* Runs the deleters that are due, and is cheap if there are none. Hold no lock. The only others to
- * run them are the release of a foreign buffer, buffer_wait and launch_wait_all. */
+ * run them are the release of a foreign buffer, buffer_wait and work_wait_for_own. */
 void buffer_run_deleters(void);
 
 void buffer_destroy(Buffer *buffer);
@@ -56,6 +57,27 @@ static inline void buffer_release(Buffer *buffer) {
 
 static inline bool buffer_is_shared(const Buffer *buffer) {
   return atomic_load_explicit(&buffer->references, memory_order_acquire) > 1;
+}
+
+/* Whether the host may write to it behind the library's back. */
+static inline bool buffer_is_exposed(const Buffer *buffer) {
+  return buffer->is_foreign ? !buffer->is_frozen : buffer_is_shared(buffer);
+}
+
+/* What a batch has to follow before it uses the buffer. */
+static inline Ticket buffer_awaited(const Buffer *buffer, bool is_written) {
+  return ticket_load(is_written ? &buffer->last_use : &buffer->last_write);
+}
+
+/* Takes note of a batch that has followed buffer_awaited. Only a buffer's sole user writes to it.
+ */
+static inline void buffer_note_use(Buffer *buffer, bool is_written, Ticket ticket) {
+  if (is_written) {
+    ticket_store(&buffer->last_write, ticket);
+    ticket_store(&buffer->last_use, ticket);
+  } else if (ticket.queues) {
+    ticket_add(&buffer->last_use, ticket);
+  }
 }
 
 /* Until the work that was started on it is done. Hold no lock. */

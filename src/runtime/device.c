@@ -45,7 +45,7 @@ lt_status device_check_health(const lt_device *device) {
 static void finish_host_work(void) {
   lt_device *device;
   for (size_t i = 0; (device = device_at(i)); i++)
-    if (device->is_open && device_is_host(device)) queue_finish_locked(device);
+    if (device->is_open && device_is_host(device)) work_finish(device);
 }
 
 static void disown_gpus(void) {
@@ -60,7 +60,7 @@ __attribute__((constructor)) static void set_fork_hooks(void) {
 
 static void close_device(lt_device *device) {
   const LevelZero *api = device_api_for_freeing(device);
-  queue_close(device);
+  work_close(device);
   if (api && device->context) api->ContextDestroy(device->context);
   device->context = NULL;
   device->is_open = false;
@@ -73,7 +73,7 @@ static lt_status open_device(lt_device *device) {
   /* In a context of all devices, a driver would have to pin host memory for each of them. */
   if (DEVICE_CALL(device, ContextCreateEx, device->driver->handle, &description, 1, &device->handle,
                   &device->context) ||
-      queue_open(device)) {
+      work_open(device)) {
     close_device(device);
     return error_status();
   }
@@ -239,7 +239,7 @@ void device_apply_settings(void) {
 }
 
 lt_status device_trim(lt_device *device) {
-  lt_status status = queue_wait(device, queue_latest(device));
+  lt_status status = work_wait(device, work_latest(device));
   pool_trim(device, &device->memory);
   pool_trim(device, &device->staging);
   return status;

@@ -21,6 +21,9 @@ const Target *device_target(const lt_device *device);
 /* Whether the host can touch the device's buffers, and the device any memory of the host. */
 bool device_is_host(const lt_device *device);
 
+/* Fails if the device is lost, or belongs to the parent process. */
+lt_status device_check_health(const lt_device *device);
+
 /* The devices found so far, without looking for more. NULL past the last. */
 lt_device *device_at(size_t index);
 

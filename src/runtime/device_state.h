@@ -6,7 +6,7 @@
 #include "runtime/allocator.h"
 #include "runtime/device.h"
 #include "runtime/level_zero.h"
-#include "runtime/queue.h"
+#include "runtime/work.h"
 
 typedef struct Driver {
   const LevelZero *api;
@@ -28,6 +28,7 @@ typedef enum DeviceHealth {
 enum { DEVICE_NAME_CAPACITY = 32 };
 
 struct lt_device {
+  size_t number; /* its place in device_at */
   const Driver *driver;
   ze_device_handle_t handle;
   char kind[DEVICE_NAME_CAPACITY], name[2 * DEVICE_NAME_CAPACITY];
@@ -39,7 +40,7 @@ struct lt_device {
   _Atomic DeviceHealth health;
   atomic_bool is_open; /* what follows is made on first use */
   ze_context_handle_t context;
-  Queue queue;
+  Work work;
   Pool memory, staging;
 };
 
@@ -53,9 +54,6 @@ static inline lt_status device_status(lt_device *device, ze_result_t result, con
 /* Calls ze<name>, and yields an lt_status. */
 #define DEVICE_CALL(device, name, ...)                                                             \
   device_status(device, LEVEL_ZERO_CALL((device)->driver->api, name, __VA_ARGS__), "ze" #name)
-
-/* Fails if the device is lost, or belongs to the parent process. */
-lt_status device_check_health(const lt_device *device);
 
 /* The table by which to destroy the device's objects, or NULL if they have to be left. */
 static inline const LevelZero *device_api_for_freeing(const lt_device *device) {

@@ -86,7 +86,8 @@ static lt_status add_device(const Driver *driver, ze_device_handle_t handle) {
     if (devices[i].driver == driver && devices[i].handle == handle) return LT_OK;
   if (device_count == DEVICE_MAX_COUNT) return LT_OK;
   lt_device *device = &devices[device_count];
-  *device = (lt_device){.driver = driver, .handle = handle, .name = "a new device"};
+  *device = (lt_device){
+      .number = device_count, .driver = driver, .handle = handle, .name = "a new device"};
   if (device_read_properties(device) != LT_OK) {
     discovery_pass_over(device->properties.name[0] ? device->properties.name : "a device");
     return error_status();

@@ -14,18 +14,48 @@ const char *executable_build_flags(const lt_device *device) {
              : "-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt";
 }
 
+static Instance *create_instance(const Executable *executable) {
+  Instance *instance = memory_allocate_zeroed(
+      1, sizeof *instance + (size_t)executable->argument_count * sizeof *instance->arguments);
+  ze_kernel_desc_t kernel = {ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = KERNEL_ENTRY_POINT};
+  if (!instance || DEVICE_CALL(executable->device, KernelCreate, executable->module, &kernel,
+                               &instance->kernel) == LT_OK)
+    return instance;
+  memory_free(instance);
+  return NULL;
+}
+
+static void free_instance(const LevelZero *api, Instance *instance) {
+  if (api && instance) api->KernelDestroy(instance->kernel);
+  memory_free(instance);
+}
+
+lt_status executable_prepare(Executable *executable, int32_t queue) {
+  if (!executable->others) {
+    Instance **made = memory_allocate_zeroed(WORK_MAX_QUEUES, sizeof *made), **none = NULL;
+    if (!made) return LT_ERROR_MEMORY;
+    if (!atomic_compare_exchange_strong(&executable->others, &none, made)) memory_free(made);
+  }
+  Instance **instance = &executable->others[queue];
+  return *instance || (*instance = create_instance(executable)) ? LT_OK : error_status();
+}
+
 static void free_executable(Deferred *deferred) {
   DEFER_CANCELLATION();
   Executable *executable = (Executable *)((char *)deferred - offsetof(Executable, deferred));
   const LevelZero *api = device_api_for_freeing(executable->device);
-  if (api && executable->kernel) api->KernelDestroy(executable->kernel);
+  free_instance(api, executable->first);
+  for (int i = 0; executable->others && i < WORK_MAX_QUEUES; i++)
+    free_instance(api, executable->others[i]);
+  memory_free(executable->others);
   if (api && executable->module) api->ModuleDestroy(executable->module);
   memory_free(executable);
 }
 
 static void destroy(CacheEntry *entry) {
   Executable *executable = (Executable *)entry;
-  queue_defer(executable->device, &executable->deferred);
+  executable->deferred.ticket = ticket_load(&executable->last_use);
+  work_defer(executable->device, &executable->deferred);
 }
 
 static void read_log(const LevelZero *api, ze_module_build_log_handle_t log, Text *text) {
@@ -63,17 +93,16 @@ static lt_status build_module(Executable *executable, const Code *code, Text *as
 
 Executable *executable_create(lt_device *device, const Code *code, const char *name,
                               int32_t argument_count, Text *assembly) {
-  Executable *executable = memory_allocate_zeroed(
-      1, sizeof *executable + (size_t)argument_count * sizeof *executable->arguments);
+  Executable *executable = memory_allocate_zeroed(1, sizeof *executable);
   if (!executable) return NULL;
   executable->entry.destroy = destroy;
   executable->entry.bytes = (int64_t)code->count;
   executable->deferred.run = free_executable;
   executable->device = device;
+  executable->argument_count = argument_count;
   snprintf(executable->name, sizeof executable->name, "%s", name);
-  ze_kernel_desc_t kernel = {ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = KERNEL_ENTRY_POINT};
   if (build_module(executable, code, assembly) == LT_OK &&
-      DEVICE_CALL(device, KernelCreate, executable->module, &kernel, &executable->kernel) == LT_OK)
+      (executable->first = create_instance(executable)))
     return executable;
   free_executable(&executable->deferred);
   return NULL;

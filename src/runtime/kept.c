@@ -12,7 +12,8 @@ enum { MOST_ENTRIES = 1024, MOST_GROWTH = 8, FREE_GROWTH_BYTES = 1 << 20 };
 
 typedef struct Kept {
   KeptKey key;
-  Buffer *buffer;    /* NULL if it has only been asked for */
+  Buffer *buffer; /* NULL if it has only been asked for */
+  bool is_being_filled;
   struct Kept *next; /* of the same source, the latest used first */
   Link in_use_order; /* while it has a buffer */
 } Kept;
@@ -22,7 +23,7 @@ static Link use_order = {&use_order, &use_order}; /* the longest unused first */
 static uint64_t last_version;
 
 uint64_t kept_version(Buffer *buffer) {
-  if (buffer->is_foreign ? !buffer->is_frozen : buffer_is_shared(buffer)) return 0;
+  if (buffer_is_exposed(buffer)) return 0;
   if (buffer->version) return buffer->version;
   lock_acquire(&lock);
   if (!buffer->version) buffer->version = ++last_version;
@@ -82,19 +83,23 @@ static void mark_used(Kept *entry) {
   list_append(&use_order, &entry->in_use_order);
 }
 
-Buffer *kept_find(const KeptKey *key, bool *was_asked) {
+Buffer *kept_find(const KeptKey *key, bool *must_fill) {
   Buffer *found = NULL;
+  *must_fill = false;
   lock_acquire(&lock);
   Kept *entry = look_up(key);
-  *was_asked = entry && hash_equal(entry->key.state, key->state);
   if (!entry) {
     note_request(key);
-  } else if (!*was_asked) {
+  } else if (!hash_equal(entry->key.state, key->state)) {
     empty(entry);
+    entry->is_being_filled = false;
     entry->key = *key;
   } else if (entry->buffer) {
     found = buffer_retain(entry->buffer);
     mark_used(entry);
+  } else {
+    *must_fill = !entry->is_being_filled;
+    entry->is_being_filled = true;
   }
   lock_release(&lock);
   return found;
@@ -103,7 +108,9 @@ Buffer *kept_find(const KeptKey *key, bool *was_asked) {
 void kept_store(const KeptKey *key, Buffer *buffer) {
   lock_acquire(&lock);
   Kept *entry = look_up(key);
-  if (entry && !entry->buffer && hash_equal(entry->key.state, key->state)) {
+  bool is_wanted = entry && !entry->buffer && hash_equal(entry->key.state, key->state);
+  if (is_wanted) entry->is_being_filled = false;
+  if (is_wanted && buffer) {
     entry->buffer = buffer_retain(buffer);
     mark_used(entry);
     bound_entries(key->source);

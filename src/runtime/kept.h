@@ -17,10 +17,12 @@ typedef struct KeptKey {
 /* A number that changes whenever the buffer's contents may have, or 0 if a host can write to it. */
 uint64_t kept_version(Buffer *buffer);
 
-/* A new reference to the entry's buffer, or NULL. Then `was_asked` says whether to make one. */
-Buffer *kept_find(const KeptKey *key, bool *was_asked);
+/* A new reference to the entry's buffer, or NULL. Then `must_fill` tells one caller at a time to
+ * make one. */
+Buffer *kept_find(const KeptKey *key, bool *must_fill);
 
-/* Keeps a buffer from buffer_allocate_kept, once the work that fills it has been started. */
+/* Keeps a buffer from buffer_allocate_kept, once the work that fills it has been started.
+ * With NULL, it leaves the filling to a later run. */
 void kept_store(const KeptKey *key, Buffer *buffer);
 
 void kept_forget_entries(Buffer *source);

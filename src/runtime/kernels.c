@@ -1,44 +1,20 @@
-/* The kernel cache in memory, and the threads that build what it lacks. */
+/* The kernel cache in memory, and the sets of kernels that plans take from it. */
 #include "metrics/metric.h"
-#include "runtime/headroom.h"
-#include "runtime/kernel_build.h"
+#include "runtime/builders.h"
 #include "runtime/kernel_store.h"
 #include "support/cancellation.h"
-#include "support/cgroup.h"
-#include "support/clock.h"
 #include "support/error.h"
-#include "support/integers.h"
 #include "support/memory.h"
-#include "support/processors.h"
-#include "support/settings.h"
 
-#include <fenv.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-  MAX_BUILDERS = 16,             /* each holds tens of megabytes of LLVM state */
-  BUILDER_STACK_BYTES = 32 << 20 /* LLVM recurses, and the caller's stack may be tiny */
-};
 
 /* Each module takes a few of the 65,530 mappings that Linux allows a process. */
 static MemoryCache cache = {.max_entries = 4096, .max_bytes = 256 << 20};
 
-typedef struct Job {
-  KernelBuild build;
-  Executable *executable;
-} Job;
-
-/* The distinct kernels that one plan lacks. */
-typedef struct Jobs {
-  Job *items;
-  int32_t count;
-  _Atomic int32_t next;
-  _Atomic lt_status status; /* of the first failure */
-  char message[ERROR_MESSAGE_CAPACITY];
-} Jobs;
+/* Guards `is_building` and `builders`, of every set. While the first is set, the rest of the set
+ * belongs to the thread that set it. */
+static Lock lock;
 
 static Hash structure_of(const Launch *launch) {
   size_t bytes;
@@ -54,129 +30,159 @@ static CacheEntry *build_entry(void *build) {
   return (CacheEntry *)kernel_build(build);
 }
 
-static void *work(void *context) {
-  Jobs *jobs = context;
-  for (int32_t i; jobs->status == LT_OK && (i = jobs->next++) < jobs->count;) {
-    Job *job = &jobs->items[i];
-    Hash key = cache_key(job->build.device, job->build.structure);
-    job->executable = (Executable *)memory_cache_get(&cache, key, build_entry, &job->build);
-    lt_status none = LT_OK;
-    if (!job->executable && atomic_compare_exchange_strong(&jobs->status, &none, error_status()))
-      snprintf(jobs->message, sizeof jobs->message, "%s", error_message());
-  }
-  return NULL;
-}
-
-/* Constants must fold the same whatever the host has done to its rounding mode. */
-static void *run_builder(void *jobs) {
-  fesetenv(FE_DFL_ENV);
-  return work(jobs);
-}
-
-/* Lets builders use the caller's processors, and returns how many of them to start. */
-static int64_t place_builders(const Jobs *jobs, pthread_attr_t *attributes) {
-  cpu_set_t cpus;
-  int64_t processors = MAX_BUILDERS, threads = settings_number(SETTING_NUM_THREADS);
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
-    processors_undo_openmp_binding(&cpus);
-    pthread_attr_setaffinity_np(attributes, sizeof cpus, &cpus);
-    processors = CPU_COUNT(&cpus);
-  }
-  if (jobs->count == 1) return 1;
-  if (!threads) threads = min_i64(processors, cgroup_quota());
-  return min_i64(min_i64(threads, MAX_BUILDERS), jobs->count);
-}
-
-static void run_jobs(Jobs *jobs) {
-  pthread_t threads[MAX_BUILDERS];
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, BUILDER_STACK_BYTES);
-  sigset_t all, hosts;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
-  int64_t started = 0,
-          wanted = headroom_threads(place_builders(jobs, &attributes), BUILDER_STACK_BYTES);
-  while (started < wanted && pthread_create(&threads[started], &attributes, run_builder, jobs) == 0)
-    started++;
-  pthread_sigmask(SIG_SETMASK, &hosts, NULL);
-  pthread_attr_destroy(&attributes);
-  if (!started) work(jobs);
-  while (started)
-    pthread_join(threads[--started], NULL);
+static Executable *get(KernelBuild *build) {
+  Hash key = cache_key(build->device, build->structure);
+  return (Executable *)memory_cache_get(&cache, key, build_entry, build);
 }
 
 static int by_structure(const void *a, const void *b) {
-  return memcmp(&((const Job *)a)->build.structure, &((const Job *)b)->build.structure,
+  return memcmp(&((const BuildJob *)a)->build.structure, &((const BuildJob *)b)->build.structure,
                 sizeof(Hash));
 }
 
-static void list_jobs(Jobs *jobs, KernelBuild common, const Plan *plan, Executable **executables) {
+/* One for each distinct kernel that the set lacks. */
+static void list_jobs(Builders *builders, KernelBuild common, const Plan *plan,
+                      const KernelSet *set) {
+  BuildJob *jobs = builders->jobs;
   size_t missing = 0;
   for (int32_t i = 0; i < plan->launch_count; i++) {
-    if (executables[i]) continue;
+    if (set->executables[i]) continue;
     common.launch = &plan->launches[i];
     common.structure = structure_of(common.launch);
-    jobs->items[missing++] = (Job){common};
+    jobs[missing++] = (BuildJob){common};
   }
-  qsort(jobs->items, missing, sizeof *jobs->items, by_structure);
+  qsort(jobs, missing, sizeof *jobs, by_structure);
   for (size_t i = 0; i < missing; i++)
-    if (!i || by_structure(&jobs->items[i], &jobs->items[jobs->count - 1]))
-      jobs->items[jobs->count++] = jobs->items[i];
+    if (!i || by_structure(&jobs[i], &jobs[builders->count - 1])) jobs[builders->count++] = jobs[i];
 }
 
-static void hand_out(const Jobs *jobs, const Plan *plan, Executable **executables) {
+static void end_building(void *argument) {
+  KernelSet *set = argument;
+  lock_acquire(&lock);
+  set->is_building = false;
+  lock_wake_all(&lock);
+  lock_release(&lock);
+}
+
+/* Returns how many launches still lack their kernel. */
+static int32_t take_cached(KernelSet *set, const lt_device *device, const Plan *plan) {
+  int32_t missing = 0;
   for (int32_t i = 0; i < plan->launch_count; i++) {
-    if (executables[i]) continue;
-    Job wanted = {{.structure = structure_of(&plan->launches[i])}};
-    const Job *job = bsearch(&wanted, jobs->items, (size_t)jobs->count, sizeof *job, by_structure);
-    executables[i] = job->executable;
+    if (set->executables[i]) continue;
+    Hash key = cache_key(device, structure_of(&plan->launches[i]));
+    set->executables[i] = (Executable *)memory_cache_find(&cache, key);
+    missing += !set->executables[i];
+  }
+  return missing;
+}
+
+/* Sets the builders that the set needs, if it needs any. */
+static lt_status prepare(KernelSet *set, lt_device *device, const Plan *plan) {
+  if (!set->executables)
+    set->executables = memory_allocate_zeroed((size_t)plan->launch_count, sizeof(Executable *));
+  if (!set->executables) return LT_ERROR_MEMORY;
+  size_t missing = (size_t)take_cached(set, device, plan);
+  if (!missing) return LT_OK;
+  Builders *builders = memory_allocate_zeroed(1, sizeof *builders + missing * sizeof(BuildJob));
+  if (!builders) return LT_ERROR_MEMORY;
+  *builders = (Builders){.get = get, .on_end = end_building, .context = set};
+  bool has_store = kernel_store_open(&builders->store);
+  list_jobs(builders, (KernelBuild){device, .store = has_store ? &builders->store : NULL}, plan,
+            set);
+  set->builders = builders;
+  return LT_OK;
+}
+
+static void hand_out(const Builders *builders, const Plan *plan, KernelSet *set) {
+  for (int32_t i = 0; i < plan->launch_count; i++) {
+    if (set->executables[i]) continue;
+    BuildJob wanted = {{.structure = structure_of(&plan->launches[i])}};
+    const BuildJob *job =
+        bsearch(&wanted, builders->jobs, (size_t)builders->count, sizeof *job, by_structure);
+    set->executables[i] = job->executable;
     cache_entry_retain(&job->executable->entry);
   }
 }
 
-static lt_status build_missing(lt_device *device, const Plan *plan, int32_t missing,
-                               Executable **executables, int32_t *compiled) {
-  DEFER_CANCELLATION();
-  int64_t start = clock_now();
-  Jobs jobs = {memory_allocate_zeroed((size_t)missing, sizeof *jobs.items)};
-  if (!jobs.items) return error_status();
-  DiskStore store;
-  KernelBuild common = {device, .store = kernel_store_open(&store) ? &store : NULL};
-  list_jobs(&jobs, common, plan, executables);
-  fork_postpone();
-  run_jobs(&jobs);
-  fork_allow();
-  disk_store_close(&store);
-  if (jobs.status == LT_OK) hand_out(&jobs, plan, executables);
-  for (Job *job = jobs.items; job < jobs.items + jobs.count; job++) {
-    *compiled += job->build.outcome == BUILD_COMPILED;
-    kernel_build_log(&job->build, job->executable ? job->executable->name : "a kernel");
-    kernels_release(&job->executable, 1);
-  }
-  if (*compiled) metric_record(METRIC_COMPILE_TIME, clock_now() - start);
-  memory_free(jobs.items);
-  return jobs.status == LT_OK ? LT_OK : error_set(jobs.status, "%s", jobs.message);
+static void free_builders(Builders *builders) {
+  builders_join(builders);
+  for (int32_t i = 0; i < builders->count; i++)
+    cache_entry_release((CacheEntry *)builders->jobs[i].executable);
+  memory_free(builders);
 }
 
-lt_status kernels_acquire(lt_device *device, const Plan *plan, Executable **executables,
-                          int32_t *compiled) {
-  *compiled = 0;
-  if (device_check_health(device) != LT_OK) return error_status();
-  int32_t missing = 0;
-  for (int32_t i = 0; i < plan->launch_count; i++) {
-    Hash key = cache_key(device, structure_of(&plan->launches[i]));
-    executables[i] = (Executable *)memory_cache_find(&cache, key);
-    missing += !executables[i];
+static lt_status report(Builders *builders, KernelNews *news) {
+  for (const BuildJob *job = builders->jobs; job < builders->jobs + builders->count; job++) {
+    news->compiled += job->build.outcome == BUILD_COMPILED;
+    kernel_build_log(&job->build, job->executable ? job->executable->name : "a kernel");
   }
-  lt_status status = missing ? build_missing(device, plan, missing, executables, compiled) : LT_OK;
-  if (status != LT_OK) kernels_release(executables, plan->launch_count);
+  if (news->compiled) metric_record(METRIC_COMPILE_TIME, builders->nanoseconds);
+  lt_status status = builders->status;
+  if (status != LT_OK) error_set(status, "%s", builders->message);
+  free_builders(builders);
   return status;
 }
 
-void kernels_release(Executable *const *executables, int32_t count) {
-  for (int32_t i = 0; i < count; i++)
-    cache_entry_release((CacheEntry *)executables[i]);
+/* The caller has set `is_building`. */
+static lt_status start(KernelSet *set, lt_device *device, const Plan *plan, KernelNews *news) {
+  lt_status status = prepare(set, device, plan);
+  if (set->builders) {
+    builders_start(set->builders);
+    return LT_OK;
+  }
+  set->is_ready = news->has_made_ready = status == LT_OK;
+  end_building(set);
+  return status;
+}
+
+/* Does the next thing that the set needs, unless another thread has. */
+static lt_status advance(KernelSet *set, lt_device *device, const Plan *plan, KernelNews *news) {
+  Builders *finished = NULL;
+  fork_postpone();
+  lock_acquire(&lock);
+  bool is_due = !set->is_building && !set->is_ready;
+  if (is_due && set->builders) {
+    finished = set->builders;
+    set->builders = NULL;
+    if (finished->status == LT_OK) hand_out(finished, plan, set);
+    set->is_ready = news->has_made_ready = finished->status == LT_OK;
+  } else if (is_due) {
+    set->is_building = true;
+  }
+  lock_release(&lock);
+  lt_status status = is_due && !finished ? start(set, device, plan, news) : LT_OK;
+  fork_allow();
+  return finished ? report(finished, news) : status;
+}
+
+static bool wait_for_builders(const KernelSet *set, int64_t deadline) {
+  lock_acquire(&lock);
+  while (set->is_building && lock_wait_until(&lock, deadline)) {
+  }
+  bool has_ended = !set->is_building;
+  lock_release(&lock);
+  return has_ended;
+}
+
+lt_status kernels_await(KernelSet *set, lt_device *device, const Plan *plan, int64_t deadline,
+                        KernelNews *news) {
+  DEFER_CANCELLATION();
+  *news = (KernelNews){0};
+  lt_status status = device_check_health(device);
+  while (status == LT_OK && !set->is_ready && wait_for_builders(set, deadline))
+    status = advance(set, device, plan, news);
+  return status;
+}
+
+void kernels_free(KernelSet *set, const Plan *plan) {
+  if (set->builders) {
+    DEFER_CANCELLATION();
+    set->builders->next = set->builders->count; /* they begin no other job */
+    free_builders(set->builders);
+  }
+  for (int32_t i = 0; set->executables && i < plan->launch_count; i++)
+    cache_entry_release((CacheEntry *)set->executables[i]);
+  memory_free(set->executables);
 }
 
 void kernels_clear(void) {

@@ -4,7 +4,6 @@
 #include "metrics/counter.h"
 #include "metrics/profile.h"
 #include "runtime/executable.h"
-#include "support/cancellation.h"
 #include "support/clock.h"
 #include "support/error.h"
 
@@ -13,14 +12,14 @@
 static Counter launches = {"KernelLaunches"};
 
 static lt_status configure(lt_device *device, const PlanRun *run, const Launch *launch,
-                           Executable *executable) {
-  bool was_configured = executable->is_configured;
-  executable->is_configured = false;
+                           Instance *instance) {
+  bool was_configured = instance->is_configured;
+  instance->is_configured = false;
   const uint32_t *size = launch->group_size;
-  if (!was_configured || memcmp(size, executable->group_size, sizeof launch->group_size) != 0) {
-    if (DEVICE_CALL(device, KernelSetGroupSize, executable->kernel, size[0], size[1], size[2]))
+  if (!was_configured || memcmp(size, instance->group_size, sizeof launch->group_size) != 0) {
+    if (DEVICE_CALL(device, KernelSetGroupSize, instance->kernel, size[0], size[1], size[2]))
       return error_status();
-    memcpy(executable->group_size, size, sizeof launch->group_size);
+    memcpy(instance->group_size, size, sizeof launch->group_size);
   }
   for (int32_t i = 0; i < launch->argument_count; i++) {
     const Argument *argument = &launch->arguments[i];
@@ -35,50 +34,81 @@ static lt_status configure(lt_device *device, const PlanRun *run, const Launch *
     /* A driver ties a pointer to its allocation when it is set, so an equal one is set again. */
     if (argument->kind == ARGUMENT_BUFFER)
       bits += (uintptr_t)run->slots[argument->index]->address;
-    else if (was_configured && bits == executable->arguments[i])
+    else if (was_configured && bits == instance->arguments[i])
       continue;
-    executable->arguments[i] = bits;
-    if (DEVICE_CALL(device, KernelSetArgumentValue, executable->kernel, (uint32_t)i, bytes,
-                    &executable->arguments[i]))
+    instance->arguments[i] = bits;
+    if (DEVICE_CALL(device, KernelSetArgumentValue, instance->kernel, (uint32_t)i, bytes,
+                    &instance->arguments[i]))
       return error_status();
   }
-  executable->is_configured = true;
+  instance->is_configured = true;
   return LT_OK;
 }
 
-static lt_status append_launch(lt_device *device, const PlanRun *run, int32_t index) {
+static lt_status append_launch(Queue *queue, const PlanRun *run, int32_t index) {
   const Launch *launch = &run->plan->launches[index];
-  Executable *executable = run->executables[index];
+  Instance *instance = executable_instance(run->executables[index], queue->index);
   ze_group_count_t groups = {launch->group_count[0], launch->group_count[1],
                              launch->group_count[2]};
-  executable->deferred.ticket = queue_latest(device);
-  if (configure(device, run, launch, executable) || queue_order(device) ||
-      DEVICE_CALL(device, CommandListAppendLaunchKernel, device->queue.list, executable->kernel,
+  if (configure(queue->device, run, launch, instance) || queue_order(queue) ||
+      DEVICE_CALL(queue->device, CommandListAppendLaunchKernel, queue->list, instance->kernel,
                   &groups, NULL, 0, NULL))
-    return error_prefix(executable->name);
+    return error_prefix(run->executables[index]->name);
   return LT_OK;
 }
 
-static lt_status prepare_slots(lt_device *device, const PlanRun *run) {
+/* Derived slots count as read, and those that are filled are seen to apart. */
+static bool is_written(const PlanRun *run, const Slot *slot) {
+  return slot->kind == SLOT_INPUT ? run->graph->nodes[slot->node].is_donated
+                                  : slot->kind != SLOT_DERIVED;
+}
+
+static Buffer *filled_buffer(const PlanRun *run, int32_t derivation) {
+  bool is_filled = run->keepings[derivation] == KEEPING_FILLS;
+  return is_filled ? run->slots[run->plan->derivations[derivation].slot] : NULL;
+}
+
+static Ticket awaited_by(const PlanRun *run) {
+  const Plan *plan = run->plan;
+  Ticket ticket = {0};
+  for (int32_t i = 0; i < plan->slot_count; i++)
+    ticket = ticket_join(ticket, buffer_awaited(run->slots[i], is_written(run, &plan->slots[i])));
+  for (int32_t i = 0; i < plan->derivation_count; i++)
+    if (filled_buffer(run, i))
+      ticket = ticket_join(ticket, buffer_awaited(filled_buffer(run, i), true));
+  return ticket;
+}
+
+static void note_uses(Queue *queue, const PlanRun *run, Ticket ticket) {
+  const Plan *plan = run->plan;
+  bool reads_exposed = false;
+  for (int32_t i = 0; i < plan->slot_count; i++) {
+    buffer_note_use(run->slots[i], is_written(run, &plan->slots[i]), ticket);
+    reads_exposed |= plan->slots[i].kind == SLOT_INPUT && buffer_is_exposed(run->slots[i]);
+  }
+  for (int32_t i = 0; i < plan->derivation_count; i++)
+    if (filled_buffer(run, i)) buffer_note_use(filled_buffer(run, i), true, ticket);
+  if (!ticket.queues) return;
+  for (int32_t i = 0; i < plan->launch_count; i++)
+    ticket_add(&run->executables[i]->last_use, ticket);
+  if (reads_exposed) ticket_add(&queue->exposed_reads, ticket);
+}
+
+static lt_status zero_faults(Queue *queue, const PlanRun *run) {
   static const int32_t zero = 0;
   const Plan *plan = run->plan;
-  int64_t ticket = queue_latest(device);
-  for (int32_t i = 0; i < plan->slot_count; i++) {
-    Buffer *buffer = run->slots[i];
-    atomic_store_explicit(&buffer->last_use, ticket, memory_order_release);
-    if (plan->slots[i].kind == SLOT_FAULTS && plan->check_count &&
-        (queue_order(device) ||
-         DEVICE_CALL(device, CommandListAppendMemoryFill, device->queue.list, buffer->address,
-                     &zero, sizeof zero, (size_t)plan->check_count * sizeof(int64_t), NULL, 0,
-                     NULL)))
+  for (int32_t i = 0; i < plan->slot_count && plan->check_count; i++)
+    if (plan->slots[i].kind == SLOT_FAULTS &&
+        (queue_order(queue) ||
+         DEVICE_CALL(queue->device, CommandListAppendMemoryFill, queue->list,
+                     run->slots[i]->address, &zero, sizeof zero,
+                     (size_t)plan->check_count * sizeof(int64_t), NULL, 0, NULL)))
       return error_status();
-  }
   return LT_OK;
 }
 
-static lt_status profile_launch(lt_device *device, const PlanRun *run, int32_t index,
-                                int64_t start) {
-  if (queue_finish_locked(device) != LT_OK) return error_status();
+static lt_status profile_launch(Queue *queue, const PlanRun *run, int32_t index, int64_t start) {
+  if (queue_finish(queue) != LT_OK) return error_status();
   profile_kernel(run->executables[index]->name, run->ops ? run->ops[index] : NULL, start);
   return LT_OK;
 }
@@ -93,46 +123,43 @@ static bool is_needed(const PlanRun *run, int32_t launch, int32_t *derivation) {
          (keeping == KEEPING_NOTHING && !run->plan->launches[launch].is_optional);
 }
 
-lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) {
-  DEFER_CANCELLATION(); /* once, which is cheaper than for each call of the driver */
+static lt_status append_batch(Queue *queue, const PlanRun *run, bool *has_started) {
   bool is_profiled = profile_enabled();
-  *has_started = false;
-  if (queue_begin(device, true) != LT_OK) return error_status();
-  lt_status status = prepare_slots(device, run);
-  if (status == LT_OK && is_profiled) status = queue_finish_locked(device);
+  if (queue_begin(queue, true) != LT_OK) return error_status();
+  if (run->is_in_background && !is_profiled) queue_hold(queue);
+  lt_status status = zero_faults(queue, run);
+  if (status == LT_OK && is_profiled) status = queue_finish(queue);
   int32_t derivation = 0, count = 0;
   for (int32_t i = 0; i < run->plan->launch_count && status == LT_OK; i++) {
     if (!is_needed(run, i, &derivation)) continue;
     count++;
     int64_t start = is_profiled ? clock_now() : 0;
-    status = append_launch(device, run, i);
+    status = append_launch(queue, run, i);
     if (status == LT_ERROR_MEMORY && pool_reclaim_host_memory())
-      status = append_launch(device, run, i);
+      status = append_launch(queue, run, i);
     /* Stopping half-way would ruin the tensors that are updated in place. */
-    if (status != LT_OK && *has_started && device->health == DEVICE_WELL)
-      status = append_launch(device, run, i);
+    if (status != LT_OK && *has_started && queue->device->health == DEVICE_WELL)
+      status = append_launch(queue, run, i);
     *has_started |= status == LT_OK;
-    if (status == LT_OK && is_profiled) status = profile_launch(device, run, i, start);
+    if (status == LT_OK && is_profiled) status = profile_launch(queue, run, i, start);
   }
   if (status == LT_OK) counter_add(&launches, count);
-  return queue_end(device, status);
+  return status;
 }
 
-lt_status launch_wait_all(int64_t timeout, bool *is_done) {
-  int64_t deadline = LAUNCH_FOREVER;
-  if (timeout != LAUNCH_FOREVER && __builtin_add_overflow(clock_now(), timeout, &deadline))
-    deadline = LAUNCH_FOREVER;
-  bool all_done = true;
-  lt_status status = LT_OK;
-  lt_device *device;
-  for (size_t i = 0; (device = device_at(i)) && status == LT_OK; i++) {
-    int64_t ticket = queue_latest(device);
-    /* A loss is reported by the call that meets it, and then only to those who use that device. */
-    if (device->health != DEVICE_WELL) continue;
-    status = queue_wait_until(device, ticket, deadline);
-    all_done &= queue_is_done(device, ticket);
-  }
-  buffer_run_deleters();
-  if (is_done) *is_done = all_done;
+static lt_status prepare(Queue *queue, const PlanRun *run, Ticket awaited) {
+  for (int32_t i = 0; i < run->plan->launch_count && queue->index; i++)
+    if (executable_prepare(run->executables[i], queue->index) != LT_OK) return error_status();
+  return work_follow(queue, awaited);
+}
+
+lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) {
+  *has_started = false;
+  Queue *queue = work_take_queue(device);
+  if (!queue) return error_status();
+  Ticket awaited = awaited_by(run), ticket;
+  if (prepare(queue, run, awaited) != LT_OK) return work_end_batch(queue, error_status(), &ticket);
+  lt_status status = work_end_batch(queue, append_batch(queue, run, has_started), &ticket);
+  if (ticket.queues || awaited.queues) note_uses(queue, run, ticket);
   return status;
 }

@@ -37,6 +37,7 @@
   X(Event, event, Create, EventCreate)                                                             \
   X(Event, event, Destroy, EventDestroy)                                                           \
   X(Event, event, HostReset, EventHostReset)                                                       \
+  X(Event, event, HostSignal, EventHostSignal)                                                     \
   X(Event, event, HostSynchronize, EventHostSynchronize)                                           \
   X(Event, event, QueryStatus, EventQueryStatus)                                                   \
   X(Module, module, Create, ModuleCreate)                                                          \

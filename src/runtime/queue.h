@@ -1,73 +1,87 @@
-/* A device's one stream of work: commands in order, in batches that the host can wait for.
+/* One stream of a device's work: commands in order, in batches that the host can wait for.
  *
  * Level Zero lets commands overlap, so a barrier goes between each two. A batch is one run or one
- * copy, and ends by signalling an event of host scope.
+ * copy, and ends by signalling an event of host scope. The events are a ring, so a batch cannot
+ * begin until the one QUEUE_DEPTH before it is done.
  *
- * A ticket is a batch's sequence number, used like the value of a timeline semaphore. Batches end
- * in order, so a ticket that is done means that all lower ones are, and 0 is always done. A buffer
- * or a kernel keeps the ticket of its last use. The host waits for that before it touches the
- * memory, and defers freeing until then. Later work on this queue needs no wait. The events are a
- * ring, so a batch cannot begin until the one QUEUE_DEPTH before it is done. */
+ * One thread at a time has taken the queue, and appends to it. The CPU runs kernels inside those
+ * calls, so that is a flag which others pass over, and no lock. Any thread may poll and wait. */
 #pragma once
 
 #include "runtime/device.h"
+#include "runtime/ticket.h"
 #include "support/error.h"
 #include "support/lock.h"
 
 #include <level_zero/ze_api.h>
 
-/* Something to free once the device is done with it. */
-typedef struct Deferred {
-  void (*run)(struct Deferred *deferred);
-  int64_t ticket;
-  struct Deferred *next;
-} Deferred;
-
-/* How many batches the host may run ahead of the device. */
+/* How many batches the host may run ahead of a queue. */
 enum { QUEUE_DEPTH = 64 };
 
+#define QUEUE_IDLE INT64_MAX
+
 typedef struct Queue {
-  Lock lock; /* also guards the arguments of the device's kernels */
+  lt_device *device;
+  int32_t index;
+  _Atomic int64_t *oldest; /* the ticket number of its first unfinished batch, or QUEUE_IDLE */
   ze_command_list_handle_t list;
   ze_event_pool_handle_t event_pool;
-  ze_event_handle_t events[QUEUE_DEPTH + 1]; /* by ticket, and one for queue_finish_locked */
+  ze_event_handle_t events[QUEUE_DEPTH + 2]; /* by batch, and for queue_finish and queue_hold */
   uint64_t (*timestamps)[2]; /* the device writes when a timed batch begins and ends */
+
+  /* These belong to the thread that has taken it. */
+  atomic_bool is_taken;
+  const void *_Atomic starter; /* stands for the thread that began the latest batch */
+  bool needs_barrier, is_held;
+  int64_t begun; /* one more than `signalled` during a batch, and after one that failed to end */
   bool is_timed[QUEUE_DEPTH];
-  bool needs_barrier;
-  /* `begun` is one more than `signalled` during a batch, and after one that failed to end. */
-  _Atomic int64_t begun, completed;
-  int64_t signalled;
-  Deferred *deferred;
+
+  /* These count batches, and change under the lock. */
+  Lock lock;
+  _Atomic int64_t signalled, completed;
+  int64_t numbered, numbers[QUEUE_DEPTH]; /* the latest that has a ticket, and their numbers */
   lt_status unreported; /* a failure of earlier work that was seen in passing, for the next wait */
   char unreported_message[ERROR_MESSAGE_CAPACITY];
+
+  SharedTicket exposed_reads; /* its batches that read memory to which the host may write */
 } Queue;
 
-/* After a failure to open, still close. */
-lt_status queue_open(lt_device *device);
-void queue_close(lt_device *device);
+/* Both keep the struct itself, whose lock must last. After a failure to open, still close. */
+lt_status queue_open(Queue *queue);
+void queue_close(Queue *queue);
 
-/* Takes the queue's lock and begins a batch, whose ticket is then queue_latest. A timed batch is a
- * sample of ExecuteTime. After a failure the lock is not held. */
-lt_status queue_begin(lt_device *device, bool is_timed);
-
-/* Call it before appending each command to the list. */
-lt_status queue_order(lt_device *device);
-
-/* Ends the batch and drops the lock. Returns `status`, or else fails only for a lost device. */
-lt_status queue_end(lt_device *device, lt_status status);
-
-int64_t queue_latest(const lt_device *device);
-bool queue_is_done(const lt_device *device, int64_t ticket);
-
-/* Until the batch and all before it are done, or `deadline` (by clock_now). Hold no lock. */
-lt_status queue_wait_until(lt_device *device, int64_t ticket, int64_t deadline);
-
-static inline lt_status queue_wait(lt_device *device, int64_t ticket) {
-  return queue_wait_until(device, ticket, INT64_MAX);
+static inline uint64_t queue_bit(const Queue *queue) {
+  return UINT64_C(1) << queue->index % TICKET_BITS;
 }
 
-/* Waits for every command so far, for a caller that holds the queue's lock. */
-lt_status queue_finish_locked(lt_device *device);
+static inline bool queue_try_take(Queue *queue) {
+  return !atomic_load_explicit(&queue->is_taken, memory_order_relaxed) &&
+         !atomic_exchange(&queue->is_taken, true);
+}
 
-/* Runs `deferred`, with no lock held, when its ticket is done: perhaps at once. */
-void queue_defer(lt_device *device, Deferred *deferred);
+static inline void queue_give_back(Queue *queue) {
+  atomic_store_explicit(&queue->is_taken, false, memory_order_release);
+}
+
+/* The thread that has taken the queue calls the next five. */
+
+/* A timed batch is a sample of ExecuteTime. After a failure, still end it. */
+lt_status queue_begin(Queue *queue, bool is_timed);
+
+/* Keeps the batch from starting until it ends, so that a CPU runs it on a thread of its own. */
+void queue_hold(Queue *queue);
+
+/* Call it before appending each command to the list. */
+lt_status queue_order(Queue *queue);
+
+/* Waits for every command so far. */
+lt_status queue_finish(Queue *queue);
+
+/* Returns the batch's ticket. `status` says whether all of its commands were appended. */
+Ticket queue_end(Queue *queue, lt_status status);
+
+/* Takes note of the batches that have finished. It keeps the thread's error. */
+void queue_poll(Queue *queue);
+
+/* Waits, for `nanoseconds` at most, for its batches with ticket numbers up to `number`. */
+lt_status queue_wait(Queue *queue, int64_t number, int64_t nanoseconds);

@@ -14,22 +14,27 @@
 /* Enough to fill a PCIe link. The host works on one piece while the device copies another. */
 enum { PIECE_BYTES = 4 << 20 };
 
-/* Unlike buffer_wait, it runs no deleter, so the caller may hold a lock. */
+/* Unlike buffer_wait, it waits for no reader, and runs no deleter. */
 static lt_status wait_for(const Buffer *buffer) {
-  return queue_wait(buffer->device, buffer->last_use);
+  return work_wait(buffer->device, ticket_load(&buffer->last_write));
 }
 
 static lt_status start_copy(Buffer *to, int64_t to_offset, Buffer *from, int64_t from_offset,
                             int64_t bytes) {
-  lt_device *device = to->device;
-  if (queue_begin(device, false) != LT_OK) return error_status();
-  to->last_use = from->last_use = queue_latest(device);
-  lt_status status = queue_order(device);
-  if (status == LT_OK)
-    status = DEVICE_CALL(device, CommandListAppendMemoryCopy, device->queue.list,
-                         to->address + to_offset, from->address + from_offset, (size_t)bytes, NULL,
-                         0, NULL);
-  return queue_end(device, status);
+  Queue *queue = work_take_queue(to->device);
+  if (!queue) return error_status();
+  bool has_begun = work_follow(queue, ticket_join(buffer_awaited(to, true),
+                                                  buffer_awaited(from, false))) == LT_OK;
+  lt_status status = !has_begun || queue_begin(queue, false) || queue_order(queue)
+                         ? error_status()
+                         : DEVICE_CALL(to->device, CommandListAppendMemoryCopy, queue->list,
+                                       to->address + to_offset, from->address + from_offset,
+                                       (size_t)bytes, NULL, 0, NULL);
+  Ticket ticket;
+  status = work_end_batch(queue, status, &ticket);
+  if (has_begun) buffer_note_use(to, true, ticket);
+  buffer_note_use(from, false, ticket);
+  return status;
 }
 
 /* Starts to copy a piece of a GPU's buffer into a new staging buffer. NULL on failure. */
@@ -79,17 +84,17 @@ static lt_status read_source(Source source, int64_t offset, char *data, int64_t 
 /* The last two pieces are left in flight. */
 static lt_status upload(Buffer *buffer, Source source) {
   lt_device *device = buffer->device;
-  int64_t tickets[2] = {0};
+  Ticket tickets[2] = {0};
   lt_status status = LT_OK;
   for (int64_t start = 0; start < buffer->bytes && status == LT_OK; start += PIECE_BYTES) {
     int64_t bytes = min_i64(PIECE_BYTES, buffer->bytes - start);
-    int64_t *ticket = &tickets[start / PIECE_BYTES % 2];
-    if (queue_wait(device, *ticket) != LT_OK) return error_status();
+    Ticket *ticket = &tickets[start / PIECE_BYTES % 2];
+    if (work_wait(device, *ticket) != LT_OK) return error_status();
     Buffer *piece = pool_take(device, &device->staging, bytes, true);
     if (!piece) return error_status();
     status = read_source(source, start, piece->address, bytes);
     if (status == LT_OK) status = start_copy(buffer, start, piece, 0, bytes);
-    *ticket = piece->last_use;
+    *ticket = ticket_load(&piece->last_use);
     buffer_release(piece);
   }
   return status;
@@ -118,13 +123,18 @@ static void trace(const char *name, const lt_device *device, int64_t bytes, int6
   profile_span("transfer", name, detail, start);
 }
 
+static void record(Metric time, Metric size, int64_t bytes, int64_t start) {
+  int64_t end = clock_now();
+  metric_record_at(time, end - start, end);
+  metric_record_at(size, bytes, end);
+}
+
 /* As in PyTorch/XLA, outbound means leaving the host. */
 Buffer *transfer_from_host(lt_device *device, const void *data, int64_t bytes) {
   int64_t start = clock_now();
   Buffer *buffer = make_copy(device, (Source){.data = data}, bytes);
   if (!buffer) return NULL;
-  metric_record(METRIC_TRANSFER_TO_DEVICE_TIME, clock_now() - start);
-  metric_record(METRIC_OUTBOUND_DATA, bytes);
+  record(METRIC_TRANSFER_TO_DEVICE_TIME, METRIC_OUTBOUND_DATA, bytes, start);
   trace("to device", device, bytes, start);
   return buffer;
 }
@@ -136,8 +146,7 @@ Buffer *transfer_blank(lt_device *cpu, int64_t bytes) {
 lt_status transfer_to_host(Buffer *buffer, int64_t offset, void *data, int64_t bytes) {
   int64_t start = clock_now();
   if (read_buffer(buffer, offset, data, bytes) != LT_OK) return error_status();
-  metric_record(METRIC_TRANSFER_FROM_DEVICE_TIME, clock_now() - start);
-  metric_record(METRIC_INBOUND_DATA, bytes);
+  record(METRIC_TRANSFER_FROM_DEVICE_TIME, METRIC_INBOUND_DATA, bytes, start);
   trace("from device", buffer->device, bytes, start);
   return LT_OK;
 }

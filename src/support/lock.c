@@ -2,11 +2,21 @@
 #include "support/lock.h"
 
 #include "support/cancellation.h"
+#include "support/shard.h"
+
+#include <time.h>
+
+/* Locks are held for well under the microseconds that a sleep and a wake-up would cost. */
+enum { SPINS_BEFORE_SLEEP = 64 };
 
 static Lock listing = {.is_listed = true}; /* the head of the list, and its guard */
-static Lock gate = {.is_listed = true};    /* guards what follows */
-static int postponements;
+static Lock gate = {.is_listed = true};    /* guards the hooks */
 static void (*before_hook)(void), (*child_hook)(void);
+
+/* A thread counts itself in and then looks for a fork; a fork counts itself in and then looks for
+ * threads. So one sees the other, and runs share no cache line that they write. */
+static struct { _Alignas(SHARD_BYTES) atomic_int count; } postponements[SHARD_COUNT];
+static atomic_int forks_begun;
 
 /* The handlers can be registered twice; only the outer pair acts. */
 static _Thread_local int handler_depth;
@@ -23,27 +33,77 @@ void lock_list(Lock *lock) {
   lock_release(&listing);
 }
 
+void lock_acquire_contended(Lock *lock) {
+  for (int spin = 0; spin < SPINS_BEFORE_SLEEP; spin++) {
+    __builtin_ia32_pause();
+    if (pthread_mutex_trylock(&lock->mutex) == 0) return;
+  }
+  pthread_mutex_lock(&lock->mutex);
+}
+
 void lock_wait(Lock *lock) {
   DEFER_CANCELLATION();
   pthread_cond_wait(&lock->changed, &lock->mutex);
+}
+
+bool lock_wait_until(Lock *lock, int64_t deadline) {
+  enum { SECOND = 1000000000 };
+  DEFER_CANCELLATION();
+  struct timespec time = {deadline / SECOND, deadline % SECOND};
+  return pthread_cond_clockwait(&lock->changed, &lock->mutex, CLOCK_MONOTONIC, &time) == 0;
 }
 
 void lock_wake_all(Lock *lock) {
   pthread_cond_broadcast(&lock->changed);
 }
 
-void fork_postpone(void) {
-  if (postponing.depth++ == 0) postponing.cancellation_state = cancellation_defer();
+static void count_out(int shard) {
+  postponements[shard].count--;
+  if (!forks_begun) return;
   lock_acquire(&gate);
-  postponements++;
+  lock_wake_all(&gate);
+  lock_release(&gate);
+}
+
+void fork_postpone(void) {
+  if (postponing.depth++) return;
+  postponing.cancellation_state = cancellation_defer();
+  int shard = shard_of_thread();
+  postponements[shard].count++;
+  if (!forks_begun) return;
+  count_out(shard);
+  lock_acquire(&gate);
+  while (forks_begun)
+    lock_wait(&gate);
+  postponements[shard].count++;
   lock_release(&gate);
 }
 
 void fork_allow(void) {
+  if (--postponing.depth) return;
+  count_out(shard_of_thread());
+  cancellation_restore(&postponing.cancellation_state);
+}
+
+void fork_postpone_for_helpers(void) {
   lock_acquire(&gate);
-  if (--postponements == 0) lock_wake_all(&gate);
+  postponements[0].count++;
   lock_release(&gate);
-  if (--postponing.depth == 0) cancellation_restore(&postponing.cancellation_state);
+}
+
+void fork_join_helpers(void) {
+  postponing.depth++;
+}
+
+void fork_allow_for_helpers(void) {
+  count_out(0);
+}
+
+/* Hold the gate. */
+static bool is_postponed(void) {
+  for (int shard = 0; shard < SHARD_COUNT; shard++)
+    if (postponements[shard].count) return true;
+  return false;
 }
 
 /* Releases the locks before `end`, other than `kept`. The listing goes last. */
@@ -71,7 +131,8 @@ static void acquire_all(void) {
 static void before_fork(void) {
   if (handler_depth++) return;
   lock_acquire(&gate);
-  while (postponements)
+  forks_begun++;
+  while (is_postponed())
     lock_wait(&gate);
   acquire_all();
   if (before_hook) before_hook();
@@ -80,12 +141,17 @@ static void before_fork(void) {
 static void after_fork(void) {
   if (--handler_depth) return;
   release_until(NULL, NULL);
+  forks_begun--;
+  lock_wake_all(&gate);
   lock_release(&gate);
 }
 
 static void after_fork_in_child(void) {
   if (handler_depth == 1) {
-    /* The threads that were waiting do not exist here. */
+    /* The threads that were waiting, or about to, do not exist here. */
+    forks_begun = 1;
+    for (int shard = 0; shard < SHARD_COUNT; shard++)
+      postponements[shard].count = 0;
     gate.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     for (Lock *lock = &listing; lock; lock = lock->next)
       lock->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;

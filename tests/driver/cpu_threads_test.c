@@ -64,6 +64,84 @@ TEST(workers_start_only_for_several_groups_and_sleep_when_idle) {
   meet(kernel, 4);
 }
 
+static CpuExtensionPoolCounts pool_counts(void) {
+  return ((CpuExtensionGetPoolCounts)rig_extension(CPU_EXTENSION_POOL_COUNTS))();
+}
+
+static CpuExtensionPoolCounts counts_once_asleep(int workers) {
+  while (count_workers("State:\tS") < workers)
+    usleep(1000);
+  return pool_counts();
+}
+
+TEST(a_launch_wakes_only_the_workers_that_it_can_use_and_each_tries_few_shares) {
+  enum { THREADS = 64, DOUBLINGS = 6 };
+  rig_open("cpu", false);
+  ze_kernel_handle_t kernel = rig_kernel(meeting_ir);
+  set_threads(THREADS);
+  meet(kernel, THREADS);
+  CpuExtensionPoolCounts wide = counts_once_asleep(THREADS - 1);
+  ck_assert_uint_eq(wide.calls_answered, THREADS - 1);
+  ck_assert_uint_le(wide.shares_tried, (THREADS - 1) * DOUBLINGS + THREADS);
+  meet(kernel, 3);
+  ck_assert_uint_eq(counts_once_asleep(THREADS - 1).calls_answered - wide.calls_answered, 2);
+}
+
+/* Each group counts itself while it runs, and waits for the gate. */
+static const char gated_ir[] =
+    "define spir_kernel void @k(i32^ %running, i32^ %gate) { start:"
+    "  %n = atomicrmw add i32^ %running, i32 1 seq_cst br label %wait "
+    "wait: %open = atomicrmw add i32^ %gate, i32 0 seq_cst %is_open = icmp ne i32 %open, 0"
+    "  br i1 %is_open, label %done, label %wait "
+    "done: %m = atomicrmw sub i32^ %running, i32 1 seq_cst ret void }";
+
+typedef struct Caller {
+  ze_command_list_handle_t list;
+  ze_kernel_handle_t kernel;
+  uint32_t groups;
+  _Atomic int32_t running, gate;
+  pthread_t thread;
+} Caller;
+
+static void *launch_gated(void *argument) {
+  Caller *caller = argument;
+  ze.CommandList.pfnAppendLaunchKernel(caller->list, caller->kernel,
+                                       &(ze_group_count_t){caller->groups, 1, 1}, NULL, 0, NULL);
+  return NULL;
+}
+
+/* Returns once `threads` run its groups. */
+static void start_caller(Caller *caller, uint32_t groups, int32_t threads) {
+  *caller = (Caller){rig_immediate_list(), rig_kernel(gated_ir), groups};
+  void *running = &caller->running, *gate = &caller->gate;
+  SET_ARGUMENT(caller->kernel, 0, running);
+  SET_ARGUMENT(caller->kernel, 1, gate);
+  ck_assert_int_eq(pthread_create(&caller->thread, NULL, launch_gated, caller), 0);
+  while (caller->running < threads)
+    usleep(1000);
+}
+
+static void finish_caller(Caller *caller) {
+  caller->gate = 1;
+  pthread_join(caller->thread, NULL);
+}
+
+TEST(callers_at_the_same_time_get_even_parts_of_the_pool) {
+  enum { THREADS = 9 };
+  rig_open("cpu", false);
+  set_threads(THREADS);
+  Caller callers[3];
+  start_caller(&callers[0], 2, 2);
+  start_caller(&callers[1], THREADS, 1 + (THREADS - 1) / 2);
+  start_caller(&callers[2], THREADS, 1 + (THREADS - 1) / 3);
+  ck_assert_uint_eq(pool_counts().calls_answered, 1 + 4 + 2);
+  ck_assert_int_eq(count_workers(""), 1 + 4 + 2);
+  for (size_t i = 0; i < COUNT_OF(callers); i++)
+    finish_caller(&callers[i]);
+  start_caller(&callers[0], THREADS, THREADS);
+  finish_caller(&callers[0]);
+}
+
 TEST(workers_take_no_signals) {
   rig_open("cpu", false);
   set_threads(3);

@@ -41,6 +41,35 @@ SCOPED_TEST(a_failed_tensor_can_be_overwritten) {
   ASSERT_FLOATS(bad, 4, 4);
 }
 
+SCOPED_TEST(a_cache_is_recovered_in_place_with_the_good_writes_around_a_bad_one) {
+  const char *message = "lt_dynamic_update: an index is out of range: 4, for an extent of 4";
+  lt_tensor *cache = FLOATS(1, 2, 3, 4), *front = slice(cache, 0, 1);
+  static const int64_t places[] = {1, 4, 3};
+  for (int i = 0; i < 3; i++) {
+    ASSERT_OK(lt_scope_begin());
+    ASSERT_OK(lt_dynamic_update_inplace(cache, FLOATS(9), lt_scalar_i64(places[i]), 0));
+    ASSERT_OK(lt_scope_end());
+    ASSERT_OK(lt_sync());
+  }
+  lt_tensor *earlier = lt_negative(cache);
+  assert_failed(cache, message);
+  lt_clear_error();
+  ASSERT_OK(lt_recover(front));
+  ck_assert_int_eq(lt_last_status(), LT_OK);
+  ASSERT_FLOATS(cache, 1, 9, 3, 9);
+  assert_failed(earlier, message);
+  ASSERT_OK(lt_recover(cache));
+  ASSERT_OK(lt_wait());
+}
+
+SCOPED_TEST(a_tensor_that_never_had_a_value_cannot_be_recovered) {
+  lt_tensor *x = FLOATS(1), *stand_in;
+  ASSERT_OK(lt_capture_begin(&x, 1, &stand_in));
+  ck_assert_int_eq(lt_recover(x), LT_ERROR_STATE);
+  lt_capture_cancel();
+  ck_assert_int_eq(lt_recover(lt_negative(stand_in)), LT_ERROR_STATE);
+}
+
 static lt_tensor *take_in(const char *label, lt_tensor *x, lt_tensor *indices) {
   ASSERT_OK(lt_label_push(label));
   lt_tensor *taken = lt_take(x, indices, 0);

@@ -145,6 +145,30 @@ TEST(no_count_is_lost_between_threads_or_between_counters_of_one_name) {
   ck_assert_str_eq(report(LT_REPORT_METRICS), "Counter: Shared\n  Value: 160000\n");
 }
 
+enum { SAMPLERS = 3, SAMPLES_EACH = 700 };
+
+static void *sample_in_turn(void *first) {
+  for (int64_t i = 0, time = *(int *)first; i < SAMPLES_EACH; i++, time += SAMPLERS)
+    metric_record_at(METRIC_INBOUND_DATA, time, time);
+  return NULL;
+}
+
+TEST(a_metric_keeps_the_latest_samples_of_all_threads_in_order) {
+  enum { TOTAL = SAMPLERS * SAMPLES_EACH };
+  for (int first = 0; first < SAMPLERS; first++) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, sample_in_turn, &first);
+    pthread_join(thread, NULL);
+  }
+  static MetricData data;
+  metric_read(METRIC_INBOUND_DATA, &data);
+  ck_assert_int_eq(data.total_samples, TOTAL);
+  ck_assert_int_eq(data.accumulator, TOTAL * (TOTAL - 1) / 2);
+  ck_assert_int_eq(data.kept, METRIC_SAMPLES_KEPT);
+  for (int i = 0; i < METRIC_SAMPLES_KEPT; i++)
+    ck_assert_int_eq(data.samples[i].value, TOTAL - METRIC_SAMPLES_KEPT + i);
+}
+
 TEST(a_name_that_would_break_the_report_is_refused) {
   ck_assert_int_eq(lt_counter_add("a\nCounter: b", 1), LT_ERROR_ARGUMENT);
   ck_assert_int_eq(lt_counter_add("", 1), LT_ERROR_ARGUMENT);

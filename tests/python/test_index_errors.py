@@ -52,3 +52,70 @@ def test_a_negative_class_is_named_as_it_was_given(device):
     )
     with pytest.raises(IndexError, match=r"lt_cross_entropy: .*: -2, for an extent of 5$"):
         loss.tolist()
+
+
+def assign(x, rows, columns, values):
+    x[rows, columns] = values
+    return x
+
+
+def assign_rows(x, rows, _, values):
+    x[rows] = values[:, None]
+    return x
+
+
+def add_rows(x, rows, _, values):
+    shape = (rows.shape[0], x.shape[1])
+    if isinstance(x, np.ndarray):
+        np.add.at(x, rows, values[:, None])
+        return x
+    rows, values = (lt.broadcast_to(part[:, None], shape) for part in (rows, values))
+    return lt.scatter_add(x, rows, values, axis=0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "complex64"])
+@pytest.mark.parametrize("write", [assign, assign_rows, add_rows])
+@pytest.mark.parametrize("count", [3, 200])
+def test_a_recovered_tensor_has_every_write_but_the_bad_ones(write, dtype, count, device):
+    random = np.random.default_rng(count)
+    start = random.integers(9, size=(300, 24)).astype(dtype)
+    rows, columns = random.integers(-300, 300, count), random.integers(24, size=count)
+    values = random.integers(9, size=count).astype(dtype)
+    rows[0] = columns[0] = 0
+    rows[1::7], rows[2::11] = 300, -301
+    is_good = (rows >= -300) & (rows < 300)
+    expected = write(start.copy(), rows[is_good], columns[is_good], values[is_good])
+    result = write(*(lt.asarray(part, device=device) for part in (start, rows, columns, values)))
+    with pytest.raises(IndexError, match="for an extent of 300"):
+        result.tolist()
+    lt.recover(result)
+    np.testing.assert_array_equal(np.asarray(result), expected)
+
+
+def test_a_bad_index_in_one_lane_of_a_scatter_leaves_its_row_alone(device):
+    indices = np.arange(40)[None] % 4
+    result = lt.scatter(
+        lt.zeros((3, 40), device=device),
+        lt.asarray(indices, device=device),
+        lt.ones((1, 40), device=device),
+        axis=0,
+    )
+    lt.recover([result])
+    np.testing.assert_array_equal(np.asarray(result), indices == np.arange(3)[:, None])
+
+
+def test_a_compiled_step_goes_on_with_its_recovered_cache(device):
+    cache = lt.zeros((3, 2), device=device)
+
+    @lt.compile
+    def step(position):
+        cache[position] = 1.0
+        return lt.sum(cache)
+
+    assert float(step(lt.asarray(1, device=device))) == 2
+    for position in 3, 2:
+        with pytest.raises(IndexError, match="3, for an extent of 3"):
+            float(step(lt.asarray(position, device=device)))
+    lt.recover(cache)
+    assert float(step(lt.asarray(2, device=device))) == 4
+    assert cache.tolist() == [[0, 0], [1, 1], [1, 1]]

@@ -122,7 +122,7 @@ TEST(foreign_memory_is_given_back_after_its_last_release_and_its_last_work) {
   ck_assert_int_eq(calls, 0);
   Buffer *copy = transfer_to_device(foreign, device);
   buffer_release(foreign);
-  ck_assert_int_eq(calls, queue_is_done(device, copy->last_use));
+  ck_assert_int_eq(calls, work_is_done(device, ticket_load(&copy->last_use)));
   assert_ok(buffer_wait(copy));
   ck_assert_int_eq(calls, 1);
   buffer_release(copy);

@@ -75,13 +75,6 @@ TEST(the_library_can_be_closed_and_opened_again) {
     run_threads(1, open_use_and_close);
 }
 
-/* Hours of work in no memory. */
-static lt_tensor *endless_work(void) {
-  lt_tensor *row = lt_arange(0, 1 << 22, 1, LT_FLOAT32, NULL);
-  lt_tensor *pairs = lt_sin(lt_add(row, lt_reshape(row, SHAPE(1 << 22, 1))));
-  return lt_sum(lt_multiply(pairs, pairs), (int64_t[]){1}, 1, false, LT_DTYPE_DEFAULT);
-}
-
 TEST(a_long_wait_can_be_left_and_the_process_exits_with_its_work_in_flight) {
   enum { CODE = 42 };
   pid_t child = fork();

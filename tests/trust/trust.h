@@ -12,7 +12,7 @@ static inline bool is_exhaustive(void) {
   return setting && strcmp(setting, "1") == 0;
 }
 
-enum { MAX_THREADS = 8 };
+enum { MAX_THREADS = 16 };
 
 /* Runs `work` on some threads, each with a pointer to its number, and waits for them. */
 static inline void run_threads(int count, void *(*work)(void *)) {
@@ -55,4 +55,11 @@ static inline bool compile_new_kernel(int number) {
   lt_status status = lt_to_host(y, &result, sizeof result);
   lt_scope_end();
   return status == LT_OK && result == expected;
+}
+
+/* Hours of work in no memory. */
+static inline lt_tensor *endless_work(void) {
+  lt_tensor *row = lt_arange(0, 1 << 22, 1, LT_FLOAT32, NULL);
+  lt_tensor *pairs = lt_sin(lt_add(row, lt_reshape(row, SHAPE(1 << 22, 1))));
+  return lt_sum(lt_multiply(pairs, pairs), (int64_t[]){1}, 1, false, LT_DTYPE_DEFAULT);
 }

@@ -128,7 +128,7 @@ from ._elementwise import (
     trunc_divide,
     where,
 )
-from ._execution import eval, freeze, sync, wait
+from ._execution import eval, freeze, recover, sync, wait
 from ._files import load, load_metadata, save
 from ._inspection import __array_namespace_info__
 from ._library import AxisError
@@ -213,7 +213,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     # Classes and modules
     "Tensor", "DType", "Device", "AxisError", "debug", "metrics", "nn", "random",
     # Running
-    "eval", "sync", "wait", "freeze", "compile", "devices",
+    "eval", "sync", "wait", "recover", "freeze", "compile", "devices",
     # Constants and dtypes
     "e", "inf", "nan", "newaxis", "pi", "__version__", "__array_api_version__", "bool", "int8",
     "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16",

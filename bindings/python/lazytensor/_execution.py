@@ -20,8 +20,16 @@ def sync() -> None:
 
 
 def wait() -> None:
-    """Waits until all that was started is done, and raises any error of that work."""
+    """Waits for the work that this thread started, and raises any error of that work."""
     wait_for(None)
+
+
+def recover(*tensors: object) -> None:
+    """Makes these tensors usable again after an index out of range. A write with a bad index has
+    changed nothing at that index. They may be in nested lists, tuples and dicts."""
+    eval(*tensors)
+    for tensor in tensors_in(tensors, skipped=Quantized):
+        check(c.lt_recover(tensor._handle))
 
 
 def freeze(*tensors: object) -> None:

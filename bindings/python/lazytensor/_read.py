@@ -10,8 +10,9 @@ from ._dtype import BY_CODE, DType, bfloat16
 from ._elements import unpack
 from ._library import Handle, c, check
 
-# Python handles signals, and so Ctrl-C, only between calls into C.
-_WAIT_SLICE_NANOSECONDS = ctypes.c_int64(50_000_000)
+# Python handles signals, and so Ctrl-C, only between calls into C. A run that may outlast a slice
+# is handed to another thread, so a short slice would slow short runs.
+_WAIT_SLICE_NANOSECONDS = ctypes.c_int64(200_000_000)
 _wait_for = c.unconverted("lt_wait_for")
 _Flag = ctypes.c_bool * 1
 _AnyBuffer = ctypes.c_char * 0

@@ -32,6 +32,7 @@ SIGNATURES: dict[str, tuple[str, ...]] = {
     "lt_eval": (_STATUS, *_ARRAY),
     "lt_sync": (_STATUS,),
     "lt_wait": (_STATUS,),
+    "lt_recover": (_STATUS, _TENSOR),
     "lt_freeze": (_STATUS, _TENSOR),
     "lt_wait_for": (_STATUS, _TENSOR, "int64_t", _POINTER),
     "lt_capture_begin": (_STATUS, *_ARRAY, _POINTER),

@@ -91,8 +91,6 @@ std::vector<at::Tensor> Outputs::views_of_inputs(const Inputs &inputs) const {
 
 void Outputs::add_results(c10::ArrayRef<lt_tensor *> results,
                           std::vector<at::Tensor> &outputs) const {
-  // Nothing may still read the inputs afterwards.
-  if (lt_wait() != LT_OK) raise_failure();
   std::vector<c10::Storage> storages;
   for (lt_tensor *result : results)
     storages.push_back(to_storage(result));

@@ -123,6 +123,9 @@ std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, Inputs inputs) {
   std::vector<lt_tensor *> results(program->outputs.result_count());
   if (lt_program_run(program->handle.get(), LIST(borrowed.handles()), LIST(results)))
     raise_failure();
+  // Nothing may still read the inputs afterwards. lt_wait would also wait for other threads' runs.
+  for (lt_tensor *result : results)
+    if (bool is_done; lt_wait_for(result, INT64_MAX, &is_done) != LT_OK) raise_failure();
   program->outputs.add_results(results, outputs);
   return {true, std::move(outputs)};
 }
@@ -137,6 +140,7 @@ std::vector<at::Tensor> finish(Inputs inputs, at::TensorList stand_ins, at::Tens
     std::ranges::for_each(results, lt_retain);
     check(lt_eval(LIST(results)));
   });
+  if (lt_wait() != LT_OK) raise_failure();
   std::vector<at::Tensor> outputs = places.views_of_inputs(inputs);
   places.add_results(results, outputs);
   return outputs;
@@ -151,6 +155,9 @@ int64_t handle_of(const at::Tensor &tensor) {
 
 TORCH_LIBRARY(lazytensor, library) {
   library.def("sync", [] { record(start_all); });
+  library.def("recover", [](const at::Tensor &tensor) {
+    record([&] { check(lt_recover(read_storage(tensor))); });
+  });
   library.def("finish", finish);
   library.def("handle_of", handle_of);
   library.def("enter", enter);

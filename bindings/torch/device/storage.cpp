@@ -318,15 +318,17 @@ void set_layout(const at::TensorBase &tensor, c10::IntArrayRef sizes, c10::IntAr
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides);
 }
 
+// Those that are started come last. They are listed so that a wait covers other threads' work.
 void start_all() {
-  std::vector<lt_tensor *> pending;
+  std::vector<lt_tensor *> live;
   {
     std::lock_guard lock(list_mutex);
     for (const Cell &cell : cells)
-      if (lt_tensor_is_pending(cell.base)) pending.push_back(lt_retain(cell.base));
+      if (cell.base) live.push_back(lt_retain(cell.base));
   }
-  auto release = c10::make_scope_exit([&] { std::ranges::for_each(pending, lt_release); });
-  check(lt_eval(LIST(pending)));
+  auto release = c10::make_scope_exit([&] { std::ranges::for_each(live, lt_release); });
+  std::stable_partition(live.begin(), live.end(), lt_tensor_is_pending);
+  check(lt_eval(LIST(live)));
   check(lt_sync());
 }
 

@@ -21,7 +21,7 @@ static bool has_lookup(const Decoder *decoder) {
 
 static bool counts_from_end(const Decoder *decoder) {
   const Expr *check = check_of(decoder);
-  return check->attribute == NEGATIVE_FROM_END && decoder->intervals[check->operands[0]].low < 0;
+  return !(check->attribute & NEGATIVE_IS_FAULT) && decoder->intervals[check->operands[0]].low < 0;
 }
 
 static Value table_size(const Decoder *decoder) {

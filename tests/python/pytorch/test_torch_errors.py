@@ -118,3 +118,13 @@ def test_a_late_error_names_the_op_the_index_the_bound_and_the_line(is_compiled)
         arguments = torch.ones(5, 2), t([0.0, 2.0])
     with pytest.raises(IndexError, match=f"^{re.escape(message)}"):
         function(*arguments).cpu()
+
+
+def test_a_cache_is_recovered_after_a_write_with_a_bad_index():
+    cache = torch.arange(6.0, device="lt").view(3, 2)
+    rows = torch.ones(2, device="lt").cumsum(0).square().long()
+    cache[rows] = -1.0
+    with pytest.raises(IndexError, match="4, for an extent of 3"):
+        cache.cpu()
+    torch.lt.recover(cache)
+    assert cache.tolist() == [[0, 1], [-1, -1], [4, 5]]

@@ -90,6 +90,12 @@ class DeviceModule:
         wait()  # Unlike the next, this can be interrupted.
         torch.accelerator.synchronize()
 
+    def recover(self, *tensors: torch.Tensor) -> None:
+        """Makes these tensors usable again after an index out of range: see lazytensor.recover."""
+        for tensor in tensors:
+            if tensor.device.type == NAME:
+                torch.ops.lazytensor.recover(tensor)
+
     def get_amp_supported_dtype(self) -> list[torch.dtype]:
         return [torch.float16, torch.bfloat16]
 

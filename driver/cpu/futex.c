@@ -1,0 +1,40 @@
+/* Spinning and sleeping on a word. */
+#include "driver/cpu/futex.h"
+
+#include "support/clock.h"
+
+#include <immintrin.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+  /* Waking a sleeper costs its waker microseconds and takes tens of them, so a thread stays awake
+   * across the gaps between the kernels of one step. */
+  SPIN_NANOSECONDS = 250000,
+  /* A few microseconds of spinning, after which a thread that shares the core gets a turn. */
+  PAUSES_PER_YIELD = 256,
+};
+
+void signal_wake_sleepers(Signal *signal) {
+  if (atomic_exchange(&signal->has_sleepers, false))
+    syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+void signal_wait_while(Signal *signal, uint32_t value) {
+  for (int64_t deadline = 0;; sched_yield()) {
+    for (int i = 0; i < PAUSES_PER_YIELD; i++) {
+      if (signal->value != value) return;
+      _mm_pause();
+    }
+    int64_t now = clock_now();
+    if (!deadline) deadline = now + SPIN_NANOSECONDS;
+    if (now > deadline) break;
+  }
+  while (signal->value == value) {
+    signal->has_sleepers = true;
+    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
+  }
+}

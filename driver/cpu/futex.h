@@ -1,0 +1,22 @@
+/* A word whose change one can wait for: first by spinning, and then asleep. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Two cache lines, because processors fetch lines in pairs. */
+enum { CPU_APART = 128 };
+
+typedef struct Signal {
+  _Atomic uint32_t value;
+  _Atomic bool has_sleepers;
+} Signal;
+
+void signal_wait_while(Signal *signal, uint32_t value);
+void signal_wake_sleepers(Signal *signal);
+
+/* Call it after a change of the value, with a full barrier between the two. */
+static inline void signal_wake(Signal *signal) {
+  if (signal->has_sleepers) signal_wake_sleepers(signal);
+}

@@ -1,0 +1,94 @@
+/* Starts the builders, and shares the jobs among them. */
+#include "runtime/builders.h"
+
+#include "runtime/headroom.h"
+#include "support/cgroup.h"
+#include "support/clock.h"
+#include "support/integers.h"
+#include "support/processors.h"
+#include "support/settings.h"
+
+#include <fenv.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* LLVM recurses, and the caller's stack may be tiny. */
+enum { BUILDER_STACK_BYTES = 32 << 20 };
+
+static void work(Builders *builders) {
+  for (int32_t i; builders->status == LT_OK && (i = builders->next++) < builders->count;) {
+    BuildJob *job = &builders->jobs[i];
+    job->executable = builders->get(&job->build);
+    lt_status none = LT_OK;
+    if (!job->executable &&
+        atomic_compare_exchange_strong(&builders->status, &none, error_status()))
+      snprintf(builders->message, sizeof builders->message, "%s", error_message());
+  }
+}
+
+static void stop_work(Builders *builders) {
+  if (--builders->at_work) return;
+  disk_store_close(&builders->store);
+  builders->nanoseconds = clock_now() - builders->nanoseconds;
+  builders->on_end(builders->context);
+  fork_allow_for_helpers();
+}
+
+/* Constants must fold the same whatever the host has done to its rounding mode. */
+static void *run_builder(void *builders) {
+  fesetenv(FE_DFL_ENV);
+  fork_join_helpers();
+  work(builders);
+  stop_work(builders);
+  return NULL;
+}
+
+/* Lets builders use the caller's processors, and returns how many of them to start. */
+static int64_t place_builders(const Builders *builders, pthread_attr_t *attributes) {
+  cpu_set_t cpus;
+  int64_t processors = BUILDERS_MOST, threads = settings_number(SETTING_NUM_THREADS);
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
+    processors_undo_openmp_binding(&cpus);
+    pthread_attr_setaffinity_np(attributes, sizeof cpus, &cpus);
+    processors = CPU_COUNT(&cpus);
+  }
+  if (builders->count == 1) return 1;
+  if (!threads) threads = min_i64(processors, cgroup_quota());
+  return min_i64(min_i64(threads, BUILDERS_MOST), builders->count);
+}
+
+static bool start_thread(Builders *builders, const pthread_attr_t *attributes) {
+  builders->at_work++;
+  bool has_started = pthread_create(&builders->threads[builders->thread_count], attributes,
+                                    run_builder, builders) == 0;
+  builders->thread_count += has_started;
+  builders->at_work -= !has_started;
+  return has_started;
+}
+
+void builders_start(Builders *builders) {
+  fork_postpone_for_helpers();
+  builders->nanoseconds = clock_now();
+  builders->process = getpid();
+  builders->at_work = 1; /* the caller, until all have started */
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, BUILDER_STACK_BYTES);
+  sigset_t all, hosts;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
+  int64_t wanted = headroom_threads(place_builders(builders, &attributes), BUILDER_STACK_BYTES);
+  while (builders->thread_count < wanted && start_thread(builders, &attributes)) {
+  }
+  pthread_sigmask(SIG_SETMASK, &hosts, NULL);
+  pthread_attr_destroy(&attributes);
+  if (!builders->thread_count) work(builders);
+  stop_work(builders);
+}
+
+/* The child of a fork never had them. */
+void builders_join(Builders *builders) {
+  while (builders->thread_count && builders->process == getpid())
+    pthread_join(builders->threads[--builders->thread_count], NULL);
+}

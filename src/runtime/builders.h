@@ -1,0 +1,35 @@
+/* The threads that build kernels. They outlast the call that starts them. */
+#pragma once
+
+#include "runtime/kernel_build.h"
+
+enum { BUILDERS_MOST = 16 }; /* each holds tens of megabytes of LLVM state */
+
+typedef struct BuildJob {
+  KernelBuild build;
+  Executable *executable;
+} BuildJob;
+
+typedef struct Builders {
+  Executable *(*get)(KernelBuild *build); /* does one job */
+  void (*on_end)(void *context);          /* is called once, after the last */
+  void *context;
+  DiskStore store;
+
+  _Atomic lt_status status; /* of the first failure, which ends the work */
+  char message[ERROR_MESSAGE_CAPACITY];
+  int64_t nanoseconds; /* the start, and afterwards the length */
+
+  pid_t process;
+  pthread_t threads[BUILDERS_MOST];
+  int32_t thread_count;
+  _Atomic int32_t at_work, next;
+  int32_t count;
+  BuildJob jobs[];
+} Builders;
+
+/* If no thread can be started, the caller does the work. Postpone fork() around it. */
+void builders_start(Builders *builders);
+
+/* Waits for the threads to be gone. */
+void builders_join(Builders *builders);

@@ -28,3 +28,15 @@ else()
   # Under clang, a sanitizer's symbols are in the program, and stay undefined in a library.
   set(LT_NO_UNDEFINED -Wl,--no-undefined)
 endif()
+
+# Sets `variable` to a hash of some files, and configures again whenever one of them changes.
+function(lt_digest variable)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(digests "")
+  foreach(file ${ARGN})
+    file(SHA1 ${file} digest)
+    string(APPEND digests ${digest})
+  endforeach()
+  string(SHA1 digest "${digests}")
+  set(${variable} ${digest} PARENT_SCOPE)
+endfunction()

@@ -29,3 +29,12 @@ file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
 configure_file(cmake/lazytensor.pc.in lazytensor.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/lazytensor.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
+
+# All that saved programs with kernels need, and no LLVM: cmake --install ... --component serving
+set(serving COMPONENT serving EXCLUDE_FROM_ALL)
+install(TARGETS lazytensor ze_lazytensor lt_command
+        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${serving} NAMELINK_SKIP RUNTIME ${serving})
+file(REAL_PATH ${LT_SLEEF_LIBRARY} sleef)
+cmake_path(GET sleef FILENAME sleef_name)
+string(REGEX MATCH "^.*\\.so\\.[0-9]+" sleef_soname ${sleef_name})
+install(FILES ${sleef} TYPE LIB RENAME ${sleef_soname} ${serving})

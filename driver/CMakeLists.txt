@@ -8,14 +8,11 @@ list(REMOVE_ITEM sources ${compiler_sources} ${CMAKE_CURRENT_SOURCE_DIR}/binary.
 # A cached native binary must not outlive a change to the code that made it, or to its interface.
 file(GLOB identifying CONFIGURE_DEPENDS compiler/* binary.* cpu/work_item.h
      ${PROJECT_SOURCE_DIR}/src/spirv/*.c*)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${identifying})
-file(STRINGS ${LT_LLVM_INCLUDE}/llvm/Config/llvm-config.h digests REGEX LLVM_VERSION_STRING)
-foreach(file ${identifying})
-  file(SHA1 ${file} digest)
-  string(APPEND digests ${digest})
-endforeach()
-string(SHA1 compiler_id "${digests}")
-set_source_files_properties(compiler_plugin.c PROPERTIES COMPILE_DEFINITIONS COMPILER_ID="${compiler_id}")
+lt_digest(sources_id ${identifying})
+file(STRINGS ${LT_LLVM_INCLUDE}/llvm/Config/llvm-config.h llvm_version REGEX LLVM_VERSION_STRING)
+string(SHA1 compiler_id "${llvm_version}${sources_id}")
+set_source_files_properties(compiler_plugin.c PROPERTIES COMPILE_DEFINITIONS
+                            "COMPILER_ID=\"${compiler_id}\";COMPILER_SOURCES_ID=\"${sources_id}\"")
 
 add_library(lt_driver_binary OBJECT binary.c)
 

@@ -10,6 +10,7 @@ typedef struct BuildOptions {
   bool has_exact_division;
   bool has_large_buffers;
   bool wants_gpu_math;
+  int other_level; /* a CpuLevel plus one, or 0 to build for the device itself */
 } BuildOptions;
 
 struct Backend {

@@ -97,16 +97,21 @@ static ze_result_t read_body(Reader *reader, Binary *binary) {
   return reader->failed ? refuse("has a malformed table of kernels") : ZE_RESULT_SUCCESS;
 }
 
+bool binary_has_identity(const Binary *binary, const char *code_identity) {
+  uint8_t identity[ZE_MAX_NATIVE_KERNEL_UUID_SIZE];
+  binary_identify(code_identity, identity);
+  return binary->sealed.length >= sizeof(Header) &&
+         memcmp(binary->sealed.data + offsetof(Header, identity), identity, sizeof identity) == 0;
+}
+
 ze_result_t binary_parse(Binary *binary, const char *code_identity) {
   if (binary->sealed.failed) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
   Reader reader = {{text_string(&binary->sealed), binary->sealed.length}};
   Header header = {0};
   Bytes header_bytes = bytes_read(&reader, sizeof header);
   memcpy(&header, header_bytes.data, header_bytes.size);
-  uint8_t identity[sizeof header.identity];
-  binary_identify(code_identity, identity);
   if (memcmp(header.magic, magic, sizeof magic) != 0) return refuse("is not one of this driver's");
-  if (memcmp(header.identity, identity, sizeof identity) != 0)
+  if (!binary_has_identity(binary, code_identity))
     return refuse("was made by another build, or for another device");
   if (header.checksum != checksum(reader.rest, header.has_large_buffers))
     return refuse("is damaged");

@@ -41,6 +41,8 @@ void binary_write_kernels(Text *body, const KernelInfo *kernels, uint32_t count)
 
 void binary_seal(Text *sealed, const char *code_identity, bool has_large_buffers, Bytes body);
 
+bool binary_has_identity(const Binary *binary, const char *code_identity);
+
 /* Fills in the rest of `binary` from binary->sealed. Call binary_free whatever the result. */
 ze_result_t binary_parse(Binary *binary, const char *code_identity);
 void binary_free(Binary *binary);

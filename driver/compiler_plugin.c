@@ -4,7 +4,7 @@
 #include "support/lock.h"
 #include "support/plugin.h"
 
-const char compiler_id[] = COMPILER_ID;
+const char compiler_id[] = COMPILER_ID, compiler_sources_id[] = COMPILER_SOURCES_ID;
 
 ze_result_t compiler_run(const CompileRequest *request, Text *body, Text *log) {
   static _Atomic CompileFunction compile;

@@ -1,8 +1,22 @@
 /* Modules. SPIR-V is compiled to a native binary, so fresh and cached code load the same way. */
 #include "driver/build_log.h"
 #include "driver/context.h"
+#include "driver/cpu/host.h"
 #include "support/integers.h"
 #include "support/memory.h"
+
+/* One more than CPU_LEVEL_COUNT if the flag names no level. */
+static int parse_level(const char *flags) {
+  const char *name = strstr(flags, CPU_EXTENSION_LEVEL_FLAG);
+  if (!name) return 0;
+  name += strlen(CPU_EXTENSION_LEVEL_FLAG);
+  size_t length = strcspn(name, " ");
+  int level = 0;
+  while (level < CPU_LEVEL_COUNT && (strlen(cpu_level_name(level)) != length ||
+                                     strncmp(name, cpu_level_name(level), length) != 0))
+    level++;
+  return level + 1;
+}
 
 static BuildOptions parse_flags(const char *flags) {
   if (!flags) return (BuildOptions){0};
@@ -11,6 +25,7 @@ static BuildOptions parse_flags(const char *flags) {
       .wants_gpu_math = strstr(flags, CPU_EXTENSION_GPU_MATH_FLAG),
       .has_exact_division = strstr(flags, "-ze-fp32-correctly-rounded-divide-sqrt"),
       .has_large_buffers = strstr(flags, "-ze-opt-greater-than-4GB-buffer-required"),
+      .other_level = parse_level(flags),
   };
 }
 
@@ -25,11 +40,15 @@ static ze_result_t obtain_binary(Module *module, const ze_module_desc_t *descrip
   if (description->pConstants && description->pConstants->numConstants)
     return driver_fail(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE, "constants cannot be specialized");
   BuildOptions options = parse_flags(description->pBuildFlags);
+  if (options.other_level && (!device->level_identities || options.other_level > CPU_LEVEL_COUNT))
+    return driver_fail(ZE_RESULT_ERROR_INVALID_ARGUMENT, "the device has no such level");
+  const char *identity = options.other_level ? device->level_identities[options.other_level - 1]
+                                             : device->code_identity;
   Text body = {0};
   ze_result_t result = device->backend->compile(device, input, options, &body, log);
   if (body.failed) result = ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
   if (result == ZE_RESULT_SUCCESS)
-    binary_seal(&module->binary.sealed, device->code_identity, options.has_large_buffers,
+    binary_seal(&module->binary.sealed, identity, options.has_large_buffers,
                 (Bytes){body.data, body.length});
   text_free(&body);
   return result;
@@ -56,14 +75,25 @@ static ze_result_t check_limits(const Device *device, const KernelInfo *kernel) 
   return ZE_RESULT_SUCCESS;
 }
 
+static const char *identity_for(const Device *device, const Binary *binary) {
+  for (int level = 0; level < device->loadable_levels; level++)
+    if (binary_has_identity(binary, device->level_identities[level]))
+      return device->level_identities[level];
+  return device->code_identity;
+}
+
 static ze_result_t build(Module *module, const ze_module_desc_t *description, Text *log) {
   ze_result_t result = context_status(module->context);
   if (result == ZE_RESULT_SUCCESS) result = obtain_binary(module, description, log);
-  if (result == ZE_RESULT_SUCCESS)
-    result = binary_parse(&module->binary, module->device->code_identity);
+  if (result != ZE_RESULT_SUCCESS) return result;
+  if (module->binary.sealed.failed) return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
+  if (parse_flags(description->pBuildFlags).other_level) return ZE_RESULT_SUCCESS;
+  result = binary_parse(&module->binary, identity_for(module->device, &module->binary));
   for (uint32_t i = 0; result == ZE_RESULT_SUCCESS && i < module->binary.kernel_count; i++)
     result = check_limits(module->device, &module->binary.kernels[i]);
-  return result == ZE_RESULT_SUCCESS ? module->device->backend->load(module) : result;
+  if (result == ZE_RESULT_SUCCESS) result = module->device->backend->load(module);
+  module->is_loaded = result == ZE_RESULT_SUCCESS;
+  return result;
 }
 
 static void free_unloaded(Module *module) {
@@ -74,7 +104,7 @@ static void free_unloaded(Module *module) {
 static ze_result_t destroy(Module *module) {
   if (module->users)
     return driver_fail(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE, "a launch in flight uses the module");
-  module->device->backend->unload(module);
+  if (module->is_loaded) module->device->backend->unload(module);
   free_unloaded(module);
   return ZE_RESULT_SUCCESS;
 }

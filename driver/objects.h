@@ -29,11 +29,13 @@ struct _ze_device_handle_t {
   ze_device_compute_properties_t compute;
   ze_device_module_properties_t module;
   uint64_t memory_bytes;
-  uint64_t cache_bytes;      /* of the last level */
-  uint64_t private_bytes;    /* the most that one work-item may use */
-  const char *code_identity; /* a native binary loads only where this is the same */
-  bool pins_host_memory;     /* it can reach only host memory that it allocated itself */
-  bool takes_host_pointers;  /* a kernel can use any memory of the process */
+  uint64_t cache_bytes;                /* of the last level */
+  uint64_t private_bytes;              /* the most that one work-item may use */
+  const char *code_identity;           /* a native binary loads only where this is the same, */
+  const char *const *level_identities; /* or one of the first few of these. NULL, or by CpuLevel */
+  int loadable_levels;
+  bool pins_host_memory;    /* it can reach only host memory that it allocated itself */
+  bool takes_host_pointers; /* a kernel can use any memory of the process */
 };
 
 struct _ze_context_handle_t {
@@ -56,6 +58,7 @@ struct _ze_module_handle_t {
   Context *context;
   Device *device;
   Binary binary;
+  bool is_loaded;
   _Atomic uint32_t users; /* commands in flight; it cannot be destroyed under them */
   void *native;           /* the backend's */
 };

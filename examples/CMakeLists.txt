@@ -8,3 +8,7 @@ endforeach()
 # It needs a model, so the Python tests run it.
 add_executable(llama llama.c)
 target_link_libraries(llama PRIVATE lazytensor m)
+
+# It needs saved programs, which export_models.py makes.
+add_executable(serve serve.c)
+target_link_libraries(serve PRIVATE lazytensor m Threads::Threads)

@@ -289,6 +289,13 @@ LT_API void lt_capture_cancel(void);
 LT_API lt_status lt_program_run(lt_program *program, lt_tensor *const *arguments,
                                 size_t argument_count, lt_tensor **results, size_t result_count);
 
+/* The dtype of an argument or a result: 0 past the last, with no error set. Its shape lives as long
+ * as the program. `shape` and `rank` may be NULL. */
+LT_API lt_dtype lt_program_argument(const lt_program *program, size_t index, const int64_t **shape,
+                                    size_t *rank);
+LT_API lt_dtype lt_program_result(const lt_program *program, size_t index, const int64_t **shape,
+                                  size_t *rank);
+
 /* NULL is fine. */
 LT_API void lt_program_release(lt_program *program);
 
@@ -415,10 +422,11 @@ LT_API void lt_file_close(lt_file *file);
 LT_API const char *lt_file_name_at(const lt_file *file, size_t index);
 
 typedef enum lt_entry_kind {
-  LT_ENTRY_NONE = 0,       /* there is no such entry */
-  LT_ENTRY_TENSOR = 1,     /* for lt_file_tensor */
-  LT_ENTRY_QUANTIZED = 2,  /* for lt_file_quantized */
-  LT_ENTRY_UNSUPPORTED = 3 /* both fail with LT_ERROR_UNSUPPORTED, and name its type */
+  LT_ENTRY_NONE = 0,        /* there is no such entry */
+  LT_ENTRY_TENSOR = 1,      /* for lt_file_tensor */
+  LT_ENTRY_QUANTIZED = 2,   /* for lt_file_quantized */
+  LT_ENTRY_UNSUPPORTED = 3, /* both fail with LT_ERROR_UNSUPPORTED, and name its type */
+  LT_ENTRY_PROGRAM = 4      /* for lt_file_program */
 } lt_entry_kind;
 
 /* It sets no error. */
@@ -445,6 +453,43 @@ LT_API lt_status lt_file_metadata(const lt_file *file, const char *key, char *bu
  * atomic: `path` gives all of the old contents until it gives all of the new. */
 LT_API lt_status lt_file_save(const char *path, const char *const *names, lt_tensor *const *tensors,
                               size_t count, const char *const *metadata, int64_t shard_bytes);
+
+/* Writes a line for each entry, with its type and shape, for a person to read. For saved programs
+ * it gives their arguments and results, and whether their kernels fit this machine. */
+LT_API lt_status lt_file_describe(const lt_file *file, char *buffer, size_t capacity,
+                                  size_t *length);
+
+/* Saved programs: one file with named programs, their weights, and perhaps native kernels.
+ *
+ *   lt_file *file = lt_file_open("model.lt");
+ *   lt_program *program = lt_file_program(file, "main", NULL, LT_LOAD_NATIVE_CODE);
+ *   lt_file_close(file);
+ *
+ * Every later release opens the graphs and the weights, on any device. The kernels are a cache:
+ * where they fit the machine and the release, a program needs no compiler. */
+
+/* Saves programs, with the present values of the tensors that they hold, as lt_file_save does.
+ * Their arguments must have been contiguous, and have shared no storage. No argument or result may
+ * be a weak scalar. A name must not begin with "#", nor a key with "lazytensor.".
+ *
+ * `kernels` lists, with commas, the CPUs to compile for: "native" for this one, the levels "sse",
+ * "avx2" and "avx512", or "all" of those. NULL or "none" saves no kernels. */
+LT_API lt_status lt_program_save(const char *path, const char *const *names,
+                                 lt_program *const *programs, size_t count,
+                                 const char *const *metadata, const char *kernels);
+
+typedef enum lt_load_flag {
+  /* Lets the file's kernels run. That trusts the file as one would a shared library. */
+  LT_LOAD_NATIVE_CODE = 1,
+  /* Skips the hashes of the weights, so that loading reads none of them. */
+  LT_LOAD_UNCHECKED_WEIGHTS = 2
+} lt_load_flag;
+
+/* Verifies a saved program, maps its weights, and compiles whatever the file's kernels do not
+ * cover. `flags` is a sum of lt_load_flag. The programs of one open file share their weights, and
+ * so see each other's writes to them. Run those that write under a lock. */
+LT_API lt_program *lt_file_program(const lt_file *file, const char *name, lt_device *device,
+                                   uint32_t flags);
 
 /* Questions about dtypes and shapes. */
 

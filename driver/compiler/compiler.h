@@ -36,5 +36,5 @@ typedef lt_status (*CompileFunction)(const CompileRequest *request, Text *body, 
 /* For the driver: opens the plug-in on first use, and calls it. */
 ze_result_t compiler_run(const CompileRequest *request, Text *body, Text *log);
 
-/* Changes with the compiler's sources and with LLVM's version. */
-extern const char compiler_id[];
+/* Both change with the compiler's sources, and the first also with LLVM's version. */
+extern const char compiler_id[], compiler_sources_id[];

@@ -36,9 +36,13 @@ static const Processor *processor_of(const CompileRequest *request) {
 }
 
 /* A machine takes a millisecond to set up and serves one thread at a time, so idle ones are kept.
- * A process has one level. */
+ * Those for another level than the device's own are kept apart. */
 enum { IDLE_MACHINES = 32 };
-static _Atomic(LLVMTargetMachineRef) idle[CODE_KIND_COUNT][IDLE_MACHINES];
+static _Atomic(LLVMTargetMachineRef) idle[CODE_KIND_COUNT][CPU_LEVEL_COUNT + 1][IDLE_MACHINES];
+
+static _Atomic(LLVMTargetMachineRef) *idle_for(const CompileRequest *request) {
+  return idle[request->kind][request->options.other_level];
+}
 
 static void initialize_llvm(void) {
   LLVMInitializeX86TargetInfo();
@@ -74,7 +78,7 @@ static LLVMTargetMachineRef create_machine(Compilation *c) {
 
 void machine_acquire(Compilation *c) {
   for (int i = 0; i < IDLE_MACHINES && !c->machine; i++)
-    c->machine = atomic_exchange(&idle[c->request->kind][i], NULL);
+    c->machine = atomic_exchange(&idle_for(c->request)[i], NULL);
   if (!c->machine) c->machine = create_machine(c);
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(c->machine);
   LLVMSetTarget(c->module, processor_of(c->request)->triple);
@@ -85,7 +89,7 @@ void machine_acquire(Compilation *c) {
 
 void machine_release(Compilation *c) {
   for (int i = 0; i < IDLE_MACHINES && c->machine; i++)
-    c->machine = atomic_exchange(&idle[c->request->kind][i], c->machine);
+    c->machine = atomic_exchange(&idle_for(c->request)[i], c->machine);
   if (c->machine) LLVMDisposeTargetMachine(c->machine);
 }
 

@@ -18,6 +18,18 @@ static CpuLevel level;
 static CpuBfloat16 bfloat16;
 static CpuExtensionProperties extension;
 
+/* Binaries do not depend on the version of LLVM that made them, so that is no part of these. */
+enum { IDENTITY_CAPACITY = 96 };
+static char identities[CPU_LEVEL_COUNT + 1][IDENTITY_CAPACITY];
+static const char *const level_identities[] = {identities[CPU_SSE], identities[CPU_AVX2],
+                                               identities[CPU_AVX512]};
+static char *const own_identity = identities[CPU_LEVEL_COUNT];
+
+static void identify(char *identity, CpuLevel of, bool has_vnni, bool has_bfloat16) {
+  snprintf(identity, IDENTITY_CAPACITY, "cpu %s%s%s %s", cpu_level_name(of),
+           has_vnni ? "+vnni" : "", has_bfloat16 ? "+bf16" : "", compiler_sources_id);
+}
+
 static void fill_in_extension(void) {
   extension.vector_bytes = cpu_vector_bytes(level);
   extension.vector_registers = level == CPU_AVX512 ? 32 : 16;
@@ -28,9 +40,11 @@ static void fill_in_extension(void) {
   for (int i = 0; i < 3; i++)
     extension.cache_bytes[i] = cpu_host_cache_bytes(i);
   extension.private_bytes = CPU_PRIVATE_BYTES;
-  snprintf(extension.code_identity, sizeof extension.code_identity, "cpu %s%s%s %s",
-           cpu_level_name(level), extension.has_byte_dots ? "+vnni" : "",
-           extension.has_bfloat16_dots ? "+bf16" : "", compiler_id);
+  for (CpuLevel each = 0; each < CPU_LEVEL_COUNT; each++)
+    identify(identities[each], each, false, false);
+  identify(own_identity, level, extension.has_byte_dots, extension.has_bfloat16_dots);
+  snprintf(extension.code_identity, sizeof extension.code_identity, "%s %s", own_identity,
+           compiler_id);
 }
 
 static uint32_t discover(const char *kind, Device **devices, uint32_t capacity) {
@@ -73,7 +87,9 @@ static uint32_t discover(const char *kind, Device **devices, uint32_t capacity) 
       .memory_bytes = memory_bytes,
       .cache_bytes = extension.cache_bytes[2],
       .private_bytes = CPU_PRIVATE_BYTES,
-      .code_identity = extension.code_identity,
+      .code_identity = own_identity,
+      .level_identities = level_identities,
+      .loadable_levels = (int)level + 1,
       .takes_host_pointers = true,
   };
   cpu_host_name(cpu.properties.name, sizeof cpu.properties.name);
@@ -95,9 +111,10 @@ static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions optio
                             .options = options,
                             .kind = CODE_CPU,
                             .has_float64 = true,
-                            .level = level,
-                            .has_vnni = extension.has_byte_dots,
-                            .bfloat16 = bfloat16};
+                            .level =
+                                options.other_level ? (CpuLevel)options.other_level - 1 : level,
+                            .has_vnni = !options.other_level && extension.has_byte_dots,
+                            .bfloat16 = options.other_level ? CPU_BFLOAT16_NONE : bfloat16};
   return compiler_run(&request, body, log);
 }
 

@@ -32,7 +32,7 @@ lt_program *lt_capture_end(lt_tensor *const *results, size_t count) {
   lt_program *program = NULL;
   if (arguments_check(__func__, results, count) == LT_OK) {
     if (thread && thread->capture)
-      program = program_make(thread, results, count);
+      program = program_make(thread, results, count, NULL);
     else
       error_set(LT_ERROR_STATE, "this thread is not capturing");
     if (!program) arguments_name_error(__func__, error_status());
@@ -73,6 +73,24 @@ lt_status lt_program_run(lt_program *program, lt_tensor *const *arguments, size_
   if (arguments_check(__func__, arguments, argument_count) != LT_OK) return error_status();
   return arguments_name_error(__func__,
                               run(program, arguments, argument_count, results, result_count));
+}
+
+static lt_dtype describe(const Form *form, const int64_t **shape, size_t *rank) {
+  if (shape) *shape = form ? form->layout.shape : NULL;
+  if (rank) *rank = form ? (size_t)form->layout.rank : 0;
+  return form ? form->dtype : LT_DTYPE_DEFAULT;
+}
+
+lt_dtype lt_program_argument(const lt_program *program, size_t index, const int64_t **shape,
+                             size_t *rank) {
+  bool exists = program && index < (size_t)program->parameter_count;
+  return describe(exists ? &program->parameters[index].form : NULL, shape, rank);
+}
+
+lt_dtype lt_program_result(const lt_program *program, size_t index, const int64_t **shape,
+                           size_t *rank) {
+  bool exists = program && index < (size_t)program->result_count;
+  return describe(exists ? &program->results[index].form : NULL, shape, rank);
 }
 
 void lt_program_release(lt_program *program) {

@@ -44,7 +44,15 @@ CompiledPlan *compiled_draft(const Flat *flat) {
   return draft;
 }
 
-lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump) {
+Target compiled_target(const CompiledPlan *compiled, const Target *target) {
+  Target settled = *target;
+  settled.allows_winograd = compiled->allows_winograd;
+  settled.allows_bfloat16_dots = compiled->allows_bfloat16_dots;
+  return settled;
+}
+
+/* With no target, it takes that of the device that is to run the plan. */
+static lt_status plan_draft(CompiledPlan *draft, const Target *given, PlanDump dump) {
   bool has_float64 = false;
   for (int32_t i = 0; i < draft->graph.count; i++) {
     has_float64 |= draft->graph.nodes[i].dtype == LT_FLOAT64;
@@ -53,12 +61,14 @@ lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump) {
   if (has_float64 && !device_target(draft->device)->has_float64) draft->runner = device_cpu();
   if (!draft->runner) return error_status();
   Plan plan;
-  Target target = *device_target(draft->runner);
-  target.allows_winograd = draft->allows_winograd;
-  target.allows_bfloat16_dots = draft->allows_bfloat16_dots;
+  Target target = compiled_target(draft, given ? given : device_target(draft->runner));
   lt_status status = plan_make(&draft->graph, &target, dump, &plan);
   if (status == LT_OK) draft->plan = plan;
   return status;
+}
+
+lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump) {
+  return plan_draft(draft, NULL, dump);
 }
 
 /* A plan's dump is named by its text, which is the same in every process. */
@@ -76,14 +86,25 @@ static lt_status plan_and_dump(CompiledPlan *draft) {
   return status;
 }
 
-static lt_status hash_recipes(CompiledPlan *draft) {
+/* A recipe is of one target, and a saved program can bring another. */
+static lt_status hash_recipes(CompiledPlan *draft, const Target *target) {
+  Hash seed = hash_bytes(target, TARGET_HASHED_BYTES);
   const Plan *plan = &draft->plan;
   if (!plan->derivation_count) return LT_OK;
   draft->recipes = memory_resize(NULL, (size_t)plan->derivation_count, sizeof *draft->recipes);
   if (!draft->recipes) return LT_ERROR_MEMORY;
   for (int32_t i = 0; i < plan->derivation_count; i++)
-    draft->recipes[i] = hash_bytes(plan->derivations[i].recipe, plan->derivations[i].recipe_bytes);
+    draft->recipes[i] =
+        hash_join(seed, hash_bytes(plan->derivations[i].recipe, plan->derivations[i].recipe_bytes));
   return LT_OK;
+}
+
+CompiledPlan *compiled_plan_for(CompiledPlan *draft, const Target *target) {
+  if (!draft ||
+      (plan_draft(draft, target, (PlanDump){0}) == LT_OK && hash_recipes(draft, target) == LT_OK))
+    return draft;
+  compiled_release(draft);
+  return NULL;
 }
 
 static int64_t estimate_time(const Graph *graph) {
@@ -101,7 +122,8 @@ static int64_t estimate_time(const Graph *graph) {
 /* It clears the pointer to the draft once the cache has that. */
 static CacheEntry *build(void *context) {
   CompiledPlan **owner = context, *draft = *owner;
-  if (plan_and_dump(draft) != LT_OK || hash_recipes(draft) != LT_OK) return NULL;
+  if (plan_and_dump(draft) != LT_OK || hash_recipes(draft, device_target(draft->runner)) != LT_OK)
+    return NULL;
   draft->rough_nanoseconds = estimate_time(&draft->graph);
   draft->entry.bytes += (int64_t)draft->plan.arena.bytes;
   *owner = NULL;

@@ -31,6 +31,13 @@ CompiledPlan *compiled_draft(const Flat *flat);
 /* Plans a draft, and compiles nothing. */
 lt_status compiled_plan_draft(CompiledPlan *draft, PlanDump dump);
 
+/* The target with the settings of the plan's key. */
+Target compiled_target(const CompiledPlan *compiled, const Target *target);
+
+/* Takes over a draft, and plans it for a target of the caller's, outside the cache. It has no
+ * kernels yet. NULL on failure. */
+CompiledPlan *compiled_plan_for(CompiledPlan *draft, const Target *target);
+
 /* Takes over a draft. Returns a new reference to its plan, which this thread or another makes, or
  * NULL. Hold no lock. */
 CompiledPlan *compiled_get(CompiledPlan *draft, Hash hash);

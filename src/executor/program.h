@@ -40,6 +40,10 @@ typedef struct Result {
   int32_t source, earlier, value; /* each may be -1; all three are for a weak scalar */
 } Result;
 
+typedef struct RandomKey {
+  int32_t node, draw; /* the second is its place among the draws */
+} RandomKey;
+
 struct lt_program {
   Parameter *parameters;
   Source *sources;
@@ -52,8 +56,8 @@ struct lt_program {
   uint64_t *scalars;      /* by node, as are the next three */
   const char **ops;
   CheckSite **sites;
-  int32_t *values;      /* of an input or an output; of a random key, its place among the draws */
-  int32_t *random_keys; /* their nodes */
+  int32_t *values; /* of an input or an output */
+  RandomKey *random_keys;
   int32_t node_count, random_key_count;
 };
 
@@ -61,8 +65,18 @@ struct lt_program {
 lt_status program_begin(Thread *thread, lt_tensor *const *arguments, size_t count,
                         lt_tensor **stand_ins);
 
-/* Makes the program of the thread's capture, which goes on until the caller stops it. */
-lt_program *program_make(Thread *thread, lt_tensor *const *results, size_t count);
+/* A new reference to the plan of a flat whose key is written, with its kernels ready, or NULL. */
+CompiledPlan *program_compile(const Flat *flat);
+
+/* Another way to the same. */
+typedef struct PlanSource {
+  CompiledPlan *(*get)(struct PlanSource *source, const Flat *flat);
+} PlanSource;
+
+/* Makes the program of the thread's capture, which goes on until the caller stops it. `source` may
+ * be NULL. */
+lt_program *program_make(Thread *thread, lt_tensor *const *results, size_t count,
+                         PlanSource *source);
 
 /* Fails with LT_ERROR_MISMATCH unless the program fits these arguments. */
 lt_status program_check(const lt_program *program, lt_tensor *const *arguments);

@@ -79,6 +79,7 @@ lt_status program_begin(Thread *thread, lt_tensor *const *arguments, size_t coun
 typedef struct Maker {
   lt_program *program;
   Capture *capture;
+  PlanSource *source;
   Node **roots; /* for each source and then each result, the value that it needs, or NULL */
   Flat flat;
 } Maker;
@@ -166,9 +167,8 @@ static void number_nodes(Maker *maker) {
     Node *node = flat->nodes[i].node;
     if (node_prim(node) == PRIM_INPUT) program->values[i] = number_given(program, node);
     program->sites[program->node_count++] = check_site_retain(node->site);
-    if (!node->draw) continue;
-    program->values[i] = node->draw - 1;
-    program->random_keys[program->random_key_count++] = i;
+    if (node->draw)
+      program->random_keys[program->random_key_count++] = (RandomKey){i, node->draw - 1};
   }
 }
 
@@ -214,13 +214,24 @@ static lt_status flatten_locked(Maker *maker) {
   size_t count = (size_t)maker->flat.count;
   program->constants = memory_resize(NULL, count + root_count, sizeof(Node *));
   program->values = memory_allocate_zeroed(count, sizeof(int32_t));
-  program->random_keys = memory_resize(NULL, count, sizeof(int32_t));
+  program->random_keys = memory_resize(NULL, count, sizeof(RandomKey));
   program->sites = memory_resize(NULL, count, sizeof(CheckSite *));
   if (!program->constants || !program->values || !program->sites || !program->random_keys)
     return LT_ERROR_MEMORY;
   number_nodes(maker);
   number_roots(maker);
   return flat_write_key(&maker->flat);
+}
+
+CompiledPlan *program_compile(const Flat *flat) {
+  bool has_compiled = false;
+  CompiledPlan *compiled = compiled_get(compiled_draft(flat), compiled_hash(flat));
+  if (compiled && compiled_await(compiled, WORK_FOREVER, "a capture", &has_compiled) != LT_OK) {
+    compiled_release(compiled);
+    return NULL;
+  }
+  if (has_compiled) compiled_count_run(compiled, true);
+  return compiled;
 }
 
 static lt_status compile(Maker *maker) {
@@ -230,12 +241,9 @@ static lt_status compile(Maker *maker) {
   lt_status status = flatten_locked(maker);
   lock_release(&node_lock);
   if (status != LT_OK || flat->count == 0) return status;
-  bool has_compiled = false;
-  program->compiled = compiled_get(compiled_draft(flat), compiled_hash(flat));
-  if (!program->compiled ||
-      compiled_await(program->compiled, WORK_FOREVER, "a capture", &has_compiled) != LT_OK)
-    return error_status();
-  if (has_compiled) compiled_count_run(program->compiled, true);
+  program->compiled =
+      maker->source ? maker->source->get(maker->source, flat) : program_compile(flat);
+  if (!program->compiled) return error_status();
   program->scalars = flat->scalars;
   program->ops = flat->ops;
   flat->scalars = NULL;
@@ -261,9 +269,10 @@ static lt_status fill(Maker *maker, lt_tensor *const *results, size_t count) {
   return compile(maker);
 }
 
-lt_program *program_make(Thread *thread, lt_tensor *const *results, size_t count) {
+lt_program *program_make(Thread *thread, lt_tensor *const *results, size_t count,
+                         PlanSource *source) {
   if (check_count(count) != LT_OK) return NULL;
-  Maker maker = {memory_allocate_zeroed(1, sizeof(lt_program)), thread->capture};
+  Maker maker = {memory_allocate_zeroed(1, sizeof(lt_program)), thread->capture, source};
   lt_status status = maker.program ? fill(&maker, results, count) : LT_ERROR_MEMORY;
   memory_free(maker.roots);
   flat_free(&maker.flat);

@@ -166,7 +166,7 @@ static uint64_t *draw_keys(const lt_program *program) {
   for (int32_t i = 0; i < program->draw_count; i++)
     keys[i] = random_next_key();
   for (int32_t i = 0; i < program->random_key_count; i++)
-    scalars[program->random_keys[i]] = keys[program->values[program->random_keys[i]]];
+    scalars[program->random_keys[i].node] = keys[program->random_keys[i].draw];
   return scalars;
 }
 

@@ -61,6 +61,11 @@ typedef struct CpuExtensionProperties {
 /* A build flag. The build log of a module that builds then holds its assembly. */
 #define CPU_EXTENSION_ASSEMBLY_FLAG "-lt-assembly"
 
+/* A build flag, which "sse", "avx2" or "avx512" follows with no space. The CPU device compiles for
+ * just that level, whatever the host has. The module has no kernels, and only gives its binary. A
+ * CPU device loads binaries of its own level and of the lower ones. */
+#define CPU_EXTENSION_LEVEL_FLAG "-lt-level="
+
 /* For tests: a build flag that gives the CPU the math functions of the NVIDIA device. */
 #define CPU_EXTENSION_GPU_MATH_FLAG "-lt-gpu-math"
 

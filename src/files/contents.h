@@ -1,7 +1,7 @@
 /* What an open file holds, whatever its format.
  *
- * The readers fill it under its arena, so they report a bad file with arena_fail. After that it
- * never changes, and any thread may read it. */
+ * The readers fill it under its arena, so they report a bad file with arena_fail. After that only
+ * its atomic fields change, and any thread may use it. */
 #pragma once
 
 #include "files/mapping.h"
@@ -20,6 +20,11 @@ typedef struct Entry {
   const int64_t *shape;
   Mapping *mapping;
   int64_t offset, bytes; /* within the mapping */
+
+  /* In a file of programs. */
+  uint64_t hash;
+  atomic_bool is_intact;               /* it has been found to have that hash */
+  struct SharedTensor *_Atomic shared; /* see entries_shared_tensor */
 } Entry;
 
 typedef enum Encoding {
@@ -52,7 +57,8 @@ struct lt_file {
   Pair *pairs;
   size_t mapping_count, entry_count, pair_count;
   Lookup names, keys;
-  int64_t json_bytes; /* parsed so far, of an index and its shards */
+  struct json_t *manifest; /* of a file of programs, else NULL */
+  int64_t json_bytes;      /* parsed so far, of an index and its shards */
 };
 
 /* Maps a file for as long as `file` is open, and makes it file->path. */
@@ -71,3 +77,7 @@ Lookup lookup_build(Arena *arena, const void *items, size_t count, size_t size);
 
 /* NULL if there is none. */
 const void *lookup_find(const Lookup *lookup, const char *name);
+
+static inline Entry *contents_find(const lt_file *file, const char *name) {
+  return (Entry *)lookup_find(&file->names, name);
+}

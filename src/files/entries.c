@@ -1,7 +1,8 @@
 /* Tensors and quantised weights from the entries of an open file. */
+#include "files/entries.h"
+
 #include "api/arguments.h"
 #include "api/host.h"
-#include "files/contents.h"
 #include "files/failure.h"
 
 /* Reading a mapped entry makes far more of the file resident, so a small one is copied. */
@@ -16,10 +17,13 @@ lt_entry_kind lt_file_entry_kind(const lt_file *file, const char *name) {
   return entry ? entry->kind : LT_ENTRY_NONE;
 }
 
-static const Entry *find(const char *function, const lt_file *file, const char *name,
-                         lt_entry_kind kind) {
+Entry *entries_find(const char *function, const lt_file *file, const char *name,
+                    lt_entry_kind kind) {
   if (failure_check_file(function, file) != LT_OK) return NULL;
-  const Entry *entry = lookup_find(&file->names, name);
+  static const char *const takers[] = {[LT_ENTRY_TENSOR] = "lt_file_tensor",
+                                       [LT_ENTRY_QUANTIZED] = "lt_file_quantized",
+                                       [LT_ENTRY_PROGRAM] = "lt_file_program"};
+  Entry *entry = contents_find(file, name);
   if (entry && entry->kind == kind) return entry;
   if (!name)
     error_set(LT_ERROR_ARGUMENT, "the name is NULL");
@@ -30,7 +34,7 @@ static const Entry *find(const char *function, const lt_file *file, const char *
               entry->type_name);
   else
     error_set(LT_ERROR_DTYPE, QUOTED " has the type %s, so it needs %s", name, entry->type_name,
-              kind == LT_ENTRY_TENSOR ? "lt_file_quantized" : "lt_file_tensor");
+              takers[entry->kind]);
   failure_name_path(file->path);
   failure_finish(function);
   return NULL;
@@ -61,8 +65,40 @@ static lt_tensor *make_tensor(const Entry *entry, lt_device *device) {
 }
 
 lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *device) {
-  const Entry *entry = find(__func__, file, name, LT_ENTRY_TENSOR);
+  const Entry *entry = entries_find(__func__, file, name, LT_ENTRY_TENSOR);
   return entry ? arguments_return(__func__, make_tensor(entry, device)) : NULL;
+}
+
+typedef struct SharedTensor {
+  lt_tensor *tensor;
+  struct SharedTensor *next;
+} SharedTensor;
+
+static lt_tensor *shared_on(const SharedTensor *shared, const lt_device *device) {
+  while (shared && shared->tensor->device != device)
+    shared = shared->next;
+  return shared ? shared->tensor : NULL;
+}
+
+lt_tensor *entries_shared_tensor(Entry *entry, lt_device *device) {
+  SharedTensor *first = entry->shared;
+  lt_tensor *found = shared_on(first, device);
+  SharedTensor *made = found ? NULL : memory_allocate(sizeof *made);
+  if (!made) return found;
+  *made = (SharedTensor){make_tensor(entry, device), first};
+  while (made->tensor && !(found = shared_on(made->next, device)))
+    if (atomic_compare_exchange_weak(&entry->shared, &made->next, made)) return made->tensor;
+  tensor_release(made->tensor);
+  memory_free(made);
+  return found;
+}
+
+void entries_release_shared(Entry *entry) {
+  for (SharedTensor *shared = entry->shared, *next; shared; shared = next) {
+    next = shared->next;
+    tensor_release(shared->tensor);
+    memory_free(shared);
+  }
 }
 
 /* Drops an entry's pages while it is repacked, as one entry can be most of a file. */
@@ -82,7 +118,7 @@ static void drop_repacked(BlockProgress *progress, int64_t bytes) {
 }
 
 lt_quantized *lt_file_quantized(const lt_file *file, const char *name, lt_device *device) {
-  const Entry *entry = find(__func__, file, name, LT_ENTRY_QUANTIZED);
+  const Entry *entry = entries_find(__func__, file, name, LT_ENTRY_QUANTIZED);
   if (!entry) return NULL;
   Repacking repacking = {{drop_repacked}, entry};
   lt_quantized *weight =

@@ -81,3 +81,10 @@ const char *json_arena_name(const json_t *value) {
   const char *text = json_string_value(value);
   return text && strlen(text) == json_string_length(value) ? text : NULL;
 }
+
+json_t *json_arena_integers(const int64_t *values, int count) {
+  json_t *array = json_array();
+  for (int i = 0; i < count; i++)
+    json_array_append_new(array, json_integer(values[i]));
+  return array;
+}

@@ -17,3 +17,5 @@ json_t *json_arena_parse(Arena *arena, const char *text, size_t length, const ch
 
 /* A string with no NUL in it, or else NULL. */
 const char *json_arena_name(const json_t *value);
+
+json_t *json_arena_integers(const int64_t *values, int count);

@@ -1,8 +1,9 @@
 /* Opens and closes a file of weights. */
+#include "files/entries.h"
 #include "files/failure.h"
 #include "files/gguf.h"
 #include "files/paths.h"
-#include "files/safetensors.h"
+#include "files/program/format.h"
 #include "support/cancellation.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -30,7 +31,9 @@ static void read_contents(void *context) {
     opening->index_path = file->path;
     safetensors_set_metadata(file, safetensors_read_index(file, mapping));
   } else {
-    safetensors_set_metadata(file, safetensors_read(file, mapping));
+    json_t *metadata = safetensors_read(file, mapping);
+    safetensors_set_metadata(file, metadata);
+    manifest_read(file, metadata);
   }
   file->names = lookup_build(&file->arena, file->entries, file->entry_count, sizeof(Entry));
   file->keys = lookup_build(&file->arena, file->pairs, file->pair_count, sizeof(Pair));
@@ -72,6 +75,8 @@ lt_file *lt_file_open(const char *path) {
 
 void lt_file_close(lt_file *file) {
   if (!file) return;
+  for (size_t i = 0; i < file->entry_count; i++)
+    entries_release_shared(&file->entries[i]);
   for (size_t i = 0; i < file->mapping_count; i++)
     mapping_release(file->mappings[i]);
   arena_free(&file->arena);

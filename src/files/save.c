@@ -60,12 +60,32 @@ static json_t *make_metadata(Arena *arena, const char *const *pairs) {
   return metadata;
 }
 
-static void check_and_write(void *context) {
-  Save *save = context;
+void save_prepare(Save *save) {
   check_path(save);
   check_entries(save);
   if (save->pairs && save->pairs[0]) save->metadata = make_metadata(&save->arena, save->pairs);
   if (lt_eval(save->tensors, save->count) != LT_OK) failure_unwind(&save->arena);
+}
+
+lt_status save_check_call(const char *function, const char *path) {
+  if (!path) return error_set(LT_ERROR_ARGUMENT, "%s: the path is NULL", function);
+  if (thread_current && thread_current->capture)
+    return error_set(LT_ERROR_STATE, "%s: cannot save while a program is being captured", function);
+  return LT_OK;
+}
+
+lt_status save_finish(const char *function, Save *save, lt_status status) {
+  for (size_t i = 0; status != LT_OK && i < save->made_count; i++)
+    unlink(save->made[i]);
+  arena_free(&save->arena);
+  if (status == LT_OK) return LT_OK;
+  failure_name_path(save->path);
+  return failure_finish(function);
+}
+
+static void check_and_write(void *context) {
+  Save *save = context;
+  save_prepare(save);
   if (save->shard_bytes)
     save_shards(save);
   else
@@ -75,16 +95,8 @@ static void check_and_write(void *context) {
 lt_status lt_file_save(const char *path, const char *const *names, lt_tensor *const *tensors,
                        size_t count, const char *const *metadata, int64_t shard_bytes) {
   DEFER_CANCELLATION();
-  if (arguments_check(__func__, tensors, count) != LT_OK) return error_status();
-  if (!path) return error_set(LT_ERROR_ARGUMENT, "%s: the path is NULL", __func__);
-  if (thread_current && thread_current->capture)
-    return error_set(LT_ERROR_STATE, "%s: cannot save while a program is being captured", __func__);
+  if (arguments_check(__func__, tensors, count) || save_check_call(__func__, path))
+    return error_status();
   Save save = {{0}, path, names, tensors, count, metadata, shard_bytes};
-  lt_status status = json_arena_run(&save.arena, check_and_write, &save);
-  for (size_t i = 0; status != LT_OK && i < save.made_count; i++)
-    unlink(save.made[i]);
-  arena_free(&save.arena);
-  if (status == LT_OK) return LT_OK;
-  failure_name_path(path);
-  return failure_finish(__func__);
+  return save_finish(__func__, &save, json_arena_run(&save.arena, check_and_write, &save));
 }

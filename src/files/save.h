@@ -1,4 +1,4 @@
-/* One call of lt_file_save. These functions run under its arena, and unwind on failure. */
+/* One call that saves a file. What takes a Save runs under its arena, and unwinds on failure. */
 #pragma once
 
 #include "files/safetensors.h"
@@ -21,6 +21,16 @@ typedef struct Save {
 static inline int64_t save_bytes_of(const lt_tensor *tensor) {
   return lt_tensor_size(tensor) * dtype_bytes(lt_tensor_dtype(tensor));
 }
+
+/* The first and the last step of the call, outside the arena. */
+lt_status save_check_call(const char *function, const char *path);
+lt_status save_finish(const char *function, Save *save, lt_status status);
+
+/* Checks the path, the names and the pairs, and starts computing the tensors. */
+void save_prepare(Save *save);
+
+/* The XXH3-64 of the bytes that would be written for a tensor. */
+uint64_t save_hash(Save *save, lt_tensor *tensor);
 
 /* Writes the tensors from `first` up to `end` as one file. */
 void save_file(Save *save, const char *path, size_t first, size_t end);

@@ -10,29 +10,26 @@
 
 #include <string.h>
 
-/* The data begins on a cache line, and goes from the widest dtype to the narrowest. So every entry
- * is aligned, though the format allows no gaps. */
-enum { DATA_ALIGNMENT = 64, WIDEST_BYTES = 8 };
+/* The data begins on a cache line. Entries of whole lines come first, and then the rest from the
+ * widest dtype to the narrowest. So every entry is aligned, though the format allows no gaps. */
+enum { DATA_ALIGNMENT = 64 };
 
 /* A tensor passes through the host in pieces, so that a save needs little memory. */
 enum { PIECE_BYTES = 16 << 20 };
 
 static const char cause[] = "a save";
 
+static int64_t alignment_of(const lt_tensor *tensor) {
+  return save_bytes_of(tensor) % DATA_ALIGNMENT ? dtype_bytes(tensor->dtype) : DATA_ALIGNMENT;
+}
+
 /* The indices of the tensors, in the order of their data. */
 static const size_t *order_by_width(Save *save, size_t first, size_t end) {
   size_t *order = arena_allocate(&save->arena, end - first, sizeof *order), count = 0;
-  for (int64_t width = WIDEST_BYTES; width; width /= 2)
+  for (int64_t width = DATA_ALIGNMENT; width; width /= 2)
     for (size_t i = first; i < end; i++)
-      if (dtype_bytes(save->tensors[i]->dtype) == width) order[count++] = i;
+      if (alignment_of(save->tensors[i]) == width) order[count++] = i;
   return order;
-}
-
-static json_t *integers(const int64_t *values, int count) {
-  json_t *array = json_array();
-  for (int i = 0; i < count; i++)
-    json_array_append_new(array, json_integer(values[i]));
-  return array;
 }
 
 /* It lists the entries in the caller's order. */
@@ -49,8 +46,9 @@ static json_t *make_header(Save *save, size_t first, size_t end, const size_t *o
       arena_fail(&save->arena, LT_ERROR_LIMIT, "the tensors are past the limit of 2^63 bytes");
     json_t *entry = json_object_get(header, save->names[order[i]]);
     json_object_set_new(entry, "dtype", json_string(safetensors_dtypes[tensor->dtype]));
-    json_object_set_new(entry, "shape", integers(tensor->layout.shape, tensor->layout.rank));
-    json_object_set_new(entry, "data_offsets", integers(range, 2));
+    json_object_set_new(entry, "shape",
+                        json_arena_integers(tensor->layout.shape, tensor->layout.rank));
+    json_object_set_new(entry, "data_offsets", json_arena_integers(range, 2));
   }
   return header;
 }
@@ -68,7 +66,12 @@ static const char *make_front(Save *save, const json_t *header, size_t *bytes) {
   return front;
 }
 
-static lt_status write_pieces(Draft *draft, lt_tensor *tensor, char *piece) {
+typedef struct Sink {
+  lt_status (*take)(void *context, const void *bytes, size_t count);
+  void *context;
+} Sink;
+
+static lt_status write_pieces(Sink sink, lt_tensor *tensor, char *piece) {
   int64_t offset, bytes = save_bytes_of(tensor);
   if (executor_start_read(tensor, cause, false) != LT_OK) return error_status();
   Node *node = executor_contiguous(tensor, &offset, cause);
@@ -77,17 +80,37 @@ static lt_status write_pieces(Draft *draft, lt_tensor *tensor, char *piece) {
   for (int64_t done = 0; status == LT_OK && done < bytes; done += PIECE_BYTES) {
     int64_t count = min_i64(PIECE_BYTES, bytes - done);
     status = transfer_to_host(node->buffer, offset + done, piece, count);
-    if (status == LT_OK) status = draft_write(draft, piece, (size_t)count);
+    if (status == LT_OK) status = sink.take(sink.context, piece, (size_t)count);
   }
   node_release(node);
   return status;
 }
 
-static lt_status write_tensor(Draft *draft, lt_tensor *tensor, char *piece) {
+static lt_status write_tensor(Sink sink, lt_tensor *tensor, char *piece) {
   int64_t bytes = save_bytes_of(tensor);
-  if (bytes > PIECE_BYTES) return write_pieces(draft, tensor, piece);
+  if (bytes > PIECE_BYTES) return write_pieces(sink, tensor, piece);
   lt_status status = executor_read(tensor, piece, cause, false);
-  return status == LT_OK ? draft_write(draft, piece, (size_t)bytes) : status;
+  return status == LT_OK ? sink.take(sink.context, piece, (size_t)bytes) : status;
+}
+
+static lt_status add_to_hash(void *state, const void *bytes, size_t count) {
+  XXH3_64bits_update(state, bytes, count);
+  return LT_OK;
+}
+
+uint64_t save_hash(Save *save, lt_tensor *tensor) {
+  XXH3_state_t state;
+  XXH3_64bits_reset(&state);
+  char *piece = memory_allocate((size_t)clamp_i64(save_bytes_of(tensor), 1, PIECE_BYTES));
+  lt_status status =
+      piece ? write_tensor((Sink){add_to_hash, &state}, tensor, piece) : LT_ERROR_MEMORY;
+  memory_free(piece);
+  if (status != LT_OK) failure_unwind(&save->arena);
+  return XXH3_64bits_digest(&state);
+}
+
+static lt_status add_to_draft(void *draft, const void *bytes, size_t count) {
+  return draft_write(draft, bytes, count);
 }
 
 void save_file(Save *save, const char *path, size_t first, size_t end) {
@@ -104,7 +127,7 @@ void save_file(Save *save, const char *path, size_t first, size_t end) {
   lt_status status = draft_begin(&draft, path);
   if (status == LT_OK) status = draft_write(&draft, front, front_bytes);
   for (size_t i = 0; status == LT_OK && i < end - first; i++)
-    status = write_tensor(&draft, save->tensors[order[i]], piece);
+    status = write_tensor((Sink){add_to_draft, &draft}, save->tensors[order[i]], piece);
   memory_free(piece);
   if (draft_end(&draft, status) != LT_OK) failure_unwind(&save->arena);
 }

@@ -278,3 +278,19 @@ Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype,
                          .attribute = attribute,
                          .axes = axes});
 }
+
+Node *build_as(const Graph *graph, const GraphNode *form, Node *operands[PRIM_MAX_OPERANDS],
+               lt_device *device) {
+  if (prim_is_fill(form->prim))
+    return build_source(form->prim, form->attribute, form->dtype, form->shape, form->rank, device);
+  Layout layout = prim_table[form->prim].has_layout ? graph_layout(graph, form) : (Layout){0};
+  if (form->prim == PRIM_IOTA) return build_iota(&layout, device);
+  return build(&(Recipe){.prim = form->prim,
+                         .dtype = form->dtype,
+                         .shape = form->shape,
+                         .rank = form->rank,
+                         .operands = {operands[0], operands[1], operands[2]},
+                         .attribute = form->attribute,
+                         .layout = &layout,
+                         .axes = form->axes});
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "graph/node.h"
+#include "ir/graph.h"
 
 /* `prim` is PRIM_EMPTY, PRIM_SCALAR or PRIM_CONSTANT. */
 Node *build_source(Prim prim, uint64_t bits, lt_dtype dtype, const int64_t *shape, int rank,
@@ -32,3 +33,7 @@ Node *build_scatter(Node *base, const Layout *layout, Node *values, Node *offset
  * `b`. Empty operands must give an empty result. */
 Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype,
                   const int64_t *shape, int rank, Node *a, Node *b);
+
+/* A node that is just like one of a verified graph, and not an input. Nothing is folded. */
+Node *build_as(const Graph *graph, const GraphNode *form, Node *operands[PRIM_MAX_OPERANDS],
+               lt_device *device);

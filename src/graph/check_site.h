@@ -15,6 +15,9 @@ typedef struct CheckSite {
 /* For the op that the thread is lowering. NULL on failure. */
 CheckSite *check_site_create(const Thread *thread, int64_t extent);
 
+/* The same for one that was saved. */
+CheckSite *check_site_restore(const char *op, int64_t extent, const char *labels);
+
 /* NULL is fine for both. */
 static inline CheckSite *check_site_retain(CheckSite *site) {
   if (site) references_add(&site->references);

@@ -20,13 +20,13 @@ static inline void json_bytes(Text *text, const char *bytes, size_t count) {
   text_append(text, "\"", 1);
 }
 
-static inline void json_string(Text *text, const char *string) {
+static inline void json_quoted(Text *text, const char *string) {
   json_bytes(text, string, strlen(string));
 }
 
 /* Starts a member of the object that `text` ends inside, with a comma unless it is the first. */
 static inline void json_key(Text *text, const char *key) {
   if (text->length && text->data[text->length - 1] != '{') text_append(text, ",", 1);
-  json_string(text, key);
+  json_quoted(text, key);
   text_append(text, ":", 1);
 }

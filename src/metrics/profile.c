@@ -42,11 +42,11 @@ static void add_event(const char *category, const char *name, const char *detail
   text_printf(&events, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%d,\"cat\":\"%s\"", getpid(), gettid(),
               category);
   json_key(&events, "name");
-  json_string(&events, name);
+  json_quoted(&events, name);
   write_microseconds(&events, "ts", start);
   write_microseconds(&events, "dur", end - start);
   text_printf(&events, ",\"args\":{\"detail\":");
-  json_string(&events, detail ? detail : "");
+  json_quoted(&events, detail ? detail : "");
   text_printf(&events, "}}");
 }
 

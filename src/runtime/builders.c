@@ -1,10 +1,13 @@
 /* Starts the builders, and shares the jobs among them. */
 #include "runtime/builders.h"
 
+#include "metrics/metric.h"
 #include "runtime/headroom.h"
+#include "runtime/kernel_store.h"
 #include "support/cgroup.h"
 #include "support/clock.h"
 #include "support/integers.h"
+#include "support/memory.h"
 #include "support/processors.h"
 #include "support/settings.h"
 
@@ -15,6 +18,16 @@
 
 /* LLVM recurses, and the caller's stack may be tiny. */
 enum { BUILDER_STACK_BYTES = 32 << 20 };
+
+Builders *builders_create(size_t capacity) {
+  Builders *builders = memory_allocate_zeroed(1, sizeof *builders + capacity * sizeof(BuildJob));
+  if (builders) builders->store = (DiskStore){.folder = -1, .roots_folder = -1};
+  return builders;
+}
+
+const DiskStore *builders_open_store(Builders *builders) {
+  return kernel_store_open(&builders->store) ? &builders->store : NULL;
+}
 
 static void work(Builders *builders) {
   for (int32_t i; builders->status == LT_OK && (i = builders->next++) < builders->count;) {
@@ -31,7 +44,7 @@ static void stop_work(Builders *builders) {
   if (--builders->at_work) return;
   disk_store_close(&builders->store);
   builders->nanoseconds = clock_now() - builders->nanoseconds;
-  builders->on_end(builders->context);
+  if (builders->on_end) builders->on_end(builders->context);
   fork_allow_for_helpers();
 }
 
@@ -91,4 +104,20 @@ void builders_start(Builders *builders) {
 void builders_join(Builders *builders) {
   while (builders->thread_count && builders->process == getpid())
     pthread_join(builders->threads[--builders->thread_count], NULL);
+}
+
+lt_status builders_report(const Builders *builders, int32_t *compiled) {
+  for (const BuildJob *job = builders->jobs; job < builders->jobs + builders->count; job++) {
+    *compiled += job->build.outcome == BUILD_COMPILED;
+    kernel_build_log(&job->build, job->executable ? job->executable->name : "a kernel");
+  }
+  if (*compiled) metric_record(METRIC_COMPILE_TIME, builders->nanoseconds);
+  return builders->status == LT_OK ? LT_OK : error_set(builders->status, "%s", builders->message);
+}
+
+void builders_free(Builders *builders) {
+  builders_join(builders);
+  for (int32_t i = 0; i < builders->count; i++)
+    cache_entry_release((CacheEntry *)builders->jobs[i].executable);
+  memory_free(builders);
 }

@@ -12,7 +12,7 @@ typedef struct BuildJob {
 
 typedef struct Builders {
   Executable *(*get)(KernelBuild *build); /* does one job */
-  void (*on_end)(void *context);          /* is called once, after the last */
+  void (*on_end)(void *context);          /* NULL, or is called after the last */
   void *context;
   DiskStore store;
 
@@ -28,8 +28,20 @@ typedef struct Builders {
   BuildJob jobs[];
 } Builders;
 
+/* With room for that many jobs, and none yet. NULL on failure. */
+Builders *builders_create(size_t capacity);
+
+/* The disk cache, which stays open until the work ends, or NULL if it is not used. */
+const DiskStore *builders_open_store(Builders *builders);
+
 /* If no thread can be started, the caller does the work. Postpone fork() around it. */
 void builders_start(Builders *builders);
 
 /* Waits for the threads to be gone. */
 void builders_join(Builders *builders);
+
+/* Once the work has ended, logs what it did, and returns its status. */
+lt_status builders_report(const Builders *builders, int32_t *compiled);
+
+/* Joins them, and releases the jobs' kernels. */
+void builders_free(Builders *builders);

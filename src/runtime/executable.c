@@ -1,6 +1,7 @@
 /* Builds modules, and frees them once their launches are done. */
 #include "runtime/executable.h"
 
+#include "runtime/portable.h"
 #include "support/cancellation.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -72,8 +73,10 @@ static lt_status build_module(Executable *executable, const Code *code, Text *as
   const LevelZero *api = device->driver->api;
   if (!device->driver->enable_devices) assembly = NULL; /* only the bundled driver has the flag */
   char flags[256];
-  snprintf(flags, sizeof flags, "%s%s", executable_build_flags(device),
-           assembly ? " " CPU_EXTENSION_ASSEMBLY_FLAG : "");
+  snprintf(flags, sizeof flags, "%s%s%s%s", executable_build_flags(device),
+           assembly ? " " CPU_EXTENSION_ASSEMBLY_FLAG : "",
+           code->other_target ? " " CPU_EXTENSION_LEVEL_FLAG : "",
+           code->other_target ? portable_name(code->other_target).text : "");
   ze_module_desc_t description = {ZE_STRUCTURE_TYPE_MODULE_DESC, .format = code->format,
                                   .inputSize = code->count, .pInputModule = code->bytes,
                                   .pBuildFlags = flags};
@@ -102,7 +105,7 @@ Executable *executable_create(lt_device *device, const Code *code, const char *n
   executable->argument_count = argument_count;
   snprintf(executable->name, sizeof executable->name, "%s", name);
   if (build_module(executable, code, assembly) == LT_OK &&
-      (executable->first = create_instance(executable)))
+      (code->other_target || (executable->first = create_instance(executable))))
     return executable;
   free_executable(&executable->deferred);
   return NULL;

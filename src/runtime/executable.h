@@ -31,6 +31,7 @@ typedef struct Code {
   ze_module_format_t format;
   const void *bytes;
   size_t count;
+  const Target *other_target; /* see KernelBuild */
 } Code;
 
 /* NULL on failure. `assembly`, if not NULL, gets the native code as text if the driver can tell. */

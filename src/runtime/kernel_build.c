@@ -17,15 +17,19 @@
 static Counter compiles = {"KernelCompiles"}, hits = {"PersistentCacheHit"},
                misses = {"PersistentCacheMiss"}, damages = {"PersistentCacheDamaged"};
 
+static const Target *target_of(const KernelBuild *build) {
+  return build->other_target ? build->other_target : &build->device->target;
+}
+
 static Executable *compile(KernelBuild *build, const char *name) {
   if (headroom_claim() != LT_OK) return NULL;
   Dump dump = {0};
   Text *spirv = &dump.stages[DUMP_SPIRV];
   Executable *executable = NULL;
-  lt_status status = kernel_to_spirv(build->launch->kernel, &build->device->target, spirv,
+  lt_status status = kernel_to_spirv(build->launch->kernel, target_of(build), spirv,
                                      dump_text(&dump, DUMP_LOOPS), dump_text(&dump, DUMP_LLVM));
   if (status == LT_OK && !spirv->failed) {
-    Code code = {ZE_MODULE_FORMAT_IL_SPIRV, spirv->data, spirv->length};
+    Code code = {ZE_MODULE_FORMAT_IL_SPIRV, spirv->data, spirv->length, build->other_target};
     executable = executable_create(build->device, &code, name, build->launch->argument_count,
                                    dump_text(&dump, DUMP_ASSEMBLY));
   }
@@ -66,7 +70,7 @@ static void save(KernelBuild *build, Hash key, const Executable *executable) {
 
 /* The name is the same in every process, and differs between targets. */
 static void name_kernel(const KernelBuild *build, char name[EXECUTABLE_NAME_CAPACITY]) {
-  const Target *target = &build->device->target;
+  const Target *target = target_of(build);
   Hash hash = hash_join(build->structure, hash_bytes(target, TARGET_HASHED_BYTES));
   snprintf(name, EXECUTABLE_NAME_CAPACITY, "%.32s_%010" PRIx64, kernel_name(build->launch->kernel),
            hash.low64 >> 24);
@@ -90,6 +94,12 @@ Executable *kernel_build(KernelBuild *build) {
   build->nanoseconds = clock_now() - start;
   profile_span(build->outcome == BUILD_LOADED ? "load" : "compile", name, NULL, start);
   return executable;
+}
+
+Executable *kernel_build_from(const KernelBuild *build, const Code *code) {
+  char name[EXECUTABLE_NAME_CAPACITY];
+  name_kernel(build, name);
+  return executable_create(build->device, code, name, build->launch->argument_count, NULL);
 }
 
 void kernel_build_log(const KernelBuild *build, const char *name) {

@@ -9,8 +9,9 @@ typedef enum BuildOutcome { BUILD_NOTHING, BUILD_LOADED, BUILD_COMPILED } BuildO
 typedef struct KernelBuild {
   lt_device *device;
   const Launch *launch;
-  Hash structure;         /* the hash of its kernel_key */
-  const DiskStore *store; /* or NULL */
+  Hash structure;             /* the hash of its kernel_key */
+  const DiskStore *store;     /* or NULL */
+  const Target *other_target; /* or NULL. Such a kernel gives its binary, and cannot be launched */
 
   /* What happened, for the caller to log: a host's callback may not expect our threads. */
   BuildOutcome outcome;
@@ -21,4 +22,7 @@ typedef struct KernelBuild {
 
 /* NULL on failure. It may need megabytes of stack. */
 Executable *kernel_build(KernelBuild *build);
+
+/* The same from a native binary, which needs little stack. */
+Executable *kernel_build_from(const KernelBuild *build, const Code *code);
 void kernel_build_log(const KernelBuild *build, const char *name);

@@ -1,7 +1,5 @@
 /* The kernel cache in memory, and the sets of kernels that plans take from it. */
-#include "metrics/metric.h"
 #include "runtime/builders.h"
-#include "runtime/kernel_store.h"
 #include "support/cancellation.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -16,7 +14,7 @@ static MemoryCache cache = {.max_entries = 4096, .max_bytes = 256 << 20};
  * belongs to the thread that set it. */
 static Lock lock;
 
-static Hash structure_of(const Launch *launch) {
+Hash kernels_structure(const Launch *launch) {
   size_t bytes;
   const void *key = kernel_key(launch->kernel, &bytes);
   return hash_bytes(key, bytes);
@@ -30,7 +28,7 @@ static CacheEntry *build_entry(void *build) {
   return (CacheEntry *)kernel_build(build);
 }
 
-static Executable *get(KernelBuild *build) {
+Executable *kernels_get(KernelBuild *build) {
   Hash key = cache_key(build->device, build->structure);
   return (Executable *)memory_cache_get(&cache, key, build_entry, build);
 }
@@ -48,7 +46,7 @@ static void list_jobs(Builders *builders, KernelBuild common, const Plan *plan,
   for (int32_t i = 0; i < plan->launch_count; i++) {
     if (set->executables[i]) continue;
     common.launch = &plan->launches[i];
-    common.structure = structure_of(common.launch);
+    common.structure = kernels_structure(common.launch);
     jobs[missing++] = (BuildJob){common};
   }
   qsort(jobs, missing, sizeof *jobs, by_structure);
@@ -69,7 +67,7 @@ static int32_t take_cached(KernelSet *set, const lt_device *device, const Plan *
   int32_t missing = 0;
   for (int32_t i = 0; i < plan->launch_count; i++) {
     if (set->executables[i]) continue;
-    Hash key = cache_key(device, structure_of(&plan->launches[i]));
+    Hash key = cache_key(device, kernels_structure(&plan->launches[i]));
     set->executables[i] = (Executable *)memory_cache_find(&cache, key);
     missing += !set->executables[i];
   }
@@ -83,12 +81,12 @@ static lt_status prepare(KernelSet *set, lt_device *device, const Plan *plan) {
   if (!set->executables) return LT_ERROR_MEMORY;
   size_t missing = (size_t)take_cached(set, device, plan);
   if (!missing) return LT_OK;
-  Builders *builders = memory_allocate_zeroed(1, sizeof *builders + missing * sizeof(BuildJob));
+  Builders *builders = builders_create(missing);
   if (!builders) return LT_ERROR_MEMORY;
-  *builders = (Builders){.get = get, .on_end = end_building, .context = set};
-  bool has_store = kernel_store_open(&builders->store);
-  list_jobs(builders, (KernelBuild){device, .store = has_store ? &builders->store : NULL}, plan,
-            set);
+  builders->get = kernels_get;
+  builders->on_end = end_building;
+  builders->context = set;
+  list_jobs(builders, (KernelBuild){device, .store = builders_open_store(builders)}, plan, set);
   set->builders = builders;
   return LT_OK;
 }
@@ -96,31 +94,12 @@ static lt_status prepare(KernelSet *set, lt_device *device, const Plan *plan) {
 static void hand_out(const Builders *builders, const Plan *plan, KernelSet *set) {
   for (int32_t i = 0; i < plan->launch_count; i++) {
     if (set->executables[i]) continue;
-    BuildJob wanted = {{.structure = structure_of(&plan->launches[i])}};
+    BuildJob wanted = {{.structure = kernels_structure(&plan->launches[i])}};
     const BuildJob *job =
         bsearch(&wanted, builders->jobs, (size_t)builders->count, sizeof *job, by_structure);
     set->executables[i] = job->executable;
     cache_entry_retain(&job->executable->entry);
   }
-}
-
-static void free_builders(Builders *builders) {
-  builders_join(builders);
-  for (int32_t i = 0; i < builders->count; i++)
-    cache_entry_release((CacheEntry *)builders->jobs[i].executable);
-  memory_free(builders);
-}
-
-static lt_status report(Builders *builders, KernelNews *news) {
-  for (const BuildJob *job = builders->jobs; job < builders->jobs + builders->count; job++) {
-    news->compiled += job->build.outcome == BUILD_COMPILED;
-    kernel_build_log(&job->build, job->executable ? job->executable->name : "a kernel");
-  }
-  if (news->compiled) metric_record(METRIC_COMPILE_TIME, builders->nanoseconds);
-  lt_status status = builders->status;
-  if (status != LT_OK) error_set(status, "%s", builders->message);
-  free_builders(builders);
-  return status;
 }
 
 /* The caller has set `is_building`. */
@@ -152,7 +131,10 @@ static lt_status advance(KernelSet *set, lt_device *device, const Plan *plan, Ke
   lock_release(&lock);
   lt_status status = is_due && !finished ? start(set, device, plan, news) : LT_OK;
   fork_allow();
-  return finished ? report(finished, news) : status;
+  if (!finished) return status;
+  status = builders_report(finished, &news->compiled);
+  builders_free(finished);
+  return status;
 }
 
 static bool wait_for_builders(const KernelSet *set, int64_t deadline) {
@@ -174,11 +156,40 @@ lt_status kernels_await(KernelSet *set, lt_device *device, const Plan *plan, int
   return status;
 }
 
+typedef struct Adoption {
+  KernelBuild build;
+  Code code;
+} Adoption;
+
+static CacheEntry *adopt_entry(void *context) {
+  Adoption *adoption = context;
+  return (CacheEntry *)kernel_build_from(&adoption->build, &adoption->code);
+}
+
+/* They are cached by their bytes, so no other plan gets code that came from a file. */
+lt_status kernels_adopt(KernelSet *set, lt_device *device, const Plan *plan,
+                        const Binaries *store) {
+  set->executables = memory_allocate_zeroed((size_t)plan->launch_count, sizeof(Executable *));
+  if (!set->executables) return LT_ERROR_MEMORY;
+  for (int32_t i = 0; i < plan->launch_count; i++) {
+    const Launch *launch = &plan->launches[i];
+    Adoption adoption = {{device, launch, kernels_structure(launch)}, {ZE_MODULE_FORMAT_NATIVE}};
+    Code *code = &adoption.code;
+    if (!(code->bytes = store->find(store, adoption.build.structure, &code->count)))
+      return error_set(LT_ERROR_COMPILE, "a kernel is missing");
+    Hash key = cache_key(device, hash_bytes(code->bytes, code->count));
+    set->executables[i] = (Executable *)memory_cache_get(&cache, key, adopt_entry, &adoption);
+    if (!set->executables[i]) return error_status();
+  }
+  set->is_ready = true;
+  return LT_OK;
+}
+
 void kernels_free(KernelSet *set, const Plan *plan) {
   if (set->builders) {
     DEFER_CANCELLATION();
     set->builders->next = set->builders->count; /* they begin no other job */
-    free_builders(set->builders);
+    builders_free(set->builders);
   }
   for (int32_t i = 0; set->executables && i < plan->launch_count; i++)
     cache_entry_release((CacheEntry *)set->executables[i]);

@@ -10,7 +10,7 @@ from lazytensor import _op_signatures, _signatures
 ROOT = Path(__file__).parents[2]
 BASELINE = ROOT / "bindings" / "python" / "public_names.txt"
 MODULES = [lt, lt.debug, lt.metrics, lt.nn, lt.random]
-CLASSES = [lt.Device, lt.DType, lt.Quantized, lt.Tensor]
+CLASSES = [lt.Device, lt.DType, lt.Quantized, lt.SavedProgram, lt.Tensor]
 # What the interpreter adds to a class, which differs between its versions.
 IMPLICIT = re.compile(r"__(annot.*|doc|module|slot.*|firstlineno|static_attributes)__|_[a-z].*")
 

@@ -1,4 +1,5 @@
-/* The lazytensor command: devices, the disk cache and a self-test. */
+/* The lazytensor command: devices, the disk cache, a self-test and saved programs. */
+#include "programs.h"
 #include "self_test.h"
 
 #include <stdio.h>
@@ -14,7 +15,16 @@ static const char usage[] =
     "  cache               show the disk cache's folder and size\n"
     "  cache clear         delete the compiled kernels in it\n"
     "  self-test [DEVICE]  compile, run and check a few kernels, on every device by default\n"
-    "  version             print the library's version\n";
+    "  version             print the library's version\n"
+    "  describe FILE       list the programs or the weights in a file\n"
+    "  run FILE            run a saved program once, and summarise its results\n"
+    "  time FILE           time its loading, its first run and its later runs\n"
+    "\n"
+    "run and time take:\n"
+    "  --program NAME      the program; by default the file's first\n"
+    "  --arguments FILE    safetensors with tensors named 0, 1, ...; by default all are ones\n"
+    "  --results FILE      save the results in the same way\n"
+    "  --no-native-code    compile, and run none of the file's own kernels\n";
 
 static int fail(void) {
   fprintf(stderr, "lazytensor: %s\n", lt_last_error());
@@ -66,8 +76,37 @@ static int run(const char *command, const char *argument) {
   return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
+/* Takes the words that follow the command. */
+static bool parse_program_options(char **word, ProgramOptions *options) {
+  for (; *word; word++) {
+    const char **value = is(*word, "--program")     ? &options->name
+                         : is(*word, "--arguments") ? &options->arguments
+                         : is(*word, "--results")   ? &options->results
+                                                    : NULL;
+    if (value && word[1])
+      *value = *++word;
+    else if (is(*word, "--no-native-code"))
+      options->refuses_native_code = true;
+    else if (**word != '-' && !options->path)
+      options->path = *word;
+    else
+      return false;
+  }
+  return options->path;
+}
+
+static int dispatch(int count, char **words) {
+  ProgramOptions options = {.is_timed = count > 1 && is(words[1], "time")};
+  if (count == 3 && is(words[1], "describe") && words[2][0] != '-')
+    return programs_describe(words[2]) ? EXIT_SUCCESS : fail();
+  if (count > 2 && (options.is_timed || is(words[1], "run")) &&
+      parse_program_options(words + 2, &options))
+    return programs_run(&options) ? EXIT_SUCCESS : lt_last_status() ? fail() : EXIT_FAILURE;
+  return count == 2 || count == 3 ? run(words[1], words[2]) : run(NULL, NULL);
+}
+
 int main(int count, char **words) {
-  int code = count == 2 || count == 3 ? run(words[1], words[2]) : run(NULL, NULL);
+  int code = dispatch(count, words);
   if (fflush(stdout) == 0 && !ferror(stdout)) return code;
   perror("lazytensor: cannot write the output");
   return EXIT_FAILURE;

@@ -129,6 +129,7 @@ from ._elementwise import (
     where,
 )
 from ._execution import eval, freeze, recover, sync, wait
+from ._export import export
 from ._files import load, load_metadata, save
 from ._inspection import __array_namespace_info__
 from ._library import AxisError
@@ -171,6 +172,7 @@ from ._reductions import (
     sum,
     var,
 )
+from ._saved_program import SavedProgram, load_program
 from ._searching import (
     argsort,
     isin,
@@ -219,7 +221,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16",
     "float32", "float64", "complex64", "complex128",
     # Files
-    "load", "load_metadata", "save",
+    "load", "load_metadata", "save", "export", "load_program", "SavedProgram",
     # Inspection
     "__array_namespace_info__",
     # Data types

@@ -12,21 +12,21 @@ from typing import Any, TypeAlias
 from ._arguments import HandleArray, integer, string
 from ._convert import NotATensorError, handle_of
 from ._device import DeviceLike, device_pointer
-from ._library import Handle, c, c_with_errno, check, last_error
+from ._library import Handle, c, c_with_errno, check, last_error, read_text
 from ._quantized import Quantized
 from ._tensor import Operand, Tensor, wrap
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 
 # Values of lt_entry_kind.
-_QUANTIZED, _UNSUPPORTED = 2, 3
+_QUANTIZED, _UNSUPPORTED, PROGRAM = 2, 3, 4
 
 # Room for the metadata of most files, vocabulary included, so that it is written only once.
-_METADATA_BYTES = 4 << 20
+_METADATA_BYTES = 2 << 20
 
 
 @contextmanager
-def _opened(path: PathLike) -> Iterator[int]:
+def opened(path: PathLike) -> Iterator[int]:
     file = c_with_errno.lt_file_open(string(path))
     if not file:
         raise last_error()
@@ -47,6 +47,12 @@ def _take(file: int, name: bytes, kind: int, device: int | None) -> Tensor | Qua
     return wrap(c.lt_file_tensor(file, name, device))
 
 
+def entry_kinds(file: int) -> dict[bytes, int]:
+    places = count()
+    names = iter(lambda: c.lt_file_name_at(file, next(places)), None)
+    return {name: c.lt_file_entry_kind(file, name) for name in names}
+
+
 def load(path: PathLike, *, device: DeviceLike = None) -> dict[str, Tensor | Quantized]:
     """The entries of a safetensors or GGUF file, of an index of shards, or of a folder with one.
 
@@ -54,38 +60,44 @@ def load(path: PathLike, *, device: DeviceLike = None) -> dict[str, Tensor | Qua
     while they are in use. It is safe to delete it, or to `save` over it.
     """
     pointer = device_pointer(device)
-    with _opened(path) as file:
-        places = count()
-        names = iter(lambda: c.lt_file_name_at(file, next(places)), None)
-        kinds = {name: c.lt_file_entry_kind(file, name) for name in names}
+    with opened(path) as file:
+        kinds = entry_kinds(file)
+        if PROGRAM in kinds.values():
+            raise ValueError(f"load: {str(path)!r} holds programs, which `load_program` reads")
         for name, kind in kinds.items():
             if kind == _UNSUPPORTED:  # This raises, before anything has been repacked.
                 _take(file, name, kind, pointer)
         return {_decode(name): _take(file, name, kind, pointer) for name, kind in kinds.items()}
 
 
-def load_metadata(path: PathLike) -> dict[str, Any]:
-    """The metadata of what `load` takes, as strings, numbers, bools and lists."""
+def metadata_of(file: int) -> dict[str, Any]:
     import json
 
-    length = ctypes.c_size_t(_METADATA_BYTES)
-    with _opened(path) as file:
-        while True:
-            buffer = ctypes.create_string_buffer(length.value + 1)
-            status = c.lt_file_metadata(file, None, buffer, len(buffer), ctypes.byref(length))
-            if length.value < len(buffer):
-                check(status)
-                return dict(json.loads(_decode(buffer.value)))
+    return dict(json.loads(read_text(c.lt_file_metadata, file, None, expected=_METADATA_BYTES)))
 
 
-def _texts(what: str, texts: list[str]) -> ctypes.Array[ctypes.c_char_p]:
+def load_metadata(path: PathLike) -> dict[str, Any]:
+    """The metadata of what `load` takes, as strings, numbers, bools and lists."""
+    with opened(path) as file:
+        return metadata_of(file)
+
+
+def texts(function: str, what: str, items: list[str]) -> ctypes.Array[ctypes.c_char_p]:
     """A C array of strings, with NULL after the last."""
-    for text in texts:
+    for text in items:
         if not isinstance(text, str):
-            raise TypeError(f"save: {what} must be strings, not {type(text).__name__!r}")
+            raise TypeError(f"{function}: {what} must be strings, not {type(text).__name__!r}")
         if "\0" in text:
-            raise ValueError(f"save: embedded null character in {text!r}")
-    return (ctypes.c_char_p * (len(texts) + 1))(*(text.encode() for text in texts))
+            raise ValueError(f"{function}: embedded null character in {text!r}")
+    return (ctypes.c_char_p * (len(items) + 1))(*(text.encode() for text in items))
+
+
+def metadata_pairs(function: str, metadata: object, *more: str) -> ctypes.Array[ctypes.c_char_p]:
+    if not isinstance(metadata, Mapping | None):
+        kind = type(metadata).__name__
+        raise TypeError(f"{function}: the metadata must be a dict, not {kind!r}")
+    items = [*chain(*(metadata or {}).items()), *more]
+    return texts(function, "the metadata's keys and values", items)
 
 
 def _handle(name: str, value: object) -> Handle:
@@ -111,12 +123,10 @@ def save(
     """
     if not isinstance(tensors, Mapping):
         raise TypeError(f"save: expected a dict of tensors by name, not {type(tensors).__name__!r}")
-    if not isinstance(metadata, Mapping | None):
-        raise TypeError(f"save: the metadata must be a dict, not {type(metadata).__name__!r}")
+    pairs = metadata_pairs("save", metadata)
     if shard_bytes is not None and integer(shard_bytes) < 1:
         raise ValueError(f"save: shard_bytes must be positive, not {shard_bytes}")
-    names = _texts("names", list(tensors))
-    pairs = _texts("the metadata's keys and values", [*chain(*(metadata or {}).items())])
+    names = texts("save", "names", list(tensors))
     handles = HandleArray([_handle(name, value) for name, value in tensors.items()])
     limit = integer(shard_bytes or 0)
     check(c_with_errno.lt_file_save(string(path), names, handles, len(tensors), pairs, limit))

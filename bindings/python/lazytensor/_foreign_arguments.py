@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._creation import asarray
+from ._device import DeviceLike
 from ._elementwise import equal
 from ._tensor import Tensor
 from ._tree import is_foreign_array
@@ -16,13 +17,14 @@ from .debug import graph
 class ForeignArguments:
     """The arrays of one call."""
 
-    def __init__(self) -> None:
+    def __init__(self, caller: str = "lazytensor.compile", device: DeviceLike = None) -> None:
+        self._caller, self._device = caller, device
         self._arrays: dict[int, Any] = {}  # By the ids of their copies.
 
     def copy_in(self, value: object) -> object:
         if not is_foreign_array(value):
             return value
-        tensor = asarray(value)
+        tensor = asarray(value, device=self._device)
         self._arrays[id(tensor)] = value
         return tensor
 
@@ -36,11 +38,11 @@ class ForeignArguments:
         for tensor in written:
             array = self._arrays[id(tensor)]
             if not getattr(getattr(array, "flags", None), "writeable", True):
-                raise ValueError("lazytensor.compile: the function writes to a read-only array")
+                raise ValueError(f"{self._caller}: the function writes to a read-only array")
             rest = (other for key, other in self._arrays.items() if key != id(tensor))
             if any(_may_overlap(array, other) for other in (*rest, *others)):
                 raise RuntimeError(
-                    "lazytensor.compile: the function writes to an array that may share memory "
+                    f"{self._caller}: the function writes to an array that may share memory "
                     "with another that it uses; pass tensors, which lazytensor.asarray makes"
                 )
 
@@ -48,16 +50,18 @@ class ForeignArguments:
         for tensor in written:
             array = self._arrays[id(tensor)]
             is_numpy = hasattr(array, "__array_interface__")
-            array[...] = tensor if is_numpy else _library_of(array).from_dlpack(tensor)
+            array[...] = (
+                tensor if is_numpy else _library_of(array, self._caller).from_dlpack(tensor)
+            )
 
 
-def _library_of(array: object) -> Any:
+def _library_of(array: object, caller: str) -> Any:
     packages = (sys.modules.get(cls.__module__.partition(".")[0]) for cls in type(array).__mro__)
     for package in packages:
         if hasattr(package, "from_dlpack"):
             return package
     raise RuntimeError(
-        f"lazytensor.compile: a write to a {type(array).__name__} cannot be copied back; "
+        f"{caller}: a write to a {type(array).__name__} cannot be copied back; "
         "pass a tensor, which lazytensor.asarray makes"
     )
 
@@ -72,5 +76,5 @@ def _may_overlap(a: Any, b: Any) -> bool:
 
 
 def was_written(stand_in: Tensor, earlier_copy: Tensor) -> bool:
-    """During a capture. A copy is the same node of the graph until the original is written."""
+    """A copy is the same node of the graph until the original is written."""
     return graph(equal(earlier_copy, stand_in)) != graph(equal(earlier_copy, earlier_copy))

@@ -66,6 +66,7 @@ _C_TYPES: dict[str, Any] = {
     "void": None,
     "bool": ctypes.c_bool,
     "int64_t": ctypes.c_int64,
+    "uint32_t": ctypes.c_uint32,
     "uint64_t": ctypes.c_uint64,
     "size_t": ctypes.c_size_t,
     "double": ctypes.c_double,
@@ -160,13 +161,13 @@ def checked(handle: Handle) -> Handle:
     return handle
 
 
-def read_text(function: Callable[..., int], *arguments: object) -> str:
+def read_text(function: Callable[..., int], *arguments: object, expected: int = 4096) -> str:
     """Calls a function that writes text, with more room until the text fits."""
-    length = ctypes.c_size_t(4096)
+    length = ctypes.c_size_t(expected)
     while True:
         capacity = 2 * length.value  # A report may grow between two calls.
         buffer = ctypes.create_string_buffer(capacity)
         status = function(*arguments, buffer, capacity, ctypes.byref(length))
         if length.value < capacity:
             check(status)
-            return os.fsdecode(buffer.value)
+            return buffer.value.decode(errors="surrogateescape")

@@ -146,9 +146,16 @@ std::vector<at::Tensor> finish(Inputs inputs, at::TensorList stand_ins, at::Tens
   return outputs;
 }
 
-// A new reference to the library's tensor behind one of PyTorch's, for the debugging tools.
+// A new reference to the library's tensor behind one of PyTorch's, for the debugging tools and the
+// exporter.
 int64_t handle_of(const at::Tensor &tensor) {
   return record([&] { return reinterpret_cast<intptr_t>(lt_retain(read(tensor))); });
+}
+
+// The other way round, for the exporter. Writes to it do not reach the library's tensor.
+at::Tensor copy_of_handle(int64_t handle) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a schema has no pointers
+  return record([&] { return at::Tensor(wrap(lt_copy(reinterpret_cast<lt_tensor *>(handle)))); });
 }
 
 } // namespace
@@ -160,6 +167,7 @@ TORCH_LIBRARY(lazytensor, library) {
   });
   library.def("finish", finish);
   library.def("handle_of", handle_of);
+  library.def("copy_of_handle", copy_of_handle);
   library.def("enter", enter);
   library.def("end_capture", end_capture);
   library.def("leave", leave);

@@ -1,0 +1,43 @@
+/* What the writer and the reader of saved programs share. */
+#include "files/program/format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BITS_DIGITS = 16 };
+
+json_t *format_bits(uint64_t bits) {
+  char digits[BITS_DIGITS + 1];
+  snprintf(digits, sizeof digits, "%" PRIx64, bits);
+  return json_string(digits);
+}
+
+bool format_parse_bits(const json_t *value, uint64_t *bits) {
+  const char *digits = json_arena_name(value);
+  size_t length = digits ? strspn(digits, "0123456789abcdef") : 0;
+  if (!length || length > BITS_DIGITS || digits[length]) return false;
+  *bits = strtoull(digits, NULL, 16);
+  return true;
+}
+
+uint64_t format_checksum(json_t *metadata) {
+  XXH3_state_t state;
+  XXH3_64bits_reset(&state);
+  const char *key;
+  json_t *value;
+  json_object_foreach(metadata, key, value) {
+    if (strcmp(key, FORMAT_CHECKSUM_KEY) == 0) continue;
+    XXH3_64bits_update(&state, key, strlen(key) + 1);
+    if (json_is_string(value))
+      XXH3_64bits_update(&state, json_string_value(value), json_string_length(value) + 1);
+  }
+  return XXH3_64bits_digest(&state);
+}
+
+const char *format_attribute_name(Prim prim, uint64_t attribute) {
+  if (prim == PRIM_MATH || prim == PRIM_MATH2)
+    return attribute < MATH_FUNCTION_COUNT ? math_function_names[attribute] : NULL;
+  if (prim != PRIM_SCATTER && prim != PRIM_REDUCE && prim != PRIM_SCAN) return NULL;
+  if (attribute == COMBINE_REPLACE) return "replace";
+  return attribute < PRIM_COUNT ? prim_table[attribute].name : NULL;
+}

@@ -12,8 +12,8 @@
  * Errors. A function that fails returns NULL or a status other than LT_OK, sets the calling
  * thread's status and message, and changes no tensor. Success leaves the two alone. A function that
  * is given a NULL tensor fails and keeps the earlier error, so one check serves a whole expression.
- * The exception is an optional tensor, such as a mask or a bias: there NULL always means "none",
- * even if it came from a call that failed. Check such an argument before passing it.
+ * For an optional tensor, such as a mask or a bias, NULL means "none", unless the op just before
+ * returned NULL and nobody has looked at its error. So check one that is made any earlier.
  * Shapes and dtypes are checked by the call that records an op. Errors of execution, such as an
  * index out of range, come from the read or the wait, and leave unrelated tensors usable.
  *

@@ -6,6 +6,7 @@
 #include <string.h>
 
 lt_status arguments_check(const char *name, lt_tensor *const *tensors, size_t count) {
+  thread_note_failure(false);
   if (count && !tensors)
     return error_set(LT_ERROR_ARGUMENT, "%s: the list of tensors is NULL", name);
   for (size_t i = 0; i < count; i++) {
@@ -30,6 +31,7 @@ lt_status arguments_name_error(const char *name, lt_status status) {
 }
 
 lt_tensor *arguments_return(const char *name, lt_tensor *result) {
+  thread_note_failure(!result);
   if (!result) arguments_name_error(name, error_status());
   return scope_adopt(result);
 }

@@ -75,7 +75,7 @@ lt_file *lt_file_open(const char *path) {
 
 void lt_file_close(lt_file *file) {
   if (!file) return;
-  for (size_t i = 0; i < file->entry_count; i++)
+  for (size_t i = 0; file->manifest && i < file->entry_count; i++)
     entries_release_shared(&file->entries[i]);
   for (size_t i = 0; i < file->mapping_count; i++)
     mapping_release(file->mappings[i]);

@@ -36,6 +36,11 @@ typedef struct Thread {
   lt_device *device;
   Scope temporaries;
   bool was_given_null, was_given_nan, uses_float64;
+  bool follows_failure; /* it was opened with `has_just_failed` set */
+
+  /* The latest op or call on tensors gave NULL for a tensor, and nobody has asked why. So a NULL
+   * for an optional tensor of the next op is taken to be that one. */
+  bool has_just_failed;
 
   Scope *scope;    /* the caller's innermost, or NULL */
   uint64_t serial; /* of the next handle */
@@ -64,6 +69,10 @@ Thread *thread_create(void);
 static inline Thread *thread_get(void) {
   Thread *thread = thread_current;
   return thread ? thread : thread_create();
+}
+
+static inline void thread_note_failure(bool has_just_failed) {
+  if (thread_current) thread_current->has_just_failed = has_just_failed;
 }
 
 /* Visits each thread, under a lock that keeps it from exiting. Only what its latch guards may be

@@ -41,7 +41,7 @@ bool check_results(lt_tensor **results, size_t count, size_t expected) {
 }
 
 bool check_parameter(const char *name, lt_tensor *parameter, const int64_t *shape, int rank) {
-  if (!parameter) return true;
+  if (!parameter) return op_accept_optional(NULL);
   return op_accept_optional(parameter) && check_kind(parameter->dtype, KINDS_ORDERED) &&
          REQUIRE(shape_equal(parameter->layout.shape, parameter->layout.rank, shape, rank),
                  LT_ERROR_SHAPE, "`%s` is %s, and should be %s", name, SHAPE_OF(parameter),

@@ -70,8 +70,10 @@ OpFrame op_open(OpInfo *op, lt_tensor *const *tensors, size_t count) {
     thread->op = op->name;
     thread->device = NULL;
     thread->was_given_null = thread->was_given_nan = thread->uses_float64 = false;
+    thread->follows_failure = thread->has_just_failed;
+    thread->has_just_failed = false;
   }
-  OpFrame frame = {thread, thread->serial, accept(thread, tensors, count)};
+  OpFrame frame = {thread, thread->serial, accept(thread, tensors, count), op->gives_tensor};
   if (is_outermost && frame.is_ready) {
     counter_add(&op->counter, 1);
     if (log_enabled(LOG_OPS)) log_op(op, tensors, count);
@@ -86,7 +88,9 @@ bool op_accept_list(lt_tensor *const *tensors, size_t count) {
 }
 
 bool op_accept_optional(lt_tensor *tensor) {
-  return !tensor || accept(thread_current, &tensor, 1);
+  Thread *thread = thread_current;
+  bool is_absent = !tensor && !(thread->follows_failure && thread->op_depth == 1);
+  return is_absent || accept(thread, &tensor, 1);
 }
 
 /* Whether it was the outermost. */
@@ -100,7 +104,9 @@ static bool leave(OpFrame *frame) {
 
 void op_abandon(OpFrame *frame) {
   Thread *thread = frame->thread;
-  if (leave(frame) && !thread->was_given_null) name_error(thread->op);
+  if (!leave(frame)) return;
+  thread->has_just_failed = frame->gives_tensor;
+  if (!thread->was_given_null) name_error(thread->op);
 }
 
 static void count_fallback(const Thread *thread) {

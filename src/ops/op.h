@@ -19,12 +19,13 @@
 typedef struct OpInfo {
   const char *name; /* "add" */
   Counter counter;  /* "lt::add" */
+  bool gives_tensor;
 } OpInfo;
 
 typedef struct OpFrame {
   Thread *thread;        /* NULL once the frame is closed, or if it could not be opened */
   uint64_t first_serial; /* of the handles made inside it */
-  bool is_ready;
+  bool is_ready, gives_tensor;
 } OpFrame;
 
 OpFrame op_open(OpInfo *op, lt_tensor *const *tensors, size_t count);
@@ -34,8 +35,8 @@ static inline void op_close(OpFrame *frame) {
   if (frame->thread) op_abandon(frame);
 }
 
-#define OP_OPEN(name, ...)                                                                         \
-  static OpInfo op_info = {#name, {"lt::" #name}};                                                 \
+#define OP_OPEN(name, gives_tensor, ...)                                                           \
+  static OpInfo op_info = {#name, {"lt::" #name}, gives_tensor};                                   \
   lt_tensor *const op_tensors[] = {NULL, __VA_ARGS__};                                             \
   __attribute__((cleanup(op_close))) OpFrame op_frame =                                            \
       op_open(&op_info, op_tensors + 1, sizeof op_tensors / sizeof *op_tensors - 1)
@@ -43,12 +44,12 @@ static inline void op_close(OpFrame *frame) {
 /* Opens the frame. The function returns at once if a listed tensor is NULL or on another device.
  * An op with no tensors writes TRACK_OP(zeros). */
 #define TRACK_OP(name, ...)                                                                        \
-  OP_OPEN(name, __VA_ARGS__);                                                                      \
+  OP_OPEN(name, true, __VA_ARGS__);                                                                \
   if (!op_frame.is_ready) return NULL
 
 /* The same in a function that returns a status. */
 #define TRACK_OP_STATUS(name, ...)                                                                 \
-  OP_OPEN(name, __VA_ARGS__);                                                                      \
+  OP_OPEN(name, false, __VA_ARGS__);                                                               \
   if (!op_frame.is_ready) return error_status()
 
 /* Check further tensors as TRACK_OP does: a list, or one that may be left out. False on failure. */

@@ -38,7 +38,7 @@ static bool check_draw(const int64_t *shape, size_t rank, lt_dtype *dtype, lt_dt
   op_use_device(device);
   if (key && key->device && device && key->device != device)
     return !error_set(LT_ERROR_ARGUMENT, "the key is on another device");
-  return op_accept_optional(key) && check_dtype(dtype, fallback, kinds) &&
+  return (!key || op_accept_optional(key)) && check_dtype(dtype, fallback, kinds) &&
          shape_check(shape, rank, *dtype) == LT_OK;
 }
 

@@ -81,3 +81,18 @@ SCOPED_TEST(a_composite_op_counts_once_as_itself) {
   ck_assert_int_eq(lt_counter_value("lt::softmax"), 1);
   ck_assert_int_eq(lt_counter_value("lt::exp"), 0);
 }
+
+SCOPED_TEST(a_bias_whose_op_has_just_failed_is_an_error_and_an_older_null_means_none) {
+  lt_tensor *x = FLOATS(1, 2), *three = FLOATS(1, 2, 3), *weight = lt_reshape(x, SHAPE(1, 2));
+  ck_assert_ptr_null(lt_linear(x, weight, lt_negative(lt_add(x, three))));
+  ASSERT_ERROR(LT_ERROR_SHAPE, "lt_add: cannot broadcast");
+  ck_assert_ptr_null(lt_rms_norm(x, 0, lt_from_host(NULL, LT_FLOAT32, SHAPE(2), NULL), 0));
+  ASSERT_ERROR(LT_ERROR_ARGUMENT, "lt_from_host");
+
+  ck_assert(!lt_add(x, three) && lt_last_status() == LT_ERROR_SHAPE);
+  ASSERT_FLOATS(lt_linear(x, weight, NULL), 5);
+  ck_assert(!lt_add(x, three) && lt_negative(x));
+  ASSERT_FLOATS(lt_linear(x, weight, NULL), 5);
+  ck_assert(lt_add_inplace(x, three) != LT_OK);
+  ASSERT_FLOATS(lt_linear(x, weight, NULL), 5);
+}

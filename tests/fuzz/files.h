@@ -28,6 +28,23 @@ static inline void fuzz_edit(Sample *sample, const uint8_t *data, size_t size,
     edit(sample, (size_t)(data[i] | data[i + 1] << 8) % sample->size, data[i + 2], data[i + 3]);
 }
 
+/* Overwrites a byte, or replaces the word or number that begins at a place. */
+static inline void fuzz_edit_json(Sample *text, size_t place, uint8_t how, uint8_t what,
+                                  const char *word) {
+  if (how % 8 == 0) {
+    text->bytes[place] = (char)what;
+    return;
+  }
+  while (how % 8 > 1 && place && !strchr("\"[]{},:", text->bytes[place - 1]))
+    place--;
+  size_t end = place;
+  while (end < text->size && !strchr("\"[]{},:", text->bytes[end]))
+    end++;
+  memmove(text->bytes + place + strlen(word), text->bytes + end, text->size - end);
+  memcpy(text->bytes + place, word, strlen(word)); /* NOLINT(bugprone-not-null-terminated-result) */
+  text->size += strlen(word) - (end - place);
+}
+
 static char fuzz_folder[] = "/tmp/lt-fuzz-XXXXXX";
 static const char *const fuzz_names[] = {"file", "index.json"};
 

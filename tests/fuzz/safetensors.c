@@ -14,21 +14,8 @@ static const char *const words[] = {
     "dtype", "shape", "data_offsets", "__metadata__", "weight_map", "file", "index.json"};
 /* clang-format on */
 
-/* Overwrites a byte, or replaces the word or number that begins at a place. */
 static void edit(Sample *text, size_t place, uint8_t how, uint8_t what) {
-  if (how % 8 == 0) {
-    text->bytes[place] = (char)what;
-    return;
-  }
-  while (how % 8 > 1 && place && !strchr("\"[]{},:", text->bytes[place - 1]))
-    place--;
-  size_t end = place;
-  while (end < text->size && !strchr("\"[]{},:", text->bytes[end]))
-    end++;
-  const char *word = words[what % COUNT_OF(words)];
-  memmove(text->bytes + place + strlen(word), text->bytes + end, text->size - end);
-  memcpy(text->bytes + place, word, strlen(word)); /* NOLINT(bugprone-not-null-terminated-result) */
-  text->size += strlen(word) - (end - place);
+  fuzz_edit_json(text, place, how, what, words[what % COUNT_OF(words)]);
 }
 
 static void read_safetensors(void *context) {

@@ -5,6 +5,7 @@
 #include "api/dlpack.h"
 #include "executor/plan_cache.h"
 #include "runtime/level_zero.h"
+#include "support/integers.h"
 #include "tests/scratch.h"
 #include "tests/trust/trust.h"
 
@@ -87,7 +88,29 @@ static void exchange(void) {
   expect(x, -1, -2);
 }
 
-static void (*const parts[])(void) = {compute_and_write_in_place, replay, exchange};
+static lt_program *load(const char *path) {
+  lt_file *file = lt_file_open(path);
+  lt_program *program = lt_file_program(file, "step", NULL, LT_LOAD_NATIVE_CODE);
+  lt_file_close(file);
+  return program;
+}
+
+static void save_and_load(void) {
+  const char *path = scratch_path("step.lt");
+  lt_tensor *x, *held, *result;
+  lt_program *program;
+  RETRY(x = FLOATS(1, 2));
+  RETRY(held = FLOATS(10, 20));
+  RETRY(program = capture_step(x, held));
+  RETRY(lt_program_save(path, (const char *[]){"step"}, &program, 1, NULL, "native") == LT_OK);
+  lt_program_release(program);
+  RETRY(program = load(path));
+  RETRY(lt_program_run(program, &x, 1, &result, 1) == LT_OK);
+  lt_program_release(program);
+  expect(result, -11, -22);
+}
+
+static void (*const parts[])(void) = {compute_and_write_in_place, replay, exchange, save_and_load};
 static void (*part)(void);
 
 /* On a thread of its own, so that it has no spare blocks and all of its state is allocated anew. */
@@ -127,11 +150,11 @@ static void sweep(int row, int64_t (*fail_after)(int64_t)) {
   ck_assert_int_gt(reported, 5);
 }
 
-TEST_EACH(any_allocation_may_fail, 6) {
+TEST_EACH(any_allocation_may_fail, 2 * COUNT_OF(parts)) {
   sweep(_i, fail_allocation);
 }
 
-TEST_EACH(any_level_zero_call_may_fail, 6) {
+TEST_EACH(any_level_zero_call_may_fail, 2 * COUNT_OF(parts)) {
   sweep(_i, fail_call);
 }
 

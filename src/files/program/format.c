@@ -20,13 +20,19 @@ bool format_parse_bits(const json_t *value, uint64_t *bits) {
   return true;
 }
 
-uint64_t format_checksum(json_t *metadata) {
-  XXH3_state_t state;
-  XXH3_64bits_reset(&state);
-  const char *key;
+uint64_t format_checksum(Arena *arena, json_t *metadata) {
+  const char *key, **keys = arena_allocate(arena, json_object_size(metadata), sizeof *keys);
+  size_t count = 0;
   json_t *value;
   json_object_foreach(metadata, key, value) {
-    if (strcmp(key, FORMAT_CHECKSUM_KEY) == 0) continue;
+    if (strcmp(key, FORMAT_CHECKSUM_KEY) != 0) keys[count++] = key;
+  }
+  Lookup lookup = lookup_build(arena, keys, count, sizeof *keys);
+  XXH3_state_t state;
+  XXH3_64bits_reset(&state);
+  for (size_t i = 0; i < count; i++) {
+    key = *lookup.sorted[i];
+    value = json_object_get(metadata, key);
     XXH3_64bits_update(&state, key, strlen(key) + 1);
     if (json_is_string(value))
       XXH3_64bits_update(&state, json_string_value(value), json_string_length(value) + 1);

@@ -21,8 +21,8 @@ enum { FORMAT_VERSION = 1 };
 json_t *format_bits(uint64_t bits);
 bool format_parse_bits(const json_t *value, uint64_t *bits);
 
-/* Over the keys and values of the metadata in their order, the checksum's own left out. */
-uint64_t format_checksum(json_t *metadata);
+/* Over the keys and values of the metadata in order of key, the checksum's own left out. */
+uint64_t format_checksum(Arena *arena, json_t *metadata);
 
 /* The attribute of a primitive that the format writes by name, or NULL. */
 const char *format_attribute_name(Prim prim, uint64_t attribute);

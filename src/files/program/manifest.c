@@ -38,7 +38,7 @@ void manifest_read(lt_file *file, json_t *metadata) {
   check_version(arena, version);
   uint64_t checksum;
   if (!format_parse_bits(json_object_get(metadata, FORMAT_CHECKSUM_KEY), &checksum) ||
-      checksum != format_checksum(metadata) || !json_is_string(text))
+      checksum != format_checksum(arena, metadata) || !json_is_string(text))
     arena_fail(arena, LT_ERROR_FORMAT, "it is damaged: its metadata does not match its checksum");
   file->manifest =
       json_arena_parse(arena, json_string_value(text), json_string_length(text), "manifest");

@@ -129,7 +129,7 @@ static void add_manifest(Save *save, json_t *kernels) {
   json_object_set_new(save->metadata, FORMAT_MANIFEST_KEY,
                       json_string(json_dumps(manifest, JSON_COMPACT)));
   json_object_set_new(save->metadata, FORMAT_CHECKSUM_KEY,
-                      format_bits(format_checksum(save->metadata)));
+                      format_bits(format_checksum(&save->arena, save->metadata)));
 }
 
 static void gather_and_write(void *context) {

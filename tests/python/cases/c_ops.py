@@ -178,3 +178,24 @@ def call(name, arguments, layout=contiguous, list_length=0):
 
 def call_variant(name, variant, arguments, layout, *out):
     perform(f"lt_{name}_{variant}", *to_c(name, arguments, layout), *out)
+
+
+def through_a_saved_program(record, path):
+    """The tensors that `record` makes, from a program that is saved and then loaded as a file that
+    is not trusted."""
+    path, name = bytes(path), b"case"
+    perform("lt_capture_begin", None, c_size_t(0), None)
+    try:
+        results, count = counted(c_void_p, record())
+        program = make_tensor("lt_capture_end", results, count)
+    finally:
+        library.lt_capture_cancel()
+    names = (c_char_p * 1)(name)
+    perform("lt_program_save", path, names, ctypes.byref(program), c_size_t(1), None, None)
+    library.lt_program_release(program)
+    file = make_tensor("lt_file_open", path)
+    program = make_tensor("lt_file_program", file, name, None, 0)
+    library.lt_file_close(file)
+    perform("lt_program_run", program, None, c_size_t(0), results, count)
+    library.lt_program_release(program)
+    return [c_void_p(result) for result in results[: count.value]]

@@ -5,6 +5,8 @@ With LT_TEST_EXHAUSTIVE=1 in the environment, all dtypes do.
 """
 
 import os
+import tempfile
+from pathlib import Path
 
 import c_ops
 import elementwise_cases
@@ -17,6 +19,9 @@ from c_ops import DTYPES, OPS, contiguous, download, stepped, transposed
 from case import Draw, assert_matches, expected_results, kind_of
 
 CASES = elementwise_cases.CASES | shape_cases.CASES | reduction_cases.CASES | network_cases.CASES
+READS_VALUES = {"nonzero", "index", "index_assign", "index_put", "repeat"} | {
+    name for name in OPS if "unique" in name
+}
 EXHAUSTIVE = os.environ.get("LT_TEST_EXHAUSTIVE") == "1"
 
 
@@ -49,11 +54,31 @@ def describe(value):
     return f"{value.dtype}{list(value.shape)}" if isinstance(value, np.ndarray) else str(value)
 
 
-def check_functional(name, arguments, layout, expected):
+def results_of(name, arguments, layout, expected):
     results = c_ops.call(name, arguments, layout, list_length=len(expected))
-    results = results if isinstance(results, list) else [results]
+    return results if isinstance(results, list) else [results]
+
+
+def check_results(results, name, arguments, expected):
     for result, reference in zip(results, expected, strict=True):
         assert_matches(download(result), reference, CASES[name].accuracy, arguments)
+
+
+def check_functional(name, arguments, layout, expected):
+    check_results(results_of(name, arguments, layout, expected), name, arguments, expected)
+
+
+def check_saved(name, arguments, layout, expected):
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            results = c_ops.through_a_saved_program(
+                lambda: results_of(name, arguments, layout, expected), Path(folder, "case.lt")
+            )
+        except c_ops.LibraryError as error:
+            if name in READS_VALUES and "being captured" in str(error):
+                return
+            raise
+    check_results(results, name, arguments, expected)
 
 
 def check_out(name, arguments, layout, expected):
@@ -101,6 +126,8 @@ def test_op_agrees_with_its_reference(name, dtype):
     for number, (arguments, layout) in enumerate(trials(name, dtype)):
         expected = expected_results(CASES[name], arguments, dtype)
         checks = [check_functional]
+        if number == 0 or EXHAUSTIVE:
+            checks.append(check_saved)
         if number == 0 and "out" in OPS[name].variants:
             checks.append(check_out)
         if number == 0 and "inplace" in OPS[name].variants and fits_in_place(arguments, *expected):

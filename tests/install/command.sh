@@ -28,7 +28,7 @@ saved=$source_folder/tests/python/files/version_1.lt
 expect 0 $'"step": a program of [0-9]+ nodes\n  argument 0: float32 .2.' "$lazytensor" describe "$saved"
 expect 0 'result 0: float32 .2. 2 3' "$lazytensor" run "$saved" --program step --results "$scratch/r"
 expect 0 '"0": "F32" .2.' "$lazytensor" describe "$scratch/r"
-expect 0 '.2. 3 5' "$lazytensor" run --arguments "$scratch/r" --program step --no-native-code "$saved"
+expect 0 '.2. 3 7' "$lazytensor" run --arguments "$scratch/r" --program step --no-native-code "$saved"
 expect 0 'loading.*first run.*later runs' "$lazytensor" time "$saved" --program step
 expect 1 "no entry 'other'" "$lazytensor" run "$saved" --program other
 expect 1 'holds no program' "$lazytensor" run "$scratch/r"

@@ -47,7 +47,8 @@ def examples(language=None):
 
 
 @pytest.mark.parametrize("code", examples("python"))
-def test_python_example_runs(code, run_python):
+def test_python_example_runs(code, run_python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     run_python(code)
 
 

@@ -1,5 +1,8 @@
 """The package is a good guest in a Python process."""
 
+import os
+
+import numpy as np
 import pytest
 
 USE_LAZYTENSOR = """
@@ -70,6 +73,29 @@ def test_forking_while_another_thread_computes_hangs_nobody(run_python):
         thread.join()
     """
     run_python(script, LT_DEVICE="cpu")
+
+
+def test_exits_at_random_moments_of_three_threads_compiles_end_cleanly(run_python):
+    script = """
+        import itertools, sys, threading, time
+        import lazytensor as lt
+
+        def keep_compiling(x):
+            for number in numbers:
+                y = x
+                for bit in bin(number)[3:]:
+                    y = y + x if bit == "1" else x - y
+                y.tolist()
+
+        numbers = itertools.count(2)
+        for _ in range(3):
+            threading.Thread(target=lambda: keep_compiling(lt.ones(2)), daemon=True).start()
+        time.sleep(float(sys.argv[1]))
+        sys.exit(42)
+    """
+    count = 1000 if os.environ.get("LT_TEST_EXHAUSTIVE") == "1" else 3
+    for delay in np.random.default_rng(0).uniform(0, 0.15, count):
+        run_python(script, str(delay), status=42, LT_CACHE_DIR="off")
 
 
 @pytest.mark.parametrize("wait", ["lt.wait()", "result.item()"])

@@ -47,6 +47,35 @@ TEST(compiles_go_on_while_the_process_exits) {
   ck_assert_int_eq(exit_code_of(child), CODE);
 }
 
+#if !IS_SANITIZED /* a leak checker would stop the threads, and count what they are in the middle  \
+                     of */
+/* Once the exit has begun, the search for a vendor's driver is refused. */
+static void *keep_compiling_to_the_end(void *unused) {
+  while (compile_new_kernel(started++)) {
+  }
+  return unused;
+}
+
+TEST(exits_at_random_moments_of_three_threads_compiles_end_cleanly) {
+  enum { LONGEST_MICROSECONDS = 150000 };
+  unsigned seed = 1;
+  for (int i = 0; i < (is_exhaustive() ? 1000 : 5); i++) {
+    useconds_t delay = (useconds_t)rand_r(&seed) % LONGEST_MICROSECONDS;
+    pid_t child = fork();
+    if (child == 0) {
+      unsetenv("ZE_ENABLE_ALT_DRIVERS");
+      lt_setting_set("LT_CACHE_DIR", "off");
+      if (!is_exhaustive() || i % 2) lt_setting_set("LT_DEVICE", "cpu");
+      for (int k = 0; k < THREADS; k++)
+        pthread_create(&threads[k], NULL, keep_compiling_to_the_end, NULL);
+      usleep(delay);
+      exit(CODE);
+    }
+    ck_assert_msg(exit_code_of(child) == CODE, "exit %d, after %u us", i, delay);
+  }
+}
+#endif
+
 static void *look_for_a_gpu(void *unused) {
   lt_device_get("gpu");
   _exit(3);

@@ -48,6 +48,7 @@ extern "C" {
 typedef struct lt_tensor lt_tensor;
 typedef struct lt_device lt_device;
 typedef struct lt_program lt_program;
+typedef struct lt_pullback lt_pullback;
 typedef struct lt_quantized lt_quantized;
 typedef struct lt_file lt_file;
 
@@ -285,7 +286,8 @@ LT_API void lt_capture_cancel(void);
 /* Starts the program, and fills `results` with new tensors. It fails with LT_ERROR_MISMATCH, having
  * done nothing, unless the arguments are like those of the capture: in dtype, shape and device, in
  * how they share storage, in layout where that matters, and for a weak scalar in value. Many
- * threads may run one program. Inside another capture, it fails with LT_ERROR_STATE. */
+ * threads may run one program. Inside another capture it becomes a part of that, and gradients go
+ * through it. */
 LT_API lt_status lt_program_run(lt_program *program, lt_tensor *const *arguments,
                                 size_t argument_count, lt_tensor **results, size_t result_count);
 
@@ -296,8 +298,92 @@ LT_API lt_dtype lt_program_argument(const lt_program *program, size_t index, con
 LT_API lt_dtype lt_program_result(const lt_program *program, size_t index, const int64_t **shape,
                                   size_t *rank);
 
+/* Frees the record of a program's ops, some 250 bytes for each. A run that is captured or
+ * differentiated then fails with LT_ERROR_STATE. No other thread may be running it. */
+LT_API void lt_program_trim(lt_program *program);
+
 /* NULL is fine. */
 LT_API void lt_program_release(lt_program *program);
+
+/* Gradients, in reverse mode, of whatever this thread records between a beginning and an end.
+ *
+ *   lt_tensor *w, *gradient;
+ *   lt_grad_begin(&weight, 1, &w);
+ *   lt_tensor *loss = lt_mean(lt_square(lt_matmul(x, w)), NULL, 0, false);
+ *   lt_gradients(loss, &gradient, 1);
+ *
+ * Gradients are lazy tensors like any others. Beginnings nest, for higher derivatives, and may be
+ * inside a capture or around a program's run. Ties, singular points and complex numbers are as in
+ * PyTorch. Nothing flows through integers, or through values that the host reads. */
+
+/* Fills `stand_ins` with copies of `count` float or complex tensors, for the function to use. */
+LT_API lt_status lt_grad_begin(lt_tensor *const *arguments, size_t count, lt_tensor **stand_ins);
+
+/* Ends the latest beginning, even on failure, and gives the gradient of a 0-d float `loss` for each
+ * of its arguments. That of an argument that the loss does not depend on is zeros. */
+LT_API lt_status lt_gradients(lt_tensor *loss, lt_tensor **gradients, size_t count);
+
+/* The general form of that. It ends the latest beginning, even on failure. While a pullback lives,
+ * computing its results also stores what its gradients will need. */
+LT_API lt_pullback *lt_grad_end(lt_tensor *const *results, size_t count);
+
+/* From a cotangent for each result, of its shape or a weak scalar, gives a gradient for each
+ * argument: a vector-Jacobian product. It may be run many times, and on any thread. */
+LT_API lt_status lt_pullback_run(const lt_pullback *pullback, lt_tensor *const *cotangents,
+                                 size_t cotangent_count, lt_tensor **gradients,
+                                 size_t gradient_count);
+
+/* NULL is fine. */
+LT_API void lt_pullback_release(lt_pullback *pullback);
+
+/* The gradients compute again what is recorded between these two, and do not keep it. Of nested
+ * pairs only the outermost counts. Where no gradient is being taken they do nothing. */
+LT_API void lt_checkpoint_begin(void);
+LT_API void lt_checkpoint_end(void);
+
+/* Ops of the host's own. */
+
+/* In C order. `data` is NULL if there are no elements. */
+typedef struct lt_host_array {
+  void *data;
+  lt_dtype dtype;
+  const int64_t *shape;
+  size_t rank;
+} lt_host_array;
+
+/* Fills in all of the outputs. It must not write to the inputs, or call the library. */
+typedef lt_status (*lt_host_function)(void *context, const lt_host_array *inputs,
+                                      const lt_host_array *outputs);
+
+/* `values` are the op's inputs, then what it saved, and then its outputs. From a cotangent for each
+ * output, it records a gradient for each input, or leaves that NULL for zeros. The library releases
+ * the gradients. The rule fails if it returns an error or leaves one set. */
+typedef lt_status (*lt_gradient_rule)(void *context, lt_tensor *const *values,
+                                      lt_tensor *const *cotangents, lt_tensor **gradients);
+
+typedef struct lt_custom_op {
+  size_t size;               /* of this struct; the caller sets it */
+  const char *name;          /* for messages and counters; it is copied */
+  lt_host_function compute;  /* for lt_host_step */
+  lt_gradient_rule gradient; /* if NULL, a gradient through the op is an error */
+  void *context;
+  /* If not NULL, it runs once for each call that is given this struct, even one that fails, on some
+   * thread, when no program or pullback needs the context. */
+  void (*release)(void *context);
+} lt_custom_op;
+
+/* Fills `results` with copies of `count` outputs, whose gradient is the op's rule and goes to
+ * `inputs` alone. */
+LT_API lt_status lt_custom_gradient(const lt_custom_op *op, lt_tensor *const *inputs,
+                                    size_t input_count, lt_tensor *const *saved, size_t saved_count,
+                                    lt_tensor *const *outputs, size_t count, lt_tensor **results);
+
+/* Computes the inputs, waits, and has the op's function fill `count` results, whose dtypes and
+ * shapes are those of `like`. That counts as fallback::<name>. During a capture it only records:
+ * each run of the program then calls the function, on the thread that runs it. Such a program is
+ * recorded again on each run, and cannot be saved. */
+LT_API lt_status lt_host_step(const lt_custom_op *op, lt_tensor *const *inputs, size_t input_count,
+                              lt_tensor *const *like, size_t count, lt_tensor **results);
 
 /* Devices. They live as long as the process, and are never released. */
 
@@ -597,6 +683,12 @@ typedef enum lt_combine {
   LT_COMBINE_MINIMUM = 3
 } lt_combine;
 
+typedef enum lt_fft_norm {
+  LT_FFT_NORM_BACKWARD = 0,
+  LT_FFT_NORM_ORTHO = 1,
+  LT_FFT_NORM_FORWARD = 2
+} lt_fft_norm;
+
 typedef enum lt_interpolation {
   LT_INTERPOLATION_NEAREST = 0,
   LT_INTERPOLATION_NEAREST_EXACT = 1,
@@ -608,6 +700,17 @@ typedef enum lt_loss_reduction {
   LT_LOSS_REDUCTION_MEAN = 1,
   LT_LOSS_REDUCTION_SUM = 2
 } lt_loss_reduction;
+
+typedef enum lt_norm_kind {
+  LT_NORM_KIND_FROBENIUS = 0,
+  LT_NORM_KIND_NUCLEAR = 1,
+  LT_NORM_KIND_MAX_SINGULAR = 2,
+  LT_NORM_KIND_MIN_SINGULAR = 3,
+  LT_NORM_KIND_MAX_COLUMN = 4,
+  LT_NORM_KIND_MIN_COLUMN = 5,
+  LT_NORM_KIND_MAX_ROW = 6,
+  LT_NORM_KIND_MIN_ROW = 7
+} lt_norm_kind;
 
 typedef enum lt_pad_mode {
   LT_PAD_MODE_CONSTANT = 0,
@@ -679,6 +782,9 @@ LT_API lt_status lt_meshgrid(lt_tensor *const *tensors, size_t count, bool carte
 
 /* The value of `x` in row-major storage of its own. */
 LT_API lt_tensor *lt_copy(lt_tensor *x);
+
+/* A copy through which no gradient flows. */
+LT_API lt_tensor *lt_stop_gradient(lt_tensor *x);
 
 /* A copy in another dtype. Complex to real drops the imaginary part; floats truncate. */
 LT_API lt_tensor *lt_astype(lt_tensor *x, lt_dtype dtype);
@@ -1403,6 +1509,99 @@ LT_API lt_status lt_einsum_out(const char *equation, lt_tensor *const *tensors, 
 /* x @ weight.T + bias. May be NULL: `bias`. */
 LT_API lt_tensor *lt_linear(lt_tensor *x, lt_tensor *weight, lt_tensor *bias);
 LT_API lt_status lt_linear_out(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, lt_tensor *out);
+
+/* ---- Linear algebra on the last two axes, with any batch before them ---- */
+
+/* The cross product along an axis of extent 3. Takes integer, float, complex. */
+LT_API lt_tensor *lt_linalg_cross(lt_tensor *a, lt_tensor *b, int64_t axis);
+
+/* The sum of diagonal `offset`, in the same dtype as sum. */
+LT_API lt_tensor *lt_linalg_trace(lt_tensor *x, int64_t offset, lt_dtype dtype);
+
+/* x multiplied by itself. A negative power is that of the inverse. Takes integer, float,
+ * complex. */
+LT_API lt_tensor *lt_linalg_matrix_power(lt_tensor *x, int64_t power);
+
+/* sum(abs(x) ** order) ** (1 / order) over the axes. An infinite order gives the largest or least
+ * magnitude, and 0 counts the elements that are not zero. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_vector_norm(lt_tensor *x, double order, const int64_t *axes,
+                                        size_t axes_count, bool keepdims);
+
+/* The Frobenius norm; the sum, the largest or the least of the singular values; or the largest or
+ * least sum of the magnitudes in a column or a row. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_matrix_norm(lt_tensor *x, lt_norm_kind kind, bool keepdims);
+
+/* ---- Decompositions and solvers, which are host steps on LAPACK, and so sync ---- */
+
+/* The x of a @ x = b, where b is one vector or else matrices. A singular `a` is an error. Takes
+ * float, complex. */
+LT_API lt_tensor *lt_linalg_solve(lt_tensor *a, lt_tensor *b);
+
+/* The inverse. A singular matrix is an error. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_inv(lt_tensor *x);
+
+/* The determinant. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_det(lt_tensor *x);
+
+/* The sign of the determinant, and the logarithm of its magnitude. Takes float, complex. */
+LT_API lt_status lt_linalg_slogdet(lt_tensor *x, lt_tensor **sign, lt_tensor **logabsdet);
+
+/* The lower L of x = L @ conj(L).T, or its adjoint. It reads that triangle of `x`, which must be
+ * positive definite. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_cholesky(lt_tensor *x, bool upper);
+
+/* x = q @ r, with orthonormal columns in q, which is square if `complete`. Takes float, complex. */
+LT_API lt_status lt_linalg_qr(lt_tensor *x, bool complete, lt_tensor **q, lt_tensor **r);
+
+/* The ascending eigenvalues of a Hermitian matrix, given by its lower triangle, and its
+ * eigenvectors as columns. A matrix that is not finite is an error, here and below. Takes float,
+ * complex. */
+LT_API lt_status lt_linalg_eigh(lt_tensor *x, lt_tensor **values, lt_tensor **vectors);
+
+/* Those eigenvalues alone. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_eigvalsh(lt_tensor *x);
+
+/* The eigenvalues and unit eigenvectors of any square matrix, as complex numbers. No gradient.
+ * Takes float, complex. */
+LT_API lt_status lt_linalg_eig(lt_tensor *x, lt_tensor **values, lt_tensor **vectors);
+
+/* Those eigenvalues alone. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_eigvals(lt_tensor *x);
+
+/* x = u @ diag(s) @ vh, with s descending. With `full_matrices`, u and vh are square. Takes float,
+ * complex. */
+LT_API lt_status lt_linalg_svd(lt_tensor *x, bool full_matrices, lt_tensor **u, lt_tensor **s,
+                               lt_tensor **vh);
+
+/* The singular values alone. Takes float, complex. */
+LT_API lt_tensor *lt_linalg_svdvals(lt_tensor *x);
+
+/* The pseudo-inverse, without the singular values up to `rtol` times the largest. The default is
+ * the longer side times the dtype's epsilon. Takes float, complex. May be NULL: `rtol`. */
+LT_API lt_tensor *lt_linalg_pinv(lt_tensor *x, lt_tensor *rtol);
+
+/* How many singular values pinv would keep. Takes float, complex. May be NULL: `rtol`. */
+LT_API lt_tensor *lt_linalg_matrix_rank(lt_tensor *x, lt_tensor *rtol);
+
+/* ---- Fourier transforms, of any length. `sizes`, if not NULL, first cut or pad the axes ---- */
+
+/* The discrete Fourier transform along the axes. `norm` says which direction divides by the size,
+ * or that both divide by its root. */
+LT_API lt_tensor *lt_fftn(lt_tensor *x, const int64_t *sizes, size_t sizes_count,
+                          const int64_t *axes, size_t axes_count, lt_fft_norm norm);
+
+/* The inverse of fftn. */
+LT_API lt_tensor *lt_ifftn(lt_tensor *x, const int64_t *sizes, size_t sizes_count,
+                           const int64_t *axes, size_t axes_count, lt_fft_norm norm);
+
+/* The transform of a real `x`, with the first n / 2 + 1 frequencies of the last of the axes. Takes
+ * bool, integer, float. */
+LT_API lt_tensor *lt_rfftn(lt_tensor *x, const int64_t *sizes, size_t sizes_count,
+                           const int64_t *axes, size_t axes_count, lt_fft_norm norm);
+
+/* The inverse of rfftn. `sizes` are the result's: by default the last is even. */
+LT_API lt_tensor *lt_irfftn(lt_tensor *x, const int64_t *sizes, size_t sizes_count,
+                            const int64_t *axes, size_t axes_count, lt_fft_norm norm);
 
 /* ---- Activations ---- */
 

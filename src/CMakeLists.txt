@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     api/*.c executor/*.c files/*.c graph/*.c metrics/*.c ops/*.c runtime/*.c)
+     api/*.c executor/*.c files/*.c gradient/*.c graph/*.c metrics/*.c ops/*.c runtime/*.c)
 add_library(lt_objects OBJECT ${sources})
 target_link_libraries(lt_objects PUBLIC lt_lowering lt_cache lt_ir lt_support ${LT_JANSSON_LIBRARY})
 target_compile_definitions(lt_objects PRIVATE LT_VERSION="${PROJECT_VERSION}")

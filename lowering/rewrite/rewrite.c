@@ -9,6 +9,7 @@ static const struct {
   Graph (*run)(Arena *arena, const Graph *graph);
   bool is_for_cpu; /* it serves only the CPU's schedules */
 } passes[] = {
+    {"views", rewrite_views},
     {"common subexpressions", rewrite_common_subexpressions},
     {"concatenations", rewrite_concatenations},
     {"layouts", rewrite_layouts, .is_for_cpu = true},

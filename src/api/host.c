@@ -5,7 +5,7 @@
 #include "executor/executor.h"
 #include "graph/scope.h"
 #include "graph/shape.h"
-#include "ops/op.h"
+#include "ops/rule.h"
 #include "runtime/transfer.h"
 
 #include <inttypes.h>
@@ -244,6 +244,11 @@ static Buffer *move_values(lt_tensor *tensor, lt_device *device) {
   return buffer;
 }
 
+static GRADIENT_RULE(pull_move) {
+  gradients[0] = lt_to_device(cotangents[0], values[0]->device);
+  return rule_status(gradients, 1);
+}
+
 lt_tensor *lt_to_device(lt_tensor *tensor, lt_device *device) {
   TRACK_OP(to_device, tensor);
   if (!device && !(device = device_default())) return NULL;
@@ -252,6 +257,7 @@ lt_tensor *lt_to_device(lt_tensor *tensor, lt_device *device) {
   Buffer *buffer = tensor->size ? move_values(tensor, device) : NULL;
   if (tensor->size && !buffer) return NULL;
   op_use_device(device);
-  return op_return(scope_adopt(
-      from_buffer(buffer, tensor->dtype, tensor->layout.shape, tensor->layout.rank, device)));
+  lt_tensor *moved = scope_adopt(
+      from_buffer(buffer, tensor->dtype, tensor->layout.shape, tensor->layout.rank, device));
+  return op_return(rule_attach(moved, (Rule){pull_move, .is_firm = true}, 1, TENSORS(tensor)));
 }

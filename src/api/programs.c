@@ -57,8 +57,7 @@ static lt_status run(const lt_program *program, lt_tensor *const *arguments, siz
     return error_set(LT_ERROR_ARGUMENT, "the list for the results is NULL");
   Thread *thread = thread_get();
   if (!thread) return error_status();
-  if (thread->capture) return error_set(LT_ERROR_STATE, "a program cannot run inside a capture");
-  if (program_check(program, arguments) != LT_OK) return LT_ERROR_MISMATCH;
+  if (program_check(program, arguments) != LT_OK) return error_status();
   counter_add(&runs, 1);
   return adopt_all(program_run(program, thread, arguments, results), results, result_count);
 }
@@ -91,6 +90,12 @@ lt_dtype lt_program_result(const lt_program *program, size_t index, const int64_
                            size_t *rank) {
   bool exists = program && index < (size_t)program->result_count;
   return describe(exists ? &program->results[index].form : NULL, shape, rank);
+}
+
+void lt_program_trim(lt_program *program) {
+  if (!program || program->has_host_steps) return;
+  trace_free(program->trace);
+  program->trace = NULL;
 }
 
 void lt_program_release(lt_program *program) {

@@ -24,7 +24,8 @@ static size_t keep_tips(Node **nodes, size_t count) {
 void cut_consider(Thread *thread, int64_t size) {
   static Counter cuts = {"GraphCuts"};
   Growth *growth = &thread->growth;
-  if (thread->capture) return;
+  /* A cut would store all that a tape or a pullback holds. */
+  if (thread->tape || thread->sweeps) return;
   bool is_due = growth->is_cut_due && growth_reaches_cut(growth, thread->op, size);
   if (!is_due && !growth_is_weighing_due(growth)) return;
 

@@ -1,11 +1,15 @@
 /* A captured function, ready to run.
  *
  * A run numbers its values: first what each source held before it, then the plan's outputs, and
- * then the constants. */
+ * then the constants.
+ *
+ * It is recorded again from its trace, in place of a run of its plan, inside a capture, where its
+ * gradient may be wanted, and if it has host steps. */
 #pragma once
 
 #include "executor/plan_cache.h"
-#include "graph/tensor.h"
+#include "graph/capture.h"
+#include "graph/trace.h"
 
 /* What a tensor is like, apart from its storage. */
 typedef struct Form {
@@ -59,6 +63,10 @@ struct lt_program {
   int32_t *values; /* of an input or an output */
   RandomKey *random_keys;
   int32_t node_count, random_key_count;
+
+  Trace *trace; /* whose results are the outputs; NULL once it is trimmed */
+  bool has_host_steps;
+  bool is_loaded; /* from a file, which keeps no gradient rules */
 };
 
 /* Starts a capture, and fills `stand_ins` with new handles that are in no scope. */
@@ -87,6 +95,21 @@ lt_status program_run(const lt_program *program, Thread *thread, lt_tensor *cons
 
 void program_free(lt_program *program);
 
+/* Its attribute is then the index of its source. */
+static inline bool program_is_stand_in(const lt_program *program, const Node *node) {
+  return node_prim(node) == PRIM_INPUT && node->verdict == &verdict_captured &&
+         node->attribute < (uint64_t)program->source_count;
+}
+
+/* Whether a run on these arguments has to be recorded. */
+bool program_must_inline(const lt_program *program, const Thread *thread,
+                         lt_tensor *const *arguments);
+
+/* Records the program from the values of its sources, and puts its outputs after them. */
+lt_status program_inline(const lt_program *program, Thread *thread, Node **values);
+
+/* During a capture this is a shadow, and NULL on failure. Only its first use there can fail. */
 static inline Storage *program_storage(const Source *source, lt_tensor *const *arguments) {
-  return source->held ? source->held : arguments[source->argument]->storage;
+  return capture_redirect(thread_current,
+                          source->held ? source->held : arguments[source->argument]->storage);
 }

@@ -143,13 +143,9 @@ static void describe_results(Maker *maker, lt_tensor *const *tensors) {
     if (maker->roots[program->source_count + i]) tensors[i]->storage->mark = NULL;
 }
 
-static bool is_stand_in(const Node *node) {
-  return node->verdict == &verdict_captured && node_prim(node) == PRIM_INPUT;
-}
-
 /* The number of a value that is there before the run. */
 static int32_t number_given(lt_program *program, Node *node) {
-  if (is_stand_in(node) && node->attribute < (uint64_t)program->source_count) {
+  if (program_is_stand_in(program, node)) {
     program->sources[node->attribute].is_read = true;
     return (int32_t)node->attribute;
   }
@@ -172,6 +168,11 @@ static void number_nodes(Maker *maker) {
   }
 }
 
+static int32_t *value_of_root(lt_program *program, int32_t root) {
+  return root < program->source_count ? &program->sources[root].written
+                                      : &program->results[root - program->source_count].value;
+}
+
 /* The old value of a source that is written can be given up, unless it is handed on as it is. */
 static void number_roots(Maker *maker) {
   lt_program *program = maker->program;
@@ -185,10 +186,7 @@ static void number_roots(Maker *maker) {
     int32_t value = node_is_pending(root) ? program->values[flat_index(flat, root)]
                                           : number_given(program, root);
     if (value < program->source_count) program->sources[value].is_donated = false;
-    if (i < program->source_count)
-      program->sources[i].written = value;
-    else
-      program->results[i - program->source_count].value = value;
+    *value_of_root(program, i) = value;
   }
   for (int32_t i = 0; i < program->source_count; i++)
     if (program->sources[i].is_donated)
@@ -251,6 +249,29 @@ static lt_status compile(Maker *maker) {
   return LT_OK;
 }
 
+/* Each root is an output, as no plan is made. */
+static void number_without_plan(Maker *maker) {
+  lt_program *program = maker->program;
+  for (int32_t i = 0; i < program->source_count + program->result_count; i++) {
+    if (!maker->roots[i]) continue;
+    *value_of_root(program, i) = program->source_count + program->output_count++;
+  }
+}
+
+static lt_status keep_trace(Maker *maker, Tape *tape) {
+  lt_program *program = maker->program;
+  Node **outputs = memory_resize(NULL, (size_t)program->output_count, sizeof *outputs);
+  bool is_good = outputs;
+  for (int32_t i = 0; is_good && i < program->source_count + program->result_count; i++) {
+    int32_t output = *value_of_root(program, i) - program->source_count;
+    if (output >= 0 && output < program->output_count)
+      is_good = tape_enter(tape, outputs[output] = maker->roots[i]);
+  }
+  if (is_good) program->trace = trace_for_replay(tape, outputs, program->output_count);
+  memory_free(outputs);
+  return program->trace ? LT_OK : error_status();
+}
+
 static lt_status fill(Maker *maker, lt_tensor *const *results, size_t count) {
   lt_program *program = maker->program;
   Capture *capture = maker->capture;
@@ -266,7 +287,12 @@ static lt_status fill(Maker *maker, lt_tensor *const *results, size_t count) {
   if (!program->sources || !program->results || !maker->roots) return LT_ERROR_MEMORY;
   if (describe_sources(maker) != LT_OK) return error_status();
   describe_results(maker, results);
-  return compile(maker);
+  program->has_host_steps = capture->has_host_steps;
+  if (program->has_host_steps)
+    number_without_plan(maker);
+  else if (compile(maker) != LT_OK)
+    return error_status();
+  return keep_trace(maker, thread_current->tape);
 }
 
 lt_program *program_make(Thread *thread, lt_tensor *const *results, size_t count,
@@ -289,6 +315,7 @@ void program_free(lt_program *program) {
   for (int32_t i = 0; i < program->node_count; i++)
     check_site_release(program->sites[i]);
   compiled_release(program->compiled);
+  trace_free(program->trace);
   memory_free(program->parameters);
   memory_free(program->sources);
   memory_free(program->results);

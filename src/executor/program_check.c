@@ -54,7 +54,7 @@ static lt_status check_place(const lt_program *program, lt_tensor *const *argume
       return mismatch(index, "is no longer contiguous");
     return LT_OK;
   }
-  if (tensor->storage != program_storage(source, arguments))
+  if (capture_redirect(thread_current, tensor->storage) != program_storage(source, arguments))
     return mismatch(index, "no longer shares the storage that it did");
   if (tensor->storage->node->size != source->size ||
       !same_place(&parameter->form.layout, &tensor->layout))
@@ -81,12 +81,14 @@ static lt_status check_aliases(const lt_program *program, lt_tensor *const *argu
 }
 
 lt_status program_check(const lt_program *program, lt_tensor *const *arguments) {
-  for (int32_t i = 0; i < program->parameter_count; i++) {
-    const Parameter *parameter = &program->parameters[i];
-    if (check_form(&parameter->form, arguments[i], i) != LT_OK ||
-        (parameter->source >= 0 && check_place(program, arguments, i) != LT_OK))
+  for (int32_t i = 0; i < program->parameter_count; i++)
+    if (check_form(&program->parameters[i].form, arguments[i], i) != LT_OK)
       return LT_ERROR_MISMATCH;
-  }
+  for (int32_t i = 0; thread_current->capture && i < program->source_count; i++)
+    if (!program_storage(&program->sources[i], arguments)) return error_status();
+  for (int32_t i = 0; i < program->parameter_count; i++)
+    if (program->parameters[i].source >= 0 && check_place(program, arguments, i) != LT_OK)
+      return LT_ERROR_MISMATCH;
   for (const Source *source = program->sources; source < program->sources + program->source_count;
        source++)
     if (source->held && source->held->resizes != source->resizes)

@@ -51,17 +51,23 @@ static lt_status make_own(Replay *replay, int32_t index) {
   return replay->values[index] ? LT_OK : error_status();
 }
 
-static lt_status read_sources(Replay *replay) {
+static lt_status read_sources(Replay *replay, bool reads_all) {
   const lt_program *program = replay->program;
   Node **values = replay->values;
   for (int32_t i = 0; i < program->source_count; i++) {
     const Source *source = &program->sources[i];
-    if (!source->is_read) continue;
+    if (!source->is_read && !reads_all) continue;
     lt_tensor *part = partial_argument(replay, source);
     values[i] = part ? access_read(part, NULL)
                      : node_retain(program_storage(source, replay->arguments)->node);
     if (!values[i]) return error_status();
   }
+  return LT_OK;
+}
+
+static lt_status compute_sources(Replay *replay) {
+  const lt_program *program = replay->program;
+  Node **values = replay->values;
   if (executor_evaluate(values, (size_t)program->source_count, "an argument of a program") != LT_OK)
     return error_status();
   for (int32_t i = 0; i < program->source_count; i++) {
@@ -226,9 +232,13 @@ lt_status program_run(const lt_program *program, Thread *thread, lt_tensor *cons
                    .finals = nodes + value_count,
                    .results = (lt_tensor **)(nodes + node_count)};
   thread->op = "program_run";
-  bool is_ready = read_sources(&replay) == LT_OK && create_outputs(&replay) == LT_OK &&
-                  prepare_writes(&replay) == LT_OK && create_results(&replay) == LT_OK;
-  lt_status status = is_ready ? launch(&replay, thread) : error_status();
+  bool is_inlined = program_must_inline(program, thread, arguments);
+  bool is_ready =
+      read_sources(&replay, is_inlined) == LT_OK &&
+      (is_inlined ? program_inline(program, thread, nodes) == LT_OK
+                  : compute_sources(&replay) == LT_OK && create_outputs(&replay) == LT_OK) &&
+      prepare_writes(&replay) == LT_OK && create_results(&replay) == LT_OK;
+  lt_status status = !is_ready ? error_status() : is_inlined ? LT_OK : launch(&replay, thread);
   commit_writes(&replay, thread, status);
   hand_out(&replay, thread, status, results);
   for (size_t i = 0; i < node_count; i++)

@@ -2,6 +2,9 @@
 #include "graph/build.h"
 
 #include "graph/shape.h"
+#include "graph/tape.h"
+
+#include <string.h>
 
 typedef struct Recipe {
   Prim prim;
@@ -28,6 +31,11 @@ static void set_layout(Node *node, const Layout *layout) {
     node->extents[node->rank + axis] = layout->shape[axis] == 1 ? 0 : layout->strides[axis];
 }
 
+static inline Node *taped(Node *node) {
+  Tape *tape = node ? thread_current->tape : NULL;
+  return !tape || tape_record(tape, node) ? node : release_all(node, NULL, NULL);
+}
+
 static inline Node *build(const Recipe *recipe) {
   Node *const *operands = recipe->operands;
   for (int i = 0; i < prim_table[recipe->prim].operand_count; i++)
@@ -45,14 +53,14 @@ static inline Node *build(const Recipe *recipe) {
   for (int i = 0; i < PRIM_MAX_OPERANDS; i++)
     node->operands[i] = operands[i];
   node_weigh(node);
-  return node;
+  return taped(node);
 }
 
 Node *build_source(Prim prim, uint64_t bits, lt_dtype dtype, const int64_t *shape, int rank,
                    lt_device *device) {
   Node *node = node_create(prim, dtype, shape, rank, 0, device);
   if (node) node->attribute = bits;
-  return node;
+  return taped(node);
 }
 
 Node *build_iota(const Layout *layout, lt_device *device) {
@@ -62,7 +70,7 @@ Node *build_iota(const Layout *layout, lt_device *device) {
   node->source_size = 1;
   for (int axis = 0; axis < layout->rank; axis++)
     if (layout->strides[axis]) node->source_size *= layout->shape[axis];
-  return node;
+  return taped(node);
 }
 
 Node *build_elementwise(Prim prim, uint64_t attribute, lt_dtype dtype, Node *a, Node *b, Node *c) {
@@ -162,8 +170,7 @@ Node *build_broadcast(Node *x, const int64_t *shape, int rank) {
   return build_view(x, &stretched);
 }
 
-Node *build_private(Node *x) {
-  if (!x || node_prim(x) != PRIM_INPUT || !x->buffer || node_owns_buffer(x)) return x;
+static Node *copy_of(Node *x) {
   Layout dense = layout_dense(x->extents, x->rank);
   return build(&(Recipe){.prim = PRIM_VIEW,
                          .dtype = x->dtype,
@@ -171,6 +178,16 @@ Node *build_private(Node *x) {
                          .rank = x->rank,
                          .operands = {x},
                          .layout = &dense});
+}
+
+Node *build_private(Node *x) {
+  return !x || node_prim(x) != PRIM_INPUT || !x->buffer || node_owns_buffer(x) ? x : copy_of(x);
+}
+
+Node *build_boundary(Node *x) {
+  Node *copy = x ? copy_of(x) : NULL;
+  if (copy) copy->is_opaque = true;
+  return copy;
 }
 
 /* A new reference to the array of which a pending view is one contiguous run, or NULL. */
@@ -293,4 +310,30 @@ Node *build_as(const Graph *graph, const GraphNode *form, Node *operands[PRIM_MA
                          .attribute = form->attribute,
                          .layout = &layout,
                          .axes = form->axes});
+}
+
+Node *build_hollow(const Node *form) {
+  Node *node = node_create(PRIM_EMPTY, form->dtype, form->extents, form->rank, form->stride_count,
+                           form->device);
+  if (!node) return NULL;
+  memcpy(node->extents + form->rank, form->extents + form->rank,
+         form->stride_count * sizeof *form->extents);
+  node->axes = form->axes;
+  node->draw = form->draw;
+  node->source_size = form->source_size;
+  node->offset = form->offset;
+  node->attribute = form->attribute;
+  node->op = form->op;
+  node->site = check_site_retain(form->site);
+  node->is_opaque = form->is_opaque;
+  return node;
+}
+
+Node *build_again(const Node *form, Prim prim, Node *operands[PRIM_MAX_OPERANDS]) {
+  Node *node = build_hollow(form);
+  if (!node) return release_all(operands[0], operands[1], operands[2]);
+  atomic_init(&node->prim, prim);
+  memcpy(node->operands, operands, sizeof node->operands);
+  if (!prim_is_source(prim)) node_weigh(node);
+  return taped(node);
 }

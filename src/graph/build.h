@@ -21,6 +21,8 @@ Node *build_broadcast(Node *x, const int64_t *shape, int rank);
 /* The node itself, unless it is an input whose memory another library can write to. Then it is a
  * copy, so that a second storage can hold it. */
 Node *build_private(Node *x);
+/* A copy that no fold looks through, so that all that is made from it has it as an operand. */
+Node *build_boundary(Node *x);
 
 Node *build_gather(Node *x, const Layout *layout, Node *offsets);
 /* A vector. The size of `x` is a multiple of 4. */
@@ -37,3 +39,10 @@ Node *build_along(Prim prim, uint64_t attribute, unsigned axes, lt_dtype dtype,
 /* A node that is just like one of a verified graph, and not an input. Nothing is folded. */
 Node *build_as(const Graph *graph, const GraphNode *form, Node *operands[PRIM_MAX_OPERANDS],
                lt_device *device);
+
+/* A node that is like `form` in all but its value: it is a PRIM_EMPTY, and is not taped. */
+Node *build_hollow(const Node *form);
+
+/* A node that is like `form` as it was when it was a `prim`, on other operands of the same sizes.
+ */
+Node *build_again(const Node *form, Prim prim, Node *operands[PRIM_MAX_OPERANDS]);

@@ -5,8 +5,15 @@ enum { FIRST_CAPACITY = 16 };
 
 lt_status capture_start(Thread *thread) {
   static _Atomic uint64_t captures_started;
-  thread->capture = memory_allocate_zeroed(1, sizeof *thread->capture);
-  if (!thread->capture) return LT_ERROR_MEMORY;
+  Tape *tape = memory_allocate_zeroed(1, sizeof *tape);
+  thread->capture = tape ? memory_allocate_zeroed(1, sizeof *thread->capture) : NULL;
+  if (!thread->capture) {
+    memory_free(tape);
+    return LT_ERROR_MEMORY;
+  }
+  tape->is_of_capture = true;
+  thread->capture->outer_tape = thread->tape;
+  thread->tape = tape;
   thread->capture->id = ++captures_started;
   return LT_OK;
 }
@@ -15,6 +22,10 @@ Capture *capture_stop(Thread *thread) {
   Capture *capture = thread->capture;
   thread->capture = NULL;
   growth_cancel_cut(&thread->growth);
+  if (!capture) return NULL;
+  Tape *tape = thread->tape;
+  thread->tape = capture->outer_tape;
+  tape_free(tape);
   return capture;
 }
 

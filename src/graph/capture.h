@@ -7,7 +7,10 @@
  * that holds another node is a write, which each run makes to the real storage. */
 #pragma once
 
-#include "graph/tensor.h"
+#include "graph/tape.h"
+
+/* The attribute of a placeholder that is no stand-in. */
+#define CAPTURE_NO_BINDING UINT64_MAX
 
 /* One storage that the function is given, or finds for itself. */
 typedef struct Binding {
@@ -27,6 +30,8 @@ typedef struct Capture {
   int32_t draws;                /* of random keys */
   struct Parameter *parameters; /* the executor's: one block */
   size_t parameter_count;
+  bool has_host_steps;
+  Tape *outer_tape; /* the thread's, which waits until the capture ends */
 } Capture;
 
 lt_status capture_start(Thread *thread);

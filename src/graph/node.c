@@ -30,6 +30,7 @@ void node_thaw(void) {
 }
 
 Node *node_operand(const Node *node, int index) {
+  if (node->is_opaque) return NULL;
   lock_acquire(&claim_lock);
   bool is_open = node_visit(node) < atomic_load_explicit(&first_frozen, memory_order_acquire) &&
                  !atomic_load_explicit(&node->is_claimed, memory_order_acquire);
@@ -85,14 +86,14 @@ Node *node_create(Prim prim, lt_dtype dtype, const int64_t *shape, int rank, int
   node->site = NULL;
   node->weight = 1;
   node->axes = 0;
-  node->draw = node->verdict_index = 0;
+  node->draw = node->verdict_index = node->tape_place = 0;
   node->source_size = node->offset = 0;
   atomic_init(&node->visit, 0);
   node->attribute = 0;
   node->operands[0] = node->operands[1] = node->operands[2] = NULL;
   node->buffer = NULL;
   node->verdict = NULL;
-  node->was_computed = false;
+  node->was_computed = node->is_opaque = false;
   atomic_init(&node->is_claimed, false);
   thread->uses_float64 |= dtype == LT_FLOAT64 && prim != PRIM_INPUT;
   int64_t size = 1;

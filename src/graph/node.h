@@ -35,6 +35,10 @@ typedef struct Node {
   Verdict *verdict; /* NULL for a value that is known to be good */
   int32_t verdict_index;
 
+  /* These two are set by the thread that makes the node, before another can see it. */
+  int32_t tape_place; /* see tape_find */
+  bool is_opaque;     /* see build_boundary */
+
   /* The executor's, under node_lock. */
   bool was_computed; /* by some run that did not store it */
   atomic_bool is_claimed;
@@ -73,7 +77,7 @@ void node_announce_claims(void);
  */
 bool node_await_claim(const Node *node, int64_t deadline);
 
-/* A new reference to an operand, or NULL if the node is computed or about to be. */
+/* A new reference to an operand, or NULL if the node is opaque, computed or about to be. */
 Node *node_operand(const Node *node, int index);
 
 /* With no operands, attribute or buffer yet, and room for strides. The shape has been checked. */

@@ -25,6 +25,7 @@ static void destroy_thread(void *argument) {
   list_remove(&thread->in_process);
   lock_release(&threads_lock);
   capture_free(capture_stop(thread));
+  tape_free(thread->tape);
   while (thread->scope)
     scope_end(thread);
   verdict_release(thread->verdict);

@@ -51,6 +51,8 @@ typedef struct Thread {
   Spares spare_nodes, spare_tensors;
 
   struct Capture *capture;
+  struct Tape *tape;       /* NULL unless it differentiates or captures */
+  int sweeps;              /* pullbacks that it is running */
   struct Verdict *verdict; /* of the latest run with checks, until a wait or the next such run */
   struct Verdict *faulty;  /* an earlier one with a fault, for lt_wait to report */
   Labels labels;

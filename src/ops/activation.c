@@ -1,22 +1,43 @@
 /* Activation functions, with PyTorch's definitions. */
-#include "ops/formula.h"
+#include "ops/rule.h"
+
+static lt_tensor *logistic_slope(SlopePoint at) {
+  return lt_multiply(at.cotangent, lt_multiply(at.y, lt_subtract(literal(1), at.y)));
+}
 
 static lt_tensor *logistic(lt_tensor *x) {
-  return lt_reciprocal(lt_add(literal(1), lt_exp(lt_negative(x))));
+  lt_tensor *y = lt_reciprocal(lt_add(literal(1), lt_exp(lt_negative(x))));
+  return rule_attach_slope(y, x, logistic_slope, 0);
+}
+
+static lt_tensor *smooth_relu_slope(SlopePoint at) {
+  return lt_multiply(at.cotangent, logistic(at.x));
 }
 
 /* log(1 + exp(x)), without overflow. */
 static lt_tensor *smooth_relu(lt_tensor *x) {
-  return lt_add(lt_maximum(x, literal(0)), lt_log1p(lt_exp(lt_negative(lt_abs(x)))));
+  lt_tensor *y = lt_add(lt_maximum(x, literal(0)), lt_log1p(lt_exp(lt_negative(lt_abs(x)))));
+  return rule_attach_slope(y, x, smooth_relu_slope, 0);
+}
+
+static lt_tensor *hard_logistic_slope(SlopePoint at) {
+  return lt_where(lt_less(lt_abs(at.x), literal(3)), lt_multiply(at.cotangent, literal(1.0 / 6)),
+                  literal(0));
 }
 
 static lt_tensor *hard_logistic(lt_tensor *x) {
-  return lt_multiply(lt_minimum(lt_relu(lt_add(x, literal(3))), literal(6)), literal(1.0 / 6));
+  lt_tensor *clipped = lt_minimum(lt_relu(lt_add(x, literal(3))), literal(6));
+  return rule_attach_slope(lt_multiply(clipped, literal(1.0 / 6)), x, hard_logistic_slope, 0);
+}
+
+static lt_tensor *relu_slope(SlopePoint at) {
+  return lt_where(lt_less_equal(at.y, literal(0)), literal(0), at.cotangent);
 }
 
 lt_tensor *lt_relu(lt_tensor *x) {
   TRACK_OP(relu, x);
-  return check_kind(x->dtype, KINDS_REAL) ? op_return(lt_maximum(x, literal(0))) : NULL;
+  if (!check_kind(x->dtype, KINDS_REAL)) return NULL;
+  return op_return(rule_attach_slope(lt_maximum(x, literal(0)), x, relu_slope, 0));
 }
 
 lt_tensor *lt_leaky_relu(lt_tensor *x, double slope) {
@@ -25,26 +46,48 @@ lt_tensor *lt_leaky_relu(lt_tensor *x, double slope) {
   return op_return(converted(lt_where(lt_greater(wide, literal(0)), wide, below), x->dtype));
 }
 
+static lt_tensor *elu_slope(SlopePoint at) {
+  lt_tensor *is_above = lt_greater(at.x, literal(0));
+  lt_tensor *below =
+      lt_multiply(lt_exp(lt_where(is_above, literal(0), at.x)), given_float(at.parameter));
+  return lt_where(is_above, at.cotangent, lt_multiply(at.cotangent, below));
+}
+
 lt_tensor *lt_elu(lt_tensor *x, double alpha) {
   TRACK_OP(elu, x);
   lt_tensor *wide = widened_float(x), *below = lt_multiply(lt_expm1(wide), given_float(alpha));
-  return op_return(converted(lt_where(lt_greater(wide, literal(0)), wide, below), x->dtype));
+  lt_tensor *result = lt_where(lt_greater(wide, literal(0)), wide, below);
+  return op_return(converted(rule_attach_slope(result, wide, elu_slope, alpha), x->dtype));
 }
 
-/* The approximation of erf(x / sqrt(2)) by a tanh. */
-static lt_tensor *approximate_erf(lt_tensor *x) {
-  const double slope = M_2_SQRTPI * M_SQRT1_2, cubic = 0.044715;
-  lt_tensor *factor = lt_add(lt_multiply(lt_square(x), literal(slope * cubic)), literal(slope));
-  return lt_tanh(lt_multiply(x, factor));
+/* The approximation of erf(x / sqrt(2)) is tanh(GELU_SLOPE * (x + GELU_CUBIC * x^3)). */
+static const double GELU_SLOPE = M_2_SQRTPI * M_SQRT1_2, GELU_CUBIC = 0.044715;
+
+static lt_tensor *gelu_quadratic(lt_tensor *x, double factor) {
+  return lt_add(lt_multiply(lt_square(x), literal(factor * GELU_SLOPE * GELU_CUBIC)),
+                literal(GELU_SLOPE));
+}
+
+static lt_tensor *gelu_odd_part(lt_tensor *x, bool approximate) {
+  return approximate ? lt_tanh(lt_multiply(x, gelu_quadratic(x, 1)))
+                     : lt_erf(lt_multiply(x, literal(M_SQRT1_2)));
+}
+
+static lt_tensor *gelu_slope(SlopePoint at) {
+  lt_tensor *odd = gelu_odd_part(at.x, at.parameter != 0);
+  lt_tensor *rise =
+      at.parameter != 0
+          ? lt_multiply(lt_subtract(literal(1), lt_square(odd)), gelu_quadratic(at.x, 3))
+          : lt_multiply(lt_exp(lt_multiply(lt_square(at.x), literal(-0.5))), literal(GELU_SLOPE));
+  lt_tensor *twice = lt_add(lt_add(odd, literal(1)), lt_multiply(at.x, rise));
+  return lt_multiply(at.cotangent, lt_multiply(twice, literal(0.5)));
 }
 
 lt_tensor *lt_gelu(lt_tensor *x, bool approximate) {
   TRACK_OP(gelu, x);
-  lt_tensor *wide = widened_float(x);
-  lt_tensor *odd =
-      approximate ? approximate_erf(wide) : lt_erf(lt_multiply(wide, literal(M_SQRT1_2)));
+  lt_tensor *wide = widened_float(x), *odd = gelu_odd_part(wide, approximate);
   lt_tensor *result = lt_multiply(lt_multiply(wide, literal(0.5)), lt_add(odd, literal(1)));
-  return op_return(converted(result, x->dtype));
+  return op_return(converted(rule_attach_slope(result, wide, gelu_slope, approximate), x->dtype));
 }
 
 lt_tensor *lt_sigmoid(lt_tensor *x) {
@@ -59,11 +102,17 @@ lt_tensor *lt_log_sigmoid(lt_tensor *x) {
   return op_return(converted(lt_negative(smooth_relu(lt_negative(widened_float(x)))), x->dtype));
 }
 
+static lt_tensor *silu_slope(SlopePoint at) {
+  lt_tensor *gate = logistic(at.x);
+  lt_tensor *rise = lt_add(literal(1), lt_multiply(at.x, lt_subtract(literal(1), gate)));
+  return lt_multiply(at.cotangent, lt_multiply(gate, rise));
+}
+
 lt_tensor *lt_silu(lt_tensor *x) {
   TRACK_OP(silu, x);
   lt_tensor *wide = widened_float(x);
   lt_tensor *result = lt_divide(wide, lt_add(literal(1), lt_exp(lt_negative(wide))));
-  return op_return(converted(result, x->dtype));
+  return op_return(converted(rule_attach_slope(result, wide, silu_slope, 0), x->dtype));
 }
 
 lt_tensor *lt_softplus(lt_tensor *x, double beta, double threshold) {

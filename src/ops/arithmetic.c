@@ -1,5 +1,6 @@
 /* Arithmetic, rounding, and operations on bits. */
 #include "ops/complex.h"
+#include "ops/rule.h"
 
 static lt_tensor *binary(Prim prim, unsigned kinds, lt_tensor *a, lt_tensor *b) {
   lt_dtype dtype = promote_pair(a, b, kinds);
@@ -10,14 +11,40 @@ static lt_tensor *unary(Prim prim, lt_tensor *x) {
   return record_elementwise(prim, 0, x->dtype, x, NULL, NULL);
 }
 
+static GRADIENT_RULE(pull_complex_quotient) {
+  gradients[0] = lt_divide(cotangents[0], lt_conj(values[1]));
+  gradients[1] = lt_negative(lt_multiply(gradients[0], lt_conj(values[2])));
+  return rule_status(gradients, 2);
+}
+
+static GRADIENT_RULE(pull_complex_power) {
+  lt_tensor *base = values[0], *exponent = values[1];
+  lt_tensor *lower = lt_multiply(exponent, lt_pow(base, lt_subtract(exponent, literal(1))));
+  lt_tensor *is_flat =
+      lt_logical_and(lt_equal(base, literal(0)), lt_greater_equal(lt_real(exponent), literal(0)));
+  lt_tensor *slopes[] = {lt_where(lt_equal(exponent, literal(0)), literal(0), lower),
+                         lt_where(is_flat, literal(0), lt_multiply(values[2], lt_log(base)))};
+  for (int i = 0; i < 2; i++)
+    gradients[i] = lt_multiply(cotangents[0], lt_conj(slopes[i]));
+  return rule_status(gradients, 2);
+}
+
+static lt_tensor *with_rule(Complex result, lt_gradient_rule rule, lt_dtype dtype, lt_tensor *a,
+                            lt_tensor *b) {
+  if (!(a = converted(a, dtype)) || !(b = converted(b, dtype))) return NULL;
+  return rule_attach(complex_join(result), (Rule){rule}, 2, TENSORS(a, b));
+}
+
 static lt_tensor *complex_arithmetic(Prim prim, lt_dtype dtype, lt_tensor *a, lt_tensor *b) {
   bool is_sum = prim == PRIM_ADD || prim == PRIM_SUBTRACT;
   if (prim == PRIM_MULTIPLY && !dtype_is(a->dtype, KIND_COMPLEX))
     return complex_arithmetic(prim, dtype, b, a);
   Complex x = complex_split(a, dtype), y = complex_split(b, dtype);
-  if (prim == PRIM_POW) return complex_join(complex_pow(x, y));
+  if (prim == PRIM_POW) return with_rule(complex_pow(x, y), pull_complex_power, dtype, a, b);
   if (!is_sum && dtype_is(b->dtype, KIND_COMPLEX))
-    return complex_join(prim == PRIM_MULTIPLY ? complex_multiply(x, y) : complex_divide(x, y));
+    return prim == PRIM_MULTIPLY
+               ? complex_join(complex_multiply(x, y))
+               : with_rule(complex_divide(x, y), pull_complex_quotient, dtype, a, b);
   /* A real factor scales each part alone, so an infinity in one does not spoil the other. */
   lt_dtype part = promote_to_part(dtype);
   lt_tensor *re = record_elementwise(prim, 0, part, x.re, y.re, NULL);
@@ -100,6 +127,24 @@ lt_tensor *lt_minimum(lt_tensor *a, lt_tensor *b) {
   return op_return(binary(PRIM_MINIMUM, KINDS_ORDERED, a, b));
 }
 
+/* At a bound, all of the gradient goes to `x`. */
+static GRADIENT_RULE(pull_clip) {
+  lt_tensor *x = values[0], *low = values[1] ? values[1] : literal(-INFINITY);
+  lt_tensor *high = values[2] ? values[2] : literal(INFINITY);
+  lt_tensor *chosen[] = {lt_logical_and(lt_greater_equal(x, low), lt_less_equal(x, high)),
+                         lt_logical_and(lt_less(x, low), lt_less(low, high)),
+                         lt_logical_or(lt_greater(x, high), lt_less(high, low))};
+  for (int i = 0; i < 3; i++)
+    gradients[i] = lt_where(chosen[i], cotangents[0], literal(0));
+  return rule_status(gradients, 3);
+}
+
+static lt_tensor *with_clip_rule(lt_tensor *result, lt_tensor **values) {
+  for (int i = 0; i < 3; i++)
+    if (values[i] && !(values[i] = converted(values[i], result->dtype))) return NULL;
+  return rule_attach(result, (Rule){pull_clip}, 3, values, 3);
+}
+
 lt_tensor *lt_clip(lt_tensor *x, lt_tensor *low, lt_tensor *high) {
   TRACK_OP(clip, x);
   if (!op_accept_optional(low) || !op_accept_optional(high)) return NULL;
@@ -109,6 +154,8 @@ lt_tensor *lt_clip(lt_tensor *x, lt_tensor *low, lt_tensor *high) {
   lt_tensor *result = converted(x, dtype);
   if (low && promote_weak_excess(low, dtype) >= 0) result = lt_maximum(result, low);
   if (high && promote_weak_excess(high, dtype) <= 0) result = lt_minimum(result, high);
+  if ((low || high) && dtype_is(dtype, KIND_FLOAT) && tape_follows(thread_current->tape, result))
+    result = with_clip_rule(result, (lt_tensor *[]){x, low, high});
   bool keeps_dtype = !tensor_is_weak(x) && promote_level(dtype) == promote_level(x->dtype);
   return op_return(converted(result, keeps_dtype ? x->dtype : dtype));
 }
@@ -135,8 +182,9 @@ lt_tensor *lt_sign(lt_tensor *x) {
   TRACK_OP(sign, x);
   if (x->dtype == LT_BOOL) return op_return(detached(x));
   if (dtype_is(x->dtype, KIND_COMPLEX)) {
-    lt_tensor *size = lt_abs(x);
-    return op_return(lt_where(lt_equal(size, literal(0)), literal(0), lt_divide(x, size)));
+    lt_tensor *size = lt_abs(x), *is_zero = lt_equal(size, literal(0));
+    size = lt_where(is_zero, literal(1), size); /* which keeps the gradient finite */
+    return op_return(lt_where(is_zero, literal(0), lt_divide(x, size)));
   }
   lt_tensor *sign = lt_subtract(converted(lt_greater(x, literal(0)), x->dtype),
                                 converted(lt_less(x, literal(0)), x->dtype));

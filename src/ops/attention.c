@@ -1,5 +1,6 @@
 /* Scaled dot-product attention, as two products around a softmax. */
 #include "ops/reduction.h"
+#include "ops/rule.h"
 #include "ops/view.h"
 
 static int64_t extent_from_end(const lt_tensor *x, int back) {
@@ -32,20 +33,9 @@ static lt_tensor *out_of_groups(lt_tensor *x, int64_t group) {
 
 static lt_tensor *masked(lt_tensor *scores, lt_tensor *mask) {
   if (!scores || !mask) return NULL;
-  if (mask->dtype != LT_BOOL) mask = converted(mask, scores->dtype);
   mask = record_broadcast(mask, scores->layout.shape, scores->layout.rank);
   if (mask && mask->dtype == LT_BOOL) return lt_where(mask, scores, literal(-INFINITY));
   return lt_add(scores, mask);
-}
-
-/* A softmax that gives zeros for a row of -inf, in place of NaN. */
-static lt_tensor *softmax_or_zeros(lt_tensor *scores) {
-  if (!scores) return NULL;
-  unsigned row = 1U << (scores->layout.rank - 1);
-  lt_tensor *powers = lt_exp(lt_subtract(scores, reduction_finite_peak(scores, row)));
-  /* Any other row holds exp(0), so its sum is at least 1. */
-  return lt_multiply(powers,
-                     lt_reciprocal(lt_maximum(reduction_sum(powers, row, true), literal(1))));
 }
 
 /* The dtype of the result, or 0 if the three do not fit together. It fills in a default scale. */
@@ -67,6 +57,59 @@ static lt_tensor *shared_by(lt_tensor *x, int64_t group, lt_dtype dtype) {
   return widened(group > 1 ? view_insert_axis(x, -3) : x, dtype);
 }
 
+typedef struct Scoring {
+  double scale;
+  bool causal;
+} Scoring;
+
+static lt_tensor *scores_of(const Scoring *scoring, lt_tensor *query, lt_tensor *key,
+                            lt_tensor *mask) {
+  lt_tensor *scores =
+      lt_multiply(lt_matmul(query, lt_matrix_transpose(key)), given_float(scoring->scale));
+  if (scores && scoring->causal)
+    scores = masked(scores, lt_less_equal(positions(extent_from_end(key, 2), 0),
+                                          positions(extent_from_end(query, 2), 1)));
+  return mask ? masked(scores, mask) : scores;
+}
+
+enum { QUERY, KEY, VALUE, MASK, LOG_TOTALS, RESULT };
+
+/* It finds the weights again from each row's total, so that no matrix of scores is kept. */
+static GRADIENT_RULE(pull_attention) {
+  const Scoring *scoring = context;
+  lt_tensor *g = cotangents[0], *query = values[QUERY], *key = values[KEY];
+  lt_tensor *mean = reduction_sum(lt_multiply(g, values[RESULT]), 1U << (g->layout.rank - 1), true);
+  lt_tensor *weights =
+      lt_exp(lt_subtract(scores_of(scoring, query, key, values[MASK]), values[LOG_TOTALS]));
+  lt_tensor *of_weights = lt_matmul(g, lt_matrix_transpose(values[VALUE]));
+  gradients[MASK] = lt_multiply(weights, lt_subtract(of_weights, mean));
+  lt_tensor *of_products = lt_multiply(gradients[MASK], given_float(scoring->scale));
+  gradients[QUERY] = lt_matmul(of_products, key);
+  gradients[KEY] = lt_matmul(lt_matrix_transpose(of_products), query);
+  gradients[VALUE] = lt_matmul(lt_matrix_transpose(weights), g);
+  return rule_status(gradients, LOG_TOTALS);
+}
+
+/* A row of -inf gives zeros if there is a mask, in place of NaN. */
+static lt_tensor *attend(Scoring scoring, lt_tensor *query, lt_tensor *key, lt_tensor *value,
+                         lt_tensor *mask) {
+  lt_tensor *scores = scores_of(&scoring, query, key, mask);
+  if (!scores) return NULL;
+  unsigned row = 1U << (scores->layout.rank - 1);
+  lt_tensor *peak = mask || !scores->size ? reduction_finite_peak(scores, row)
+                                          : reduction_extreme(PRIM_MAXIMUM, scores, row, true);
+  lt_tensor *powers = lt_exp(lt_subtract(scores, peak));
+  lt_tensor *totals = reduction_sum(powers, row, true);
+  /* Any other row holds exp(0), so its sum is at least 1. */
+  if (mask) totals = lt_clip(totals, literal(1), NULL);
+  lt_tensor *result = lt_matmul(lt_multiply(powers, lt_reciprocal(totals)), value);
+  if (!tape_follows(thread_current->tape, result)) return result;
+  lt_tensor *log_totals = lt_add(peak, lt_log(totals));
+  return log_totals ? rule_attach(result, RULE_WITH(pull_attention, scoring), LOG_TOTALS,
+                                  TENSORS(query, key, value, mask, log_totals))
+                    : NULL;
+}
+
 lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key, lt_tensor *value,
                                            lt_tensor *mask, bool causal, double scale) {
   TRACK_OP(scaled_dot_product_attention, query, key, value);
@@ -75,17 +118,13 @@ lt_tensor *lt_scaled_dot_product_attention(lt_tensor *query, lt_tensor *key, lt_
       (mask && !check_kind(mask->dtype, KIND_BOOL | KIND_FLOAT)))
     return NULL;
   int64_t group = group_size(query, key);
-  int64_t lengths[] = {extent_from_end(query, 2), extent_from_end(key, 2)};
   query = in_groups(widened(query, dtype), group);
   key = shared_by(key, group, dtype);
   value = shared_by(value, group, dtype);
-
-  lt_tensor *scores = lt_multiply(lt_matmul(query, lt_matrix_transpose(key)), given_float(scale));
-  if (causal)
-    scores = masked(scores, lt_less_equal(positions(lengths[1], 0), positions(lengths[0], 1)));
-  lt_tensor *weights =
-      mask ? softmax_or_zeros(masked(scores, in_groups(mask, group))) : lt_softmax(scores, -1);
-  return op_return(converted(out_of_groups(lt_matmul(weights, value), group), dtype));
+  if (mask && !(mask = in_groups(mask->dtype == LT_BOOL ? mask : widened(mask, dtype), group)))
+    return NULL;
+  lt_tensor *result = attend((Scoring){scale, causal}, query, key, value, mask);
+  return op_return(converted(out_of_groups(result, group), dtype));
 }
 
 /* [rows, capacity]: whether a row sees a key. The last row sees the first `count`. */
@@ -102,6 +141,22 @@ static lt_tensor *sum_of_seen(lt_tensor *weights, lt_tensor *value, lt_tensor *s
   return terms ? reduction_sum(terms, 1U << (terms->layout.rank - 2), false) : NULL;
 }
 
+/* That of masked attention, once the keys and values that no row sees are zeros. */
+static GRADIENT_RULE(pull_cached_attention) {
+  lt_tensor *seen = values[MASK], *result = values[MASK + 1];
+  lt_tensor *is_used = view_insert_axis(lt_select(seen, 0, -1), -1);
+  lt_tensor *key = lt_where(is_used, values[KEY], literal(0));
+  lt_tensor *totals =
+      lt_logsumexp(scores_of(context, values[QUERY], key, seen), (int64_t[]){-1}, 1, true);
+  lt_tensor *all[] = {values[QUERY],
+                      key,
+                      lt_where(is_used, values[VALUE], literal(0)),
+                      seen,
+                      lt_where(lt_isinf(totals), literal(0), totals),
+                      result};
+  return pull_attention(context, all, cotangents, gradients);
+}
+
 lt_tensor *lt_cached_attention(lt_tensor *query, lt_tensor *key, lt_tensor *value,
                                lt_tensor *key_count, double scale) {
   TRACK_OP(cached_attention, query, key, value);
@@ -114,9 +169,12 @@ lt_tensor *lt_cached_attention(lt_tensor *query, lt_tensor *key, lt_tensor *valu
   query = in_groups(widened(query, dtype), group);
   key = shared_by(key, group, dtype);
 
-  lt_tensor *scores = lt_multiply(lt_matmul(query, lt_matrix_transpose(key)), given_float(scale));
-  lt_tensor *weights = lt_softmax(masked(scores, seen), -1);
+  Scoring scoring = {scale};
+  lt_tensor *weights = seen ? lt_softmax(scores_of(&scoring, query, key, seen), -1) : NULL;
   /* Widened any earlier, a part of a larger cache would be stored, to let go of the whole. */
   value = shared_by(value, group, dtype);
-  return op_return(converted(out_of_groups(sum_of_seen(weights, value, seen), group), dtype));
+  lt_tensor *result =
+      rule_attach(sum_of_seen(weights, value, seen), RULE_WITH(pull_cached_attention, scoring),
+                  MASK + 1, TENSORS(query, key, value, seen));
+  return op_return(converted(out_of_groups(result, group), dtype));
 }

@@ -1,9 +1,14 @@
 /* Copies, and conversions between dtypes. */
-#include "ops/formula.h"
+#include "ops/rule.h"
 
 lt_tensor *lt_copy(lt_tensor *x) {
   TRACK_OP(copy, x);
   return op_return(detached(x));
+}
+
+lt_tensor *lt_stop_gradient(lt_tensor *x) {
+  TRACK_OP(stop_gradient, x);
+  return op_return(rule_attach(detached(x), (Rule){.is_firm = true}, 0, NULL, 0));
 }
 
 lt_tensor *lt_astype(lt_tensor *x, lt_dtype dtype) {

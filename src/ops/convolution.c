@@ -37,7 +37,9 @@ bool convolution_begin(Convolution *conv, lt_tensor *x, lt_tensor *weight, lt_te
   int64_t channels = x->layout.shape[conv->has_batch];
   x = product_operand(conv->has_batch ? x : view_insert_axis(x, 0), conv->dtype);
   conv->x = view_split_axis(x, 1, groups, channels / groups);
-  weight = view_split_axis(product_operand(weight, conv->dtype), 0, groups, shape[0] / groups);
+  conv->plain_x = x;
+  conv->plain_weight = product_operand(weight, conv->dtype);
+  weight = view_split_axis(conv->plain_weight, 0, groups, shape[0] / groups);
   conv->weight = is_transposed ? lt_swapaxes(weight, 1, 2) : weight;
   return conv->x && conv->weight;
 }
@@ -84,5 +86,5 @@ lt_tensor *lt_conv(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, const int64
   lt_tensor *padded = padding_fill(conv.x, widths, conv.window.rank, literal(0));
   lt_tensor *sums =
       convolution_contract(&conv, window_view(&conv.window, padded), conv.weight, false);
-  return op_return(convolution_finish(&conv, sums, bias));
+  return op_return(convolution_finish(&conv, convolution_attach_rule(&conv, sums, false), bias));
 }

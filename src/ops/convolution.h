@@ -10,6 +10,7 @@ typedef struct Convolution {
   int64_t groups, out_channels;
   lt_tensor *x;      /* [batch, groups, channels of a group, axes...], as an operand */
   lt_tensor *weight; /* [groups, outputs of a group, channels of a group, window...], likewise */
+  lt_tensor *plain_x, *plain_weight; /* those two before they were split into groups */
 } Convolution;
 
 /* Checks the arguments, and fills in all but the groups. `lists` are the stride, the padding and
@@ -23,3 +24,6 @@ lt_tensor *convolution_contract(const Convolution *conv, lt_tensor *windows, lt_
                                 bool phases);
 
 lt_tensor *convolution_finish(const Convolution *conv, lt_tensor *result, lt_tensor *bias);
+
+/* Gives the sums, before the bias is added, gradients that are convolutions too. */
+lt_tensor *convolution_attach_rule(const Convolution *conv, lt_tensor *sums, bool is_transposed);

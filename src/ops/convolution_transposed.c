@@ -156,5 +156,5 @@ lt_tensor *lt_conv_transpose(lt_tensor *x, lt_tensor *weight, lt_tensor *bias,
   }
   lt_tensor *sums = are_better_apart(window, shape + 2) ? phases_apart(&conv, shape)
                                                         : phases_together(&conv, extra);
-  return op_return(convolution_finish(&conv, sums, bias));
+  return op_return(convolution_finish(&conv, convolution_attach_rule(&conv, sums, true), bias));
 }

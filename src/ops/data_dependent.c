@@ -87,10 +87,7 @@ lt_status lt_unique_counts(lt_tensor *x, lt_tensor **values, lt_tensor **counts)
   if (!check_results(values, 1, 1) || !check_results(counts, 1, 1)) return error_status();
   Unique unique = find_unique(x, false);
   lt_tensor *results[] = {unique.values, unique.counts};
-  lt_status status = op_return_many(results, 2);
-  *values = results[0];
-  *counts = results[1];
-  return status;
+  return op_return_each(results, values, counts);
 }
 
 lt_status lt_unique_inverse(lt_tensor *x, lt_tensor **values, lt_tensor **inverse) {
@@ -98,10 +95,7 @@ lt_status lt_unique_inverse(lt_tensor *x, lt_tensor **values, lt_tensor **invers
   if (!check_results(values, 1, 1) || !check_results(inverse, 1, 1)) return error_status();
   Unique unique = find_unique(x, true);
   lt_tensor *results[] = {unique.values, unique.inverse};
-  lt_status status = op_return_many(results, 2);
-  *values = results[0];
-  *inverse = results[1];
-  return status;
+  return op_return_each(results, values, inverse);
 }
 
 lt_status lt_unique_all(lt_tensor *x, lt_tensor **values, lt_tensor **indices, lt_tensor **inverse,
@@ -112,10 +106,5 @@ lt_status lt_unique_all(lt_tensor *x, lt_tensor **values, lt_tensor **indices, l
     return error_status();
   Unique unique = find_unique(x, true);
   lt_tensor *results[] = {unique.values, unique.indices, unique.inverse, unique.counts};
-  lt_status status = op_return_many(results, 4);
-  *values = results[0];
-  *indices = results[1];
-  *inverse = results[2];
-  *counts = results[3];
-  return status;
+  return op_return_each(results, values, indices, inverse, counts);
 }

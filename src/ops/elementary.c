@@ -1,14 +1,21 @@
 /* Roots, exponentials, logarithms, trigonometry and special functions. */
 #include "ops/complex.h"
+#include "ops/rule.h"
 
 static lt_tensor *real_function(MathFunction function, lt_tensor *x) {
   if (!check_kind(x->dtype, KINDS_ORDERED)) return NULL;
   return record_elementwise(PRIM_MATH, function, promote_to_inexact(x->dtype), x, NULL, NULL);
 }
 
+static lt_tensor *complex_slope(SlopePoint at) {
+  return lt_multiply(at.cotangent,
+                     lt_conj(rule_derivative((MathFunction)at.parameter, at.x, at.y)));
+}
+
 static lt_tensor *elementary(MathFunction function, Complex (*of_complex)(Complex), lt_tensor *x) {
   if (!dtype_is(x->dtype, KIND_COMPLEX)) return real_function(function, x);
-  return complex_join(of_complex(complex_split(x, x->dtype)));
+  lt_tensor *y = complex_join(of_complex(complex_split(x, x->dtype)));
+  return rule_attach_slope(y, x, complex_slope, function);
 }
 
 static lt_tensor *real_function_of_two(MathFunction function, lt_tensor *a, lt_tensor *b) {
@@ -16,10 +23,15 @@ static lt_tensor *real_function_of_two(MathFunction function, lt_tensor *a, lt_t
   return dtype ? record_elementwise(PRIM_MATH2, function, dtype, a, b, NULL) : NULL;
 }
 
+static lt_tensor *complex_root_slope(SlopePoint at) {
+  return lt_divide(at.cotangent, lt_conj(lt_multiply(at.y, literal(2))));
+}
+
 lt_tensor *lt_sqrt(lt_tensor *x) {
   TRACK_OP(sqrt, x);
   if (dtype_is(x->dtype, KIND_COMPLEX))
-    return op_return(complex_join(complex_sqrt(complex_split(x, x->dtype))));
+    return op_return(rule_attach_slope(complex_join(complex_sqrt(complex_split(x, x->dtype))), x,
+                                       complex_root_slope, 0));
   return op_return(record_elementwise(PRIM_SQRT, 0, promote_to_inexact(x->dtype), x, NULL, NULL));
 }
 
@@ -154,6 +166,12 @@ lt_tensor *lt_nextafter(lt_tensor *a, lt_tensor *b) {
   return op_return(real_function_of_two(MATH_NEXTAFTER, a, b));
 }
 
+static GRADIENT_RULE(pull_logaddexp) {
+  for (int i = 0; i < 2; i++)
+    gradients[i] = lt_multiply(cotangents[0], lt_sigmoid(lt_subtract(values[i], values[1 - i])));
+  return rule_status(gradients, 2);
+}
+
 lt_tensor *lt_logaddexp(lt_tensor *a, lt_tensor *b) {
   TRACK_OP(logaddexp, a, b);
   lt_dtype dtype = promote_to_inexact(promote_pair(a, b, KINDS_ORDERED));
@@ -163,5 +181,6 @@ lt_tensor *lt_logaddexp(lt_tensor *a, lt_tensor *b) {
   /* Two equal infinities are no distance apart. */
   lt_tensor *distance = lt_where(lt_equal(a, b), literal(0), lt_abs(lt_subtract(a, b)));
   lt_tensor *result = lt_add(lt_maximum(a, b), lt_log1p(lt_exp(lt_negative(distance))));
+  result = rule_attach(result, (Rule){pull_logaddexp}, 2, TENSORS(a, b));
   return op_return(converted(result, dtype));
 }

@@ -1,5 +1,6 @@
 /* Cross entropy, with PyTorch's weights, smoothing and reductions. */
 #include "ops/reduction.h"
+#include "ops/rule.h"
 #include "ops/view.h"
 
 typedef struct Losses {
@@ -35,13 +36,26 @@ static Losses against_probabilities(const Prediction *prediction, lt_tensor *tar
   return (Losses){each, each ? given_int(each->size) : NULL};
 }
 
+/* A comparison fuses with the softmax's gradient, where a scatter would be stored. */
+static GRADIENT_RULE(pull_pick) {
+  const Layout *all = &values[0]->layout;
+  int axis = *(int *)context;
+  lt_tensor *is_target = lt_equal(positions(all->shape[axis], all->rank - 1 - axis), values[1]);
+  gradients[0] = lt_where(is_target, cotangents[0], literal(0));
+  return rule_status(gradients, 1);
+}
+
+static lt_tensor *pick(lt_tensor *x, lt_tensor *target, int axis) {
+  target = view_insert_axis(target, axis);
+  return rule_attach(lt_gather(x, target, axis), RULE_WITH(pull_pick, axis), 1, TENSORS(x, target));
+}
+
 static Losses against_classes(const Prediction *prediction, lt_tensor *target, int64_t ignored) {
   target = converted(target, LT_INT64);
   lt_tensor *counts = lt_not_equal(target, given_int(ignored));
   target =
       record_check(lt_where(counts, target, literal(0)), prediction->classes, NEGATIVE_IS_FAULT);
-  lt_tensor *picked =
-      lt_gather(prediction->surprise, view_insert_axis(target, prediction->axis), prediction->axis);
+  lt_tensor *picked = pick(prediction->surprise, target, prediction->axis);
   lt_tensor *each = smoothed(prediction, view_drop_axes(picked, 1U << prediction->axis));
   lt_tensor *shares = prediction->weight
                           ? lt_where(counts, lt_take(prediction->weight, target, 0), literal(0))

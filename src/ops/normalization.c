@@ -1,42 +1,71 @@
 /* Softmax and the norms. */
 #include "ops/reduction.h"
+#include "ops/rule.h"
 #include "ops/view.h"
 
 #include <inttypes.h>
 
-/* x - max(x), widened. */
-static lt_tensor *below_peak(lt_tensor *x, int64_t axis) {
-  lt_tensor *wide = widened_float(x);
-  if (x->size == 0) return wide;
-  return lt_subtract(wide, reduction_extreme(PRIM_MAXIMUM, wide, 1U << axis, true));
+static lt_tensor *below_peak(lt_tensor *wide, unsigned axes) {
+  if (!wide || wide->size == 0) return wide;
+  return lt_subtract(wide, reduction_extreme(PRIM_MAXIMUM, wide, axes, true));
+}
+
+static GRADIENT_RULE(pull_softmax) {
+  lt_tensor *y = values[1], *g = cotangents[0];
+  lt_tensor *mean = reduction_sum(lt_multiply(g, y), *(unsigned *)context, true);
+  gradients[0] = lt_multiply(y, lt_subtract(g, mean));
+  return rule_status(gradients, 1);
 }
 
 lt_tensor *lt_softmax(lt_tensor *x, int64_t axis) {
   TRACK_OP(softmax, x);
   if (!check_axis(&axis, x)) return NULL;
-  lt_tensor *powers = lt_exp(below_peak(x, axis));
-  lt_tensor *result = lt_multiply(powers, lt_reciprocal(reduction_sum(powers, 1U << axis, true)));
+  unsigned axes = 1U << axis;
+  lt_tensor *wide = widened_float(x), *powers = lt_exp(below_peak(wide, axes));
+  lt_tensor *result = lt_multiply(powers, lt_reciprocal(reduction_sum(powers, axes, true)));
+  result = rule_attach(result, RULE_WITH(pull_softmax, axes), 1, TENSORS(wide));
   return op_return(converted(result, x->dtype));
+}
+
+static GRADIENT_RULE(pull_log_softmax) {
+  lt_tensor *total = reduction_sum(cotangents[0], *(unsigned *)context, true);
+  gradients[0] = lt_subtract(cotangents[0], lt_multiply(lt_exp(values[1]), total));
+  return rule_status(gradients, 1);
 }
 
 lt_tensor *lt_log_softmax(lt_tensor *x, int64_t axis) {
   TRACK_OP(log_softmax, x);
   if (!check_axis(&axis, x)) return NULL;
-  lt_tensor *shifted = below_peak(x, axis);
-  lt_tensor *total = reduction_sum(lt_exp(shifted), 1U << axis, true);
-  return op_return(converted(lt_subtract(shifted, lt_log(total)), x->dtype));
+  unsigned axes = 1U << axis;
+  lt_tensor *wide = widened_float(x), *shifted = below_peak(wide, axes);
+  lt_tensor *result = lt_subtract(shifted, lt_log(reduction_sum(lt_exp(shifted), axes, true)));
+  result = rule_attach(result, RULE_WITH(pull_log_softmax, axes), 1, TENSORS(wide));
+  return op_return(converted(result, x->dtype));
 }
 
-static lt_tensor *over_deviation(lt_tensor *x, lt_tensor *variance, double eps) {
-  return lt_multiply(x, lt_rsqrt(lt_add(variance, given_float(eps))));
+typedef struct Norm {
+  unsigned axes;
+  bool centers;
+} Norm;
+
+static GRADIENT_RULE(pull_norm) {
+  const Norm *norm = context;
+  lt_tensor *scale = values[1], *y = values[2], *g = cotangents[0];
+  lt_tensor *along = lt_multiply(y, reduction_mean(lt_multiply(g, y), norm->axes, true));
+  if (norm->centers) along = lt_add(along, reduction_mean(g, norm->axes, true));
+  gradients[0] = lt_multiply(lt_subtract(g, along), scale);
+  return rule_status(gradients, 1);
 }
 
-static lt_tensor *over_root_mean_square(lt_tensor *x, unsigned axes, double eps) {
-  return over_deviation(x, reduction_mean(lt_square(x), axes, true), eps);
+static lt_tensor *normalized(lt_tensor *x, Norm norm, double eps) {
+  lt_tensor *spread = norm.centers ? lt_subtract(x, reduction_mean(x, norm.axes, true)) : x;
+  lt_tensor *variance = reduction_mean(lt_square(spread), norm.axes, true);
+  lt_tensor *scale = lt_rsqrt(lt_add(variance, given_float(eps)));
+  return rule_attach(lt_multiply(spread, scale), RULE_WITH(pull_norm, norm), 1, TENSORS(x, scale));
 }
 
 static lt_tensor *standardized(lt_tensor *x, unsigned axes, double eps) {
-  return over_root_mean_square(lt_subtract(x, reduction_mean(x, axes, true)), axes, eps);
+  return normalized(x, (Norm){axes, true}, eps);
 }
 
 /* A parameter of a norm of `x`, widened, and lined up with its axes from `axis` on. */
@@ -71,7 +100,7 @@ lt_tensor *lt_rms_norm(lt_tensor *x, int64_t axis, lt_tensor *weight, double eps
   TRACK_OP(rms_norm, x);
   if (!check_axis(&axis, x)) return NULL;
   int64_t count = x->layout.rank - axis;
-  lt_tensor *result = over_root_mean_square(widened_float(x), axes_range(axis, count), eps);
+  lt_tensor *result = normalized(widened_float(x), (Norm){axes_range(axis, count)}, eps);
   return op_return(finish_norm(result, x, axis, count, weight, NULL));
 }
 

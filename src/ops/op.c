@@ -59,20 +59,30 @@ static inline bool accept(Thread *thread, lt_tensor *const *tensors, size_t coun
   return thread->op_depth > 1 || !watch_is_on() || watch_arguments(thread, tensors, count) == LT_OK;
 }
 
+/* Whether it is the outermost. */
+static inline bool enter(Thread *thread, const char *name, lt_device *device) {
+  if (thread->op_depth++) return false;
+  thread->op = name;
+  thread->device = device;
+  thread->was_given_null = thread->was_given_nan = thread->uses_float64 = false;
+  thread->follows_failure = thread->has_just_failed;
+  thread->has_just_failed = false;
+  return true;
+}
+
+OpFrame op_open_uncounted(const char *name, lt_device *device) {
+  Thread *thread = thread_current;
+  enter(thread, name, device);
+  return (OpFrame){thread, thread->serial, true};
+}
+
 OpFrame op_open(OpInfo *op, lt_tensor *const *tensors, size_t count) {
   Thread *thread = thread_get();
   if (!thread) {
     name_error(op->name);
     return (OpFrame){0};
   }
-  bool is_outermost = thread->op_depth++ == 0;
-  if (is_outermost) {
-    thread->op = op->name;
-    thread->device = NULL;
-    thread->was_given_null = thread->was_given_nan = thread->uses_float64 = false;
-    thread->follows_failure = thread->has_just_failed;
-    thread->has_just_failed = false;
-  }
+  bool is_outermost = enter(thread, op->name, NULL);
   OpFrame frame = {thread, thread->serial, accept(thread, tensors, count), op->gives_tensor};
   if (is_outermost && frame.is_ready) {
     counter_add(&op->counter, 1);
@@ -185,6 +195,13 @@ lt_status op_finish_many(OpFrame *frame, lt_tensor **results, size_t count) {
     hand_over(thread, results[i]);
   succeed(frame, 0);
   return LT_OK;
+}
+
+lt_status op_finish_each(OpFrame *frame, lt_tensor **results, size_t count, lt_tensor ***places) {
+  lt_status status = op_finish_many(frame, results, count);
+  for (size_t i = 0; i < count; i++)
+    *places[i] = results[i];
+  return status;
 }
 
 lt_tensor *op_fail(lt_status status, const char *format, ...) {

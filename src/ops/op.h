@@ -52,6 +52,13 @@ static inline void op_close(OpFrame *frame) {
   OP_OPEN(name, false, __VA_ARGS__);                                                               \
   if (!op_frame.is_ready) return error_status()
 
+/* The same for work on behalf of an op, such as its gradient, which is neither counted nor logged.
+ * `name` lives for good, and `device` may be NULL. */
+#define TRACK_UNCOUNTED(name, device)                                                              \
+  __attribute__((cleanup(op_close))) OpFrame op_frame = op_open_uncounted(name, device)
+
+OpFrame op_open_uncounted(const char *name, lt_device *device);
+
 /* Check further tensors as TRACK_OP does: a list, or one that may be left out. False on failure. */
 bool op_accept_list(lt_tensor *const *tensors, size_t count);
 bool op_accept_optional(lt_tensor *tensor);
@@ -66,10 +73,14 @@ bool op_accept_optional(lt_tensor *tensor);
 /* Replaces each of `count` distinct results in place, and yields a status. On failure all become
  * NULL. */
 #define op_return_many(results, count) op_finish_many(&op_frame, results, count)
+/* The same for an array of results, which then go to the places that follow it. */
+#define op_return_each(results, ...)                                                               \
+  op_finish_each(&op_frame, results, COUNT_OF(results), (lt_tensor * *[]){__VA_ARGS__})
 
 lt_tensor *op_finish(OpFrame *frame, lt_tensor *result);
 lt_status op_finish_status(OpFrame *frame, lt_status status);
 lt_status op_finish_many(OpFrame *frame, lt_tensor **results, size_t count);
+lt_status op_finish_each(OpFrame *frame, lt_tensor **results, size_t count, lt_tensor ***places);
 
 /* Sets the thread's error, and returns NULL. Where a status is wanted, use error_set. */
 lt_tensor *op_fail(lt_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,6 +1,7 @@
 /* Pooling, as reductions of windowed views. */
 #include "ops/padding.h"
 #include "ops/reduction.h"
+#include "ops/rule.h"
 #include "ops/view.h"
 #include "ops/window.h"
 
@@ -43,6 +44,37 @@ static lt_tensor *window_sums(const Pool *pool, lt_tensor *x) {
                        axes_range(x->layout.rank, pool->window.rank), false);
 }
 
+/* Where each window has its first maximum, in row-major order of the pooled axes. */
+static lt_tensor *locate_maxima(const Pool *pool, lt_tensor *x) {
+  int rank = pool->window.rank;
+  Layout plane = layout_dense(x->layout.shape + x->layout.rank - rank, rank);
+  int64_t places = axes_size(x, axes_range(x->layout.rank - rank, rank));
+  lt_tensor *labels = converted(record_iota(&plane), promote_for_count(places));
+  labels = windows_of(pool, labels, given_int(places));
+  return reduction_locate(PRIM_MAXIMUM, windows_for_maximum(pool, x), labels,
+                          axes_range(x->layout.rank, rank), false);
+}
+
+/* With the pooled axes as one. */
+static lt_tensor *in_planes(lt_tensor *x, int rank) {
+  if (!x) return NULL;
+  Layout layout = x->layout;
+  layout.rank -= rank - 1;
+  layout.shape[layout.rank - 1] = axes_size(x, axes_range(layout.rank - 1, rank));
+  return record_reshape(x, layout.shape, layout.rank);
+}
+
+static GRADIENT_RULE(pull_max_pool) {
+  const Pool *pool = context;
+  lt_tensor *x = values[0];
+  int rank = pool->window.rank;
+  lt_tensor *planes =
+      lt_scatter_add(in_planes(lt_zeros_like(x, LT_DTYPE_DEFAULT, NULL), rank),
+                     in_planes(locate_maxima(pool, x), rank), in_planes(cotangents[0], rank), -1);
+  gradients[0] = record_reshape(planes, x->layout.shape, x->layout.rank);
+  return rule_status(gradients, 1);
+}
+
 lt_tensor *lt_max_pool(lt_tensor *x, const int64_t *window, size_t window_count,
                        const int64_t *stride, size_t stride_count, const int64_t *padding,
                        size_t padding_count, const int64_t *dilation, size_t dilation_count,
@@ -55,7 +87,8 @@ lt_tensor *lt_max_pool(lt_tensor *x, const int64_t *window, size_t window_count,
     return NULL;
   unsigned places = axes_range(x->layout.rank, pool.window.rank);
   lt_tensor *maxima = reduction_extreme(PRIM_MAXIMUM, windows_for_maximum(&pool, x), places, false);
-  return op_return(converted(maxima, x->dtype));
+  return op_return(
+      rule_attach(converted(maxima, x->dtype), RULE_WITH(pull_max_pool, pool), 1, TENSORS(x)));
 }
 
 lt_tensor *lt_argmax_pool(lt_tensor *x, const int64_t *window, size_t window_count,
@@ -68,12 +101,7 @@ lt_tensor *lt_argmax_pool(lt_tensor *x, const int64_t *window, size_t window_cou
                  (WindowList){padding, padding_count}, (WindowList){dilation, dilation_count},
                  ceil_mode))
     return NULL;
-  Layout plane = layout_dense(pool.shape, pool.window.rank);
-  int64_t places = axes_size(x, axes_range(x->layout.rank - plane.rank, plane.rank));
-  lt_tensor *labels = converted(record_iota(&plane), promote_for_count(places));
-  labels = windows_of(&pool, labels, given_int(places));
-  return op_return(reduction_locate(PRIM_MAXIMUM, windows_for_maximum(&pool, x), labels,
-                                    axes_range(x->layout.rank, pool.window.rank), false));
+  return op_return(locate_maxima(&pool, x));
 }
 
 /* How many places of each window count. Those that `ceil_mode` adds never do. */

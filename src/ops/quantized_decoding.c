@@ -2,6 +2,7 @@
  * its loops, so that nothing decoded is broadcast, and so nothing decoded is stored. */
 #include "ops/quantized.h"
 #include "ops/reduction.h"
+#include "ops/rule.h"
 #include "ops/selection.h"
 #include "ops/view.h"
 
@@ -186,6 +187,8 @@ lt_tensor *lt_quantized_matmul(lt_tensor *x, const lt_quantized *weight, bool ro
   int outer = weight->bands == 1 ? SPAN - 1 : SPAN;
   lt_tensor *sums =
       record_reduce(PRIM_ADD, terms, axes_range(outer, terms->layout.rank - outer), false);
+  /* Rounding has no gradient, and one through the scales alone would be wrong. */
+  if (round_activations) sums = rule_attach(sums, (Rule){0}, 1, TENSORS(wide));
   int64_t padded[] = {reader.extents[ITEM], weight->bands * BAND_ROWS};
   return op_return(converted(
       without_padding(sums, padded, 1, weight->rows, result.shape, result.rank), x->dtype));

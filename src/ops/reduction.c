@@ -1,6 +1,7 @@
 /* Reductions. */
 #include "ops/reduction.h"
 
+#include "ops/rule.h"
 #include "ops/view.h"
 
 #include <float.h>
@@ -41,7 +42,7 @@ lt_tensor *reduction_finite_peak(lt_tensor *x, unsigned axes) {
   if (!x) return NULL;
   if (x->size == 0) return reduction_sum(x, axes, true);
   lt_tensor *peak = reduction_extreme(PRIM_MAXIMUM, x, axes, true);
-  return lt_where(lt_isinf(peak), literal(0), peak);
+  return rule_hold_constant(lt_where(lt_isinf(peak), literal(0), peak));
 }
 
 lt_tensor *lt_sum(lt_tensor *x, const int64_t *axes, size_t axes_count, bool keepdims,
@@ -115,6 +116,14 @@ static lt_tensor *mean_without_overflow(lt_tensor *x, unsigned axes) {
   return lt_divide(reduction_sum(terms, axes, true), given_float(fraction));
 }
 
+/* With no spread, the deviation has a gradient of 0. */
+static lt_tensor *deviation_slope(SlopePoint at) {
+  lt_tensor *is_flat = lt_equal(at.y, literal(0));
+  return lt_where(
+      is_flat, literal(0),
+      lt_divide(at.cotangent, lt_multiply(lt_where(is_flat, literal(1), at.y), literal(2))));
+}
+
 /* In two passes, as the mean of the squares would cancel. Distances are measured in a power of two,
  * which changes no digit, so that their squares neither overflow nor vanish. */
 static lt_tensor *spread(lt_tensor *x, const int64_t *axes, size_t count, bool keep_axes,
@@ -130,7 +139,9 @@ static lt_tensor *spread(lt_tensor *x, const int64_t *axes, size_t count, bool k
   lt_tensor *variance = lt_divide(reduction_sum(lt_square(distance), over.mask, true),
                                   given_float(freedom > 0 ? freedom : NAN));
   lt_tensor *result =
-      lt_multiply(takes_root ? lt_sqrt(variance) : lt_multiply(variance, unit), unit);
+      lt_multiply(takes_root ? rule_attach_slope(lt_sqrt(variance), variance, deviation_slope, 0)
+                             : lt_multiply(variance, unit),
+                  unit);
   return finish_axes(converted(result, promote_to_part(dtype)), over.mask, keep_axes);
 }
 

@@ -74,8 +74,5 @@ lt_status lt_topk(lt_tensor *x, int64_t k, int64_t axis, bool largest, lt_tensor
   lt_tensor *best = select_along_last_axis(lt_moveaxis(x, &axis, 1, &last, 1), k, largest);
   best = lt_moveaxis(best, &last, 1, &axis, 1);
   lt_tensor *results[] = {lt_gather(x, best, axis), best};
-  lt_status status = op_return_many(results, 2);
-  *values = results[0];
-  *indices = results[1];
-  return status;
+  return op_return_each(results, values, indices);
 }

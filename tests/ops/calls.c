@@ -70,6 +70,10 @@ static lt_status call_copy(Call *call) {
   return (call->results[0] = lt_copy(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
 }
 
+static lt_status call_stop_gradient(Call *call) {
+  return (call->results[0] = lt_stop_gradient(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
+}
+
 static lt_status call_astype(Call *call) {
   return (call->results[0] = lt_astype(call->arguments[0].tensor, call->arguments[1].integer)) ? LT_OK : lt_last_status();
 }
@@ -838,6 +842,98 @@ static lt_status call_linear(Call *call) {
   return (call->results[0] = lt_linear(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].tensor)) ? LT_OK : lt_last_status();
 }
 
+static lt_status call_linalg_cross(Call *call) {
+  return (call->results[0] = lt_linalg_cross(call->arguments[0].tensor, call->arguments[1].tensor, call->arguments[2].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_trace(Call *call) {
+  return (call->results[0] = lt_linalg_trace(call->arguments[0].tensor, call->arguments[1].integer, call->arguments[2].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_matrix_power(Call *call) {
+  return (call->results[0] = lt_linalg_matrix_power(call->arguments[0].tensor, call->arguments[1].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_vector_norm(Call *call) {
+  return (call->results[0] = lt_linalg_vector_norm(call->arguments[0].tensor, call->arguments[1].real, call->arguments[2].items, call->arguments[2].count, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_matrix_norm(Call *call) {
+  return (call->results[0] = lt_linalg_matrix_norm(call->arguments[0].tensor, call->arguments[1].integer, call->arguments[2].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_solve(Call *call) {
+  return (call->results[0] = lt_linalg_solve(call->arguments[0].tensor, call->arguments[1].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_inv(Call *call) {
+  return (call->results[0] = lt_linalg_inv(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_det(Call *call) {
+  return (call->results[0] = lt_linalg_det(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_slogdet(Call *call) {
+  return lt_linalg_slogdet(call->arguments[0].tensor, call->results + 0, call->results + 1);
+}
+
+static lt_status call_linalg_cholesky(Call *call) {
+  return (call->results[0] = lt_linalg_cholesky(call->arguments[0].tensor, call->arguments[1].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_qr(Call *call) {
+  return lt_linalg_qr(call->arguments[0].tensor, call->arguments[1].integer, call->results + 0, call->results + 1);
+}
+
+static lt_status call_linalg_eigh(Call *call) {
+  return lt_linalg_eigh(call->arguments[0].tensor, call->results + 0, call->results + 1);
+}
+
+static lt_status call_linalg_eigvalsh(Call *call) {
+  return (call->results[0] = lt_linalg_eigvalsh(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_eig(Call *call) {
+  return lt_linalg_eig(call->arguments[0].tensor, call->results + 0, call->results + 1);
+}
+
+static lt_status call_linalg_eigvals(Call *call) {
+  return (call->results[0] = lt_linalg_eigvals(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_svd(Call *call) {
+  return lt_linalg_svd(call->arguments[0].tensor, call->arguments[1].integer, call->results + 0, call->results + 1, call->results + 2);
+}
+
+static lt_status call_linalg_svdvals(Call *call) {
+  return (call->results[0] = lt_linalg_svdvals(call->arguments[0].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_pinv(Call *call) {
+  return (call->results[0] = lt_linalg_pinv(call->arguments[0].tensor, call->arguments[1].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_linalg_matrix_rank(Call *call) {
+  return (call->results[0] = lt_linalg_matrix_rank(call->arguments[0].tensor, call->arguments[1].tensor)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_fftn(Call *call) {
+  return (call->results[0] = lt_fftn(call->arguments[0].tensor, call->arguments[1].items, call->arguments[1].count, call->arguments[2].items, call->arguments[2].count, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_ifftn(Call *call) {
+  return (call->results[0] = lt_ifftn(call->arguments[0].tensor, call->arguments[1].items, call->arguments[1].count, call->arguments[2].items, call->arguments[2].count, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_rfftn(Call *call) {
+  return (call->results[0] = lt_rfftn(call->arguments[0].tensor, call->arguments[1].items, call->arguments[1].count, call->arguments[2].items, call->arguments[2].count, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
+static lt_status call_irfftn(Call *call) {
+  return (call->results[0] = lt_irfftn(call->arguments[0].tensor, call->arguments[1].items, call->arguments[1].count, call->arguments[2].items, call->arguments[2].count, call->arguments[3].integer)) ? LT_OK : lt_last_status();
+}
+
 static lt_status call_relu(Call *call) {
   if (call->variant == OUT) return lt_relu_out(call->arguments[0].tensor, call->out);
   if (call->variant == INPLACE) return lt_relu_inplace(call->arguments[0].tensor);
@@ -1037,6 +1133,7 @@ const OpEntry op_entries[] = {
   {"triu", call_triu, FUNCTIONAL | OUT | INPLACE, "bool integer float complex", {{"tensor", "x"}, {"int", "k"}}},
   {"meshgrid", call_meshgrid, FUNCTIONAL, "bool integer float complex", {{"tensors", "tensors"}, {"bool", "cartesian"}}},
   {"copy", call_copy, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}}},
+  {"stop_gradient", call_stop_gradient, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}}},
   {"astype", call_astype, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}, {"dtype", "dtype"}}},
   {"bitcast", call_bitcast, FUNCTIONAL, "integer float", {{"tensor", "x"}, {"dtype", "dtype"}}},
   {"assign", call_assign, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}, {"tensor", "values"}}},
@@ -1182,6 +1279,29 @@ const OpEntry op_entries[] = {
   {"tensordot", call_tensordot, FUNCTIONAL | OUT, "bool integer float complex", {{"tensor", "a"}, {"tensor", "b"}, {"ints", "a_axes"}, {"ints", "b_axes"}}},
   {"einsum", call_einsum, FUNCTIONAL | OUT, "bool integer float complex", {{"string", "equation"}, {"tensors", "tensors"}}},
   {"linear", call_linear, FUNCTIONAL | OUT, "bool integer float complex", {{"tensor", "x"}, {"tensor", "weight"}, {"tensor?", "bias"}}},
+  {"linalg_cross", call_linalg_cross, FUNCTIONAL, "integer float complex", {{"tensor", "a"}, {"tensor", "b"}, {"int", "axis"}}},
+  {"linalg_trace", call_linalg_trace, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}, {"int", "offset"}, {"dtype", "dtype"}}},
+  {"linalg_matrix_power", call_linalg_matrix_power, FUNCTIONAL, "integer float complex", {{"tensor", "x"}, {"int", "power"}}},
+  {"linalg_vector_norm", call_linalg_vector_norm, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"float", "order"}, {"ints", "axes"}, {"bool", "keepdims"}}},
+  {"linalg_matrix_norm", call_linalg_matrix_norm, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"norm_kind", "kind"}, {"bool", "keepdims"}}},
+  {"linalg_solve", call_linalg_solve, FUNCTIONAL, "float complex", {{"tensor", "a"}, {"tensor", "b"}}},
+  {"linalg_inv", call_linalg_inv, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_det", call_linalg_det, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_slogdet", call_linalg_slogdet, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_cholesky", call_linalg_cholesky, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"bool", "upper"}}},
+  {"linalg_qr", call_linalg_qr, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"bool", "complete"}}},
+  {"linalg_eigh", call_linalg_eigh, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_eigvalsh", call_linalg_eigvalsh, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_eig", call_linalg_eig, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_eigvals", call_linalg_eigvals, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_svd", call_linalg_svd, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"bool", "full_matrices"}}},
+  {"linalg_svdvals", call_linalg_svdvals, FUNCTIONAL, "float complex", {{"tensor", "x"}}},
+  {"linalg_pinv", call_linalg_pinv, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"tensor?", "rtol"}}},
+  {"linalg_matrix_rank", call_linalg_matrix_rank, FUNCTIONAL, "float complex", {{"tensor", "x"}, {"tensor?", "rtol"}}},
+  {"fftn", call_fftn, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}, {"ints", "sizes"}, {"ints", "axes"}, {"fft_norm", "norm"}}},
+  {"ifftn", call_ifftn, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}, {"ints", "sizes"}, {"ints", "axes"}, {"fft_norm", "norm"}}},
+  {"rfftn", call_rfftn, FUNCTIONAL, "bool integer float", {{"tensor", "x"}, {"ints", "sizes"}, {"ints", "axes"}, {"fft_norm", "norm"}}},
+  {"irfftn", call_irfftn, FUNCTIONAL, "bool integer float complex", {{"tensor", "x"}, {"ints", "sizes"}, {"ints", "axes"}, {"fft_norm", "norm"}}},
   {"relu", call_relu, FUNCTIONAL | OUT | INPLACE, "integer float", {{"tensor", "x"}}},
   {"leaky_relu", call_leaky_relu, FUNCTIONAL | OUT | INPLACE, "float", {{"tensor", "x"}, {"float", "slope"}}},
   {"elu", call_elu, FUNCTIONAL | OUT | INPLACE, "float", {{"tensor", "x"}, {"float", "alpha"}}},

@@ -11,8 +11,10 @@ or `sync`.
 
 from math import e, inf, nan, pi
 
-from . import _location, debug, metrics, nn, random
+from . import _location, debug, fft, linalg, metrics, nn, random
 from ._compile import compile
+from ._custom_gradients import custom_vjp
+from ._gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 from ._creation import (
     arange,
     asarray,
@@ -213,9 +215,11 @@ _location.install()
 
 __all__ = [  # noqa: RUF022 (grouped by subject)
     # Classes and modules
-    "Tensor", "DType", "Device", "AxisError", "debug", "metrics", "nn", "random",
+    "Tensor", "DType", "Device", "AxisError", "debug", "fft", "linalg", "metrics", "nn", "random",
     # Running
     "eval", "sync", "wait", "recover", "freeze", "compile", "devices",
+    # Gradients
+    "grad", "value_and_grad", "vjp", "stop_gradient", "custom_vjp", "checkpoint",
     # Constants and dtypes
     "e", "inf", "nan", "newaxis", "pi", "__version__", "__array_api_version__", "bool", "int8",
     "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16",

@@ -13,6 +13,7 @@ from . import _recapture
 from ._convert import handles_of
 from ._creation import asarray
 from ._foreign_arguments import ForeignArguments, was_written
+from ._gradients import differentiating
 from ._library import ERROR_MISMATCH, Handle, Program, c, check, last_error
 from ._record import adopt, pointer_array
 from ._stream import CapturedStream, capturing
@@ -85,6 +86,7 @@ class _Capture:
             self._program: Program = c.lt_capture_end(*handles_of(results))
             if not self._program:
                 raise last_error()
+            c.lt_program_trim(self._program)
         finally:
             capturing.stream = None
             c.lt_capture_cancel()
@@ -162,6 +164,7 @@ def compile(function: Callable[_Parameters, _Result], /) -> Callable[_Parameters
 
     A function that changes such state itself, or uses what cannot be watched, as clocks, files,
     iterators and other libraries' random numbers, runs on every call, with a RuntimeWarning.
+    Inside another capture, or while a gradient is being taken, it is simply called.
     """
     captures: list[_Capture] = []  # The latest used first. Threads share it, so it is never edited.
     unkept: tuple[list[object], str] | None = None  # The structure of the last capture, and why.
@@ -169,7 +172,7 @@ def compile(function: Callable[_Parameters, _Result], /) -> Callable[_Parameters
     @functools.wraps(function)
     def replay(*args: Any, **kwargs: Any) -> Any:
         nonlocal captures, unkept
-        if capturing.stream:
+        if capturing.stream or differentiating.depth:
             return function(*args, **kwargs)
         structure, tensors, others = _take_apart(args, kwargs)
         foreign = None

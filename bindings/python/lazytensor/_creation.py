@@ -41,7 +41,7 @@ def asarray(
     is. Anything else is copied, unless `copy` is False, which shares memory as `from_dlpack` does.
     """
     if dtype is not None:
-        require_dtype(dtype)
+        dtype = require_dtype(dtype)
     pointer = device_pointer(device)
     if copy is False and not isinstance(obj, Tensor):
         obj = _share(obj, pointer)

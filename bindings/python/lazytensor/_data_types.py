@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ._arguments import HandleArray
 from ._convert import handle_of, operand
 from ._device import DeviceLike
-from ._dtype import BOOL, BY_CODE, COMPLEX, REAL, SIGNED, UNSIGNED, DType, require_dtype
+from ._dtype import BOOL, BY_CODE, COMPLEX, REAL, SIGNED, UNSIGNED, DType, as_dtype, require_dtype
 from ._library import c, check
 from ._tensor import Operand, Tensor, wrap
 
@@ -49,12 +49,13 @@ class _CIntegerInfo(_CInfo):
 
 
 def _code_of(dtype_or_tensor: DType | Tensor) -> int:
-    return require_dtype(getattr(dtype_or_tensor, "dtype", dtype_or_tensor))._code
+    dtype = as_dtype(dtype_or_tensor) or getattr(dtype_or_tensor, "dtype", dtype_or_tensor)
+    return require_dtype(dtype)._code
 
 
 def astype(x: Tensor, dtype: DType, /, *, copy: bool = True, device: DeviceLike = None) -> Tensor:
     """`x` in another dtype. With `copy=False`, it is `x` itself if nothing has to change."""
-    if copy or not isinstance(x, Tensor) or x.dtype is not dtype:
+    if copy or not isinstance(x, Tensor) or x.dtype != dtype:
         x = wrap(c.lt_astype(handle_of(x), require_dtype(dtype)._code))
     return x if device is None else x.to_device(device)
 
@@ -90,7 +91,7 @@ def iinfo(type: DType | Tensor, /) -> IntegerInfo:
 
 def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Whether a dtype is another, is of a kind such as "integral", or is any of several such."""
-    require_dtype(dtype)
+    dtype = require_dtype(dtype)
     if isinstance(kind, tuple):
         return True in [isdtype(dtype, each) for each in kind]
     if not isinstance(kind, str):
@@ -102,8 +103,8 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
 
 def result_type(*arrays_and_dtypes: Operand | DType) -> DType:
     """The dtype that promotion gives to tensors, dtypes and Python numbers."""
-    codes = array("i", [each._code for each in arrays_and_dtypes if isinstance(each, DType)])
-    handles = [operand(each) for each in arrays_and_dtypes if not isinstance(each, DType)]
+    codes = array("i", [dtype._code for dtype in map(as_dtype, arrays_and_dtypes) if dtype])
+    handles = [operand(each) for each in arrays_and_dtypes if not as_dtype(each)]
     result = ctypes.c_int()
     tensors, dtypes = (HandleArray(handles), len(handles)), (codes.tobytes(), len(codes))
     check(c.lt_result_type(*tensors, *dtypes, ctypes.byref(result)))

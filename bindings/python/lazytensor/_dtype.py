@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+
 
 class DType:
-    """The type of a tensor's elements. There is one object for each, such as `float32`."""
+    """The type of a tensor's elements. There is one object for each, such as `float32`.
+
+    It equals NumPy's dtype of the same name, which every function takes in its place.
+    """
 
     __module__ = "lazytensor"
     __slots__ = ("_code", "_format", "_kind", "itemsize", "name")
@@ -18,6 +23,11 @@ class DType:
 
     def __repr__(self) -> str:
         return f"lazytensor.{self.name}"
+
+    def __eq__(self, other: object, /) -> bool:
+        return self is (other if type(other) is DType else as_dtype(other))
+
+    __hash__ = object.__hash__
 
     def __reduce__(self) -> str:
         return self.name
@@ -43,6 +53,7 @@ complex64 = DType("complex64", 14, COMPLEX, 8, "f")
 complex128 = DType("complex128", 15, COMPLEX, 16, "d")
 
 BY_CODE = {dtype._code: dtype for dtype in tuple(globals().values()) if isinstance(dtype, DType)}
+_BY_NAME = {dtype.name: dtype for dtype in BY_CODE.values()}
 
 
 def dtype_code(dtype: DType | None) -> int:
@@ -50,7 +61,21 @@ def dtype_code(dtype: DType | None) -> int:
     return 0 if dtype is None else require_dtype(dtype)._code
 
 
-def require_dtype(dtype: object) -> DType:
-    if not isinstance(dtype, DType):
-        raise TypeError(f"expected a dtype such as lazytensor.float32, not {dtype!r}")
+def as_dtype(value: object) -> DType | None:
+    """What a dtype of ours, or a NumPy dtype or scalar type, stands for."""
+    if isinstance(value, DType):
+        return value
+    numpy = sys.modules.get("numpy")
+    is_class = numpy and isinstance(value, type) and issubclass(value, numpy.generic)
+    if not numpy or not (is_class or isinstance(value, numpy.dtype)):
+        return None
+    try:
+        return _BY_NAME.get(numpy.dtype(value).name)
+    except TypeError:  # An abstract class, such as numpy.floating.
+        return None
+
+
+def require_dtype(value: object) -> DType:
+    if (dtype := as_dtype(value)) is None:
+        raise TypeError(f"expected a dtype such as lazytensor.float32, not {value!r}")
     return dtype

@@ -27,6 +27,12 @@ class Program(ctypes.c_void_p):
     __slots__ = ()
 
 
+class Pullback(ctypes.c_void_p):
+    """An lt_pullback, released with this object."""
+
+    __slots__ = ()
+
+
 class QuantizedHandle(ctypes.c_void_p):
     """An lt_quantized, released with this object."""
 
@@ -75,6 +81,7 @@ _C_TYPES: dict[str, Any] = {
 _RESULT_TYPES: dict[str, Any] = {
     "lt_tensor *": Handle,
     "lt_program *": Program,
+    "lt_pullback *": Pullback,
     "lt_quantized *": QuantizedHandle,
     "const int64_t *": ctypes.POINTER(ctypes.c_int64),
 }
@@ -139,6 +146,7 @@ def python_api(name: str, result: Any, *parameters: Any) -> Any:
 _as_method = python_api("PyInstanceMethod_New", ctypes.py_object, ctypes.py_object)
 Handle.__del__ = _as_method(c.lt_release)  # type: ignore[attr-defined]
 QuantizedHandle.__del__ = _as_method(c.lt_quantized_release)  # type: ignore[attr-defined]
+Pullback.__del__ = _as_method(c.lt_pullback_release)  # type: ignore[attr-defined]
 Program.__del__ = _as_method(c.lt_program_release)  # type: ignore[attr-defined]
 
 

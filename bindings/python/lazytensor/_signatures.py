@@ -1,7 +1,7 @@
 """The C types of the functions in lazytensor.h that are not ops: the result, then the arguments."""
 
 _TENSOR, _DEVICE, _PROGRAM = "lt_tensor *", "lt_device *", "lt_program *"
-_QUANTIZED = "lt_quantized *"
+_QUANTIZED, _PULLBACK = "lt_quantized *", "lt_pullback *"
 _STATUS, _STRING, _POINTER = "lt_status", "const char *", "void *"
 _ARRAY = (_POINTER, "size_t")
 _TEXT_OUT = (_POINTER, "size_t", _POINTER)
@@ -39,6 +39,16 @@ SIGNATURES: dict[str, tuple[str, ...]] = {
     "lt_capture_end": (_PROGRAM, *_ARRAY),
     "lt_capture_cancel": ("void",),
     "lt_program_run": (_STATUS, _PROGRAM, *_ARRAY, *_ARRAY),
+    "lt_program_trim": ("void", _PROGRAM),
+    "lt_grad_begin": (_STATUS, *_ARRAY, _POINTER),
+    "lt_grad_end": (_PULLBACK, *_ARRAY),
+    "lt_pullback_run": (_STATUS, _PULLBACK, *_ARRAY, *_ARRAY),
+    "lt_pullback_release": ("void", _PULLBACK),
+    "lt_checkpoint_begin": ("void",),
+    "lt_checkpoint_end": ("void",),
+    "lt_custom_gradient": (_STATUS, _POINTER, *_ARRAY, *_ARRAY, *_ARRAY, _POINTER),
+    "lt_retain": (_TENSOR, _TENSOR),
+    "lt_clear_error": ("void",),
     "lt_program_release": ("void", _PROGRAM),
     "lt_quantize": (_QUANTIZED, _TENSOR, "int64_t", "int64_t"),
     "lt_quantized_release": ("void", _QUANTIZED),

@@ -12,7 +12,8 @@ from ._convert import NotATensorError, operand
 from ._device import Device, device_at, device_pointer
 from ._dlpack import HOST_DEVICE, check_stream, dlpack_device, export_dlpack
 from ._dtype import SIGNED, UNSIGNED, DType
-from ._library import MAX_RANK, Handle, HandleOwner, c, check, checked, last_error
+from ._library import MAX_RANK, Handle, c, check, checked, last_error
+from ._numpy_methods import NumPyMethods
 from ._printing import format_tensor
 from ._read import dtype_of, read_bytes, read_nested, read_numbers, read_numpy, shape_of
 from ._subscripts import pack_subscripts
@@ -75,7 +76,7 @@ def _operators(op: str) -> tuple[_Operator, _Operator, _Operator]:
     return _operator(op), _operator(op, reflected=True), _in_place_operator(op)
 
 
-class Tensor(HandleOwner):
+class Tensor(NumPyMethods):
     """An array whose values are computed when they are needed.
 
     Make one with `asarray`, `zeros` and the like. Slices and other views share its storage, as in

@@ -99,6 +99,7 @@ int64_t end_capture(at::TensorList stand_ins, at::TensorList outputs, c10::IntAr
     std::vector<lt_tensor *> results = program->outputs.locate(stand_ins, outputs);
     program->handle.reset(lt_capture_end(LIST(results)));
     if (!program->handle) throw Failure();
+    lt_program_trim(program->handle.get());
   });
   return programs.add(program);
 }

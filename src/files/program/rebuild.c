@@ -153,6 +153,7 @@ lt_program *rebuild_program(Thread *thread, const SavedGraph *saved, lt_tensor *
         program_begin(thread, rebuild.examples, argument_count, rebuild.stand_ins) == LT_OK &&
         record(&rebuild) == LT_OK)
       program = program_make(thread, rebuild.results, (size_t)saved->result_count, source);
+    if (program) program->is_loaded = true;
     capture_free(capture_stop(thread));
     node_release_array(nodes, (size_t)saved->graph.count);
   }

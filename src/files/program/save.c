@@ -85,6 +85,9 @@ static void check_programs(ProgramSave *job) {
     if (!name || !name[0] || name[0] == FORMAT_PRIVATE_PREFIX[0])
       arena_fail(arena, LT_ERROR_ARGUMENT,
                  "a name is NULL or empty, or begins with " FORMAT_PRIVATE_PREFIX);
+    if (program->has_host_steps)
+      arena_fail(arena, LT_ERROR_UNSUPPORTED,
+                 "a program has a host step, such as a decomposition, which a file cannot hold");
     for (int32_t k = 0; k < program->source_count; k++)
       if (program->sources[k].held && program->sources[k].written >= 0)
         json_object_set_new(job->written, key_of(program->sources[k].held).text, json_true());

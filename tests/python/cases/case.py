@@ -21,6 +21,7 @@ class Accuracy(Enum):
     SAME_VALUE = auto()
     ULPS = auto()  # each element within a few units in its last place, and zeros of the right sign
     SCALED = auto()  # the same, but of the largest element, as suits sums and compositions
+    SOLVED = auto()  # likewise, with room for a small condition number
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Case:
     floats_integers: bool = False  # whether integer tensors are converted to float32 first
     needs_layout: bool = False  # whether the result depends on the strides of the input
     runs_all_calls: bool = False  # on every dtype
+    settle: Callable = lambda *results: results  # makes what is arbitrary in them as the reference
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,8 @@ def matches(actual, expected, accuracy):
     ulps = 2 if limits.bits == 16 else 16 if expected.dtype.kind == "c" else 8
     finite = np.isfinite(expected)
     scale = np.where(finite, np.abs(expected), 0)
-    if accuracy is Accuracy.SCALED:
+    ulps *= 8 if accuracy is Accuracy.SOLVED and limits.bits > 16 else 1
+    if accuracy in (Accuracy.SCALED, Accuracy.SOLVED):
         # A lone result may be small by chance, while the terms that made it were near 1.
         scale = scale + scale.max(initial=expected.size == 1)
     with np.errstate(invalid="ignore"):

@@ -174,6 +174,7 @@ CASES = {
         lambda d: [[[d(3), d(17)], True], [[d(3), d(17), d(2)], False]],
     ),
     "copy": Case(np.copy, lambda d: [[d.edgy(*shape)] for shape in SHAPES]),
+    "stop_gradient": Case(np.copy, on((3, 67), [])),
     "astype": Case(converted, astype_calls, runs_all_calls=True),
     "bitcast": Case(lambda x, dtype: x.view(dtype), bitcast_calls),
     "assign": Case(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import c_ops
 import elementwise_cases
+import linalg_cases
 import network_cases
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from c_ops import DTYPES, OPS, contiguous, download, stepped, transposed
 from case import Draw, assert_matches, expected_results, kind_of
 
 CASES = elementwise_cases.CASES | shape_cases.CASES | reduction_cases.CASES | network_cases.CASES
+CASES |= linalg_cases.CASES
 READS_VALUES = {"nonzero", "index", "index_assign", "index_put", "repeat"} | {
     name for name in OPS if "unique" in name
 }
@@ -60,8 +62,9 @@ def results_of(name, arguments, layout, expected):
 
 
 def check_results(results, name, arguments, expected):
-    for result, reference in zip(results, expected, strict=True):
-        assert_matches(download(result), reference, CASES[name].accuracy, arguments)
+    arrays = CASES[name].settle(*map(download, results))
+    for array, reference in zip(arrays, expected, strict=True):
+        assert_matches(array, reference, CASES[name].accuracy, arguments)
 
 
 def check_functional(name, arguments, layout, expected):
@@ -76,6 +79,8 @@ def check_saved(name, arguments, layout, expected):
             )
         except c_ops.LibraryError as error:
             if name in READS_VALUES and "being captured" in str(error):
+                return
+            if name.startswith("linalg_") and "host step" in str(error):
                 return
             raise
     check_results(results, name, arguments, expected)

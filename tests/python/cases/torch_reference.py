@@ -18,4 +18,5 @@ def from_torch(function):
         result = function(*map(to_torch, arguments)).numpy()
         return result.astype(arguments[0].dtype) if result.dtype.kind == "i" else result
 
+    reference.in_torch = function
     return reference

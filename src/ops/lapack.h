@@ -1,0 +1,27 @@
+/* LAPACK's C interface, which is opened on first use. Matrices are in column-major order. */
+#pragma once
+
+#include "lazytensor.h"
+
+enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
+
+/* The routines of one dtype. Each takes the order first, and returns `info`. Those of the first
+ * three lines take what is not finite, and the others refuse it. */
+typedef struct Lapack {
+  int (*getrf)(int order, int m, int n, void *a, int lda, int *pivots);
+  int (*getrs)(int order, char trans, int n, int columns, const void *a, int lda, const int *pivots,
+               void *b, int ldb);
+  int (*potrf)(int order, char uplo, int n, void *a, int lda);
+  int (*geqrf)(int order, int m, int n, void *a, int lda, void *tau);
+  int (*orgqr)(int order, int m, int n, int k, void *a, int lda, const void *tau);
+  int (*syevd)(int order, char job, char uplo, int n, void *a, int lda, void *values);
+  int (*gesdd)(int order, char job, int m, int n, void *a, int lda, void *s, void *u, int ldu,
+               void *vh, int ldvh);
+  /* Of a complex dtype only. */
+  int (*geev)(int order, char left_job, char right_job, int n, void *a, int lda, void *values,
+              void *left, int ldl, void *right, int ldr);
+} Lapack;
+
+/* For float32, float64, complex64 or complex128. On failure NULL, with a message that says what to
+ * install. */
+const Lapack *lapack_get(lt_dtype dtype);

@@ -1,0 +1,286 @@
+/* Host steps on LAPACK. Their matrices go in and out transposed, which is column-major order. */
+#include "ops/lapack_steps.h"
+
+#include "ops/lapack.h"
+#include "ops/view.h"
+
+#include <complex.h>
+#include <float.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* LAPACK's workspaces, a few times a matrix, are counted in 32 bits. */
+enum { MAX_ELEMENTS = 1 << 28, MAX_INPUTS = 2, ORDER = LAPACK_COLUMN_MAJOR };
+
+typedef struct Step {
+  LapackJob job;
+  int input_count, result_count, batch_rank;
+  lt_gradient_rule pull;
+} Step;
+
+/* One matrix of the batch. */
+typedef struct Problem {
+  const Lapack *lapack;
+  lt_dtype dtype;
+  size_t item; /* bytes */
+  int m, n;
+  const char *a, *b;
+  char *results[LAPACK_MAX_RESULTS];
+  int64_t sizes[LAPACK_MAX_RESULTS]; /* in elements */
+  char *copy, *spare;                /* room for `a`, and for m + n elements */
+  int *pivots;
+} Problem;
+
+static double complex get(const Problem *problem, const char *array, int64_t index) {
+  switch (problem->dtype) {
+  case LT_FLOAT32: return ((const float *)array)[index];
+  case LT_FLOAT64: return ((const double *)array)[index];
+  case LT_COMPLEX64: return ((const float complex *)array)[index];
+  default: return ((const double complex *)array)[index];
+  }
+}
+
+static void set(const Problem *problem, char *array, int64_t index, double complex value) {
+  switch (problem->dtype) {
+  case LT_FLOAT32: ((float *)array)[index] = (float)creal(value); break;
+  case LT_FLOAT64: ((double *)array)[index] = creal(value); break;
+  case LT_COMPLEX64: ((float complex *)array)[index] = (float complex)value; break;
+  default: ((double complex *)array)[index] = value;
+  }
+}
+
+static char *copy_matrix(const Problem *problem, char *to) {
+  return memcpy(to, problem->a, (size_t)problem->m * (size_t)problem->n * problem->item);
+}
+
+static bool is_finite(const Problem *problem) {
+  lt_dtype part = dtype_part(problem->dtype);
+  int64_t count = (int64_t)problem->m * problem->n << (part != problem->dtype);
+  bool all = true;
+  for (int64_t i = 0; i < count; i++)
+    all &= part == LT_FLOAT32 ? fabsf(((const float *)problem->a)[i]) <= FLT_MAX
+                              : fabs(((const double *)problem->a)[i]) <= DBL_MAX;
+  return all;
+}
+
+static int factor(const Problem *problem) {
+  int n = problem->n;
+  return problem->lapack->getrf(ORDER, n, n, copy_matrix(problem, problem->copy), n,
+                                problem->pivots);
+}
+
+static int substitute(const Problem *problem) {
+  int n = problem->n;
+  return problem->lapack->getrs(ORDER, 'N', n, (int)(problem->sizes[0] / n), problem->copy, n,
+                                problem->pivots, problem->results[0], n);
+}
+
+static int sign_of_pivoting(const Problem *problem) {
+  int sign = 1;
+  for (int i = 0; i < problem->n; i++)
+    sign = problem->pivots[i] == i + 1 ? sign : -sign;
+  return sign;
+}
+
+static int solve(const Problem *problem) {
+  memcpy(problem->results[0], problem->b, (size_t)problem->sizes[0] * problem->item);
+  int info = factor(problem);
+  return info ? info : substitute(problem);
+}
+
+static int find_pivots(const Problem *problem) {
+  factor(problem);
+  for (int64_t i = 0; i < problem->n; i++) {
+    double complex pivot = get(problem, problem->copy, i * (problem->n + 1));
+    set(problem, problem->results[0], i, i == 0 && sign_of_pivoting(problem) < 0 ? -pivot : pivot);
+  }
+  return 0;
+}
+
+/* The adjugate is continuous, so a pivot of 0 can be replaced with one that is negligible. */
+static int find_cofactors(const Problem *problem) {
+  int64_t n = problem->n;
+  factor(problem);
+  double largest = 0,
+         epsilon = dtype_part(problem->dtype) == LT_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
+  for (int64_t i = 0; i < n; i++)
+    largest = fmax(largest, cabs(get(problem, problem->copy, i * (n + 1))));
+  double complex determinant = sign_of_pivoting(problem);
+  for (int64_t i = 0; i < n * n; i += n + 1) {
+    if (get(problem, problem->copy, i) == 0)
+      set(problem, problem->copy, i, epsilon * (largest > 0 ? largest : 1));
+    determinant *= get(problem, problem->copy, i);
+  }
+  for (int64_t i = 0; i < n * n; i++)
+    set(problem, problem->results[0], i, i % (n + 1) ? 0 : determinant);
+  return substitute(problem);
+}
+
+static int cholesky(const Problem *problem) {
+  return problem->lapack->potrf(ORDER, 'L', problem->n, copy_matrix(problem, problem->results[0]),
+                                problem->n);
+}
+
+static int qr(const Problem *problem) {
+  int m = problem->m, n = problem->n, k = m < n ? m : n, width = (int)(problem->sizes[0] / m);
+  char *q = problem->results[0], *r = problem->results[1];
+  if (!is_finite(problem)) {
+    for (int result = 0; result < 2; result++)
+      for (int64_t i = 0; i < problem->sizes[result]; i++)
+        set(problem, problem->results[result], i, NAN);
+    return 0;
+  }
+  int info =
+      problem->lapack->geqrf(ORDER, m, n, copy_matrix(problem, problem->copy), m, problem->spare);
+  size_t column = (size_t)m * problem->item, kept = (size_t)width * problem->item;
+  for (size_t j = 0; j < (size_t)n; j++)
+    memcpy(r + j * kept, problem->copy + j * column, kept);
+  memcpy(q, problem->copy, (size_t)k * column);
+  memset(q + (size_t)k * column, 0, (size_t)(width - k) * column);
+  return info ? info : problem->lapack->orgqr(ORDER, m, width, k, q, m, problem->spare);
+}
+
+static int eigh(const Problem *problem) {
+  char *vectors = problem->results[1];
+  return problem->lapack->syevd(ORDER, vectors ? 'V' : 'N', 'L', problem->n,
+                                copy_matrix(problem, vectors ? vectors : problem->copy), problem->n,
+                                problem->results[0]);
+}
+
+static int eig(const Problem *problem) {
+  int n = problem->n;
+  return problem->lapack->geev(ORDER, 'N', problem->results[1] ? 'V' : 'N', n,
+                               copy_matrix(problem, problem->copy), n, problem->results[0], NULL, 1,
+                               problem->results[1], n);
+}
+
+static int svd(const Problem *problem) {
+  int m = problem->m, n = problem->n;
+  char *const *results = problem->results;
+  bool is_full = problem->sizes[1] == (int64_t)m * m && problem->sizes[2] == (int64_t)n * n;
+  const char *job = !results[1] ? "N" : is_full ? "A" : "S";
+  return problem->lapack->gesdd(ORDER, *job, m, n, copy_matrix(problem, problem->copy), m,
+                                results[0], results[1], m, results[2],
+                                results[2] ? (int)(problem->sizes[2] / n) : 1);
+}
+
+static const struct {
+  int (*run)(const Problem *problem);
+  const char *failure;
+  bool needs_finite; /* as the iteration might not end */
+} jobs[] = {
+    [JOB_SOLVE] = {solve, "is singular"},
+    [JOB_PIVOTS] = {find_pivots},
+    [JOB_COFACTORS] = {find_cofactors},
+    [JOB_CHOLESKY] = {cholesky, "is not positive definite"},
+    [JOB_QR] = {qr},
+    [JOB_EIGH] = {eigh, "did not converge", true},
+    [JOB_EIG] = {eig, "did not converge", true},
+    [JOB_SVD] = {svd, "did not converge", true},
+};
+
+static lt_status run_job(const Step *step, const Problem *problem, int64_t index) {
+  bool is_refused = jobs[step->job].needs_finite && !is_finite(problem);
+  int info = is_refused ? 1 : jobs[step->job].run(problem);
+  if (info == LAPACK_OUT_OF_MEMORY) return error_set(LT_ERROR_MEMORY, "LAPACK is out of memory");
+  if (info == 0) return LT_OK;
+  const char *failure = is_refused ? "is not finite"
+                        : info > 0 ? jobs[step->job].failure
+                                   : "overflowed in LAPACK";
+  return step->batch_rank ? error_set(LT_ERROR_ARGUMENT, "matrix %" PRId64 " %s", index, failure)
+                          : error_set(LT_ERROR_ARGUMENT, "the matrix %s", failure);
+}
+
+static int64_t size_of_each(const Step *step, const lt_host_array *array) {
+  return shape_size(array->shape + step->batch_rank, (int)array->rank - step->batch_rank);
+}
+
+static char *part_of(const Step *step, const lt_host_array *array, int64_t index) {
+  return (char *)array->data + index * size_of_each(step, array) * dtype_bytes(array->dtype);
+}
+
+static lt_status compute(void *context, const lt_host_array *inputs, const lt_host_array *outputs) {
+  const Step *step = context;
+  const int64_t *shape = inputs[0].shape + step->batch_rank;
+  Problem problem = {lapack_get(inputs[0].dtype), inputs[0].dtype,
+                     (size_t)dtype_bytes(inputs[0].dtype), (int)shape[1], (int)shape[0]};
+  size_t elements = (size_t)(shape[0] * shape[1]), sides = (size_t)(shape[0] + shape[1]);
+  problem.copy = problem.lapack ? memory_resize(NULL, elements + sides, problem.item) : NULL;
+  if (!problem.copy) return error_status();
+  problem.spare = problem.copy + elements * problem.item;
+  problem.pivots = (int *)problem.spare;
+  lt_status status = LT_OK;
+  for (int64_t i = 0; i < shape_size(inputs[0].shape, step->batch_rank) && status == LT_OK; i++) {
+    problem.a = part_of(step, &inputs[0], i);
+    if (step->job == JOB_SOLVE) problem.b = part_of(step, &inputs[1], i);
+    for (int k = 0; k < step->result_count; k++) {
+      problem.results[k] = part_of(step, &outputs[k], i);
+      problem.sizes[k] = size_of_each(step, &outputs[k]);
+    }
+    status = run_job(step, &problem, i);
+  }
+  memory_free(problem.copy);
+  return status;
+}
+
+/* Vectors stay as they are. */
+static lt_tensor *transposed(const Step *step, lt_tensor *x) {
+  return x && x->layout.rank == step->batch_rank + 2 ? lt_matrix_transpose(x) : x;
+}
+
+static GRADIENT_RULE(pull_step) {
+  const Step *step = context;
+  int count = step->input_count + step->result_count;
+  lt_tensor *upright[MAX_INPUTS + 2 * LAPACK_MAX_RESULTS];
+  for (int i = 0; i < count + step->result_count; i++)
+    if (!(upright[i] = transposed(step, i < count ? values[i] : cotangents[i - count])))
+      return error_status();
+  if (step->pull(NULL, upright, upright + count, gradients) != LT_OK) return error_status();
+  for (int i = 0; i < step->input_count; i++)
+    if (gradients[i] && !(gradients[i] = transposed(step, gradients[i]))) return error_status();
+  return LT_OK;
+}
+
+/* The result for inputs with no elements: its orthonormal matrices are the identity. */
+static lt_tensor *trivial_result(const Layout *batch, ResultForm form, lt_dtype dtype) {
+  Layout layout = *batch;
+  view_append_axis(&layout, form.rows, 0);
+  if (form.columns == VECTOR) return record_empty(dtype, layout.shape, layout.rank);
+  view_append_axis(&layout, form.columns, 0);
+  return record_broadcast(lt_eye(form.rows, form.columns, 0, dtype, NULL), layout.shape,
+                          layout.rank);
+}
+
+bool lapack_step(LapackJob job, lt_tensor *const *inputs, size_t input_count,
+                 const ResultForm *forms, int count, Rule rule, lt_tensor **results) {
+  lt_tensor *values[MAX_INPUTS + LAPACK_MAX_RESULTS] = {0}, **outputs = values + input_count;
+  bool is_empty = false;
+  for (size_t i = 0; i < input_count; i++) {
+    if (!(values[i] = lt_matrix_transpose(inputs[i]))) return false;
+    is_empty |= values[i]->size == 0;
+  }
+  Layout batch = values[0]->layout;
+  batch.rank -= 2;
+  lt_dtype dtype = values[0]->dtype;
+  for (int i = 0; i < count; i++) {
+    results[i] = trivial_result(&batch, forms[i], forms[i].is_real ? dtype_part(dtype) : dtype);
+    outputs[i] = forms[i].columns == VECTOR ? results[i] : lt_matrix_transpose(results[i]);
+    if (!outputs[i]) return false;
+  }
+  if (is_empty) return true;
+  for (size_t i = 0; i < input_count + (size_t)count; i++)
+    if (!REQUIRE(values[i]->size / shape_size(batch.shape, batch.rank) <= MAX_ELEMENTS,
+                 LT_ERROR_LIMIT, "a matrix is past the limit of %d elements", MAX_ELEMENTS))
+      return false;
+  Step step = {job, (int)input_count, count, batch.rank, rule.pull};
+  lt_custom_op op = {.name = thread_current->op,
+                     .compute = compute,
+                     .gradient = rule.pull ? pull_step : NULL,
+                     .context = &step};
+  Call *call = call_create(&op, sizeof step, (CallCounts){(int32_t)input_count, 0, count}, values);
+  bool is_good = call && rule_run_step(call, values) == LT_OK;
+  call_release(call);
+  for (int i = 0; is_good && i < count; i++)
+    is_good = (results[i] = transposed(&step, outputs[i]));
+  return is_good;
+}

@@ -37,7 +37,7 @@ def lazytensor_layers() -> Layers:
         lambda x, weight, bias: nn.batch_norm(x, None, None, weight, bias),
         attention,
         lambda x, weight, stride: nn.conv(x, weight, stride=stride, padding=weight.shape[2] // 2),
-        lambda x: nn.gelu(x, approximate=True),
+        lambda x: nn.gelu(x, "tanh"),
         nn.relu,
         nn.cross_entropy,
     )

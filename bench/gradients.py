@@ -42,9 +42,9 @@ def peak_bytes(engine: str, step: models.Step) -> int | None:
         import lazytensor as lt
 
         lt.metrics.clear_all()
-        before = lt.metrics.memory_info().live
+        before = lt.Device().memory()["live"]
         step()
-        return int(lt.metrics.memory_info().peak - before)
+        return lt.Device().memory()["peak"] - before
     if engine != "eager":
         return None
     import torch

@@ -17,8 +17,22 @@ void sweep_end(Sweep *sweep) {
   node_release_array(sweep->values.values, sweep->values.values ? (size_t)count : 0);
 }
 
+/* A new reference. */
+static Node *node_at(const Sweep *sweep, int32_t place) {
+  const TapeEntry *entry = sweep_entry(sweep, place);
+  if (entry->is_derived && !sweep->values.values[place]) {
+    for (int i = 0; i < prim_table[entry->prim].operand_count; i++) {
+      Node *operand = node_at(sweep, entry->operands[i]);
+      if (!operand) return NULL;
+      node_release(operand);
+    }
+    if (retrace_range(&sweep->values, thread_current, place, place + 1) != LT_OK) return NULL;
+  }
+  return node_retain(retrace_value(&sweep->values, place));
+}
+
 lt_tensor *sweep_value(const Sweep *sweep, int32_t place) {
-  return scope_adopt(tensor_from_node(node_retain(retrace_value(&sweep->values, place))));
+  return scope_adopt(tensor_from_node(node_at(sweep, place)));
 }
 
 static lt_status pull_primitive(Sweep *sweep, int32_t place) {
@@ -41,7 +55,7 @@ static lt_status prepare(Sweep *sweep, const TapeEntry *entry, const Exchange *e
   const Call *call = entry->call;
   for (int32_t i = 0; i < call_port_count(call); i++) {
     if (entry->ports[i] == NO_PLACE) continue;
-    Node *node = node_retain(retrace_value(&sweep->values, entry->ports[i]));
+    Node *node = node_at(sweep, entry->ports[i]);
     if (!(exchange->values[i] = scope_adopt(port_tensor(&call->ports[i], node))))
       return error_status();
     int32_t output = i - call_first_output(call);

@@ -18,8 +18,9 @@ typedef struct CallCounts {
 /* It never changes, so tapes and threads share it. */
 typedef struct Call {
   References references;
-  lt_custom_op op; /* with its own copy of the name */
-  bool is_foreign; /* the host's: its rule runs outside any op's frame */
+  lt_custom_op op;    /* with its own copy of the name */
+  bool is_foreign;    /* the host's: its rule runs outside any op's frame */
+  bool keeps_outputs; /* its rule reads them, so they are stored in any case */
   CallCounts counts;
   Port ports[]; /* the inputs, what is saved, and the outputs */
 } Call;

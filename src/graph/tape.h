@@ -21,6 +21,7 @@ typedef struct TapeEntry {
   uint8_t prim;    /* the node's, when it was recorded */
   bool is_varying; /* in a trace: it has a gradient, */
   bool is_pulled;  /* which its own rule passes on */
+  bool is_derived; /* rules compute it again, from values that are kept anyway */
   int32_t segment; /* the checkpoint that it is in, or 0 */
   int32_t operands[PRIM_MAX_OPERANDS];
   union {

@@ -5,8 +5,14 @@
 
 #include <string.h>
 
+/* A value is derived if so many cheap steps make it from kept ones, as an activation from the
+ * result of a norm. That saves storing it until the backward pass. */
+enum { MOST_DERIVING_STEPS = 12, CHEAP_COST = 2 };
+
 typedef struct Marks {
-  bool is_varying : 1; /* it depends on a leaf, and is a float */
+  uint8_t steps;         /* that derive it */
+  bool is_derivable : 1; /* with 0 steps: it is kept, or a view of what is */
+  bool is_varying : 1;   /* it depends on a leaf, and is a float */
   bool is_leaf : 1;
   bool is_pulled : 1; /* it gets a cotangent, and its own rule passes that on */
   bool is_needed : 1; /* for its value */
@@ -36,9 +42,32 @@ static void vary_outputs(const Pruning *pruning, const TapeEntry *entry) {
   bool is_varying = false;
   for (int32_t i = 0; i < call->counts.inputs; i++)
     is_varying |= entry->ports[i] != NO_PLACE && pruning->marks[entry->ports[i]].is_varying;
-  for (int32_t i = call_first_output(call); i < call_port_count(call); i++)
-    pruning->marks[entry->ports[i]].is_varying =
-        is_varying && dtype_is(call->ports[i].dtype, KIND_FLOAT | KIND_COMPLEX);
+  for (int32_t i = call_first_output(call); i < call_port_count(call); i++) {
+    Marks *output = &pruning->marks[entry->ports[i]];
+    output->is_varying = is_varying && dtype_is(call->ports[i].dtype, KIND_FLOAT | KIND_COMPLEX);
+    if (call->keeps_outputs && output->is_varying)
+      *output = (Marks){.is_derivable = true, .is_varying = true};
+  }
+}
+
+/* A derived value has no rule of its own, so under an outer gradient none is. */
+static void count_steps(const Pruning *pruning, int32_t place) {
+  const TapeEntry *entry = &pruning->tape->entries[place];
+  bool is_view = entry->prim == PRIM_VIEW && !entry->node->is_opaque;
+  bool is_cheap = prim_is_elementwise(entry->prim) && prim_table[entry->prim].cost <= CHEAP_COST;
+  if (pruning->level->outer || entry->segment || !(is_view || is_cheap)) return;
+  int steps = !is_view;
+  bool has_source = false;
+  for (int i = 0; i < prim_table[entry->prim].operand_count; i++) {
+    Marks operand = pruning->marks[entry->operands[i]];
+    if (!operand.is_derivable && !node_is_inflated(pruning->tape->entries[entry->operands[i]].node))
+      return;
+    has_source |= operand.is_derivable;
+    steps += operand.steps;
+  }
+  if (!has_source || steps > MOST_DERIVING_STEPS) return;
+  pruning->marks[place].is_derivable = true;
+  pruning->marks[place].steps = (uint8_t)steps;
 }
 
 static void find_varying(const Pruning *pruning) {
@@ -53,6 +82,7 @@ static void find_varying(const Pruning *pruning) {
       continue;
     for (int i = 0; i < prim_table[entry->prim].operand_count; i++)
       marks[place].is_varying |= marks[entry->operands[i]].is_varying;
+    count_steps(pruning, place);
   }
 }
 
@@ -90,7 +120,7 @@ static void find_needed(const Pruning *pruning) {
     Marks *marks = &pruning->marks[place];
     if (entry->kind == ENTRY_CALL) expand_call(pruning, place);
     if (entry->kind != ENTRY_PRIMITIVE || !marks->is_needed || marks->is_leaf) continue;
-    marks->is_expanded = marks->is_pulled || is_recorded_again(pruning, place);
+    marks->is_expanded = marks->is_pulled || marks->steps || is_recorded_again(pruning, place);
     for (int i = 0; marks->is_expanded && i < prim_table[entry->prim].operand_count; i++)
       need(pruning, entry->operands[i], segment_of(pruning, place), marks->is_pulled);
   }
@@ -120,6 +150,7 @@ static bool copy_entry(const Pruning *pruning, int32_t place, TapeEntry *copy) {
   }
   copy->segment = segment;
   copy->is_varying = marks.is_varying;
+  copy->is_derived = marks.steps && marks.is_expanded;
   copy->is_pulled = marks.is_pulled && marks.is_expanded;
   return true;
 }

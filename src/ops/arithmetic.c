@@ -127,22 +127,31 @@ lt_tensor *lt_minimum(lt_tensor *a, lt_tensor *b) {
   return op_return(binary(PRIM_MINIMUM, KINDS_ORDERED, a, b));
 }
 
-/* At a bound, all of the gradient goes to `x`. */
+/* The context is the share of the gradient that `x` has at a bound, which has the same. */
 static GRADIENT_RULE(pull_clip) {
   lt_tensor *x = values[0], *low = values[1] ? values[1] : literal(-INFINITY);
-  lt_tensor *high = values[2] ? values[2] : literal(INFINITY);
-  lt_tensor *chosen[] = {lt_logical_and(lt_greater_equal(x, low), lt_less_equal(x, high)),
-                         lt_logical_and(lt_less(x, low), lt_less(low, high)),
-                         lt_logical_or(lt_greater(x, high), lt_less(high, low))};
-  for (int i = 0; i < 3; i++)
-    gradients[i] = lt_where(chosen[i], cotangents[0], literal(0));
+  lt_tensor *high = values[2] ? values[2] : literal(INFINITY), *g = cotangents[0];
+  lt_tensor *share = lt_multiply(g, literal(*(double *)context)), *is_open = lt_less(low, high);
+  lt_tensor *at_low = lt_where(lt_equal(x, low), share, literal(0));
+  lt_tensor *at_high = lt_where(lt_equal(x, high), share, literal(0));
+  lt_tensor *is_crossed = lt_greater(low, high), *is_below = lt_less(x, low);
+  lt_tensor *is_inside = lt_logical_and(lt_greater(x, low), lt_less(x, high));
+  gradients[0] = lt_where(is_inside, g, lt_where(is_crossed, literal(0), lt_add(at_low, at_high)));
+  gradients[1] = lt_where(is_crossed, literal(0),
+                          lt_where(is_below, g, lt_where(is_open, at_low, literal(0))));
+  gradients[2] = lt_where(lt_logical_or(is_crossed, lt_greater(x, high)), g,
+                          lt_where(is_open, at_high, literal(0)));
   return rule_status(gradients, 3);
 }
 
+/* As in PyTorch, `x` has no gradient at a bound that is a plain number. */
 static lt_tensor *with_clip_rule(lt_tensor *result, lt_tensor **values) {
-  for (int i = 0; i < 3; i++)
+  double share = 0;
+  for (int i = 0; i < 3; i++) {
+    if (i && values[i] && !tensor_is_weak(values[i])) share = 0.5;
     if (values[i] && !(values[i] = converted(values[i], result->dtype))) return NULL;
-  return rule_attach(result, (Rule){pull_clip}, 3, values, 3);
+  }
+  return rule_attach(result, RULE_WITH(pull_clip, share), 3, values, 3);
 }
 
 lt_tensor *lt_clip(lt_tensor *x, lt_tensor *low, lt_tensor *high) {

@@ -90,6 +90,10 @@ static GRADIENT_RULE(pull_attention) {
   return rule_status(gradients, LOG_TOTALS);
 }
 
+static lt_tensor *unit_slope(SlopePoint at) {
+  return at.cotangent;
+}
+
 /* A row of -inf gives zeros if there is a mask, in place of NaN. */
 static lt_tensor *attend(Scoring scoring, lt_tensor *query, lt_tensor *key, lt_tensor *value,
                          lt_tensor *mask) {
@@ -101,7 +105,7 @@ static lt_tensor *attend(Scoring scoring, lt_tensor *query, lt_tensor *key, lt_t
   lt_tensor *powers = lt_exp(lt_subtract(scores, peak));
   lt_tensor *totals = reduction_sum(powers, row, true);
   /* Any other row holds exp(0), so its sum is at least 1. */
-  if (mask) totals = lt_clip(totals, literal(1), NULL);
+  if (mask) totals = rule_attach_slope(lt_maximum(totals, literal(1)), totals, unit_slope, 0);
   lt_tensor *result = lt_matmul(lt_multiply(powers, lt_reciprocal(totals)), value);
   if (!tape_follows(thread_current->tape, result)) return result;
   lt_tensor *log_totals = lt_add(peak, lt_log(totals));

@@ -61,7 +61,8 @@ static lt_tensor *normalized(lt_tensor *x, Norm norm, double eps) {
   lt_tensor *spread = norm.centers ? lt_subtract(x, reduction_mean(x, norm.axes, true)) : x;
   lt_tensor *variance = reduction_mean(lt_square(spread), norm.axes, true);
   lt_tensor *scale = lt_rsqrt(lt_add(variance, given_float(eps)));
-  return rule_attach(lt_multiply(spread, scale), RULE_WITH(pull_norm, norm), 1, TENSORS(x, scale));
+  Rule rule = {pull_norm, &norm, sizeof norm, .keeps_result = true};
+  return rule_attach(lt_multiply(spread, scale), rule, 1, TENSORS(x, scale));
 }
 
 static lt_tensor *standardized(lt_tensor *x, unsigned axes, double eps) {

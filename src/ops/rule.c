@@ -40,6 +40,7 @@ lt_tensor *rule_attach(lt_tensor *result, Rule rule, size_t input_count, lt_tens
   lt_custom_op op = {.name = thread->op, .gradient = rule.pull, .context = (void *)rule.settings};
   CallCounts counts = {(int32_t)input_count, (int32_t)(count - input_count), 1};
   Call *call = call_create(&op, rule.settings_bytes, counts, all);
+  if (call) call->keeps_outputs = rule.keeps_result;
   bool is_good =
       call && !(rule.is_firm ? rule_enclose(call, all) : add_call(thread->tape, call, all));
   call_release(call);

@@ -21,6 +21,7 @@ typedef struct Rule {
   /* A view of the result can be folded past a rule, and then has the gradient of the primitives.
    * Where that would be wrong, this makes the result a copy that no fold looks through. */
   bool is_firm;
+  bool keeps_result; /* see Call */
 } Rule;
 
 #define RULE_WITH(pull, settings) ((Rule){pull, &(settings), sizeof(settings)})

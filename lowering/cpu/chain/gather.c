@@ -140,10 +140,10 @@ static Fusion split_off_epilogue(Planner *planner, Fusion *product) {
   return epilogue;
 }
 
-/* For a product whose epilogue needs other results, as when two gradients of one tensor are added.
- */
+/* For a product whose epilogue needs other results, as when two gradients of one tensor are added,
+ * or are written to its parts. */
 static bool try_to_add_bare_product(Gathering *g, const Step *step, int32_t index) {
-  if (step->fusion.kind != FUSION_CONTRACT || step->update != NONE) return false;
+  if (step->fusion.kind != FUSION_CONTRACT || step->fill) return false;
   Fusion product = step->fusion, epilogue = split_off_epilogue(g->planner, &product);
   if (uses_stage(g, &epilogue, false) || must_wait(g, &product) || !try_to_add(g, &product, index))
     return false;
@@ -161,8 +161,9 @@ static bool take_step(Gathering *g, const Step *step, int32_t index) {
         (step->update != NONE && fusion->kind != FUSION_CONTRACT) ||
         begins_another_chain(g, fusion))
       return false;
-    return must_wait(g, fusion) ? try_to_add_bare_product(g, step, index)
-                                : try_to_add(g, fusion, index);
+    if (must_wait(g, fusion)) return try_to_add_bare_product(g, step, index);
+    return try_to_add(g, fusion, index) ||
+           (step->update != NONE && try_to_add_bare_product(g, step, index));
   }
   if (may_go_before(g, fusion)) return true;
   for (int i = 0; i < g->chain.count; i++)

@@ -89,6 +89,7 @@ def clip(x, low, high):
 
 def clip_calls(d):
     bounds = [(d.edgy(67), d.edgy(3, 1)), (d.edgy(3, 67), None), (None, d()), (None, None)]
+    bounds.insert(2, (d.cast(0).item(), d.cast(1).item()))
     return [[d.edgy(3, 67), *pair] for pair in bounds]
 
 

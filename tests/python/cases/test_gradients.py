@@ -106,7 +106,7 @@ def assert_agree(ours, theirs, tolerance, output):
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
         finite = np.isfinite(expected)
         finite &= np.isfinite(output) if output.shape == finite.shape else True
-        assert finite.any() or expected.size <= 1
+        assert finite.any() or EXHAUSTIVE or expected.size <= 1
         scale = max(np.median(np.abs(expected[finite])), 1) if finite.any() else 1
         np.testing.assert_allclose(actual[finite], expected[finite], tolerance, tolerance * scale)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import operator
+import ctypes
 import sys
 import threading
 import weakref
@@ -135,9 +136,12 @@ class ObjectWalk:
         code, namespace = function.__code__, Namespace(path, vars(function))
         self._namespaces.append(namespace)
         self._accounted_for.add(id(code))
-        if not is_user_module(str(function.__globals__.get("__name__"))):
+        module = str(function.__globals__.get("__name__"))
+        if not is_user_module(module):
             # A library's decorator: what it wraps, and what singledispatch chooses from.
             contents = (_cell_contents(cell, None) for cell in function.__closure__ or ())
+            if is_ours(module):  # Its ops hold the library's own C functions.
+                contents = (each for each in contents if not isinstance(each, ctypes._CFuncPtr))
             self._queue += ((path, content) for content in contents if callable(content))
             self._queue += namespace.watch(self.surroundings, {"registry"})
         elif id(code) in self._running:

@@ -1,24 +1,24 @@
-"""Trains a small network to fit a wave, with handwritten gradients and a replayed step."""
+"""Trains a small network to fit a wave, with a replayed step."""
 
 import lazytensor as lt
 from lazytensor import Tensor
 
-BATCH, HIDDEN, STEPS, RATE = 256, 32, 2000, 0.05
+BATCH, HIDDEN, STEPS, RATE = 256, 32, 2000, 0.025
+
+
+def loss_of(parameters: list[Tensor], x: Tensor) -> Tensor:
+    w1, b1, w2 = parameters
+    return lt.mean((lt.tanh(x @ w1 + b1) @ w2 - lt.sin(x)) ** 2)
 
 
 @lt.compile
 def step(parameters: list[Tensor], rate: float) -> Tensor:
-    """Draws a batch, updates the parameters in place, and returns the loss."""
-    w1, b1, w2 = parameters
     x = lt.random.uniform((BATCH, 1), low=-3, high=3)
-    hidden = lt.tanh(x @ w1 + b1)
-    error = hidden @ w2 - lt.sin(x)
-
-    inner = error @ w2.T * (1 - hidden * hidden)
-    gradients = [x.T @ inner, lt.sum(inner, axis=0), hidden.T @ error]
+    loss: Tensor
+    loss, gradients = lt.value_and_grad(loss_of)(parameters, x)
     for parameter, gradient in zip(parameters, gradients, strict=True):
-        parameter -= rate / BATCH * gradient
-    return lt.mean(error * error)
+        parameter -= rate * gradient
+    return loss
 
 
 def train() -> float:

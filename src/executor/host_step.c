@@ -73,7 +73,11 @@ static lt_status call_function(const Call *call, const lt_host_array *arrays) {
   snprintf(name, sizeof name, "fallback::%s", call->op.name);
   Counter *counter = counter_named(name);
   if (counter) counter_add(counter, 1);
+  /* The caller's scope must not own what a framework makes for itself meanwhile. */
+  Scope *scope = thread_current->scope;
+  thread_current->scope = NULL;
   lt_status status = call->op.compute(call->op.context, arrays, arrays + call_first_output(call));
+  thread_current->scope = scope;
   if (status == LT_OK || !call->is_foreign) return status;
   return error_set(status, "the host function of %s failed", call->op.name);
 }

@@ -28,7 +28,9 @@ static bool is_borrowed(const Run *run, int32_t slot) {
 static Buffer *allocate_slot(const Run *run, const Slot *slot) {
   Buffer *buffer = buffer_allocate(run->compiled->runner, slot->bytes);
   if (buffer) counter_add(&allocated_bytes, slot->bytes);
-  if (!buffer && slot->kind == SLOT_FRESH) {
+  /* An op that runs a graph, as a host step does, names itself. */
+  if (!buffer && slot->kind == SLOT_FRESH &&
+      !(thread_current->op_depth && run->ops[slot->node] == thread_current->op)) {
     char result[NAME_CAPACITY];
     snprintf(result, sizeof result, "the result of lt_%s", run->ops[slot->node]);
     error_prefix(result);

@@ -17,7 +17,8 @@ typedef struct Transform {
 static bool read_sizes(Transform *transform, const lt_tensor *x, const int64_t *sizes,
                        size_t count) {
   const Axes *axes = &transform->axes;
-  if (!REQUIRE(!sizes || count == (size_t)axes->count, LT_ERROR_ARGUMENT,
+  if (!check_list("sizes", sizes, count, LT_MAX_RANK) ||
+      !REQUIRE(!sizes || count == (size_t)axes->count, LT_ERROR_ARGUMENT,
                "there are %zu sizes for %d axes", count, axes->count) ||
       !REQUIRE(axes->count || !transform->is_real, LT_ERROR_ARGUMENT, "it needs an axis"))
     return false;

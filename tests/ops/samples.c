@@ -35,6 +35,9 @@ static const Choice choices[] = {
     {"rotary_embedding", "frequencies", 1, {1}},
     {"dynamic_slice", "start", 0, {0}, LT_INT64},
     {"dynamic_update", "start", 0, {0}, LT_INT64},
+    {"linalg_cross", "a", 3, {2, 2, 3}},
+    {"linalg_cross", "b", 3, {2, 2, 3}},
+    {NULL, "rtol", 0, {0}, LT_FLOAT32},
     {NULL, "key", 0, {0}, LT_UINT64},
     {NULL, "indices", 3, {2, 2, 2}, LT_INT64},
     {NULL, "target", 2, {2, 2}, LT_INT64},
@@ -88,6 +91,12 @@ lt_tensor *sample_tensor(const int64_t *shape, size_t rank, lt_dtype dtype) {
   return lt_from_host(zeros, dtype, shape, rank, NULL);
 }
 
+/* Solvers refuse zeros. */
+static lt_tensor *identities(lt_dtype dtype) {
+  static const unsigned char bytes[] = {1, 0, 0, 1, 1, 0, 0, 1};
+  return lt_astype(lt_from_host(bytes, LT_UINT8, cube.values, cube.count, NULL), dtype);
+}
+
 static Argument sample_list(Call *call, const OpEntry *op, const Parameter *parameter,
                             lt_dtype dtype) {
   if (parameter_is(parameter, "tensors")) {
@@ -117,6 +126,7 @@ static Argument sample_argument(Call *call, const OpEntry *op, const Parameter *
   static char equation[] = "a...c,ab...->cb...";
   if (parameter_is(parameter, "tensor") || parameter_is(parameter, "tensor?")) {
     const Choice *choice = choose(op, parameter->name, &cube);
+    if (choice == &cube && strstr(op->name, "linalg_")) return (Argument){identities(dtype)};
     return (Argument){
         sample_tensor(choice->values, choice->count, choice->dtype ? choice->dtype : dtype)};
   }

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import lazytensor as lt
 from lazytensor import _op_signatures, _signatures
+from lazytensor._numpy_methods import NumPyMethods
 
 ROOT = Path(__file__).parents[2]
 BASELINE = ROOT / "bindings" / "python" / "public_names.txt"
-MODULES = [lt, lt.debug, lt.metrics, lt.nn, lt.random]
-CLASSES = [lt.Device, lt.DType, lt.Quantized, lt.SavedProgram, lt.Tensor]
+MODULES = [lt, lt.debug, lt.fft, lt.linalg, lt.metrics, lt.nn, lt.random]
+CLASSES = [lt.Device, lt.DType, lt.Quantized, lt.SavedProgram, lt.Tensor, lt.custom_vjp]
 # What the interpreter adds to a class, which differs between its versions.
 IMPLICIT = re.compile(r"__(annot.*|doc|module|slot.*|firstlineno|static_attributes)__|_[a-z].*")
 
@@ -20,7 +21,8 @@ def public_objects():
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)
     for cls in CLASSES:
-        for name, value in vars(cls).items():
+        inherited = vars(NumPyMethods) if cls is lt.Tensor else {}
+        for name, value in {**inherited, **vars(cls)}.items():
             if not IMPLICIT.fullmatch(name):
                 yield f"lazytensor.{cls.__name__}.{name}", value
 
@@ -50,8 +52,11 @@ def test_every_public_function_has_a_docstring():
 def test_every_op_of_the_table_has_a_function_that_takes_out_if_the_op_does():
     by_syntax = {"arange_f64", "assign", "copy", "index", "index_assign", "select", "slice", "view"}
     for op in _op_signatures.DOCS.keys() - by_syntax:
-        module = lt.random if op.startswith("random_") else lt if hasattr(lt, op) else lt.nn
-        parameters = inspect.signature(getattr(module, op.removeprefix("random_"))).parameters
+        family, _, name = op.partition("_")
+        homes = [getattr(lt, family)] if family in ("linalg", "random") else [lt, lt.nn, lt.fft]
+        name = name if len(homes) == 1 else op
+        function = next(getattr(home, name) for home in homes if hasattr(home, name))
+        parameters = inspect.signature(function).parameters
         assert ("out" in parameters) == (f"lt_{op}_out" in _op_signatures.SIGNATURES), op
 
 

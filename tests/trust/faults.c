@@ -110,7 +110,51 @@ static void save_and_load(void) {
   expect(result, -11, -22);
 }
 
-static void (*const parts[])(void) = {compute_and_write_in_place, replay, exchange, save_and_load};
+static lt_status copy_on_host(void *context, const lt_host_array *inputs,
+                              const lt_host_array *outputs) {
+  (void)context;
+  memcpy(outputs->data, inputs->data, 2 * sizeof(float));
+  return LT_OK;
+}
+
+static lt_status pass_gradient(void *context, lt_tensor *const *values,
+                               lt_tensor *const *cotangents, lt_tensor **gradients) {
+  (void)context, (void)values;
+  gradients[0] = lt_copy(cotangents[0]);
+  return LT_OK;
+}
+
+static lt_program *capture_host_step(lt_tensor *argument) {
+  lt_custom_op op = {sizeof op, "copy", copy_on_host, pass_gradient};
+  lt_tensor *stand_in, *result = NULL;
+  if (lt_capture_begin(&argument, 1, &stand_in) != LT_OK) return NULL;
+  lt_tensor *square = lt_multiply(lt_relu(stand_in), lt_stop_gradient(stand_in));
+  lt_host_step(&op, &square, 1, &stand_in, 1, &result);
+  return lt_capture_end(&result, 1);
+}
+
+static lt_tensor *gradient_through(lt_program *program, lt_tensor *argument) {
+  lt_tensor *x, *y = NULL, *gradient = NULL;
+  if (lt_grad_begin(&argument, 1, &x) != LT_OK) return NULL;
+  lt_checkpoint_begin();
+  lt_program_run(program, &x, 1, &y, 1);
+  lt_checkpoint_end();
+  lt_gradients(lt_add(sum_of(y), lt_select(y, 0, 1)), &gradient, 1);
+  return gradient;
+}
+
+static void differentiate(void) {
+  lt_tensor *x, *gradient;
+  lt_program *program;
+  RETRY(x = FLOATS(3, 5));
+  RETRY(program = capture_host_step(x));
+  RETRY(gradient = gradient_through(program, x));
+  lt_program_release(program);
+  expect(gradient, 3, 10);
+}
+
+static void (*const parts[])(void) = {compute_and_write_in_place, replay, exchange, save_and_load,
+                                      differentiate};
 static void (*part)(void);
 
 /* On a thread of its own, so that it has no spare blocks and all of its state is allocated anew. */

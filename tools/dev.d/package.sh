@@ -21,7 +21,8 @@ train_with_install() {
   "$outside/venv/bin/pip" install --quiet "$1"
   cp examples/mlp.py "$outside"
   (cd "$outside" && LT_CACHE_DIR=off venv/bin/python -c '
-import mlp, shutil
+import lazytensor, mlp, shutil
+assert lazytensor.linalg.det([[2.0, 1.0], [0.0, 3.0]]).item() == 6
 assert mlp.train() < 0.05
 shutil.copyfile("/proc/self/maps", "maps")')
   mapped=$(grep -o '/.*' "$outside/maps" | sort -u)
@@ -31,7 +32,7 @@ check_wheel() {
   wheel
   train_with_install "$wheel_file"
   grep -q "^$outside/.*/libLLVM" <<<"$mapped" || fail "the wheel did not use its own LLVM"
-  if grep -v "^$outside/" <<<"$mapped" | grep -iE 'llvm|sleef|lazytensor'; then
+  if grep -v "^$outside/" <<<"$mapped" | grep -iE 'llvm|sleef|lapack|blas|lazytensor'; then
     fail "the wheel needs those files from outside itself"
   fi
   compgen -G "$outside/venv/lib/*/site-packages/lazytensor/py.typed" >/dev/null ||

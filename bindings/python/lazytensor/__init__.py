@@ -13,8 +13,6 @@ from math import e, inf, nan, pi
 
 from . import _location, debug, fft, linalg, metrics, nn, random
 from ._compile import compile
-from ._custom_gradients import custom_vjp
-from ._gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 from ._creation import (
     arange,
     asarray,
@@ -33,6 +31,7 @@ from ._creation import (
     zeros,
     zeros_like,
 )
+from ._custom_gradients import custom_vjp
 from ._data_types import astype, bitcast, can_cast, finfo, iinfo, isdtype, result_type
 from ._device import Device, devices
 from ._dtype import (
@@ -133,6 +132,7 @@ from ._elementwise import (
 from ._execution import eval, freeze, recover, sync, wait
 from ._export import export
 from ._files import load, load_metadata, save
+from ._gradients import checkpoint, grad, stop_gradient, value_and_grad, vjp
 from ._inspection import __array_namespace_info__
 from ._library import AxisError
 from ._library import c as _c

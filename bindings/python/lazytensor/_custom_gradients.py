@@ -71,13 +71,18 @@ class custom_vjp:
         self._rules = forward, backward
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if differentiating.rules is None:
+        if differentiating.rules is None or self in differentiating.running:
             return self._function(*args, **kwargs)
         if self._rules is None:
             raise RuntimeError(f"{self._name} has no gradient: call its defvjp")
         # Copies, as the function may write to its arguments.
         inputs = {name: each.copy() for name, each in _named_tensors(args).items()}
-        result, residuals = self._rules[0](*args, **kwargs)
+        running = differentiating.running
+        try:
+            differentiating.running = (*running, self)
+            result, residuals = self._rules[0](*args, **kwargs)
+        finally:
+            differentiating.running = running
         result, outputs = tensors_of(result, "result")
         saved = list(_named_tensors(residuals).values())
         rule = self._make_rule(list(inputs), residuals, len(saved), result, len(outputs))

@@ -22,6 +22,7 @@ _Result = TypeVar("_Result")
 class _Differentiating(threading.local):
     depth = 0
     rules: list[object] | None = None  # The callbacks that this thread's tape may call.
+    running: tuple[object, ...] = ()  # Custom functions in their forward rules.
     failure: BaseException | None = None  # Of the rule that has just run.
 
 

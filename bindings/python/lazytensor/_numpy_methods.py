@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
     _Method = Callable[..., Tensor]
 
+# These functions of NumPy's would call an argument's method in place of reading it.
+_DELEGATING = frozenset(
+    """all amax amin any argmax argmin argsort around clip cumsum imag max mean min moveaxis prod
+    real reshape round squeeze std sum swapaxes transpose var""".split()
+)
+
 
 def _call(name: str, *arguments: object, **options: object) -> Tensor:
     result: Tensor = getattr(sys.modules["lazytensor"], name)(*arguments, **options)
@@ -28,7 +34,6 @@ def _method(name: str, *parameters: str, **defaults: object) -> _Method:
         options.update(zip(parameters, arguments, strict=False))
         if "ddof" in options:
             options["correction"] = options.pop("ddof")
-        # NumPy's own functions call these methods, with None for all that they were not given.
         given = {key: value for key, value in options.items() if value is not None}
         return _call(name, self, **{**defaults, **given})
 
@@ -60,6 +65,15 @@ class NumPyMethods(HandleOwner):
     clip = _method("clip", "min", "max")
     conj = _method("conj")
     copy = _method("asarray", copy=True)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        """NumPy's own functions read a tensor, and give NumPy's results."""
+        numpy = sys.modules["numpy"]
+        if not all(issubclass(kind, NumPyMethods | numpy.ndarray) for kind in types):
+            return NotImplemented
+        if function.__name__ in _DELEGATING and args and isinstance(args[0], NumPyMethods):
+            args = numpy.asarray(args[0]), *args[1:]
+        return function._implementation(*args, **kwargs)
 
     @property
     def nbytes(self: Any) -> int:

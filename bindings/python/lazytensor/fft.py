@@ -31,7 +31,7 @@ def _transform(name: str, x: Operand, s: _Axes, axes: _Axes, norm: str) -> Tenso
         axes = range(-len(s), 0) if axes is None else axes
         if -1 in s and len(s) == len(axes):
             s = [x.shape[axis] if size == -1 else size for size, axis in zip(s, axes, strict=True)]
-    options = *integers(s), *integers(axes), enum("norm", norm, "fft_norm")
+    options = *integers(s), *integers(axes), enum("norm", norm, "lt_fft_norm")
     return wrap(getattr(c, name)(x._handle, *options))
 
 

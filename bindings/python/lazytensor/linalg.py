@@ -116,7 +116,7 @@ def matrix_norm(x: Operand, /, *, keepdims: bool = False, ord: float | str = "fr
     """The norm "fro" or "nuc", or that of order 1, 2 or inf, or with a minus its least form."""
     if ord not in _NORM_KINDS:
         raise ValueError(f"ord must be one of {', '.join(map(repr, _NORM_KINDS))}, not {ord!r}")
-    kind = enum("ord", _NORM_KINDS[ord], "norm_kind")
+    kind = enum("ord", _NORM_KINDS[ord], "lt_norm_kind")
     return wrap(c.lt_linalg_matrix_norm(_matrix(x), kind, keepdims))
 
 

@@ -1,5 +1,6 @@
 // Runs an op that has no lowering on the CPU.
 #include "device/generator.h"
+#include "device/host_step.h"
 #include "device/kernel.h"
 
 #include <ATen/native/CPUFallback.h>
@@ -49,7 +50,7 @@ void write_back(const StandIn &stand_in, std::span<c10::IValue> results) {
 
 // An op that raises there, as one with bad arguments does, is not counted.
 void fall_back(const c10::OperatorHandle &op, c10::Stack *stack) {
-  if (skip_for_meta(op, *stack)) return;
+  if (skip_for_meta(op, *stack) || (is_capturing_graph && record_as_host_step(op, *stack))) return;
   const std::string &name = op.schema().name();
   seed_generators(op.schema(), *stack);
   {

@@ -1,6 +1,7 @@
 // The ops in torch.ops.lazytensor: the end of a step, and the programs behind torch.compile.
 //
 // A program is captured from ops on this device, and replayed on the memory of CPU or CUDA tensors.
+#include "device/host_step.h"
 #include "device/outputs.h"
 #include "device/storage.h"
 
@@ -69,6 +70,7 @@ std::vector<at::Tensor> enter(at::TensorList inputs, bool captures) {
     for (const at::Tensor &input : inputs)
       borrowed.push_back(Value(borrow(input, device)));
     if (captures) check(lt_capture_begin(LIST(borrowed), stand_ins.data()));
+    is_capturing_graph = captures;
     std::vector<at::Tensor> tensors;
     for (size_t i = 0; i < inputs.size(); i++) {
       tensors.emplace_back(wrap(captures ? stand_ins[i] : borrowed[i]));
@@ -82,6 +84,7 @@ std::vector<at::Tensor> enter(at::TensorList inputs, bool captures) {
 
 void leave() {
   lt_capture_cancel();
+  is_capturing_graph = false;
   device = nullptr;
 }
 
@@ -111,8 +114,8 @@ bool fits(const Program &program, const Inputs &inputs) {
   return true;
 }
 
-// Gives false and no outputs if the program was captured for other layouts. The caller keeps the
-// inputs alive.
+// Gives false and no outputs if the program was captured for other layouts, or if a host step
+// refuses its values. The caller keeps the inputs alive.
 std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, Inputs inputs) {
   std::shared_ptr<const Program> program = programs.find(number);
   if (!fits(*program, inputs)) return {};
@@ -122,8 +125,9 @@ std::tuple<bool, std::vector<at::Tensor>> run(int64_t number, Inputs inputs) {
   // Dropping hundreds of references is cheap only while the tensors are in the processor's cache.
   inputs.clear();
   std::vector<lt_tensor *> results(program->outputs.result_count());
-  if (lt_program_run(program->handle.get(), LIST(borrowed.handles()), LIST(results)))
-    raise_failure();
+  lt_status status = lt_program_run(program->handle.get(), LIST(borrowed.handles()), LIST(results));
+  if (status == LT_ERROR_ARGUMENT) return {};
+  if (status != LT_OK) raise_failure();
   // Nothing may still read the inputs afterwards. lt_wait would also wait for other threads' runs.
   for (lt_tensor *result : results)
     if (bool is_done; lt_wait_for(result, INT64_MAX, &is_done) != LT_OK) raise_failure();

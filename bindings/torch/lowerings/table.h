@@ -146,6 +146,7 @@ Table convolution_table();
 Table creation_table();
 Table elementwise_table();
 Table indexing_table();
+Table linear_algebra_table();
 Table loss_table();
 Table normalization_table();
 Table optimizer_table();

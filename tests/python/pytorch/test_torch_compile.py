@@ -142,13 +142,42 @@ def test_custom_ops_branches_and_effects_get_cpu_tensors():
         assert_close(compiled(function)(x), function(x))
 
 
-def test_a_graph_with_a_fallback_still_runs(counters):
+def test_a_graph_with_a_fallback_stays_one_program(counters):
     def function(x):
-        return torch.special.i0e(x * 2) + torch.tensor([1.0, 2.0])
+        return torch.special.i0e(x * 2) + torch.linalg.det(x.T + 1) * torch.fft.rfft(x).abs()
 
-    for x in torch.randn(2, 2):
+    for x in torch.randn(3, 2, 2):
         assert_close(compiled(function)(x), function(x))
-    assert counters("UncapturedGraphRuns") == 2
+    assert counters("UncapturedGraphRuns") == 0
+    assert counters("ProgramRuns") == counters("fallback::aten::special_i0e") == 3
+
+
+def test_a_host_step_that_fails_raises_what_eager_does_and_the_program_goes_on(counters):
+    function = compiled(lambda x: torch.linalg.inv(x * 2) + torch.linalg.eigvalsh(x))
+    assert_close(function(torch.eye(2)), torch.eye(2) / 2 + 1)
+    with pytest.raises(torch.linalg.LinAlgError, match="singular"):
+        function(torch.ones(2, 2))
+    assert_close(function(torch.eye(2) * 2), torch.eye(2) / 4 + 2)
+
+
+def test_transforms_are_lowered_on_a_device_that_is_not_the_cpu(run_python):
+    source = """
+        import torch, lazytensor.torch
+        from lazytensor import metrics
+        from torch import fft
+
+        def results(x):
+            x = x.clone().requires_grad_()
+            spectra = fft.rfft2(x, norm="ortho"), fft.fft(x, 9, 0), fft.ifftn(x * 1j)
+            back = fft.irfft(spectra[0], 7), fft.hfft(spectra[1], norm="forward")
+            sum(y.abs().square().sum() for y in (*spectra, *back)).backward()
+            return [y.detach().cpu() for y in (*spectra, *back, x.grad)]
+
+        x = torch.randn(4, 6)
+        torch.testing.assert_close(results(x.to("lt")), results(x), rtol=1e-4, atol=1e-4)
+        assert not [op for op in metrics.executed_fallback_ops() if "fft" in op]
+    """
+    run_python(source, LT_DEVICE="strict")
 
 
 def test_cpu_tensors_stay_on_the_cpu_when_the_default_device_is_another(run_python):

@@ -27,6 +27,7 @@ NAMES = [
     "index_add",
     "index_put",
     "lerp",
+    "linalg.cross",
     "linalg.vector_norm",
     "log_softmax",
     "masked_fill",

@@ -67,7 +67,7 @@ class _Program:
         self._others = [(i, value) for i, value in enumerate(outputs) if not _is_tensor(value)]
 
     def run(self, tensors: list[Any]) -> list[Any] | None:
-        """None if the layouts are not those of the capture."""
+        """None if the layouts are not those of the capture, or if a host step failed."""
         fits, outputs = _run_program(self._number, tensors)
         if not fits:
             return None
@@ -129,7 +129,7 @@ class _Graph:
         return program
 
     def _run_without_program(self, tensors: list[Any], numbers: list[Any]) -> list[Any]:
-        """For a graph that reads values: one with a fallback, or a shape that depends on data."""
+        """For a graph that reads values: one with a condition, or a shape that depends on data."""
         metrics.increment_counter("UncapturedGraphRuns")
         try:
             stand_ins = ops.enter(tensors, False)
@@ -175,11 +175,11 @@ class _Graph:
             )
         except RuntimeError:
             latest = None
-        if latest:
-            return latest.run(tensors)
-        # If the capture failed for any other reason than a read, this fails in the same way.
+        if latest and (outputs := latest.run(tensors)) is not None:
+            return outputs
+        # If the capture or a host step failed for a reason of the user's, this fails as eager does.
         outputs = self._run_without_program(tensors, numbers)
-        self._reads_values = True
+        self._reads_values, self._latest = True, None
         return outputs
 
 

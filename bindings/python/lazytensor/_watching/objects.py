@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import operator
-import ctypes
 import sys
 import threading
 import weakref

@@ -1,0 +1,136 @@
+"""Linear algebra and Fourier transforms at their edges, and under scikit-learn."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+import lazytensor as lt
+
+RANDOM = np.random.default_rng(0)
+SINGULAR = np.array([[1.0, 2.0], [2.0, 4.0]])
+NAMES = "inv det slogdet cholesky qr eigh eigvalsh eig eigvals svd svdvals pinv matrix_rank".split()
+ITERATIVE = set(NAMES[5:])
+
+
+def parts(result):
+    return [np.asarray(x) for x in (result if isinstance(result, tuple) else [result])]
+
+
+def test_a_singular_matrix_is_an_error_only_where_numpy_raises():
+    with pytest.raises(ValueError, match="lt_linalg_inv: matrix 1 is singular"):
+        lt.linalg.inv(np.stack([np.eye(2), SINGULAR]))
+    with pytest.raises(ValueError, match="lt_linalg_solve: the matrix is singular"):
+        lt.linalg.solve(SINGULAR, np.ones(2))
+    with pytest.raises(ValueError, match="lt_linalg_cholesky: the matrix is not positive definite"):
+        lt.linalg.cholesky(-np.eye(2))
+    assert lt.linalg.det(SINGULAR).item() == 0
+    assert [x.item() for x in lt.linalg.slogdet(SINGULAR)] == [0, -np.inf]
+    assert lt.linalg.matrix_rank(SINGULAR).item() == 1
+    assert_allclose(lt.linalg.pinv(SINGULAR), SINGULAR / 25)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_matrix_that_is_not_finite_ends_quietly(name, bad, capfd):
+    x = np.stack([np.eye(3) * 2] * 2)
+    x[1, 1, 1] = bad
+    if name in ITERATIVE:
+        with pytest.raises(ValueError, match=f"lt_linalg_{name}: matrix 1 is not finite"):
+            getattr(lt.linalg, name)(x)
+    else:
+        with np.errstate(all="ignore"):
+            expected = parts(getattr(np.linalg, name)(x))
+        for ours, theirs in zip(parts(getattr(lt.linalg, name)(x)), expected, strict=True):
+            assert_allclose(ours[0], theirs[0])
+            if name not in ("qr", "slogdet"):  # NumPy leaves some numbers among their NaNs.
+                assert_allclose(ours[1], theirs[1])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_gradients_are_finite_at_singular_matrices_and_equal_values():
+    assert_allclose(lt.grad(lt.linalg.det)(SINGULAR), [[4, -2], [-2, 1]], atol=1e-12)
+    assert_allclose(lt.grad(lambda x: lt.linalg.eigh(x)[0].sum())(np.eye(3)), np.eye(3))
+    assert_allclose(lt.grad(lambda x: lt.linalg.svd(x).S.sum())(np.eye(3)), np.eye(3))
+    assert_allclose(lt.grad(lambda x: lt.linalg.pinv(x).sum())(np.eye(2)), -np.ones((2, 2)))
+
+
+def test_a_compiled_function_replays_its_decompositions_and_their_gradients(counters):
+    def likelihood(xp, x):
+        factor = xp.linalg.cholesky(x @ x.T)
+        return xp.linalg.solve(factor, x).sum() + xp.linalg.slogdet(factor)[1]
+
+    step = lt.compile(lt.grad(lambda x: likelihood(lt, x)))
+    for x in RANDOM.normal(size=(3, 4, 6)):
+        theirs = torch.tensor(x, requires_grad=True)
+        likelihood(torch, theirs).backward()
+        assert_allclose(step(lt.asarray(x)), theirs.grad, atol=1e-10)
+    assert counters("lt::linalg_cholesky") == 1
+    assert counters("fallback::linalg_slogdet") >= 3
+
+
+def test_without_lapack_the_error_names_the_cause_and_the_rest_works(run_python):
+    source = """
+        import lazytensor as lt, pytest
+        with pytest.raises(NotImplementedError, match="lt_linalg_inv: LT_LAPACK is no library"):
+            lt.linalg.inv(lt.eye(2))
+        assert lt.linalg.matrix_norm(lt.eye(4)).item() == 2
+        lt.debug.set_setting("LT_LAPACK", None)
+        assert lt.linalg.det(lt.eye(2)).item() == 1
+    """
+    run_python(source, LT_LAPACK="/nonexistent/liblapacke.so")
+
+
+@pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"])
+def test_transforms_along_one_axis(name, norm):
+    x = RANDOM.normal(size=(9, 2)) + (0 if name in ("rfft", "ihfft") else 1j)
+    for n in None, 7:
+        expected = getattr(np.fft, name)(x, n, 0, norm)
+        assert_allclose(getattr(lt.fft, name)(x, n=n, axis=0, norm=norm), expected, atol=1e-13)
+
+
+def test_frequencies_and_shifts():
+    for n in 1, 6, 7:
+        assert_allclose(lt.fft.fftfreq(n, d=0.5), np.fft.fftfreq(n, 0.5), rtol=1e-6)
+        assert_allclose(lt.fft.rfftfreq(n, dtype=lt.float64), np.fft.rfftfreq(n))
+        x = np.arange(3 * n).reshape(3, n)
+        assert np.array_equal(lt.fft.fftshift(x), np.fft.fftshift(x))
+        assert np.array_equal(lt.fft.ifftshift(x, axes=1), np.fft.ifftshift(x, 1))
+    assert lt.fft.fft(lt.ones(4)).tolist() == [4, 0, 0, 0]
+    with pytest.raises(ValueError, match="lt_fftn: cannot transform 0 points"):
+        lt.fft.fft(lt.ones(0))
+
+
+def test_a_long_prime_is_accurate_in_memory_that_is_linear():
+    x = RANDOM.normal(size=100_003).astype(np.float32)
+    lt.metrics.clear_all()
+    before = lt.Device().memory()["live"]
+    error = np.asarray(lt.fft.fft(x)) - np.fft.fft(x.astype(float))
+    assert np.abs(error).max() < 5e-6 * len(x) ** 0.5
+    assert lt.Device().memory()["peak"] - before < 60 * x.nbytes
+
+
+def test_scikit_learn_gives_numpys_results(run_python):
+    source = """
+        import numpy as np, sklearn, lazytensor as lt
+        from sklearn.decomposition import PCA
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+        from sklearn.linear_model import Ridge
+
+        sklearn.set_config(array_api_dispatch=True)
+        x = np.random.default_rng(0).normal(size=(60, 4))
+        classes = np.argmax(x[:, :3], axis=1)
+        for model, y, method in [
+            (PCA(2, svd_solver="full"), None, "transform"),
+            (PCA(2, svd_solver="covariance_eigh"), None, "transform"),
+            (Ridge(solver="svd"), x @ [1, 2, 3, 4], "predict"),
+            (LinearDiscriminantAnalysis(), classes, "predict_proba"),
+        ]:
+            expected = getattr(model.fit(x, y), method)(x)
+            model.fit(lt.asarray(x), y if y is None else lt.asarray(y))
+            result = getattr(model, method)(lt.asarray(x))
+            assert isinstance(result, lt.Tensor)
+            np.testing.assert_allclose(np.asarray(result), expected, atol=1e-10)
+    """
+    run_python(source, SCIPY_ARRAY_API="1")

@@ -1,4 +1,4 @@
-"""A small GPT and a small ResNet as functions of their parameters, on lazytensor, PyTorch or JAX."""
+"""A small GPT and ResNet as functions of their parameters, on lazytensor, PyTorch or JAX."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

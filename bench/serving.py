@@ -40,7 +40,8 @@ ONNX_LEVELS = "ORT_DISABLE_ALL", "ORT_ENABLE_ALL"
 
 def output_of(*command: object, bare: bool = False) -> str:
     """A bare command has no environment, and so no kernel cache."""
-    words, environment = list(map(str, command)), {} if bare else None
+    words = list(map(str, command))
+    environment: dict[str, str] | None = {} if bare else None
     return subprocess.run(words, env=environment, check=True, capture_output=True, text=True).stdout
 
 

@@ -25,7 +25,7 @@ SENTENCES = [
 ]
 
 
-class SentenceEncoder(torch.nn.Module):
+class SentenceEncoder(torch.nn.Module):  # type: ignore[misc]
     """The mean of the tokens' states, at length 1."""
 
     def __init__(self, model: torch.nn.Module) -> None:

@@ -1,5 +1,7 @@
 """Trains a small network to fit a wave, with a replayed step."""
 
+from typing import cast
+
 import lazytensor as lt
 from lazytensor import Tensor
 
@@ -14,11 +16,10 @@ def loss_of(parameters: list[Tensor], x: Tensor) -> Tensor:
 @lt.compile
 def step(parameters: list[Tensor], rate: float) -> Tensor:
     x = lt.random.uniform((BATCH, 1), low=-3, high=3)
-    loss: Tensor
     loss, gradients = lt.value_and_grad(loss_of)(parameters, x)
     for parameter, gradient in zip(parameters, gradients, strict=True):
         parameter -= rate * gradient
-    return loss
+    return cast(Tensor, loss)
 
 
 def train() -> float:

@@ -41,7 +41,7 @@ static lt_status record_custom(const lt_custom_op *given, bool is_step, const Li
                   REQUIRE(op.compute || !is_step, LT_ERROR_ARGUMENT, "the op has no function");
   lt_tensor **values = is_whole ? join(lists, results) : NULL;
   if (!values) {
-    if (op.release) op.release(op.context);
+    call_release_context(&op);
     return error_status();
   }
   const size_t *counts = lists->counts;

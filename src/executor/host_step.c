@@ -7,6 +7,7 @@
 #include "graph/tape.h"
 #include "metrics/counter.h"
 #include "runtime/transfer.h"
+#include "support/cancellation.h"
 #include "support/error.h"
 
 #include <stdio.h>
@@ -69,6 +70,7 @@ static lt_status lend_all(const Call *call, Node **nodes, lt_device *device,
 }
 
 static lt_status call_function(const Call *call, const lt_host_array *arrays) {
+  DEFER_CANCELLATION();
   char name[NAME_CAPACITY];
   snprintf(name, sizeof name, "fallback::%s", call->op.name);
   Counter *counter = counter_named(name);

@@ -1,6 +1,7 @@
 /* Sums of cotangents. The gradient of a slice is a piece, and costs only its own elements. */
 #include "gradient/sweep.h"
 
+#include "executor/watch.h"
 #include "graph/access.h"
 #include "graph/scope.h"
 #include "ops/reduction.h"
@@ -14,6 +15,10 @@ static const Node *form_at(const Sweep *sweep, int32_t place) {
 /* A new reference to a term, in a dtype and shape of its size. */
 static Node *read_shaped(lt_tensor *term, lt_dtype dtype, const int64_t *shape, int rank) {
   term = record_reshape(converted(term, dtype), shape, rank);
+  if (term && watch_is_on() && watch_results(thread_current, &term, 1) != LT_OK) {
+    error_prefix("its gradient");
+    return NULL;
+  }
   return term ? access_read(term, NULL) : NULL;
 }
 
@@ -104,16 +109,20 @@ static Node *take_node(Sweep *sweep, int32_t place) {
   return total;
 }
 
+/* It counts as an argument of the open op, so LT_CHECK_NAN does not blame that for its NaN. */
+static lt_tensor *watched(lt_tensor *cotangent) {
+  return scope_adopt(cotangent) && op_accept_list(&cotangent, 1) ? cotangent : NULL;
+}
+
 lt_tensor *cotangent_take(Sweep *sweep, int32_t place) {
   const Node *form = form_at(sweep, place);
-  return scope_adopt(
-      tensor_create(take_node(sweep, place), form->dtype, form->extents, form->rank));
+  return watched(tensor_create(take_node(sweep, place), form->dtype, form->extents, form->rank));
 }
 
 lt_tensor *cotangent_take_as(Sweep *sweep, int32_t place, const Port *port) {
   if (!cotangent_exists(sweep, place))
     return record_constant(scalar_int(0), port->dtype, port->shape, port->rank);
-  return scope_adopt(port_tensor(port, take_node(sweep, place)));
+  return watched(port_tensor(port, take_node(sweep, place)));
 }
 
 static lt_tensor *unbroadcast(lt_tensor *term, const Port *port) {

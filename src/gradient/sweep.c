@@ -2,6 +2,7 @@
 #include "gradient/sweep.h"
 
 #include "graph/scope.h"
+#include "support/cancellation.h"
 
 lt_status sweep_begin(Sweep *sweep, const Trace *trace) {
   sweep->values = (Retrace){trace, memory_allocate_zeroed((size_t)trace->count, sizeof(Node *))};
@@ -111,6 +112,7 @@ static lt_status pull_foreign_call(Sweep *sweep, const TapeEntry *entry, const E
   const lt_custom_op *op = &entry->call->op;
   lt_status status = prepare_for_host(sweep, entry, exchange);
   if (status == LT_OK) {
+    DEFER_CANCELLATION();
     SavedError earlier;
     error_save(&earlier);
     error_clear();

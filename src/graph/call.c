@@ -1,6 +1,8 @@
 /* The life of a call. */
 #include "graph/call.h"
 
+#include "support/cancellation.h"
+
 #include <string.h>
 
 Port port_of(const lt_tensor *tensor) {
@@ -10,6 +12,12 @@ Port port_of(const lt_tensor *tensor) {
   return port;
 }
 
+void call_release_context(const lt_custom_op *op) {
+  if (!op->release) return;
+  DEFER_CANCELLATION();
+  op->release(op->context);
+}
+
 Call *call_create(const lt_custom_op *op, size_t context_bytes, CallCounts counts,
                   lt_tensor *const *tensors) {
   size_t port_count = (size_t)counts.inputs + (size_t)counts.saved + (size_t)counts.outputs;
@@ -17,7 +25,7 @@ Call *call_create(const lt_custom_op *op, size_t context_bytes, CallCounts count
   Call *call =
       memory_allocate(sizeof *call + port_count * sizeof(Port) + context_bytes + name_bytes);
   if (!call) {
-    if (op->release) op->release(op->context);
+    call_release_context(op);
     return NULL;
   }
   *call = (Call){.references = 1, .op = *op, .counts = counts};
@@ -31,6 +39,6 @@ Call *call_create(const lt_custom_op *op, size_t context_bytes, CallCounts count
 
 void call_release(Call *call) {
   if (!call || !references_drop(&call->references)) return;
-  if (call->op.release) call->op.release(call->op.context);
+  call_release_context(&call->op);
   memory_free(call);
 }

@@ -46,6 +46,8 @@ static inline Call *call_retain(Call *call) {
 /* NULL is fine. Hold no lock. */
 void call_release(Call *call);
 
+void call_release_context(const lt_custom_op *op);
+
 Port port_of(const lt_tensor *tensor);
 
 /* A new handle, in no scope. It takes over the reference to `node`, as tensor_create does. */

@@ -85,6 +85,13 @@ def test_misuse_says_what_is_wrong_and_the_next_gradient_is_right(call, error, m
     assert lt.grad(lt.square)(3.0).item() == 6
 
 
+def test_the_nan_check_names_the_op_whose_gradient_makes_one():
+    with lt.debug.settings(LT_CHECK_NAN=True):
+        assert lt.grad(lambda x: nn.softmax(x * x).sum())(lt.ones(2)).tolist() == [0, 0]
+        with pytest.raises(FloatingPointError, match="lt_sqrt: its gradient: produced a NaN"):
+            lt.grad(lambda x: lt.sqrt(x) * 0)(0.0)
+
+
 def test_stop_gradient_holds_through_views_and_nests():
     def loss(x):
         frozen = lt.stop_gradient({"x": x.T})["x"].T

@@ -9,8 +9,8 @@ import lazytensor as lt
 
 RANDOM = np.random.default_rng(0)
 SINGULAR = np.array([[1.0, 2.0], [2.0, 4.0]])
-NAMES = "inv det slogdet cholesky qr eigh eigvalsh eig eigvals svd svdvals pinv matrix_rank".split()
-ITERATIVE = set(NAMES[5:])
+ITERATIVE = ["eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "matrix_rank"]
+NAMES = ["inv", "det", "slogdet", "cholesky", "qr", *ITERATIVE]
 
 
 def parts(result):

@@ -6,8 +6,9 @@ import pytest
 import lazytensor as lt
 
 X = np.arange(-5.0, 19.0).reshape(2, 1, 3, 4) * 1.37
-EXPRESSIONS = """x.sum(); x.sum(2, keepdims=True); x.prod(-1); x.mean((0, 2)); x.var(ddof=1); x.std(0)
-x.max(); x.min(axis=3); x.argmax(); x.argmin(2); (x > 0).all(0); (x > 0).any(); x.argsort()
+EXPRESSIONS = """x.sum(); x.sum(2, keepdims=True); x.prod(-1); x.mean((0, 2)); x.var(ddof=1)
+x.std(0); x.max(); x.min(axis=3); x.argmax(); x.argmin(2); (x > 0).all(0); (x > 0).any()
+x.argsort()
 x.squeeze(); x.clip(0, 9); x.clip(max=3); (x * 1j).conj(); x.copy(); x.real; x.imag; (x * 1j).imag
 x.astype(np.int32); x.reshape(4, -1); x.reshape((6, 4)); x.ravel(); x.T.flatten(); x.transpose()
 x.transpose(3, 0, 1, 2); x.transpose((1, 0, 2, 3)); x.swapaxes(0, 2); x.cumsum(); x.cumsum(2)

@@ -49,7 +49,8 @@ class _CIntegerInfo(_CInfo):
 
 
 def _code_of(dtype_or_tensor: DType | Tensor) -> int:
-    dtype = as_dtype(dtype_or_tensor) or getattr(dtype_or_tensor, "dtype", dtype_or_tensor)
+    dtype: object = as_dtype(dtype_or_tensor)
+    dtype = dtype or getattr(dtype_or_tensor, "dtype", dtype_or_tensor)
     return require_dtype(dtype)._code
 
 

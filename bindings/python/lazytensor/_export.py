@@ -74,7 +74,7 @@ class _Calls:
 
 
 def _variants(name: object, given: object) -> list[tuple[Any, ...]]:
-    variants = given if isinstance(given, list) else [given]
+    variants: list[Any] = given if isinstance(given, list) else [given]
     if not isinstance(name, str) or not name or VARIANT_MARK in name:
         raise ValueError(f"export: a name is a string with no {VARIANT_MARK!r}, not {name!r}")
     if not variants or not all(isinstance(each, tuple) and each for each in variants):

@@ -81,6 +81,8 @@ class _Pullback:
             leaves[name] for name, result in named_leaves("", self.value) if result is not None
         ]
         cotangents = [operand(0 if each is None else each) for each in given]
+        if (outer_rules := differentiating.rules) is not None and outer_rules is not self._rules:
+            outer_rules.append(self._rules)  # A checkpoint puts them on the outer tape too.
         pointers = pointer_array(self._gradient_count)
         arguments = HandleArray(cotangents), len(cotangents), pointers, len(pointers)
         status = c.lt_pullback_run(self._handle, *arguments)

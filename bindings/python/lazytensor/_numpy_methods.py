@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     _Method = Callable[..., Tensor]
 
 # These functions of NumPy's would call an argument's method in place of reading it.
-_DELEGATING = frozenset(
-    """all amax amin any argmax argmin argsort around clip cumsum imag max mean min moveaxis prod
-    real reshape round squeeze std sum swapaxes transpose var""".split()
-)
+_DELEGATING = {
+    "all", "amax", "amin", "any", "argmax", "argmin", "argsort", "around", "clip", "cumsum", "imag",
+    "max", "mean", "min", "moveaxis", "prod", "real", "reshape", "round", "squeeze", "std", "sum",
+    "swapaxes", "transpose", "var",
+}  # fmt: skip
 
 
 def _call(name: str, *arguments: object, **options: object) -> Tensor:

@@ -5,19 +5,19 @@ import torch
 from torch.nn import functional
 
 # Their results are not floats, or do not depend on the value of a float.
-CONSTANT = """empty zeros ones empty_like zeros_like ones_like arange arange_f64 eye
-equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not
-isnan isinf isfinite signbit bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift
-bitwise_right_shift argmax argmin all any count_nonzero argsort searchsorted isin nonzero argmax_pool
-random_uniform random_normal random_integers random_bernoulli random_permutation bitcast
+CONSTANT = """empty zeros ones empty_like zeros_like ones_like arange arange_f64 eye equal not_equal
+less less_equal greater greater_equal logical_and logical_or logical_xor logical_not isnan isinf
+isfinite signbit bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift
+bitwise_right_shift argmax argmin all any count_nonzero argsort searchsorted isin nonzero
+argmax_pool random_uniform random_normal random_integers random_bernoulli random_permutation bitcast
 linalg_matrix_rank"""
 # A gradient through them is an error.
 REFUSED = "linalg_eig linalg_eigvals"
 WITHOUT_GRADIENT = {*CONSTANT.split(), *REFUSED.split()}
 
-SAME_NAME = """sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh
-acosh atanh reciprocal floor ceil trunc positive negative abs square erf erfc logaddexp real imag
-complex relu tril triu reshape swapaxes moveaxis broadcast_to select diagonal tile matmul"""
+SAME_NAME = """sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh
+asinh acosh atanh reciprocal floor ceil trunc positive negative abs square erf erfc logaddexp real
+imag complex relu tril triu reshape swapaxes moveaxis broadcast_to select diagonal tile matmul"""
 PAIRED = "add subtract multiply divide remainder fmod pow maximum minimum atan2 hypot copysign"
 
 

@@ -13,11 +13,11 @@ from gradient_references import REFERENCES, REFUSED, WITHOUT_GRADIENT
 from test_op_cases import CASES, EXHAUSTIVE, describe
 
 LARGEST_INPUT = 20_000
-TWICE = """tanh lgamma pow divide abs atan2 hypot logaddexp clip elu gelu silu softplus sigmoid prod std
-logsumexp cumulative_prod sort matmul take scatter_reduce softmax log_softmax layer_norm rms_norm
-conv conv_transpose max_pool avg_pool scaled_dot_product_attention cross_entropy linalg_solve
-linalg_inv linalg_det linalg_slogdet linalg_cholesky linalg_qr linalg_eigh linalg_eigvalsh linalg_svd
-linalg_svdvals linalg_pinv linalg_vector_norm"""
+TWICE = """tanh lgamma pow divide abs atan2 hypot logaddexp clip elu gelu silu softplus sigmoid prod
+std logsumexp cumulative_prod sort matmul take scatter_reduce softmax log_softmax layer_norm
+rms_norm conv conv_transpose max_pool avg_pool scaled_dot_product_attention cross_entropy
+linalg_solve linalg_inv linalg_det linalg_slogdet linalg_cholesky linalg_qr linalg_eigh
+linalg_eigvalsh linalg_svd linalg_svdvals linalg_pinv linalg_vector_norm"""
 # The loss must not depend on the phases of their vectors, nor on those past the singular values.
 GAUGED = {"linalg_eigh": [1], "linalg_svd": [0, 2]}
 

@@ -268,7 +268,10 @@ def test_kernels_for_another_machine_are_an_error_or_a_recompile(serving, path, 
     export_layer(path, kernels="avx512")
     message = run_without_llvm(serving, path, "sse")
     assert "kernels are for another processor" in message and "needs the LLVM plug-in" in message
-    script = "import sys, lazytensor as lt; print(float(lt.load_program(sys.argv[1])(lt.eye(160))[0, 0]))"
+    script = """
+        import sys, lazytensor as lt
+        print(float(lt.load_program(sys.argv[1])(lt.eye(160))[0, 0]))
+    """
     done = run_python(script, path, LT_CPU_FEATURES="sse")
     assert float(done.stdout) == pytest.approx(np.tanh(W[0, 0] / 16), abs=1e-6)
 

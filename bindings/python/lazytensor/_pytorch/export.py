@@ -39,7 +39,7 @@ def _weight(tensor: torch.Tensor, known: dict[object, Any]) -> Tensor:
     return known[key][0]  # type: ignore[no-any-return]
 
 
-class _Runner(Interpreter):
+class _Runner(Interpreter):  # type: ignore[misc]
     """Says which op cannot be saved."""
 
     def run_node(self, node: Node) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import operator
 import sys
@@ -141,7 +140,7 @@ class ObjectWalk:
             # A library's decorator: what it wraps, and what singledispatch chooses from.
             contents = (_cell_contents(cell, None) for cell in function.__closure__ or ())
             if is_ours(module):  # Its ops hold the library's own C functions.
-                contents = (each for each in contents if not isinstance(each, ctypes._CFuncPtr))
+                contents = (each for each in contents if type(each).__module__ != "ctypes")
             self._queue += ((path, content) for content in contents if callable(content))
             self._queue += namespace.watch(self.surroundings, {"registry"})
         elif id(code) in self._running:

@@ -16,8 +16,10 @@ typedef struct Node {
   _Atomic uint8_t prim; /* a Prim */
   uint8_t dtype, rank, stride_count;
   uint16_t axes;
-  int32_t draw;    /* for the nth random key of a capture, n; else 0 */
-  uint32_t weight; /* this and the next: see growth.h */
+  bool is_opaque;     /* see build_boundary */
+  int32_t tape_place; /* see tape_find. Both are set before another thread can see the node */
+  int32_t draw;       /* for the nth random key of a capture, n; else 0 */
+  uint32_t weight;    /* this and the next: see growth.h */
   _Atomic Birth birth;
   int64_t serial;      /* its place in the program, across all threads */
   int64_t size;        /* with 0 elements it is never computed, and never an operand */
@@ -34,10 +36,6 @@ typedef struct Node {
   Buffer *buffer;   /* NULL if the value was lost, or is a capture's stand-in */
   Verdict *verdict; /* NULL for a value that is known to be good */
   int32_t verdict_index;
-
-  /* These two are set by the thread that makes the node, before another can see it. */
-  int32_t tape_place; /* see tape_find */
-  bool is_opaque;     /* see build_boundary */
 
   /* The executor's, under node_lock. */
   bool was_computed; /* by some run that did not store it */

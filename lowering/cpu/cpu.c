@@ -7,6 +7,7 @@
 #include "lowering/cpu/packed/packed.h"
 #include "lowering/cpu/prefix/prefix.h"
 #include "lowering/cpu/sort.h"
+#include "lowering/fourier/fourier.h"
 #include "lowering/schedule/derivation.h"
 #include "lowering/schedule/margin.h"
 
@@ -14,6 +15,7 @@ static void schedule_fusion(Planner *planner, const Fusion *fusion) {
   switch (fusion->kind) {
   case FUSION_CONTRACT: cpu_schedule_contraction(planner, fusion); break;
   case FUSION_SORT: cpu_schedule_sort(planner, fusion); break;
+  case FUSION_DFT: fourier_schedule(planner, fusion, cpu_schedule_loops); break;
   default:
     if (!packed_schedule(planner, fusion)) cpu_schedule_loops(planner, fusion);
   }

@@ -48,6 +48,7 @@ typedef enum FusionKind {
   FUSION_CONTRACT, /* one contraction, and stores for each row that use it */
   FUSION_SCAN,     /* one store, of a scan along the one inner axis */
   FUSION_SORT,     /* one store, of a sort or argsort along the one inner axis */
+  FUSION_DFT,      /* one store, of a transform; its node has the flags and the shape */
   FUSION_SCATTER,  /* one store; positions of one row may collide, and go in row-major order */
 } FusionKind;
 

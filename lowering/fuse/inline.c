@@ -205,10 +205,13 @@ static void build_statement(Walk *walk) {
 }
 
 static Fusion loop_nest_of(const Graph *graph, const GraphNode *node) {
-  static const FusionKind kinds[PRIM_COUNT] = {
-      [PRIM_SCATTER] = FUSION_SCATTER,   [PRIM_REDUCE] = FUSION_REDUCE,
-      [PRIM_CONTRACT] = FUSION_CONTRACT, [PRIM_SCAN] = FUSION_SCAN,
-      [PRIM_SORT] = FUSION_SORT,         [PRIM_ARGSORT] = FUSION_SORT};
+  static const FusionKind kinds[PRIM_COUNT] = {[PRIM_SCATTER] = FUSION_SCATTER,
+                                               [PRIM_REDUCE] = FUSION_REDUCE,
+                                               [PRIM_CONTRACT] = FUSION_CONTRACT,
+                                               [PRIM_SCAN] = FUSION_SCAN,
+                                               [PRIM_SORT] = FUSION_SORT,
+                                               [PRIM_ARGSORT] = FUSION_SORT,
+                                               [PRIM_DFT] = FUSION_DFT};
   const GraphNode *domain = node;
   if (prim_needs_own_loops(node->prim))
     domain = &graph->nodes[node->operands[prim_writes_into_base(node->prim) ? 1 : 0]];

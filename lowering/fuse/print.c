@@ -10,8 +10,9 @@
 #include <inttypes.h>
 
 static const char *const kind_names[] = {
-    [FUSION_MAP] = "map",   [FUSION_REDUCE] = "reduce", [FUSION_CONTRACT] = "contract",
-    [FUSION_SCAN] = "scan", [FUSION_SORT] = "sort",     [FUSION_SCATTER] = "scatter"};
+    [FUSION_MAP] = "map",        [FUSION_REDUCE] = "reduce", [FUSION_CONTRACT] = "contract",
+    [FUSION_SCAN] = "scan",      [FUSION_SORT] = "sort",     [FUSION_DFT] = "dft",
+    [FUSION_SCATTER] = "scatter"};
 
 /* `offsets` is an expression that is added to the address, or NONE. */
 static void print_access(const Fusion *fusion, const Access *access, int offsets, Text *text) {

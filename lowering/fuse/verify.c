@@ -33,6 +33,7 @@ static bool inner_axes_suit_kind(const Fusion *fusion) {
   case FUSION_REDUCE:
   case FUSION_CONTRACT: return fusion->inner != 0;
   case FUSION_SCAN:
+  case FUSION_DFT:
   case FUSION_SORT: return __builtin_popcount(fusion->inner) == 1;
   case FUSION_SCATTER: return true;
   }
@@ -69,6 +70,7 @@ static bool prim_suits_kind(Prim prim, FusionKind kind) {
   case PRIM_REDUCE: return kind == FUSION_REDUCE;
   case PRIM_CONTRACT: return kind == FUSION_CONTRACT;
   case PRIM_SCAN: return kind == FUSION_SCAN;
+  case PRIM_DFT: return kind == FUSION_DFT;
   case PRIM_SORT:
   case PRIM_ARGSORT: return kind == FUSION_SORT;
   default:

@@ -1,4 +1,4 @@
-/* The gradients of reductions, contractions, scans and sorts. */
+/* The gradients of reductions, contractions, scans, sorts and Fourier transforms. */
 #include "gradient/sweep.h"
 
 #include "ops/reduction.h"
@@ -81,6 +81,17 @@ static lt_tensor *of_scan(const Node *node, lt_tensor *x, lt_tensor *y, lt_tenso
                  axis, g);
 }
 
+/* The adjoint is the other direction. In a packed spectrum, each frequency but the first stands for
+ * two. */
+static lt_tensor *of_transform(unsigned flags, lt_tensor *g) {
+  if (!(flags & DFT_REAL)) return record_dft(g, flags ^ DFT_INVERSE);
+  lt_tensor *is_paired = positions(g->layout.shape[1], 2);
+  if (!(flags & DFT_INVERSE))
+    return record_dft(lt_where(is_paired, lt_multiply(g, literal(0.5)), g), flags ^ DFT_INVERSE);
+  g = record_dft(g, flags ^ DFT_INVERSE);
+  return lt_where(is_paired, lt_add(g, g), g);
+}
+
 /* An operand is most often a broadcast view, and its gradient then another contraction. */
 static bool pull_contraction(Sweep *sweep, const TapeEntry *entry, lt_tensor *cotangent) {
   for (int i = 0; i < 2; i++) {
@@ -103,7 +114,9 @@ bool pull_along_axes(Sweep *sweep, int32_t place, lt_tensor *cotangent) {
   lt_tensor *x = sweep_value(sweep, entry->operands[0]), *y = sweep_value(sweep, place), *gradient;
   int axis = __builtin_ctz(entry->node->axes);
   if (!x) return false;
-  if (entry->prim == PRIM_SORT)
+  if (entry->prim == PRIM_DFT)
+    gradient = of_transform((unsigned)entry->node->attribute, cotangent);
+  else if (entry->prim == PRIM_SORT)
     gradient = sent_to(record_sort(PRIM_ARGSORT, x, axis), axis, cotangent);
   else
     gradient = (entry->prim == PRIM_SCAN ? of_scan : of_reduction)(entry->node, x, y, cotangent);

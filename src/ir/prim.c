@@ -53,6 +53,7 @@ const PrimInfo prim_table[PRIM_COUNT] = {
     [PRIM_SCAN] = {"scan", CLASS_ALONG_AXES, 1, 4},
     [PRIM_SORT] = {"sort", CLASS_ALONG_AXES, 1, 100},
     [PRIM_ARGSORT] = {"argsort", CLASS_ALONG_AXES, 1, 100},
+    [PRIM_DFT] = {"dft", CLASS_ALONG_AXES, 1, 20},
 };
 
 const char *const math_function_names[MATH_FUNCTION_COUNT] = {
@@ -86,4 +87,12 @@ const char *const math_function_names[MATH_FUNCTION_COUNT] = {
 const char *prim_name(Prim prim, uint64_t attribute) {
   if (prim == PRIM_MATH || prim == PRIM_MATH2) return math_function_names[attribute];
   return prim_table[prim].name;
+}
+
+bool prim_dft_takes(int64_t n) {
+  if (n < 2 || n > DFT_MAX_LENGTH) return false;
+  for (int factor = 2; factor <= DFT_MAX_PRIME; factor++)
+    while (n % factor == 0)
+      n /= factor;
+  return n == 1;
 }

@@ -76,6 +76,8 @@ typedef enum Prim {
   PRIM_SCAN,     /* (x): the running combination along one axis, each element included */
   PRIM_SORT,     /* (x): ascending along one axis, NaN last */
   PRIM_ARGSORT,  /* (x): the int64 positions that sort it; stable, and -0.0 equals 0.0 */
+  PRIM_DFT,      /* (x), of floats [outer, n, inner, 2]: the Fourier transform of those pairs of
+                    parts along axis 1, divided by nothing. `attribute` has DftFlags. */
 
   PRIM_COUNT
 } Prim;
@@ -89,6 +91,18 @@ typedef enum CheckFlags {
   NEGATIVE_IS_FAULT = 1,
   FAULT_GIVES_MINUS_ONE = 2, /* and not 0, so that a scatter skips the position */
 } CheckFlags;
+
+typedef enum DftFlags {
+  DFT_INVERSE = 1,
+  /* The signal is 2n real numbers, and `inner` is 1. Its frequency n is real, as frequency 0 is,
+   * and takes the place of that one's imaginary part. */
+  DFT_REAL = 2,
+} DftFlags;
+
+enum { DFT_MAX_LENGTH = 1 << 27, DFT_MAX_PRIME = 13 };
+
+/* Whether n is a length for PRIM_DFT: from 2 up, with only small prime factors. */
+bool prim_dft_takes(int64_t n);
 
 typedef enum MathFunction {
   MATH_EXP,

@@ -78,6 +78,7 @@ static bool takes_dtype(Prim prim, lt_dtype dtype) {
   case PRIM_BIT_FIELD:
   case PRIM_DOT_BYTES:
   case PRIM_WORDS: return dtype == LT_INT32;
+  case PRIM_DFT:
   case PRIM_SQRT:
   case PRIM_MATH:
   case PRIM_MATH2:
@@ -114,6 +115,7 @@ static bool takes_attribute(const GraphNode *node) {
   case PRIM_BIT_FIELD: return attribute <= UINT32_MAX;
   case PRIM_DOT_BYTES: return attribute >= 1 && attribute <= 8;
   case PRIM_CHECK_INDEX: return attribute <= (NEGATIVE_IS_FAULT | FAULT_GIVES_MINUS_ONE);
+  case PRIM_DFT: return attribute <= (DFT_INVERSE | DFT_REAL);
   case PRIM_SCATTER: return attribute == COMBINE_REPLACE || is_combiner(attribute, node->dtype);
   case PRIM_REDUCE:
   case PRIM_SCAN: return is_combiner(attribute, node->dtype);
@@ -125,11 +127,17 @@ static bool is_narrow_float(lt_dtype dtype) {
   return dtype == LT_FLOAT16 || dtype == LT_BFLOAT16;
 }
 
+static bool suits_dft(const GraphNode *node) {
+  return node->rank == 4 && node->axes == 1U << 1 && prim_dft_takes(node->shape[1]) &&
+         (node->shape[2] == 1 || !(node->attribute & DFT_REAL)) && node->shape[3] == 2;
+}
+
 static const char *check_combining(const GraphNode *node, const GraphNode *const *operands) {
   bool keeps_shape = node->prim != PRIM_REDUCE && node->prim != PRIM_CONTRACT;
   if (is_narrow_float(operands[0]->dtype)) return "it works along axes of 16-bit floats";
   if (keeps_shape && (__builtin_popcount(node->axes) != 1 || !same_shape(node, operands[0])))
     return "it needs one axis, and its operand's shape";
+  if (node->prim == PRIM_DFT && !suits_dft(node)) return "its shape does not suit a transform";
   for (int i = 0; i < prim_table[node->prim].operand_count && node->prim != PRIM_ARGSORT; i++)
     if (operands[i]->dtype != node->dtype) return "an operand has another dtype";
   return NULL;

@@ -60,34 +60,43 @@ lt_tensor *lt_elu(lt_tensor *x, double alpha) {
   return op_return(converted(rule_attach_slope(result, wide, elu_slope, alpha), x->dtype));
 }
 
-/* The approximation of erf(x / sqrt(2)) is tanh(GELU_SLOPE * (x + GELU_CUBIC * x^3)). */
-static const double GELU_SLOPE = M_2_SQRTPI * M_SQRT1_2, GELU_CUBIC = 0.044715;
-
+/* GELU's approximation is x * (1 + tanh(u)) / 2, which is x * logistic(2u). This gives 2u / x, or
+ * with a factor of 3 the derivative of 2u. */
 static lt_tensor *gelu_quadratic(lt_tensor *x, double factor) {
-  return lt_add(lt_multiply(lt_square(x), literal(factor * GELU_SLOPE * GELU_CUBIC)),
-                literal(GELU_SLOPE));
+  const double slope = 2 * M_2_SQRTPI * M_SQRT1_2, cubic = 0.044715;
+  return lt_add(lt_multiply(lt_square(x), literal(factor * slope * cubic)), literal(slope));
 }
 
-static lt_tensor *gelu_odd_part(lt_tensor *x, bool approximate) {
-  return approximate ? lt_tanh(lt_multiply(x, gelu_quadratic(x, 1)))
-                     : lt_erf(lt_multiply(x, literal(M_SQRT1_2)));
+static lt_tensor *approximate_gelu_slope(SlopePoint at) {
+  lt_tensor *gate = logistic(lt_multiply(at.x, gelu_quadratic(at.x, 1)));
+  lt_tensor *rise = lt_multiply(lt_multiply(gate, lt_subtract(literal(1), gate)), at.x);
+  return lt_multiply(at.cotangent, lt_add(gate, lt_multiply(rise, gelu_quadratic(at.x, 3))));
+}
+
+static lt_tensor *approximate_gelu(lt_tensor *x) {
+  lt_tensor *power = lt_exp(lt_negative(lt_multiply(x, gelu_quadratic(x, 1))));
+  return rule_attach_slope(lt_divide(x, lt_add(literal(1), power)), x, approximate_gelu_slope, 0);
+}
+
+static lt_tensor *twice_normal_distribution(lt_tensor *x) {
+  return lt_add(lt_erf(lt_multiply(x, literal(M_SQRT1_2))), literal(1));
 }
 
 static lt_tensor *gelu_slope(SlopePoint at) {
-  lt_tensor *odd = gelu_odd_part(at.x, at.parameter != 0);
-  lt_tensor *rise =
-      at.parameter != 0
-          ? lt_multiply(lt_subtract(literal(1), lt_square(odd)), gelu_quadratic(at.x, 3))
-          : lt_multiply(lt_exp(lt_multiply(lt_square(at.x), literal(-0.5))), literal(GELU_SLOPE));
-  lt_tensor *twice = lt_add(lt_add(odd, literal(1)), lt_multiply(at.x, rise));
+  lt_tensor *twice_density = lt_multiply(lt_exp(lt_multiply(lt_square(at.x), literal(-0.5))),
+                                         literal(M_2_SQRTPI * M_SQRT1_2));
+  lt_tensor *twice = lt_add(twice_normal_distribution(at.x), lt_multiply(at.x, twice_density));
   return lt_multiply(at.cotangent, lt_multiply(twice, literal(0.5)));
+}
+
+static lt_tensor *gelu(lt_tensor *x) {
+  lt_tensor *twice = twice_normal_distribution(x);
+  return rule_attach_slope(lt_multiply(lt_multiply(x, literal(0.5)), twice), x, gelu_slope, 0);
 }
 
 lt_tensor *lt_gelu(lt_tensor *x, bool approximate) {
   TRACK_OP(gelu, x);
-  lt_tensor *wide = widened_float(x), *odd = gelu_odd_part(wide, approximate);
-  lt_tensor *result = lt_multiply(lt_multiply(wide, literal(0.5)), lt_add(odd, literal(1)));
-  return op_return(converted(rule_attach_slope(result, wide, gelu_slope, approximate), x->dtype));
+  return op_return(converted((approximate ? approximate_gelu : gelu)(widened_float(x)), x->dtype));
 }
 
 lt_tensor *lt_sigmoid(lt_tensor *x) {

@@ -1,116 +1,55 @@
-/* Stockham's mixed-radix transform, in which each stage is a product with a small dense matrix. A
- * length with a large prime factor becomes a convolution, as Bluestein showed. */
+/* Brings any transform to those that the primitive takes. A length with a large prime factor
+ * becomes a convolution, as Bluestein showed. */
 #include "ops/dft.h"
 
 #include "ops/complex.h"
 #include "ops/padding.h"
 #include "ops/view.h"
 
-enum { PARTS, OUTER, LENGTH, INNER };
+enum { OUTER, LENGTH, INNER, PARTS };
 
-/* A stage costs 8 * radix operations for each element, and two passes over memory. */
-enum { MAX_RADIX = 32, MAX_DENSE_PRIME = 128 };
+static lt_tensor *part_of(lt_tensor *z, int64_t part) {
+  return view_range(z, PARTS, part, 1);
+}
 
-/* cos and sin of 2 pi * steps / n, for steps from 0 to n. The angle is reduced in integers, so each
- * quarter turn is exact. */
-static Complex roots_of_unity(lt_tensor *steps, int64_t n, bool is_inverse, lt_dtype dtype) {
-  lt_tensor *whole = record_weak_constant(scalar_int(n)),
-            *fourfold = lt_multiply(steps, literal(4));
+/* The two have a last axis of 1. */
+static lt_tensor *paired(lt_tensor *real, lt_tensor *imaginary) {
+  return lt_where(positions(2, 0), imaginary, real);
+}
+
+static lt_tensor *product(lt_tensor *z, lt_tensor *factors) {
+  lt_tensor *imaginary = part_of(factors, 1);
+  lt_tensor *crossed =
+      lt_multiply(lt_flip(z, (int64_t[]){PARTS}, 1), paired(lt_negative(imaginary), imaginary));
+  return lt_add(lt_multiply(z, part_of(factors, 0)), crossed);
+}
+
+static lt_tensor *padded(lt_tensor *z, int64_t length) {
+  if (!z) return NULL;
+  return padding_fill(z, (int64_t[]){0, length - z->layout.shape[LENGTH], 0, 0, 0, 0}, 3,
+                      literal(0));
+}
+
+/* exp(-i pi k^2 / n) as [1, n, 1, 2]. The angle is reduced in integers, to a quarter turn. */
+static lt_tensor *chirp(int64_t n, bool is_inverse, lt_dtype dtype) {
+  lt_tensor *whole = record_weak_constant(scalar_int(n));
+  lt_tensor *halves = lt_multiply(lt_square(view_insert_axis(positions(n, 2), 0)), literal(2));
   lt_tensor *quarters =
-      lt_floor_divide(lt_add(fourfold, record_weak_constant(scalar_int(n / 2))), whole);
-  lt_tensor *rest = converted(lt_subtract(fourfold, lt_multiply(quarters, whole)), dtype);
-  lt_tensor *angle = lt_multiply(rest, literal(M_PI_2 / (double)n));
+      lt_floor_divide(lt_add(halves, record_weak_constant(scalar_int(n / 2))), whole);
+  lt_tensor *rest = converted(lt_subtract(halves, lt_multiply(quarters, whole)), LT_INT32);
+  lt_tensor *angle = lt_multiply(converted(rest, dtype), given_float(M_PI_2 / (double)n));
   Complex root = {lt_cos(angle), lt_sin(angle)};
   root = complex_where(lt_bitwise_and(quarters, literal(1)),
                        (Complex){lt_negative(root.im), root.re}, root);
   root = complex_where(lt_bitwise_and(quarters, literal(2)),
                        (Complex){lt_negative(root.re), lt_negative(root.im)}, root);
-  return (Complex){root.re, is_inverse ? root.im : lt_negative(root.im)};
+  return paired(root.re, is_inverse ? root.im : lt_negative(root.im));
 }
 
-/* `a` at position 0 of a new first axis, and `b` at 1. They have `rank` axes. */
-static lt_tensor *paired(lt_tensor *a, lt_tensor *b, int rank) {
-  return lt_where(positions(2, rank), b, a);
-}
-
-/* Planar `z` times factors that have its axes but the first. */
-static lt_tensor *rotated(lt_tensor *z, Complex factors) {
-  if (!z) return NULL;
-  int rank = z->layout.rank - 1;
-  if (z->layout.shape[PARTS] == 1) return lt_multiply(z, paired(factors.re, factors.im, rank));
-  lt_tensor *crossed = lt_multiply(lt_flip(z, (int64_t[]){PARTS}, 1),
-                                   paired(lt_negative(factors.im), factors.im, rank));
-  return lt_add(lt_multiply(z, factors.re), crossed);
-}
-
-/* [2, outer, radix, columns], from `z` in that shape. */
-static lt_tensor *butterflies(lt_tensor *z, bool is_inverse) {
-  if (!z) return NULL;
-  int64_t radix = z->layout.shape[LENGTH];
-  lt_tensor *steps =
-      lt_remainder(lt_multiply(positions(radix, 2), positions(radix, 0)), literal((double)radix));
-  Complex root = roots_of_unity(steps, radix, is_inverse, z->dtype);
-  lt_tensor *is_of_imaginary = positions(z->layout.shape[PARTS], 1);
-  lt_tensor *matrix = paired(lt_where(is_of_imaginary, lt_negative(root.im), root.re),
-                             lt_where(is_of_imaginary, root.re, root.im), 3);
-  /* The axes are [outer, parts, radix, columns], and then the two that are summed. */
-  lt_tensor *sums = record_contract(view_place(matrix, (int[]){1, 2, 4, 5}, 6),
-                                    view_place(z, (int[]){4, 0, 5, 3}, 6), axes_range(4, 2), false);
-  return lt_swapaxes(sums, 0, 1);
-}
-
-static int64_t largest_factor_up_to(int64_t n, int64_t limit) {
-  int64_t factor = min_i64(n, limit);
-  while (n % factor)
-    factor--;
-  return factor;
-}
-
-/* The least radix that leaves no more stages than the largest would, or a small prime; else 0. */
-static int64_t choose_radix(int64_t n) {
-  if (n <= MAX_RADIX) return n;
-  double even_share = pow((double)n, 1 / ceil(log((double)n) / log(MAX_RADIX) - 1e-9));
-  for (int64_t radix = (int64_t)ceil(even_share - 1e-9); radix <= MAX_RADIX; radix++)
-    if (n % radix == 0) return radix;
-  int64_t radix = largest_factor_up_to(n, MAX_RADIX);
-  if (radix == 1) radix = largest_factor_up_to(n, MAX_DENSE_PRIME);
-  return radix > 1 ? radix : 0;
-}
-
-static bool is_smooth(int64_t n) {
-  for (int64_t radix; n > 1 && (radix = choose_radix(n));)
-    n /= radix;
-  return n == 1;
-}
-
-/* Each stage splits the length into [radix, rest], and leaves [rest, radix] with the radix done. */
-static lt_tensor *by_stages(lt_tensor *z, bool is_inverse) {
-  int64_t outer = z->layout.shape[OUTER], length = z->layout.shape[LENGTH];
-  int64_t inner = z->layout.shape[INNER], done = inner;
-  for (int64_t n = length; z;) {
-    int64_t radix = choose_radix(n), rest = n / radix;
-    z = record_reshape(z, (int64_t[]){z->layout.shape[PARTS], outer, radix, rest * done}, 4);
-    z = butterflies(z, is_inverse);
-    if (rest == 1) break;
-    lt_tensor *steps = lt_multiply(positions(rest, 2), positions(radix, 1));
-    z = lt_swapaxes(view_split_axis(z, INNER, rest, done), LENGTH, INNER);
-    z = rotated(z, roots_of_unity(steps, n, is_inverse, z ? z->dtype : LT_FLOAT32));
-    n = rest;
-    done *= radix;
-  }
-  return record_reshape(z, (int64_t[]){2, outer, length, inner}, 4);
-}
-
-/* exp(-i pi k^2 / n), as [count, 1], for each k of `places`. */
-static Complex chirp(lt_tensor *places, int64_t n, bool is_inverse, lt_dtype dtype) {
-  lt_tensor *steps = lt_remainder(lt_square(places), record_weak_constant(scalar_int(2 * n)));
-  return roots_of_unity(steps, 2 * n, is_inverse, dtype);
-}
-
-/* The least power of two, or three or five times one, that is at least `n`. */
+/* The least power of two, or three, five or seven times one, that is at least `n`. */
 static int64_t convolution_length(int64_t n) {
   int64_t best = INT64_MAX;
-  for (int64_t odd = 1; odd <= 5; odd += 2) {
+  for (int64_t odd = 1; odd <= 7; odd += 2) {
     int64_t length = odd;
     while (length < n)
       length *= 2;
@@ -121,19 +60,56 @@ static int64_t convolution_length(int64_t n) {
 
 static lt_tensor *by_convolution(lt_tensor *z, bool is_inverse) {
   int64_t n = z->layout.shape[LENGTH], length = convolution_length(2 * n - 1);
-  lt_tensor *places = positions(length, 1);
-  places = lt_minimum(places, lt_subtract(record_weak_constant(scalar_int(length)), places));
-  Complex taps = chirp(places, n, !is_inverse, z->dtype);
-  lt_tensor *filter = lt_multiply(paired(taps.re, taps.im, 3), literal(1 / (double)length));
-  filter = dft_planar(filter, false);
-  Complex weights = chirp(positions(n, 1), n, is_inverse, z->dtype);
-  z = padding_fill(rotated(z, weights), (int64_t[]){0, length - n, 0, 0}, 2, literal(0));
-  z = rotated(dft_planar(z, false),
-              (Complex){lt_select(filter, PARTS, 0), lt_select(filter, PARTS, 1)});
-  return rotated(view_range(dft_planar(z, true), LENGTH, 0, n), weights);
+  lt_tensor *weights = chirp(n, is_inverse, z->dtype), *scale = given_float(1 / (double)length);
+  lt_tensor *taps = lt_multiply(
+      weights, paired(converted(scale, z->dtype), lt_negative(converted(scale, z->dtype))));
+  lt_tensor *filter = padded(taps, length);
+  if (record_write(view_range(filter, LENGTH, length - n + 1, n - 1),
+                   lt_slice(taps, LENGTH, n, 0, -1)))
+    return NULL;
+  z = product(record_dft(padded(product(z, weights), length), 0), record_dft(filter, 0));
+  return product(view_range(record_dft(z, DFT_INVERSE), LENGTH, 0, n), weights);
 }
 
-lt_tensor *dft_planar(lt_tensor *z, bool is_inverse) {
+lt_tensor *dft_complex(lt_tensor *z, bool is_inverse) {
+  if (!z || z->layout.shape[LENGTH] == 1) return z;
+  if (!prim_dft_takes(z->layout.shape[LENGTH])) return by_convolution(z, is_inverse);
+  return record_dft(z, is_inverse ? DFT_INVERSE : 0);
+}
+
+/* Whether the pairs of a real signal can be transformed as complex numbers, in half the time. */
+static bool packs(int64_t n, int64_t inner) {
+  return n % 2 == 0 && inner == 1 && prim_dft_takes(n / 2);
+}
+
+lt_tensor *dft_of_real(lt_tensor *x) {
+  if (!x) return NULL;
+  int64_t outer = x->layout.shape[OUTER], n = x->layout.shape[LENGTH], half = n / 2;
+  if (!packs(n, x->layout.shape[INNER]))
+    return view_range(dft_complex(paired(view_insert_axis(x, -1), literal(0)), false), LENGTH, 0,
+                      half + 1);
+  lt_tensor *packed = record_dft(record_reshape(x, (int64_t[]){outer, half, 1, 2}, 4), DFT_REAL);
+  lt_tensor *ends = lt_swapaxes(view_range(packed, LENGTH, 0, 1), LENGTH, PARTS);
+  lt_tensor *z = record_empty(x->dtype, (int64_t[]){outer, half + 1, 1, 2}, 4);
+  bool is_good = !record_write(view_range(z, LENGTH, 0, half), packed) &&
+                 !record_write(lt_slice(z, LENGTH, 0, half + 1, half), paired(ends, literal(0)));
+  return is_good ? z : NULL;
+}
+
+lt_tensor *dft_to_real(lt_tensor *z, int64_t n) {
   if (!z) return NULL;
-  return (is_smooth(z->layout.shape[LENGTH]) ? by_stages : by_convolution)(z, is_inverse);
+  int64_t half = n / 2, shape[] = {z->layout.shape[OUTER], n, z->layout.shape[INNER]};
+  if (packs(n, shape[INNER])) {
+    lt_tensor *packed = detached(view_range(z, LENGTH, 0, half));
+    if (record_write(part_of(view_range(packed, LENGTH, 0, 1), 1),
+                     part_of(view_range(z, LENGTH, half, 1), 0)))
+      return NULL;
+    return record_reshape(record_dft(packed, DFT_REAL | DFT_INVERSE), shape, 3);
+  }
+  /* The real part is that of half a spectrum whose mirrored terms count twice. */
+  lt_tensor *place = positions(half + 1, 2);
+  lt_tensor *is_own_mirror = lt_logical_or(lt_equal(place, literal(0)),
+                                           lt_equal(lt_multiply(place, literal(2)), given_int(n)));
+  z = padded(lt_where(is_own_mirror, z, lt_add(z, z)), n);
+  return lt_select(dft_complex(z, true), PARTS, 0);
 }

@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-/* The squares of a length must fit an int64. */
-enum { MAX_LENGTH = 1 << 30 };
+/* So that a convolution of twice the length is within the primitive's limit. */
+enum { MAX_LENGTH = DFT_MAX_LENGTH / 2 };
 
 typedef struct Transform {
   bool is_inverse, is_real;
@@ -34,13 +34,6 @@ static bool read_sizes(Transform *transform, const lt_tensor *x, const int64_t *
   return true;
 }
 
-/* From here on a tensor is planar: a first axis holds its parts, or its only one. */
-static lt_tensor *planar(lt_tensor *x, lt_dtype dtype) {
-  if (!dtype_is(x->dtype, KIND_COMPLEX))
-    return view_insert_axis(converted(x, promote_to_part(dtype)), 0);
-  return lt_moveaxis(record_as_real(x), (int64_t[]){-1}, 1, (int64_t[]){0}, 1);
-}
-
 static lt_tensor *resized(lt_tensor *z, int axis, int64_t size) {
   if (!z) return NULL;
   int64_t extent = z->layout.shape[axis], widths[2 * LT_MAX_RANK] = {0, size - extent};
@@ -48,40 +41,25 @@ static lt_tensor *resized(lt_tensor *z, int axis, int64_t size) {
                         : padding_fill(z, widths, z->layout.rank - axis, literal(0));
 }
 
-static lt_tensor *along(lt_tensor *z, int axis, bool is_inverse) {
-  if (!z) return NULL;
-  Layout layout = z->layout;
-  int64_t folded[] = {layout.shape[0], axes_size(z, axes_range(1, axis - 1)), layout.shape[axis],
-                      axes_size(z, axes_range(axis + 1, layout.rank - axis - 1))};
-  layout.shape[0] = 2;
-  if (z->size == 0) return record_empty(z->dtype, layout.shape, layout.rank);
-  return record_reshape(dft_planar(record_reshape(z, folded, 4), is_inverse), layout.shape,
-                        layout.rank);
-}
-
-/* The real part of a transform is that of a half spectrum whose mirrored terms count twice. */
-static lt_tensor *from_half(lt_tensor *z, int axis, int64_t size) {
-  z = resized(z, axis, size / 2 + 1);
-  if (!z) return NULL;
-  lt_tensor *place = positions(size / 2 + 1, z->layout.rank - 1 - axis);
-  lt_tensor *is_own_mirror = lt_logical_or(
-      lt_equal(place, literal(0)), lt_equal(lt_multiply(place, literal(2)), given_int(size)));
-  z = resized(lt_where(is_own_mirror, z, lt_add(z, z)), axis, size);
-  return view_range(along(z, axis, true), 0, 0, 1);
-}
-
-static lt_tensor *transformed(const Transform *transform, lt_tensor *z) {
-  int last = transform->axes.count - 1;
-  for (int step = 0; step <= last; step++) {
-    int i = transform->is_inverse ? step : last - step, axis = transform->axes.list[i] + 1;
-    int64_t size = transform->sizes[i];
-    bool is_half = transform->is_real && i == last;
-    z = is_half && transform->is_inverse
-            ? from_half(z, axis, size)
-            : along(resized(z, axis, size), axis, transform->is_inverse);
-    if (is_half && !transform->is_inverse) z = resized(z, axis, size / 2 + 1);
-  }
-  return z;
+/* Along axis `i` of the list. `z` has a last axis of parts, unless it is a real signal. */
+static lt_tensor *along(const Transform *transform, lt_tensor *z, int i) {
+  bool is_real = transform->is_real && i == transform->axes.count - 1;
+  bool takes_real = is_real && !transform->is_inverse, gives_real = is_real && !takes_real;
+  int axis = transform->axes.list[i];
+  int64_t size = transform->sizes[i];
+  if (!(z = resized(z, axis, gives_real ? size / 2 + 1 : size))) return NULL;
+  Layout result = z->layout;
+  result.rank -= !takes_real;
+  int64_t folded[] = {axes_size(z, axes_range(0, axis)), result.shape[axis],
+                      axes_size(z, axes_range(axis + 1, result.rank - axis - 1)), 2};
+  result.shape[axis] = takes_real ? size / 2 + 1 : size;
+  if (!gives_real) result.shape[result.rank++] = 2;
+  if (z->size == 0) return record_empty(z->dtype, result.shape, result.rank);
+  z = record_reshape(z, folded, takes_real ? 3 : 4);
+  z = takes_real   ? dft_of_real(z)
+      : gives_real ? dft_to_real(z, size)
+                   : dft_complex(z, transform->is_inverse);
+  return record_reshape(z, result.shape, result.rank);
 }
 
 static lt_tensor *scaled(const Transform *transform, lt_tensor *z, lt_fft_norm norm) {
@@ -98,7 +76,8 @@ static lt_tensor *fourier(Transform transform, lt_tensor *x, const int64_t *size
                           size_t sizes_count, const int64_t *axes, size_t axes_count,
                           lt_fft_norm norm) {
   bool gives_real = transform.is_real && transform.is_inverse;
-  if (!check_kind(x->dtype, transform.is_real && !gives_real ? KINDS_ORDERED : KINDS_ALL) ||
+  bool takes_real = transform.is_real && !gives_real;
+  if (!check_kind(x->dtype, takes_real ? KINDS_ORDERED : KINDS_ALL) ||
       !check_result_rank((size_t)x->layout.rank + 1) ||
       !check_axes(axes, axes_count, x, &transform.axes) ||
       !read_sizes(&transform, x, sizes, sizes_count) ||
@@ -106,10 +85,14 @@ static lt_tensor *fourier(Transform transform, lt_tensor *x, const int64_t *size
     return NULL;
   lt_dtype dtype = promote_to_complex(x->dtype);
   if (transform.axes.count == 0) return record_cast(x, dtype);
-  lt_tensor *z = scaled(&transform, transformed(&transform, planar(x, dtype)), norm);
-  if (gives_real)
-    return converted(view_drop_axes(z, 1), promote_to_inexact(promote_to_part(x->dtype)));
-  return record_as_complex(detached(lt_moveaxis(z, (int64_t[]){0}, 1, (int64_t[]){-1}, 1)));
+  lt_tensor *z =
+      takes_real ? converted(x, promote_to_part(dtype)) : record_as_real(converted(x, dtype));
+  /* A real inverse starts with a copy, which the factor joins. */
+  if (gives_real) z = scaled(&transform, z, norm);
+  for (int step = 0, last = transform.axes.count - 1; step <= last; step++)
+    z = along(&transform, z, transform.is_inverse ? step : last - step);
+  if (gives_real) return converted(z, promote_to_inexact(promote_to_part(x->dtype)));
+  return record_as_complex(scaled(&transform, z, norm));
 }
 
 lt_tensor *lt_fftn(lt_tensor *x, const int64_t *sizes, size_t sizes_count, const int64_t *axes,

@@ -3,6 +3,7 @@
 
 #include "ops/lapack.h"
 #include "ops/view.h"
+#include "support/parallel.h"
 
 #include <complex.h>
 #include <float.h>
@@ -11,6 +12,9 @@
 
 /* LAPACK's workspaces, a few times a matrix, are counted in 32 bits. */
 enum { MAX_ELEMENTS = 1 << 28, MAX_INPUTS = 2, ORDER = LAPACK_COLUMN_MAJOR };
+
+/* A batch of small matrices is shared among threads. LAPACK shares a larger one by itself. */
+enum { SMALL_ELEMENTS = 64 * 64, FEWEST_ELEMENTS_PER_THREAD = 1 << 14, SCRATCH_ALIGNMENT = 256 };
 
 typedef struct Step {
   LapackJob job;
@@ -168,28 +172,17 @@ static const struct {
   int (*run)(const Problem *problem);
   const char *failure;
   bool needs_finite; /* as the iteration might not end */
+  bool is_shared;    /* among threads. In OpenBLAS, the others would queue for one lock */
 } jobs[] = {
     [JOB_SOLVE] = {solve, "is singular"},
     [JOB_PIVOTS] = {find_pivots},
     [JOB_COFACTORS] = {find_cofactors},
     [JOB_CHOLESKY] = {cholesky, "is not positive definite"},
-    [JOB_QR] = {qr},
-    [JOB_EIGH] = {eigh, "did not converge", true},
-    [JOB_EIG] = {eig, "did not converge", true},
-    [JOB_SVD] = {svd, "did not converge", true},
+    [JOB_QR] = {qr, .is_shared = true},
+    [JOB_EIGH] = {eigh, "did not converge", true, true},
+    [JOB_EIG] = {eig, "did not converge", true, true},
+    [JOB_SVD] = {svd, "did not converge", true, true},
 };
-
-static lt_status run_job(const Step *step, const Problem *problem, int64_t index) {
-  bool is_refused = jobs[step->job].needs_finite && !is_finite(problem);
-  int info = is_refused ? 1 : jobs[step->job].run(problem);
-  if (info == LAPACK_OUT_OF_MEMORY) return error_set(LT_ERROR_MEMORY, "LAPACK is out of memory");
-  if (info == 0) return LT_OK;
-  const char *failure = is_refused ? "is not finite"
-                        : info > 0 ? jobs[step->job].failure
-                                   : "overflowed in LAPACK";
-  return step->batch_rank ? error_set(LT_ERROR_ARGUMENT, "matrix %" PRId64 " %s", index, failure)
-                          : error_set(LT_ERROR_ARGUMENT, "the matrix %s", failure);
-}
 
 static int64_t size_of_each(const Step *step, const lt_host_array *array) {
   return shape_size(array->shape + step->batch_rank, (int)array->rank - step->batch_rank);
@@ -199,28 +192,82 @@ static char *part_of(const Step *step, const lt_host_array *array, int64_t index
   return (char *)array->data + index * size_of_each(step, array) * dtype_bytes(array->dtype);
 }
 
+/* Where a part of the batch stopped, if `info` is not 0. */
+typedef struct Outcome {
+  int info;
+  bool is_refused;
+  int64_t index;
+} Outcome;
+
+typedef struct Batch {
+  const Step *step;
+  const lt_host_array *inputs, *outputs;
+  Problem first; /* with the scratch of the first part */
+  size_t scratch_bytes;
+  int64_t count;
+  int parts;
+  Outcome outcomes[PARALLEL_MOST_PARTS];
+} Batch;
+
+static void solve_part(void *context, int part) {
+  Batch *batch = context;
+  const Step *step = batch->step;
+  Problem problem = batch->first;
+  problem.copy += (size_t)part * batch->scratch_bytes;
+  problem.spare = problem.copy + (size_t)problem.m * (size_t)problem.n * problem.item;
+  problem.pivots = (int *)problem.spare;
+  int64_t share = divide_up(batch->count, batch->parts);
+  Outcome outcome = {0};
+  for (int64_t i = part * share; i < min_i64((part + 1) * share, batch->count) && !outcome.info;
+       i++) {
+    problem.a = part_of(step, &batch->inputs[0], i);
+    if (step->job == JOB_SOLVE) problem.b = part_of(step, &batch->inputs[1], i);
+    for (int k = 0; k < step->result_count; k++) {
+      problem.results[k] = part_of(step, &batch->outputs[k], i);
+      problem.sizes[k] = size_of_each(step, &batch->outputs[k]);
+    }
+    bool is_refused = jobs[step->job].needs_finite && !is_finite(&problem);
+    outcome = (Outcome){is_refused ? 1 : jobs[step->job].run(&problem), is_refused, i};
+  }
+  batch->outcomes[part] = outcome;
+}
+
+static lt_status report(const Step *step, Outcome outcome) {
+  if (outcome.info == LAPACK_OUT_OF_MEMORY)
+    return error_set(LT_ERROR_MEMORY, "LAPACK is out of memory");
+  const char *failure = outcome.is_refused ? "is not finite"
+                        : outcome.info > 0 ? jobs[step->job].failure
+                                           : "overflowed in LAPACK";
+  return step->batch_rank
+             ? error_set(LT_ERROR_ARGUMENT, "matrix %" PRId64 " %s", outcome.index, failure)
+             : error_set(LT_ERROR_ARGUMENT, "the matrix %s", failure);
+}
+
 static lt_status compute(void *context, const lt_host_array *inputs, const lt_host_array *outputs) {
   const Step *step = context;
   const int64_t *shape = inputs[0].shape + step->batch_rank;
-  Problem problem = {lapack_get(inputs[0].dtype), inputs[0].dtype,
-                     (size_t)dtype_bytes(inputs[0].dtype), (int)shape[1], (int)shape[0]};
-  size_t elements = (size_t)(shape[0] * shape[1]), sides = (size_t)(shape[0] + shape[1]);
-  problem.copy = problem.lapack ? memory_resize(NULL, elements + sides, problem.item) : NULL;
-  if (!problem.copy) return error_status();
-  problem.spare = problem.copy + elements * problem.item;
-  problem.pivots = (int *)problem.spare;
-  lt_status status = LT_OK;
-  for (int64_t i = 0; i < shape_size(inputs[0].shape, step->batch_rank) && status == LT_OK; i++) {
-    problem.a = part_of(step, &inputs[0], i);
-    if (step->job == JOB_SOLVE) problem.b = part_of(step, &inputs[1], i);
-    for (int k = 0; k < step->result_count; k++) {
-      problem.results[k] = part_of(step, &outputs[k], i);
-      problem.sizes[k] = size_of_each(step, &outputs[k]);
-    }
-    status = run_job(step, &problem, i);
-  }
-  memory_free(problem.copy);
-  return status;
+  int64_t elements = shape[0] * shape[1], item = dtype_bytes(inputs[0].dtype);
+  Problem first = {lapack_get(inputs[0].dtype), inputs[0].dtype, (size_t)item, (int)shape[1],
+                   (int)shape[0]};
+  Batch batch = {step,
+                 inputs,
+                 outputs,
+                 first,
+                 .scratch_bytes =
+                     (size_t)round_up((elements + shape[0] + shape[1]) * item, SCRATCH_ALIGNMENT),
+                 .count = shape_size(inputs[0].shape, step->batch_rank),
+                 .parts = 1};
+  int64_t shares = batch.count * elements / FEWEST_ELEMENTS_PER_THREAD;
+  if (jobs[step->job].is_shared && elements <= SMALL_ELEMENTS && shares > 1)
+    batch.parts = (int)min_i64(shares, parallel_width());
+  batch.first.copy =
+      first.lapack ? memory_resize(NULL, (size_t)batch.parts, batch.scratch_bytes) : NULL;
+  if (!batch.first.copy) return error_status();
+  parallel_run(batch.parts, solve_part, &batch);
+  memory_free(batch.first.copy);
+  for (int part = 0; part < batch.parts; part++)
+    if (batch.outcomes[part].info) return report(step, batch.outcomes[part]);
+  return LT_OK;
 }
 
 /* Vectors stay as they are. */

@@ -192,3 +192,7 @@ lt_tensor *record_scan(Prim combine, lt_tensor *x, int axis) {
 lt_tensor *record_sort(Prim prim, lt_tensor *x, int axis) {
   return along_axis(prim, 0, x, axis);
 }
+
+lt_tensor *record_dft(lt_tensor *x, unsigned flags) {
+  return along_axis(PRIM_DFT, flags, x, 1);
+}

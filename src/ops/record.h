@@ -86,3 +86,4 @@ lt_tensor *record_scan(Prim combine, lt_tensor *x, int axis);
 
 /* `prim` is PRIM_SORT or PRIM_ARGSORT. */
 lt_tensor *record_sort(Prim prim, lt_tensor *x, int axis);
+lt_tensor *record_dft(lt_tensor *x, unsigned flags);

@@ -30,6 +30,15 @@ def test_a_singular_matrix_is_an_error_only_where_numpy_raises():
     assert_allclose(lt.linalg.pinv(SINGULAR), SINGULAR / 25)
 
 
+def test_a_long_batch_is_right_and_names_its_first_singular_matrix():
+    x = RANDOM.normal(size=(3001, 4, 4)) + 5 * np.eye(4)
+    assert_allclose(lt.linalg.inv(x), np.linalg.inv(x), atol=1e-12)
+    assert_allclose(lt.linalg.svdvals(x), np.linalg.svdvals(x))
+    x[2000] = x[3000] = 0
+    with pytest.raises(ValueError, match="matrix 2000 is singular"):
+        lt.linalg.inv(x)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("name", NAMES)
 def test_a_matrix_that_is_not_finite_ends_quietly(name, bad, capfd):

@@ -178,7 +178,9 @@ TEST_EACH(work_on_several_queues_keeps_the_order_of_reads_and_writes, COUNT_OF(d
   ASSERT_OK(lt_setting_set("LT_DEVICE", device_names[_i]));
   baton = lt_zeros(SHAPE(relay_sizes[_i]), LT_FLOAT32, NULL);
   run_threads(RELAY_THREADS, relay);
-  ck_assert_float_eq(value_of(slice(baton, 0, 1)), RELAY_THREADS * RELAY_ROUNDS);
+  lt_tensor *first = slice(baton, 0, 1);
+  ck_assert_float_eq(value_of(first), RELAY_THREADS * RELAY_ROUNDS);
+  lt_release(first);
 }
 
 enum { SERVERS = 16, REQUESTS = 30, WIDTH = 256 };

@@ -151,7 +151,8 @@ void Kernel::run(Boxed arguments, c10::Stack &results) const {
     if (const std::optional<Destination> &destination = destinations_[i]) {
       const at::Tensor &target = results.emplace_back(arguments[destination->argument]).toTensor();
       if (at::native::resize_output_check(target, shape_of(value)))
-        set_layout(target, shape_of(value), strides());
+        set_layout(target, shape_of(value),
+                   signature_.has(TRANSFORMS) ? c10::DimVector() : strides());
       check_overlap(arguments, *destination);
       if (signature_.has(FILLS) && at::has_internal_overlap(target) == at::MemOverlap::Yes)
         write(unexpanded(target), lt_as_strided(value, nullptr, 0, nullptr, 0, 0), bounds);

@@ -76,12 +76,29 @@ c10::DimVector channels_last_strides(c10::IntArrayRef shape) {
   return strides;
 }
 
+// The other axes and then the transformed ones, each in the order of the signal's strides. An axis
+// between real and complex numbers is the very last.
+c10::DimVector transform_strides(Boxed arguments, Value result) {
+  const at::Tensor &x = arguments[0].toTensor();
+  c10::DimVector dims = arguments[1].toDimVector(), strides(x.dim());
+  bool is_real = x.is_complex() != result.is_complex();
+  Ints order = range(0, x.dim());
+  std::ranges::stable_sort(order, {}, [&](int64_t axis) {
+    return std::pair(std::ranges::count(dims, axis) + (is_real && axis == dims.back()),
+                     -x.stride(axis));
+  });
+  for (int64_t i = x.dim() - 1, stride = 1; i >= 0; stride *= result.extent(order[i--]))
+    strides[order[i]] = stride;
+  return strides;
+}
+
 } // namespace
 
 c10::DimVector strides_by_traits(unsigned traits, Boxed arguments, Value result) {
   c10::IntArrayRef shape(lt_tensor_shape(result), result.rank());
   if (!(traits & STRIDE_TRAITS) || shape.empty()) return {};
   if (has(traits, LIKE_OPERANDS)) return elementwise_strides(arguments);
+  if (has(traits, TRANSFORMS)) return transform_strides(arguments, result);
   bool is_like_first = has(traits, LIKE_FIRST) ||
                        (has(traits, LIKE_QUERY) &&
                         std::ranges::all_of(arguments.slice(0, 3), has_last_axis_innermost));

@@ -7,7 +7,7 @@
 namespace lt {
 
 constexpr unsigned STRIDE_TRAITS = LIKE_OPERANDS | LIKE_FIRST | LIKE_QUERY | FORMAT_OF_FIRST |
-                                   FORMAT_OF_SECOND | FORMAT_OF_THIRD | AS_GIVEN;
+                                   FORMAT_OF_SECOND | FORMAT_OF_THIRD | TRANSFORMS | AS_GIVEN;
 
 // Empty means row-major.
 c10::DimVector strides_by_traits(unsigned traits, Boxed arguments, Value result);

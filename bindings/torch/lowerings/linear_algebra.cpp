@@ -2,8 +2,6 @@
 // decomposition, and those whose vectors have arbitrary signs.
 #include "lowerings/table.h"
 
-#include <string_view>
-
 namespace lt {
 namespace {
 
@@ -54,10 +52,8 @@ Value cross(Value a, Value b, int64_t dim) {
   return lt_linalg_cross(a, b, dim);
 }
 
-// On the CPU device, PyTorch's own transforms are several times faster.
 Value signal(Value x, const Ints &dims) {
-  require(x.dtype() >= LT_FLOAT32 && x.size() > 0 && !dims.empty() &&
-          std::string_view(lt_device_name(lt_tensor_device(x))) != "cpu");
+  require(x.dtype() >= LT_FLOAT32 && x.size() > 0 && !dims.empty());
   return x;
 }
 
@@ -68,13 +64,13 @@ lt_fft_norm norm_of(int64_t scaling, bool is_inverse) {
 }
 
 Value complex_to_complex(Value x, const Ints &dims, int64_t scaling, bool is_forward) {
-  return (is_forward ? lt_fftn : lt_ifftn)(signal(x, dims), nullptr, 0, LIST(dims),
-                                           norm_of(scaling, !is_forward));
+  auto transform = is_forward ? lt_fftn : lt_ifftn;
+  return transform(signal(x, dims), nullptr, 0, LIST(dims), norm_of(scaling, !is_forward));
 }
 
 Value real_to_complex(Value x, const Ints &dims, int64_t scaling, bool is_half) {
-  return (is_half ? lt_rfftn : lt_fftn)(signal(x, dims), nullptr, 0, LIST(dims),
-                                        norm_of(scaling, false));
+  auto transform = is_half ? lt_rfftn : lt_fftn;
+  return transform(signal(x, dims), nullptr, 0, LIST(dims), norm_of(scaling, false));
 }
 
 Value complex_to_real(Value x, const Ints &dims, int64_t scaling, int64_t last_size) {
@@ -88,10 +84,13 @@ Value complex_to_real(Value x, const Ints &dims, int64_t scaling, int64_t last_s
 
 Table linear_algebra_table() {
   return {
-      {"linalg_inv_ex", inverse, AS_GIVEN}, {"linalg_cholesky_ex", cholesky, AS_GIVEN},
-      {"linalg_qr", qr, AS_GIVEN},          {"linalg_cross", cross},
-      {"_fft_c2c", complex_to_complex},     {"_fft_r2c", real_to_complex},
-      {"_fft_c2r", complex_to_real},
+      {"linalg_inv_ex", inverse, AS_GIVEN},
+      {"linalg_cholesky_ex", cholesky, AS_GIVEN},
+      {"linalg_qr", qr, AS_GIVEN},
+      {"linalg_cross", cross},
+      {"_fft_c2c", complex_to_complex, TRANSFORMS},
+      {"_fft_r2c", real_to_complex, TRANSFORMS},
+      {"_fft_c2r", complex_to_real, TRANSFORMS},
   };
 }
 

@@ -113,6 +113,7 @@ enum Trait : unsigned {
   FORMAT_OF_THIRD = 1 << 9,
   CONVOLVES = FORMAT_OF_FIRST | FORMAT_OF_SECOND,
   ROLLS = 1 << 15 | FORMAT_OF_FIRST, // but row-major after a whole turn, or with no axis
+  TRANSFORMS = 1 << 16,              // the axes that its second argument lists are innermost
   AS_GIVEN = 1 << 10, // in the order of the lowering's own view, where no other rule applies
 
   // These may fail when a result is read, so the user's line is noted.

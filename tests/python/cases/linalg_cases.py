@@ -7,8 +7,8 @@ SQUARES = [(2, 5, 5), (7, 7), (1, 1), (0, 0), (0, 3, 3), (2, 1, 3, 3)]
 OBLONGS = [(2, 7, 4), (3, 6), (5, 5), (1, 1), (0, 3), (0, 4, 2)]
 ORDERS = {"frobenius": "fro", "nuclear": "nuc", "max_singular": 2, "min_singular": -2}
 ORDERS |= {"max_column": 1, "min_column": -1, "max_row": np.inf, "min_row": -np.inf}
-# Stages of one radix and of several, a dense prime, a prime by convolution, and a multiple of it.
-LENGTHS = [60, 131, 1, 2, 7, 32, 64, 127, 262, 1000, 4096, 37 * 41]
+# Every radix, first and later; lengths that are no whole vectors; and primes, by convolution.
+LENGTHS = [60, 131, 1, 2, 4, 7, 11, 24, 26, 28, 30, 32, 169, 262, 512, 1000, 1134, 4096]
 
 
 def adjoint(x):

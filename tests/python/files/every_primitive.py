@@ -46,6 +46,8 @@ def like_numpy(xp, x, n):
         "scan": xp.cumulative_sum(x, axis=1),
         "sort": xp.sort(x),
         "argsort": xp.argsort(x),
+        "fft": xp.fft.fft(x),
+        "rfft": xp.fft.irfft(xp.fft.rfft(xp.reshape(x, (6,))) * 1j + 2) + 4,
     }
 
 

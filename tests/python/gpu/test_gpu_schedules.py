@@ -70,6 +70,16 @@ def test_scans(shape, axis):
     check(lt.cumulative_sum(upload(x), axis=axis), x.cumsum(axis), "scan")
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_transforms_of_several_stages(dtype):
+    x = draw((6, 840), dtype)
+    spectrum = lt.fft.rfftn(upload(x))
+    assert ": fourier (" in lt.debug.graph(spectrum)
+    tolerance = 50 * np.finfo(dtype).eps
+    np.testing.assert_allclose(spectrum, np.fft.rfftn(x.astype(float)), atol=tolerance * x.size)
+    np.testing.assert_allclose(lt.fft.irfftn(spectrum), x, atol=tolerance)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_a_long_sort_is_stable_with_nan_last(dtype):
     x = draw((2100, 2), dtype)

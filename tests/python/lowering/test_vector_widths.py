@@ -45,6 +45,7 @@ def test_two_widths_give_the_same_results_up_to_rounding(run_python, tmp_path):
             "attention": lt.nn.scaled_dot_product_attention(*[normal(3, 151, 32)] * 3),
             "softmax": lt.nn.softmax(x),
             "sum": lt.sum(x, axis=1),
+            "transform": lt.fft.irfftn(lt.fft.rfftn(x[:30, :1008])),
             "exact_product": whole @ whole.mT,
             "exact_maximum": lt.max(x, axis=1),
             "exact_sort": lt.sort(x),

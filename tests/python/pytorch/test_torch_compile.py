@@ -160,24 +160,17 @@ def test_a_host_step_that_fails_raises_what_eager_does_and_the_program_goes_on(c
     assert_close(function(torch.eye(2) * 2), torch.eye(2) / 4 + 2)
 
 
-def test_transforms_are_lowered_on_a_device_that_is_not_the_cpu(run_python):
-    source = """
-        import torch, lazytensor.torch
-        from lazytensor import metrics
-        from torch import fft
+def test_transforms_and_their_gradients_do_not_fall_back(counters):
+    def results(x):
+        x, fft = x.clone().requires_grad_(), torch.fft
+        spectra = fft.rfft2(x, norm="ortho"), fft.fft(x, 9, 0), fft.ifftn(x * 1j)
+        back = fft.irfft(spectra[0], 7), fft.hfft(spectra[1], norm="forward")
+        sum(y.abs().square().sum() for y in (*spectra, *back)).backward()
+        return [y.detach().cpu() for y in (*spectra, *back, x.grad)]
 
-        def results(x):
-            x = x.clone().requires_grad_()
-            spectra = fft.rfft2(x, norm="ortho"), fft.fft(x, 9, 0), fft.ifftn(x * 1j)
-            back = fft.irfft(spectra[0], 7), fft.hfft(spectra[1], norm="forward")
-            sum(y.abs().square().sum() for y in (*spectra, *back)).backward()
-            return [y.detach().cpu() for y in (*spectra, *back, x.grad)]
-
-        x = torch.randn(4, 6)
-        torch.testing.assert_close(results(x.to("lt")), results(x), rtol=1e-4, atol=1e-4)
-        assert not [op for op in metrics.executed_fallback_ops() if "fft" in op]
-    """
-    run_python(source, LT_DEVICE="strict")
+    x = torch.randn(4, 6)
+    assert_close(results(x.to("lt")), results(x), rtol=1e-4, atol=1e-4)
+    assert not [op for op in metrics.executed_fallback_ops() if "fft" in op]
 
 
 def test_cpu_tensors_stay_on_the_cpu_when_the_default_device_is_another(run_python):

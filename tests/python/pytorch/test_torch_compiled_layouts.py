@@ -18,7 +18,7 @@ def count(*shape):
 
 
 def half_beside_a_fallback(x):
-    return torch.fft.rfft(x).abs(), x[x.shape[0] // 2 :], (y := x.t() + 1), y[1:, ::2]
+    return torch.special.i0e(x), x[x.shape[0] // 2 :], (y := x.t() + 1), y[1:, ::2]
 
 
 def split_of_a_transpose(x):

@@ -12,10 +12,12 @@ def test_explanations_name_the_users_line_and_the_fallback():
     x = torch.randn(7, 13, 3).to("lt").exp()
     with debug.explain() as lines:
         lazytensor.torch.sync()
-        torch.fft.rfft(x * 2)
+        torch.special.i0e(x * 2)
     assert all(f"; at {__file__}:" in line for line in lines)
-    assert any(line.startswith("forced sync") and "; in aten::_fft_r2c" in line for line in lines)
-    assert lines[-1].startswith("fallback of aten::_fft_r2c")
+    assert any(
+        line.startswith("forced sync") and "; in aten::special_i0e" in line for line in lines
+    )
+    assert lines[-1].startswith("fallback of aten::special_i0e")
 
 
 def test_a_tensor_on_the_device_has_a_graph():

@@ -1,0 +1,49 @@
+/* Threads for one call. */
+#include "support/parallel.h"
+
+#include "support/cgroup.h"
+#include "support/integers.h"
+#include "support/processors.h"
+#include "support/settings.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+typedef struct Part {
+  void (*run)(void *context, int part);
+  void *context;
+  int number;
+  bool has_thread;
+  pthread_t thread;
+} Part;
+
+int parallel_width(void) {
+  cpu_set_t mask;
+  int64_t width = settings_number(SETTING_NUM_THREADS);
+  if (!width) width = processors_of_process(&mask) ? min_i64(CPU_COUNT(&mask), cgroup_quota()) : 1;
+  return (int)min_i64(width, PARALLEL_MOST_PARTS);
+}
+
+static void *run_part(void *argument) {
+  const Part *part = argument;
+  part->run(part->context, part->number);
+  return NULL;
+}
+
+void parallel_run(int count, void (*run)(void *context, int part), void *context) {
+  Part parts[PARALLEL_MOST_PARTS];
+  sigset_t all, hosts;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
+  for (int i = 0; i < count; i++) {
+    parts[i] = (Part){run, context, i};
+    parts[i].has_thread = i > 0 && pthread_create(&parts[i].thread, NULL, run_part, &parts[i]) == 0;
+  }
+  pthread_sigmask(SIG_SETMASK, &hosts, NULL);
+  for (int i = 0; i < count; i++) {
+    if (parts[i].has_thread)
+      pthread_join(parts[i].thread, NULL);
+    else
+      run(context, i);
+  }
+}

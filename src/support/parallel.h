@@ -1,0 +1,10 @@
+/* Shares out work that the host does itself, on threads that last for one call. */
+#pragma once
+
+enum { PARALLEL_MOST_PARTS = 16 };
+
+/* How many parts can run at once, within LT_NUM_THREADS. */
+int parallel_width(void);
+
+/* Runs each part, the first on this thread. So does any whose own thread cannot be started. */
+void parallel_run(int count, void (*run)(void *context, int part), void *context);

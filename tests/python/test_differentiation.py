@@ -85,6 +85,19 @@ def test_misuse_says_what_is_wrong_and_the_next_gradient_is_right(call, error, m
     assert lt.grad(lt.square)(3.0).item() == 6
 
 
+def test_a_differentiated_function_is_fused_as_it_is_alone(counters):
+    def layer(x, weight):
+        return nn.relu(lt.stop_gradient(x.T).T @ weight.T + 1)
+
+    def launches(compute):
+        before = counters("KernelLaunches")
+        lt.eval(compute())
+        return counters("KernelLaunches") - before
+
+    inputs = computed((64, 48), (32, 48))
+    assert launches(lambda: lt.vjp(layer, *inputs)[0]) == launches(lambda: layer(*inputs)) == 1
+
+
 def test_the_nan_check_names_the_op_whose_gradient_makes_one():
     with lt.debug.settings(LT_CHECK_NAN=True):
         assert lt.grad(lambda x: nn.softmax(x * x).sum())(lt.ones(2)).tolist() == [0, 0]

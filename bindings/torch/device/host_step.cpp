@@ -27,7 +27,8 @@ c10::Stack map_tensors(Boxed arguments, c10::DeviceType from, c10::Device to, au
 
 struct Step {
   c10::OperatorHandle op;
-  c10::Stack arguments; // with meta tensors in place of the inputs
+  c10::Stack arguments; // with meta tensors in place of the inputs, and then of any `out`
+  size_t input_count;
 };
 
 at::Tensor on_cpu(const lt_host_array &array) {
@@ -40,8 +41,11 @@ lt_status compute(void *context, const lt_host_array *inputs, const lt_host_arra
   const Step &step = *static_cast<const Step *>(context);
   try {
     at::AutoDispatchBelowADInplaceOrView guard;
-    c10::Stack stack = map_tensors(step.arguments, c10::kMeta, c10::kCPU,
-                                   [&](const at::Tensor &) { return on_cpu(*inputs++); });
+    size_t seen = 0;
+    c10::Stack stack = map_tensors(step.arguments, c10::kMeta, c10::kCPU, [&](const at::Tensor &) {
+      size_t i = seen++;
+      return on_cpu(i < step.input_count ? inputs[i] : outputs[i - step.input_count]);
+    });
     step.op.callBoxed(stack);
     for (const c10::IValue &result : stack) {
       at::Tensor output = on_cpu(*outputs++);
@@ -56,13 +60,16 @@ lt_status compute(void *context, const lt_host_array *inputs, const lt_host_arra
   }
 }
 
-bool is_pure(const c10::OperatorHandle &op) {
+// Whether its results are tensors, which are either all new or all `out` arguments.
+bool is_pure(const c10::OperatorHandle &op, size_t out_count) {
   const c10::FunctionSchema &schema = op.schema();
-  auto is_new_tensor = [](const c10::Argument &result) {
-    return !result.alias_info() && result.type() == c10::TensorType::get();
+  auto is_result = [&](const c10::Argument &result) {
+    return bool(result.alias_info()) == (out_count > 0) && result.type() == c10::TensorType::get();
   };
-  return !schema.is_mutable() && !op.hasTag(at::Tag::nondeterministic_seeded) &&
-         !schema.returns().empty() && std::ranges::all_of(schema.returns(), is_new_tensor);
+  auto is_only_read = [](const c10::Argument &x) { return x.is_out() || !x.alias_info(); };
+  return !op.hasTag(at::Tag::nondeterministic_seeded) && !schema.returns().empty() &&
+         std::ranges::all_of(schema.returns(), is_result) &&
+         std::ranges::all_of(schema.arguments(), is_only_read);
 }
 
 // Empty unless each is a plain tensor.
@@ -83,8 +90,10 @@ c10::Stack describe_results(const Step &step) {
 } // namespace
 
 bool record_as_host_step(const c10::OperatorHandle &op, c10::Stack &stack) {
-  if (!is_pure(op)) return false;
   size_t count = op.schema().arguments().size();
+  size_t out_count = std::ranges::count_if(op.schema().arguments(), &c10::Argument::is_out);
+  if (!is_pure(op, out_count)) return false;
+  c10::Stack outs = torch::jit::last(stack, out_count).vec();
   std::vector<at::Tensor> operands;
   auto to_meta = [&](const at::Tensor &x) {
     operands.push_back(x.resolve_conj().resolve_neg());
@@ -94,6 +103,8 @@ bool record_as_host_step(const c10::OperatorHandle &op, c10::Stack &stack) {
       Step{op, map_tensors(torch::jit::last(stack, count), DEVICE_TYPE, c10::kMeta, to_meta)});
   c10::Stack described = describe_results(*step);
   if (described.empty()) return false;
+  step->input_count = operands.size() - out_count;
+  operands.resize(step->input_count);
   record([&] {
     std::vector<lt_tensor *> inputs, results;
     for (const at::Tensor &operand : operands)
@@ -111,6 +122,10 @@ bool record_as_host_step(const c10::OperatorHandle &op, c10::Stack &stack) {
     for (size_t i = 0; i < results.size(); i++)
       stack.emplace_back(at::Tensor(wrap(results[i], described[i].toTensor().strides())));
   });
+  for (size_t i = 0; i < out_count; i++) {
+    c10::IValue &result = stack[stack.size() - out_count + i];
+    result = outs[i].toTensor().resize_(result.toTensor().sizes()).copy_(result.toTensor());
+  }
   return true;
 }
 

@@ -153,7 +153,7 @@ def test_a_graph_with_a_fallback_stays_one_program(counters):
 
 
 def test_a_host_step_that_fails_raises_what_eager_does_and_the_program_goes_on(counters):
-    function = compiled(lambda x: torch.linalg.inv(x * 2) + torch.linalg.eigvalsh(x))
+    function = compiled(lambda x: torch.linalg.inv_ex(x * 2, check_errors=True)[0] + x.diagonal())
     assert_close(function(torch.eye(2)), torch.eye(2) / 2 + 1)
     with pytest.raises(torch.linalg.LinAlgError, match="singular"):
         function(torch.ones(2, 2))

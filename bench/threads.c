@@ -123,7 +123,7 @@ static void *run_long_graph(void *rows) {
   float sum;
   check(lt_scope_begin());
   lt_tensor *column =
-      lt_reshape(lt_arange(0, (double)count, 1, LT_FLOAT32, NULL), (int64_t[]){count, 1}, 2);
+      lt_reshape(lt_arange(0, count, 1, LT_FLOAT32, NULL), (int64_t[]){count, 1}, 2);
   lt_tensor *pairs = lt_tanh(lt_add(column, lt_arange(0, 1 << 16, 1, LT_FLOAT32, NULL)));
   lt_tensor *sums = lt_sum(pairs, (int64_t[]){1}, 1, false, LT_DTYPE_DEFAULT);
   check(lt_to_host(lt_sum(sums, (int64_t[]){0}, 1, false, LT_DTYPE_DEFAULT), &sum, sizeof sum));

@@ -260,7 +260,9 @@ void cpu_pool_run(CpuTask task, const void *context, uint64_t count) {
 }
 
 uint32_t cpu_pool_set_threads(uint32_t count) {
-  return pool.threads = count ? (uint32_t)min_i64(count, MAX_THREADS) : cpu_host_threads();
+  count = count ? (uint32_t)min_i64(count, MAX_THREADS) : cpu_host_threads();
+  pool.threads = count;
+  return count;
 }
 
 uint32_t cpu_pool_threads(void) {

@@ -80,7 +80,7 @@ void butterfly_transform(LoopBuilder *b, Value *x, int radix, bool is_inverse) {
     return;
   }
   int rest = radix / first;
-  Value rows[BUTTERFLY_MOST_RADIX], column[BUTTERFLY_MOST_RADIX];
+  Value rows[BUTTERFLY_MOST_RADIX] = {0}, column[BUTTERFLY_MOST_RADIX] = {0};
   for (int j = 0; j < rest; j++) {
     for (int i = 0; i < first; i++)
       column[i] = x[i * rest + j];

@@ -39,25 +39,24 @@ static lt_status make_leaf(Tape *tape, lt_tensor *argument, size_t index, lt_ten
                      dtype_name(argument->dtype));
   Node *leaf = op_device() ? build_boundary(access_read_flat(argument, op_device())) : NULL;
   *stand_in = port_tensor(&tape->level->leaves->ports[index], leaf);
-  if (!*stand_in || !tape_enter(tape, leaf)) return error_status();
+  if (!leaf || !*stand_in || !tape_enter(tape, leaf)) return error_status();
   tape->level->places[index] = leaf->tape_place;
   return op_return_status(LT_OK);
 }
 
-static lt_status begin_level(Thread *thread, lt_tensor *const *arguments, size_t count) {
-  if (!thread->tape && !(thread->tape = memory_allocate_zeroed(1, sizeof(Tape))))
-    return LT_ERROR_MEMORY;
+static bool begin_level(Thread *thread, lt_tensor *const *arguments, size_t count) {
+  if (!thread->tape && !(thread->tape = memory_allocate_zeroed(1, sizeof(Tape)))) return false;
   Tape *tape = thread->tape;
   Call *leaves = describe(arguments, count);
   Level *level = leaves ? memory_allocate(sizeof *level + count * sizeof *level->places) : NULL;
   if (level) {
     *level = (Level){tape->level, tape->segments, tape->checkpoint_depth, leaves};
     tape->level = level;
-    return LT_OK;
+    return true;
   }
   call_release(leaves);
   if (!tape->level) end_level(thread);
-  return error_status();
+  return false;
 }
 
 /* Gives the caller all of some new handles, or after a failure none. It frees `made`. */
@@ -76,7 +75,7 @@ static lt_status begin(lt_tensor *const *arguments, size_t count, lt_tensor **st
   if (count && !stand_ins)
     return error_set(LT_ERROR_ARGUMENT, "the list for the stand-ins is NULL");
   Thread *thread = thread_get();
-  if (!thread || begin_level(thread, arguments, count) != LT_OK) return error_status();
+  if (!thread || !begin_level(thread, arguments, count)) return error_status();
   lt_tensor **made = memory_allocate_zeroed(count, sizeof *made);
   lt_status status = made ? LT_OK : LT_ERROR_MEMORY;
   for (size_t i = 0; i < count && status == LT_OK; i++)
@@ -121,13 +120,15 @@ static lt_status fill(lt_pullback *pullback, Tape *tape, lt_tensor *const *resul
 
 static lt_pullback *end(const char *name, lt_tensor *const *results, size_t count) {
   Thread *thread = thread_current;
-  bool is_open = thread && thread->tape && thread->tape->level;
   lt_status status = arguments_check(name, results, count);
-  if (status == LT_OK && !is_open)
+  lt_pullback *pullback = NULL;
+  if (thread && thread->tape && thread->tape->level) {
+    if (status == LT_OK) pullback = memory_allocate_zeroed(1, sizeof *pullback);
+    status = pullback ? fill(pullback, thread->tape, results, count) : error_status();
+    end_level(thread);
+  } else if (status == LT_OK) {
     status = error_set(LT_ERROR_STATE, "no lt_grad_begin is open on this thread, in this capture");
-  lt_pullback *pullback = status == LT_OK ? memory_allocate_zeroed(1, sizeof *pullback) : NULL;
-  status = pullback ? fill(pullback, thread->tape, results, count) : error_status();
-  if (is_open) end_level(thread);
+  }
   if (arguments_name_error(name, status) == LT_OK) return pullback;
   lt_pullback_release(pullback);
   return NULL;

@@ -60,20 +60,18 @@ static lt_tensor *summed(lt_tensor *a, lt_tensor *b, const Order *order) {
   return in_order(a, order, kept);
 }
 
-/* The axes without which no two positions share an element, such as the places in a window. */
-static unsigned find_taps(const Layout *layout) {
-  unsigned taps = 0;
+/* The axes without which no two positions share an element, such as the places in a window.
+ * `taps` are those that have been found. */
+static unsigned find_taps(const Layout *layout, unsigned taps) {
   int64_t span = 0;
-  for (int axis = layout->rank - 1, inner = 0; axis >= 0; axis--) {
+  for (int inner = 0, axis = (int)min_i64(layout->rank, LT_MAX_RANK); axis-- > 0;) {
     if (axes_have(taps, axis)) continue;
-    if (layout->strides[axis] > span) {
-      span += (layout->shape[axis] - 1) * layout->strides[axis];
-      inner = axis;
-    } else {
-      taps |= 1U << (layout->shape[axis] < layout->shape[inner] ? axis : inner);
-      span = 0;
-      axis = layout->rank;
+    if (layout->strides[axis] <= span) {
+      int shorter = layout->shape[axis] < layout->shape[inner] ? axis : inner;
+      return find_taps(layout, taps | 1U << shorter);
     }
+    span += (layout->shape[axis] - 1) * layout->strides[axis];
+    inner = axis;
   }
   return taps;
 }
@@ -110,7 +108,7 @@ bool pull_through_view(Sweep *sweep, int32_t place, lt_tensor *a, lt_tensor *b) 
   Order order = order_of(&layout);
   lt_tensor *values = summed(a, b, &order);
   if (!values) return false;
-  unsigned taps = find_taps(&order.kept);
+  unsigned taps = find_taps(&order.kept, 0);
   if (!taps && values->size == sweep_entry(sweep, source)->node->size)
     return cotangent_add(sweep, source, values);
   return axes_size(values, taps) <= MOST_TAPS ? add_taps(sweep, source, &order.kept, values, taps)

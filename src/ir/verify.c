@@ -138,9 +138,8 @@ static const char *check_combining(const GraphNode *node, const GraphNode *const
   if (keeps_shape && (__builtin_popcount(node->axes) != 1 || !same_shape(node, operands[0])))
     return "it needs one axis, and its operand's shape";
   if (node->prim == PRIM_DFT && !suits_dft(node)) return "its shape does not suit a transform";
-  for (int i = 0; i < prim_table[node->prim].operand_count && node->prim != PRIM_ARGSORT; i++)
-    if (operands[i]->dtype != node->dtype) return "an operand has another dtype";
-  return NULL;
+  bool keeps_dtype = operands[0]->dtype == node->dtype && operands[1]->dtype == node->dtype;
+  return keeps_dtype || node->prim == PRIM_ARGSORT ? NULL : "an operand has another dtype";
 }
 
 static const char *check_offsets(const GraphNode *offsets, const GraphNode *positions) {

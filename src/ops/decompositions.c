@@ -73,7 +73,7 @@ static GRADIENT_RULE(pull_eigh) {
 }
 
 static GRADIENT_RULE(pull_eigvalsh) {
-  lt_tensor *eigenvalues, *vectors;
+  lt_tensor *eigenvalues = NULL, *vectors = NULL;
   if (lt_linalg_eigh(values[0], &eigenvalues, &vectors) != LT_OK) return error_status();
   gradients[0] =
       lt_matmul(lt_multiply(vectors, for_each_column(cotangents[0])), matrix_adjoint(vectors));

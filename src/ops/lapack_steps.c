@@ -301,24 +301,26 @@ static lt_tensor *trivial_result(const Layout *batch, ResultForm form, lt_dtype 
 bool lapack_step(LapackJob job, lt_tensor *const *inputs, size_t input_count,
                  const ResultForm *forms, int count, Rule rule, lt_tensor **results) {
   lt_tensor *values[MAX_INPUTS + LAPACK_MAX_RESULTS] = {0}, **outputs = values + input_count;
-  bool is_empty = false;
-  for (size_t i = 0; i < input_count; i++) {
+  if (!(values[0] = lt_matrix_transpose(inputs[0]))) return false;
+  bool is_empty = values[0]->size == 0;
+  for (size_t i = 1; i < input_count; i++) {
     if (!(values[i] = lt_matrix_transpose(inputs[i]))) return false;
     is_empty |= values[i]->size == 0;
   }
   Layout batch = values[0]->layout;
   batch.rank -= 2;
   lt_dtype dtype = values[0]->dtype;
+  int64_t largest = values[0]->size; /* a second input is as large as the result */
   for (int i = 0; i < count; i++) {
     results[i] = trivial_result(&batch, forms[i], forms[i].is_real ? dtype_part(dtype) : dtype);
     outputs[i] = forms[i].columns == VECTOR ? results[i] : lt_matrix_transpose(results[i]);
     if (!outputs[i]) return false;
+    largest = max_i64(largest, outputs[i]->size);
   }
   if (is_empty) return true;
-  for (size_t i = 0; i < input_count + (size_t)count; i++)
-    if (!REQUIRE(values[i]->size / shape_size(batch.shape, batch.rank) <= MAX_ELEMENTS,
-                 LT_ERROR_LIMIT, "a matrix is past the limit of %d elements", MAX_ELEMENTS))
-      return false;
+  if (!REQUIRE(largest / shape_size(batch.shape, batch.rank) <= MAX_ELEMENTS, LT_ERROR_LIMIT,
+               "a matrix is past the limit of %d elements", MAX_ELEMENTS))
+    return false;
   Step step = {job, (int)input_count, count, batch.rank, rule.pull};
   lt_custom_op op = {.name = thread_current->op,
                      .compute = compute,

@@ -144,7 +144,7 @@ TEST_EACH(a_wait_covers_any_thread_that_reads_borrowed_memory_unless_that_is_fro
 SCOPED_TEST(a_timed_wait_does_not_run_a_long_kernel_itself) {
   ASSERT_OK(lt_setting_set("LT_DEVICE", "cpu"));
   ASSERT_OK(lt_setting_set("LT_NUM_THREADS", "1"));
-  start_in_background(sum_of(lt_sin(lt_arange(0, 0x1p44, 1, LT_FLOAT32, NULL))));
+  start_in_background(sum_of(lt_sin(lt_arange(0, INT64_C(1) << 44, 1, LT_FLOAT32, NULL))));
 }
 
 static const char *const device_names[] = {"cpu", "strict"};

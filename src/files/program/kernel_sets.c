@@ -163,13 +163,13 @@ static CompiledPlan *adopt(const Flat *flat, const Target *target, const Entry *
 
 /* Kernels for narrower vectors are the last resort: compiling gives faster ones. */
 static CompiledPlan *get_plan(PlanSource *source, const Flat *flat) {
-  Target target;
-  Entry *entry;
+  Target target = {0};
+  Entry *entry = NULL;
   const char *reason = choose((const FileKernels *)source, flat->device, &target, &entry);
-  bool is_narrower = !reason && target.vector_bytes < device_target(flat->device)->vector_bytes;
+  bool is_narrower = entry && target.vector_bytes < device_target(flat->device)->vector_bytes;
   CompiledPlan *compiled = NULL;
   if (is_narrower) compiled = program_compile(flat);
-  if (!reason && !compiled) compiled = adopt(flat, &target, entry);
+  if (entry && !compiled) compiled = adopt(flat, &target, entry);
   if (compiled || is_narrower) return compiled;
   if (!reason) reason = "are for other settings, or from another version of the driver";
   log_line(LOG_CACHE, "a saved program is compiled: its file's kernels %s", reason);

@@ -74,7 +74,10 @@ TEST_EACH(a_request_passes_a_run_or_a_compile_of_another_thread_with_which_it_sh
   ASSERT_OK(lt_add_inplace(weight, weight));
   ASSERT_FLOATS(weight, -8);
   lt_tensor *after = lt_negative(slow);
-  ck_assert(!is_done_soon(slow) && !is_done_soon(after));
+  if (_i) /* a compile claims no node, so this thread can compute them by a kernel of its own */
+    ASSERT_FLOATS(after, -7);
+  else
+    ck_assert(!is_done_soon(slow) && !is_done_soon(after));
   sem_post(&stall.may_go_on);
   ASSERT_FLOATS(after, -7);
   pthread_join(thread, NULL);

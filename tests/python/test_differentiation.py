@@ -90,12 +90,12 @@ def test_a_differentiated_function_is_fused_as_it_is_alone(counters):
         return nn.relu(lt.stop_gradient(x.T).T @ weight.T + 1)
 
     def launches(compute):
+        inputs = computed((64, 48), (32, 48))  # New ones: a weight's second use packs it.
         before = counters("KernelLaunches")
-        lt.eval(compute())
+        lt.eval(compute(*inputs))
         return counters("KernelLaunches") - before
 
-    inputs = computed((64, 48), (32, 48))
-    assert launches(lambda: lt.vjp(layer, *inputs)[0]) == launches(lambda: layer(*inputs)) == 1
+    assert launches(lambda *inputs: lt.vjp(layer, *inputs)[0]) == launches(layer) == 1
 
 
 def test_the_nan_check_names_the_op_whose_gradient_makes_one():

@@ -9,6 +9,7 @@ from collections import namedtuple
 from pathlib import Path
 
 import every_primitive
+import ml_dtypes  # noqa: F401 (it teaches NumPy the name bfloat16)
 import numpy as np
 import pytest
 import safetensors

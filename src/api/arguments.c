@@ -9,11 +9,8 @@ lt_status arguments_check(const char *name, lt_tensor *const *tensors, size_t co
   thread_note_failure(false);
   if (count && !tensors)
     return error_set(LT_ERROR_ARGUMENT, "%s: the list of tensors is NULL", name);
-  for (size_t i = 0; i < count; i++) {
-    if (tensors[i]) continue;
-    return error_status() != LT_OK ? error_status()
-                                   : error_set(LT_ERROR_ARGUMENT, "%s: a tensor is NULL", name);
-  }
+  for (size_t i = 0; i < count; i++)
+    if (!tensors[i]) return error_null_handle(name, "a tensor");
   return LT_OK;
 }
 

@@ -201,10 +201,7 @@ static lt_status run(const lt_pullback *pullback, lt_tensor *const *cotangents, 
 
 lt_status lt_pullback_run(const lt_pullback *pullback, lt_tensor *const *cotangents,
                           size_t cotangent_count, lt_tensor **gradients, size_t gradient_count) {
-  if (!pullback)
-    return error_status() != LT_OK
-               ? error_status()
-               : error_set(LT_ERROR_ARGUMENT, "%s: the pullback is NULL", __func__);
+  if (!pullback) return error_null_handle(__func__, "the pullback");
   if (arguments_check(__func__, cotangents, cotangent_count) != LT_OK) return error_status();
   return arguments_name_error(
       __func__, run(pullback, cotangents, cotangent_count, gradients, gradient_count));

@@ -65,10 +65,7 @@ static lt_status run(const lt_program *program, lt_tensor *const *arguments, siz
 lt_status lt_program_run(lt_program *program, lt_tensor *const *arguments, size_t argument_count,
                          lt_tensor **results, size_t result_count) {
   pthread_testcancel();
-  if (!program)
-    return error_status() != LT_OK
-               ? error_status()
-               : error_set(LT_ERROR_ARGUMENT, "%s: the program is NULL", __func__);
+  if (!program) return error_null_handle(__func__, "the program");
   if (arguments_check(__func__, arguments, argument_count) != LT_OK) return error_status();
   return arguments_name_error(__func__,
                               run(program, arguments, argument_count, results, result_count));

@@ -36,6 +36,5 @@ lt_status failure_finish(const char *function) {
 
 lt_status failure_check_file(const char *function, const lt_file *file) {
   if (file) return LT_OK;
-  return error_status() != LT_OK ? error_status()
-                                 : error_set(LT_ERROR_ARGUMENT, "%s: the file is NULL", function);
+  return error_null_handle(function, "the file");
 }

@@ -29,6 +29,11 @@ lt_status error_prefix(const char *context) {
   return error_set(last.status, "%s: %s", context, last.message);
 }
 
+lt_status error_null_handle(const char *function, const char *what) {
+  if (error_status() != LT_OK) return error_status();
+  return error_set(LT_ERROR_ARGUMENT, "%s: %s is NULL", function, what);
+}
+
 lt_status error_status(void) {
   return last.status;
 }

@@ -15,6 +15,9 @@ lt_status error_set_list(lt_status status, const char *format, va_list arguments
 /* Puts "<context>: " before the current message, and returns the current status. */
 lt_status error_prefix(const char *context);
 
+/* Fails with "`function`: `what` is NULL". An earlier error is kept, as the likely cause. */
+lt_status error_null_handle(const char *function, const char *what);
+
 lt_status error_status(void);
 const char *error_message(void);
 void error_clear(void);

@@ -157,10 +157,7 @@ lt_status lt_program_save(const char *path, const char *const *names, lt_program
                           size_t count, const char *const *metadata, const char *kernels) {
   DEFER_CANCELLATION();
   for (size_t i = 0; programs && i < count; i++)
-    if (!programs[i])
-      return error_status() != LT_OK
-                 ? error_status()
-                 : error_set(LT_ERROR_ARGUMENT, "%s: a program is NULL", __func__);
+    if (!programs[i]) return error_null_handle(__func__, "a program");
   if (save_check_call(__func__, path) != LT_OK) return error_status();
   ProgramSave job = {.namer = {name_weight},
                      .save = {.path = path, .pairs = metadata},

@@ -49,13 +49,7 @@ check_fuzz() {
 
 # Debian's loader is too old to check lifetimes and leaks.
 check_new_loader() {
-  if [[ ! -e build/level-zero/lib/libze_loader.so.1 ]]; then
-    local installer
-    installer=$(command -v micromamba || command -v mamba || command -v conda) ||
-      fail "a new Level Zero loader comes from conda-forge, which needs micromamba, mamba or conda"
-    say "installing level-zero from conda-forge into build/level-zero"
-    "$installer" create --quiet --yes --prefix "$PWD/build/level-zero" -c conda-forge level-zero
-  fi
+  install_conda build/level-zero loader
   build release
   use_scratch new_loader
   export LD_LIBRARY_PATH=$PWD/build/level-zero/lib LT_TEST_NEW_LOADER=1

@@ -27,6 +27,22 @@ install_debian() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# usage: install_conda PREFIX LIST    Makes PREFIX an environment of the list's conda-forge packages.
+install_conda() {
+  local prefix file=tools/requirements/conda-$2.txt installer packages action=create
+  prefix=$(realpath --canonicalize-missing --no-symlinks -- "$1")
+  # A copy of each list in the environment records that it was installed.
+  cmp -s "$file" "$prefix/lazytensor-$2.txt" && return
+  mapfile -t packages < <(grep -v '^#' "$file")
+  installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+    fail "it takes micromamba, mamba or conda to install from conda-forge: ${packages[*]}"
+  say "installing from conda-forge into $1: ${packages[*]}"
+  [[ ! -d $prefix/conda-meta ]] || action=install
+  "$installer" $action --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+    "${packages[@]}" >/dev/null || fail "$installer could not install $file"
+  cp "$file" "$prefix/lazytensor-$2.txt"
+}
+
 # usage: install_python LIST...    It also puts the virtual environment and the package on the paths.
 install_python() {
   local list file venv=${LT_VENV:-$PWD/build/venv}

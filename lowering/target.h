@@ -28,7 +28,7 @@ typedef struct Target {
   /* TARGET_GPU. */
   int64_t max_group_size;
   int64_t max_group_count[3];
-  int64_t subgroup_size;
+  int64_t subgroup_size; /* the least that it offers; 1 if it has no sub-groups */
   int64_t compute_units; /* how many work-groups can run with a core to themselves */
 
   /* About how many threads a CPU has. It may change how independent work is cut into tasks, but

@@ -1,6 +1,7 @@
 """Has Intel's GPU compiler, ocloc, build the SPIR-V modules that LT_DUMP_DIR collected.
 
-It needs no GPU. A module that holds a double is built only for the devices that have them.
+It needs no GPU. A module that holds a double is built only for the devices that have them. One that
+requires the narrowest sub-groups gets each device's own, and must not spill registers.
 """
 
 import argparse
@@ -16,11 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HAS_FLOAT64 = {"tgllp": False, "dg2": False, "pvc": True}
+LEAST_SUBGROUP = {"tgllp": 8, "dg2": 8, "pvc": 16}
+OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt -cl-intel-greater-than-4GB-buffer-required"
 
 # Numbers from the SPIR-V specification.
 HEADER_WORDS = 5
 OP_EXECUTION_MODE, OP_CAPABILITY, OP_FUNCTION = 16, 17, 54
-MODE_LOCAL_SIZE = 17
+MODE_LOCAL_SIZE, MODE_SUBGROUP_SIZE = 17, 35
 CAPABILITY_FLOAT64 = 10
 
 
@@ -39,9 +42,22 @@ def holds_double(module: Path) -> bool:
     return (OP_CAPABILITY, CAPABILITY_FLOAT64) in preamble(module)
 
 
+def execution_mode(module: Path, mode: int) -> tuple[int, ...] | None:
+    """The instruction that sets it."""
+    return next((op for op in preamble(module) if op[:3:2] == (OP_EXECUTION_MODE, mode)), None)
+
+
 def is_for_gpu(module: Path) -> bool:
     """Ops that fell back to the CPU leave modules too, which fix no group size."""
-    return any(op[0] == OP_EXECUTION_MODE and op[2] == MODE_LOCAL_SIZE for op in preamble(module))
+    return execution_mode(module, MODE_LOCAL_SIZE) is not None
+
+
+def adapted(module: Path, device: str) -> bytes:
+    """With the size of sub-group that the library would require of that device."""
+    if not (mode := execution_mode(module, MODE_SUBGROUP_SIZE)):
+        return module.read_bytes()
+    old, new = (array("I", [*mode[1:-1], size]) for size in (mode[-1], LEAST_SUBGROUP[device]))
+    return module.read_bytes().replace(old.tobytes(), new.tobytes(), 1)
 
 
 def choose(modules: list[Path], each: int | None) -> list[Path]:
@@ -60,14 +76,15 @@ def choose(modules: list[Path], each: int | None) -> list[Path]:
 def build(module: Path, device: str) -> tuple[bool, str]:
     """Whether it was accepted, and what the compiler said."""
     with tempfile.TemporaryDirectory() as folder:
-        command = ["ocloc", "compile", "-spirv_input", "-file", str(module), "-device", device]
-        command += ["-options", "-cl-fp32-correctly-rounded-divide-sqrt"]
+        Path(folder, "module.spv").write_bytes(adapted(module, device))
+        command = ["ocloc", "compile", "-spirv_input", "-file", "module.spv", "-device", device]
+        command += ["-options", OPTIONS]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     return done.returncode == 0, done.stdout + done.stderr
 
 
 def main() -> int:
-    """Fails if a module is refused, or if there is none."""
+    """Fails if a module is refused or spills where it must not, or if there is none."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sample", type=int, help="how many modules to take of each schedule")
@@ -83,17 +100,18 @@ def main() -> int:
         for device, has_float64 in HAS_FLOAT64.items()
         if has_float64 or not holds_double(module)
     ]
-    refused = 0
+    failures = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         outcomes = pool.map(lambda job: build(*job), builds)
         for (module, device), (accepted, log) in zip(builds, outcomes, strict=True):
-            refused += not accepted
-            if not accepted:
-                print(f"{device} refuses {module}:\n{log}", flush=True)
-            elif "spill" in log.lower():
+            spills = "spill" in log.lower()
+            if not accepted or (spills and execution_mode(module, MODE_SUBGROUP_SIZE)):
+                failures += 1
+                print(f"{device} fails on {module}:\n{log}", flush=True)
+            elif spills:
                 print(f"{device} spills registers in {module.name}", flush=True)
-    print(f"{len(modules)} modules, {len(builds)} builds: {refused} refused")
-    return 1 if refused else 0
+    print(f"{len(modules)} modules, {len(builds)} builds: {failures} failed")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":

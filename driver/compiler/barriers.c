@@ -3,6 +3,14 @@
 #include "driver/compiler/builtins.h"
 #include "driver/cpu/work_item.h"
 
+void barriers_add(Compilation *c) {
+  static const char name[] = "__spirv_ControlBarrier";
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(c->context), NULL, 0, false);
+  LLVMValueRef barrier = LLVMGetNamedFunction(c->module, name);
+  if (!barrier) barrier = LLVMAddFunction(c->module, name, type);
+  LLVMBuildCall2(c->builder, type, barrier, NULL, 0, "");
+}
+
 /* Leaves each barrier at the start of a block with one predecessor. Returns whether there is any.
  */
 static bool split_at_barriers(Compilation *c, LLVMValueRef entry) {

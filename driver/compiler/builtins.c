@@ -16,6 +16,10 @@ static bool is_for_nvidia(const CompileRequest *request) {
   return request->kind == CODE_PTX;
 }
 
+static bool is_for_gpu(const CompileRequest *request) {
+  return !is_for_cpu(request);
+}
+
 static bool uses_sleef(const CompileRequest *request) {
   return !libclc_is_used(request);
 }
@@ -31,6 +35,7 @@ static const struct {
     {"__spirv_ocl_", builtins_of_sleef, uses_sleef, {"_R", "_R"}},
     {"__spirv_ocl_", builtins_of_libclc, libclc_is_used, {"_R", "_R"}},
     {"__spirv_", builtins_of_nvptx, is_for_nvidia, {"_R", "_R"}},
+    {"__spirv_", builtins_of_subgroups, is_for_gpu, {"_R", "_R"}},
     {"__spirv_", builtins_of_spirv, always, {"_R", "_R"}},
     {"lt_cpu_", builtins_of_cpu, is_for_cpu, {"_v", "_p"}},
     {"lt_cpu_", builtins_of_dots, is_for_cpu, {"_v", "_v"}},

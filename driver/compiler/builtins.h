@@ -24,13 +24,20 @@ struct Builtin {
 
 /* Each ends with a row that has no name. */
 extern const Builtin builtins_of_spirv[], builtins_of_opencl[], builtins_of_sleef[],
-    builtins_of_libclc[], builtins_of_nvptx[], builtins_of_cpu[], builtins_of_dots[],
-    builtins_of_widening[];
+    builtins_of_libclc[], builtins_of_nvptx[], builtins_of_subgroups[], builtins_of_cpu[],
+    builtins_of_dots[], builtins_of_widening[];
 
 /* The intrinsic builtin->text, of the same operands. */
 LLVMValueRef builtins_call_intrinsic(Call *call);
 
-/* What a field of the WorkItem stands for, along the axis that is the call's operand. */
-LLVMValueRef nvptx_item_field(Call *call, size_t offset);
+/* What a field of the WorkItem stands for, along an axis. */
+LLVMValueRef builtins_item_field(Compilation *c, size_t offset, LLVMValueRef axis);
+LLVMValueRef nvptx_item_field(Compilation *c, size_t offset, LLVMValueRef axis);
 
+/* The sub-groups in a group. It fails the compilation unless all are whole, so that every lane
+ * takes part. */
+uint32_t subgroups_count(Call *call);
+
+/* For the strict device: a barrier where the builder stands. */
+void barriers_add(Compilation *c);
 bool builtins_is_barrier(LLVMValueRef instruction);

@@ -14,17 +14,15 @@ static LLVMValueRef read_register(Compilation *c, const char *name, int axis) {
   return ir_intrinsic(c, intrinsic, NULL, 0, NULL, 0);
 }
 
-LLVMValueRef nvptx_item_field(Call *call, size_t offset) {
+LLVMValueRef nvptx_item_field(Compilation *c, size_t offset, LLVMValueRef axis) {
   const char *name = offset == offsetof(WorkItem, group_id)      ? "ctaid"
                      : offset == offsetof(WorkItem, group_count) ? "nctaid"
                      : offset == offsetof(WorkItem, local_id)    ? "tid"
                                                                  : "ntid";
-  Compilation *c = call->c;
   LLVMValueRef value = read_register(c, name, 0);
-  for (int axis = 1; axis < 3; axis++) {
-    LLVMValueRef is_axis =
-        LLVMBuildICmp(c->builder, LLVMIntEQ, call->operands[0], ir_i32(c, axis), "");
-    value = LLVMBuildSelect(c->builder, is_axis, read_register(c, name, axis), value, "");
+  for (int other = 1; other < 3; other++) {
+    LLVMValueRef is_other = LLVMBuildICmp(c->builder, LLVMIntEQ, axis, ir_i32(c, other), "");
+    value = LLVMBuildSelect(c->builder, is_other, read_register(c, name, other), value, "");
   }
   return LLVMBuildZExt(c->builder, value, c->i64, "");
 }
@@ -45,43 +43,8 @@ static LLVMValueRef barrier(Call *call) {
   return NULL;
 }
 
-/* Every warp is then whole, so every lane takes part in a shuffle. */
-static uint32_t require_whole_warps(Call *call) {
-  const Compilation *c = call->c;
-  LLVMValueRef entry = LLVMGetBasicBlockParent(LLVMGetInstructionParent(call->instruction));
-  uint32_t kernel = 0;
-  while (c->entries[kernel] != entry)
-    kernel++;
-  const uint32_t *size = c->kernels[kernel].required_group_size;
-  uint32_t items = size[0] * size[1] * size[2];
-  if (items == 0 || items % NVIDIA_WARP_SIZE)
-    COMPILE_FAIL(call->c, "%s needs a required group size that is a multiple of %d",
-                 call->builtin->name, NVIDIA_WARP_SIZE);
-  return items / NVIDIA_WARP_SIZE;
-}
-
-static LLVMValueRef warp_count(Call *call) {
-  return ir_i32(call->c, require_whole_warps(call));
-}
-
-static LLVMValueRef warp_size(Call *call) {
-  require_whole_warps(call);
-  return ir_i32(call->c, NVIDIA_WARP_SIZE);
-}
-
-/* The item's number in its group, divided by the size of a warp, or the remainder of that. */
-static LLVMValueRef place_in_warps(Call *call) {
-  Compilation *c = call->c;
-  LLVMValueRef number = read_register(c, "tid", 2);
-  for (int axis = 1; axis >= 0; axis--)
-    number = LLVMBuildAdd(c->builder,
-                          LLVMBuildMul(c->builder, number, read_register(c, "ntid", axis), ""),
-                          read_register(c, "tid", axis), "");
-  return LLVMBuildBinOp(c->builder, call->builtin->number, number, warp_size(call), "");
-}
-
 static void require_subgroup(Call *call) {
-  require_whole_warps(call);
+  subgroups_count(call);
   if (!is_constant(call->operands[0], SCOPE_SUBGROUP))
     COMPILE_FAIL(call->c, "%s is only for sub-groups", call->builtin->name);
 }
@@ -102,6 +65,11 @@ static LLVMValueRef shuffle(Call *call, const char *intrinsic, LLVMValueRef valu
         c->builder, words, ir_intrinsic(c, intrinsic, NULL, 0, operands, 4), ir_i32(c, i), "");
   }
   return LLVMBuildBitCast(c->builder, words, type, "");
+}
+
+static LLVMValueRef exchange(Call *call) {
+  subgroups_count(call);
+  return shuffle(call, "llvm.nvvm.shfl.sync.bfly.i32", call->operands[0], call->operands[1]);
 }
 
 static LLVMValueRef broadcast(Call *call) {
@@ -136,11 +104,7 @@ static LLVMValueRef vote(Call *call) {
 const Builtin builtins_of_nvptx[] = {
     {"ControlBarrier", 3, barrier, "llvm.nvvm.barrier0"},
     {"MemoryBarrier", 2, instruction, "llvm.nvvm.membar.gl"},
-    {"BuiltInSubgroupSize", 0, warp_size},
-    {"BuiltInSubgroupMaxSize", 0, warp_size},
-    {"BuiltInNumSubgroups", 0, warp_count},
-    {"BuiltInSubgroupId", 0, place_in_warps, .number = LLVMUDiv},
-    {"BuiltInSubgroupLocalInvocationId", 0, place_in_warps, .number = LLVMURem},
+    {"SubgroupShuffleXorINTEL", 2, exchange},
     {"GroupBroadcast", 3, broadcast},
     {"GroupAny", 2, vote, "llvm.nvvm.vote.any.sync"},
     {"GroupAll", 2, vote, "llvm.nvvm.vote.all.sync"},

@@ -4,15 +4,18 @@
 
 #include <math.h>
 
-static LLVMValueRef item_field(Call *call, size_t offset) {
-  Compilation *c = call->c;
-  if (c->request->kind == CODE_PTX) return nvptx_item_field(call, offset);
+LLVMValueRef builtins_item_field(Compilation *c, size_t offset, LLVMValueRef axis) {
+  if (c->request->kind == CODE_PTX) return nvptx_item_field(c, offset, axis);
   /* On the CPU a work-group is one item. */
   if (c->request->kind == CODE_CPU && offset == offsetof(WorkItem, local_id)) return ir_i64(c, 0);
   if (c->request->kind == CODE_CPU && offset == offsetof(WorkItem, group_size)) return ir_i64(c, 1);
-  LLVMValueRef axis = LLVMBuildZExt(call->builder, call->operands[0], c->i64, "");
-  LLVMValueRef step = LLVMBuildMul(call->builder, axis, ir_i64(c, sizeof(uint64_t)), "");
-  return ir_load_item(c, c->i64, LLVMBuildAdd(call->builder, step, ir_i64(c, offset), ""));
+  axis = LLVMBuildZExt(c->builder, axis, c->i64, "");
+  LLVMValueRef step = LLVMBuildMul(c->builder, axis, ir_i64(c, sizeof(uint64_t)), "");
+  return ir_load_item(c, c->i64, LLVMBuildAdd(c->builder, step, ir_i64(c, offset), ""));
+}
+
+static LLVMValueRef item_field(Call *call, size_t offset) {
+  return builtins_item_field(call->c, offset, call->operands[0]);
 }
 
 static LLVMValueRef field(Call *call) {

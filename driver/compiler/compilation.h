@@ -23,6 +23,7 @@ typedef struct Compilation {
 
   uint32_t kernel_count;
   KernelInfo *kernels;
+  uint32_t *subgroup_sizes;
   LLVMValueRef *entries; /* each kernel's function */
 } Compilation;
 

@@ -101,7 +101,7 @@ LLVMValueRef ir_store(Compilation *c, LLVMValueRef value, LLVMValueRef pointer,
 LLVMValueRef ir_load_item(Compilation *c, LLVMTypeRef type, LLVMValueRef offset) {
   LLVMValueRef entry = LLVMGetBasicBlockParent(LLVMGetInsertBlock(c->builder));
   LLVMValueRef field = ir_offset(c, LLVMGetParam(entry, ENTRY_ITEM), offset, c->bytes);
-  return ir_load(c, type, field, sizeof(uint64_t));
+  return ir_load(c, type, field, sizeof(uint32_t));
 }
 
 LLVMValueRef ir_intrinsic(Compilation *c, const char *name, LLVMTypeRef *types, size_t type_count,

@@ -1,5 +1,6 @@
 /* Finds a module's kernels, describes them, and makes each self-contained. */
 #include "driver/compiler/ir.h"
+#include "driver/nvidia/limits.h"
 
 static bool is_kernel(LLVMValueRef function) {
   return LLVMGetFunctionCallConv(function) == LLVMSPIRKERNELCallConv;
@@ -56,8 +57,9 @@ static ArgumentKind argument_kind(Compilation *c, LLVMValueRef kernel, unsigned 
   return LLVMGetPointerAddressSpace(type) == IR_LOCAL_SPACE ? ARGUMENT_LOCAL : ARGUMENT_POINTER;
 }
 
-static void read_group_size(Compilation *c, LLVMValueRef kernel, uint32_t size[3]) {
-  static const char key[] = "reqd_work_group_size";
+/* Leaves the numbers as they are if the kernel has no such metadata. */
+static void read_numbers(Compilation *c, LLVMValueRef kernel, const char *key, uint32_t *numbers,
+                         unsigned number_count) {
   unsigned kind = LLVMGetMDKindIDInContext(c->context, key, strlen(key));
   size_t count;
   LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(kernel, &count);
@@ -65,10 +67,22 @@ static void read_group_size(Compilation *c, LLVMValueRef kernel, uint32_t size[3
     if (LLVMValueMetadataEntriesGetKind(entries, i) != kind) continue;
     LLVMValueRef node =
         LLVMMetadataAsValue(c->context, LLVMValueMetadataEntriesGetMetadata(entries, i));
-    for (unsigned axis = 0; axis < 3; axis++)
-      size[axis] = (uint32_t)LLVMConstIntGetZExtValue(LLVMGetOperand(node, axis));
+    for (unsigned k = 0; k < number_count; k++)
+      numbers[k] = (uint32_t)LLVMConstIntGetZExtValue(LLVMGetOperand(node, k));
   }
   LLVMDisposeValueMetadataEntries(entries);
+}
+
+/* The widest that the device has, unless the kernel requires another. */
+static uint32_t choose_subgroup_size(Compilation *c, LLVMValueRef kernel) {
+  static const uint32_t offers[] = {
+      [CODE_CPU] = 1, [CODE_STRICT] = 8 | 16 | 32, [CODE_PTX] = NVIDIA_WARP_SIZE};
+  uint32_t offered = offers[c->request->kind], size = 1U << (31 - __builtin_clz(offered));
+  read_numbers(c, kernel, "intel_reqd_sub_group_size", &size, 1);
+  if (__builtin_popcount(size) != 1 || !(size & offered))
+    COMPILE_FAIL(c, "the device has no sub-groups of %u, which kernel %s requires", size,
+                 ir_name(kernel));
+  return size;
 }
 
 static KernelInfo describe(Compilation *c, LLVMValueRef kernel) {
@@ -76,7 +90,7 @@ static KernelInfo describe(Compilation *c, LLVMValueRef kernel) {
   KernelInfo info = {.name = arena_copy(&c->arena, name, strlen(name) + 1, 1),
                      .argument_count = LLVMCountParams(kernel)};
   if (LLVMGetFirstUse(kernel)) COMPILE_FAIL(c, "kernel %s is called by another", name);
-  read_group_size(c, kernel, info.required_group_size);
+  read_numbers(c, kernel, "reqd_work_group_size", info.required_group_size, 3);
   info.arguments = arena_allocate(&c->arena, info.argument_count, sizeof *info.arguments);
   for (uint32_t i = 0; i < info.argument_count; i++) {
     ArgumentKind kind = argument_kind(c, kernel, i);
@@ -108,6 +122,9 @@ void kernels_find(Compilation *c) {
       ARENA_PUSH(&c->arena, c->entries, c->kernel_count, function);
   if (c->kernel_count == 0) COMPILE_FAIL(c, "the module has no kernel");
   c->kernels = arena_allocate(&c->arena, c->kernel_count, sizeof *c->kernels);
-  for (uint32_t i = 0; i < c->kernel_count; i++)
+  c->subgroup_sizes = arena_allocate(&c->arena, c->kernel_count, sizeof *c->subgroup_sizes);
+  for (uint32_t i = 0; i < c->kernel_count; i++) {
     c->kernels[i] = describe(c, c->entries[i]);
+    c->subgroup_sizes[i] = choose_subgroup_size(c, c->entries[i]);
+  }
 }

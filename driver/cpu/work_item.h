@@ -3,11 +3,17 @@
 
 #include <stdint.h>
 
+/* What an item that stops at a shuffle offers, and the number of the item whose word it wants. */
+typedef struct Exchange {
+  uint32_t word, partner;
+} Exchange;
+
 typedef struct WorkItem {
   uint64_t group_id[3], group_count[3];
   /* The rest is read only by the strict device's kernels. */
   uint64_t local_id[3], group_size[3];
-  uint64_t barrier; /* the one to go on from, or 0 to start */
+  uint64_t barrier;  /* the one to go on from, or 0 to start */
+  Exchange exchange; /* when it goes on from a shuffle, `word` is the partner's */
   /* Checks an access, and returns the host address at which to make it. */
   char *(*access)(struct WorkItem *item, uint64_t address, uint64_t bytes, uint32_t alignment,
                   uint32_t kind);

@@ -1,7 +1,8 @@
 /* Runs a kernel's work-groups on one thread, in an order that no program should rely on.
  *
  * Groups run from last to first. Within one, each item runs up to the next barrier before another
- * starts, and their order turns round at every barrier and from group to group. */
+ * starts, and their order turns round at every barrier and from group to group. They stop at a
+ * shuffle likewise, but that orders no access to memory. */
 #include "driver/cpu/float_mode.h"
 #include "driver/cpu/program.h"
 #include "driver/strict/execute.h"
@@ -16,7 +17,10 @@ typedef struct Run {
   uint32_t item_count;
   size_t local_span, private_span; /* the room for each, with a gap after it */
   char *memory;                    /* the local memory, then each item's private memory */
+  Exchange *exchanges;             /* for each item */
 } Run;
+
+static const uint32_t no_partner = UINT32_MAX;
 
 static void split_number(uint64_t number, const uint64_t extents[3], uint64_t id[3]) {
   for (int axis = 0; axis < 3; axis++) {
@@ -32,8 +36,24 @@ static uint32_t run_item(Run *run, uint32_t number) {
   guard->private_memory.storage = private_memory;
   guard->private_memory.address = (uintptr_t)private_memory;
   split_number(number, guard->item.group_size, guard->item.local_id);
-  return cpu_program_entry(&run->command->launch)(run->command->data, &guard->item, private_memory,
-                                                  run->memory);
+  guard->item.exchange = (Exchange){run->exchanges[number].word, no_partner};
+  uint32_t barrier = cpu_program_entry(&run->command->launch)(run->command->data, &guard->item,
+                                                              private_memory, run->memory);
+  Exchange offer = run->exchanges[number] = guard->item.exchange;
+  if (offer.partner != no_partner && offer.partner >= run->item_count)
+    strict_guard_fault(guard, "shuffles with a lane outside its sub-group");
+  return barrier;
+}
+
+/* False if the items did not stop at a shuffle. */
+static bool pass_words(Run *run) {
+  Exchange *all = run->exchanges, *end = all + run->item_count;
+  if (all->partner == no_partner) return false;
+  for (Exchange *each = all; each < end; each++)
+    each->partner = all[each->partner].word;
+  for (Exchange *each = all; each < end; each++)
+    each->word = each->partner;
+  return true;
 }
 
 static void run_group(Run *run, bool is_reversed) {
@@ -41,7 +61,7 @@ static void run_group(Run *run, bool is_reversed) {
   memset(run->memory, STRICT_POISON, run->local_span + run->item_count * run->private_span);
   guard->item.barrier = 0;
   do {
-    guard->phase++;
+    if (!guard->item.barrier || !pass_words(run)) guard->phase++;
     uint32_t reached = 0;
     for (uint32_t i = 0; i < run->item_count; i++) {
       uint32_t barrier = run_item(run, is_reversed ? run->item_count - 1 - i : i);
@@ -96,7 +116,8 @@ bool strict_execute_launch(const Stream *stream, const Command *command) {
                                 run.item_count * run.private_span);
   guard->shadows = memory_allocate_zeroed(launch->local_bytes, sizeof *guard->shadows);
   guard->buffers = memory_allocate_zeroed(launch->kernel->argument_count, sizeof *guard->buffers);
-  bool succeeded = block && guard->shadows && guard->buffers;
+  run.exchanges = memory_allocate_zeroed(run.item_count, sizeof *run.exchanges);
+  bool succeeded = block && guard->shadows && guard->buffers && run.exchanges;
   if (succeeded) {
     run.memory = block + (-(uintptr_t)block & (WORK_ITEM_MEMORY_ALIGNMENT - 1));
     guard->local_memory = (Region){(uintptr_t)run.memory, launch->local_bytes, run.memory};
@@ -108,6 +129,7 @@ bool strict_execute_launch(const Stream *stream, const Command *command) {
   }
   if (!succeeded)
     error_set(LT_ERROR_DEVICE, "kernel %s: %s", launch->kernel->name, error_message());
+  memory_free(run.exchanges);
   memory_free(guard->buffers);
   memory_free(guard->shadows);
   memory_free(block);

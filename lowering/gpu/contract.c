@@ -12,8 +12,9 @@ enum {
   SHALLOWEST_SPLIT = 256,
   /* A longer sum loses accuracy. */
   DEEPEST_SUM = 1 << 15,
-  /* Devices with sub-groups this wide give an item the 128 registers that 8x8 sums need. */
-  SUBGROUP_FOR_LARGE_TILES = 32,
+  /* With sub-groups this wide an item has 255 registers. With narrower ones, as Intel's, it has
+   * 128, in which 8x8 sums and their addresses do not fit. */
+  SUBGROUP_FOR_LARGE_BLOCKS = 32,
 };
 
 /* A decoded factor goes by its codes. */
@@ -25,14 +26,15 @@ static bool is_dense_in_depth(Arena *arena, const Fusion *fusion, int expr) {
 static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
   uint32_t outer = fusion_outer_axes(fusion), axes[2];
   int64_t largest_count = max_i64(fusion_size(fusion, outer), fusion_size(fusion, fusion->inner));
-  MatmulVariant variant = {gpu_is_small(largest_count), contraction_of(fusion), .vectors = 1};
+  MatmulVariant variant = {gpu_is_small(largest_count), contraction_of(fusion)};
   const int16_t *operands = fusion->exprs[variant.contraction].operands;
   for (int i = 0; i < 2; i++)
     axes[i] = gpu_expr_axes(arena, fusion, operands[i]) & outer;
   bool swaps = (axes[0] & ~axes[1]) > (axes[1] & ~axes[0]); /* the columns have the last axis */
   for (int i = 0; i < 2; i++)
-    variant.sides[i ^ swaps] = (MatmulSide){operands[i], axes[i] & ~axes[!i],
-                                            is_dense_in_depth(arena, fusion, operands[i])};
+    variant.sides[i ^ swaps] =
+        (MatmulSide){operands[i], axes[i] & ~axes[!i],
+                     is_dense_in_depth(arena, fusion, operands[i]), .vectors = 1};
   return variant;
 }
 
@@ -50,20 +52,26 @@ static int64_t narrower_side(const Fusion *fusion, const MatmulVariant *variant)
                  fusion_size(fusion, variant->sides[1].axes));
 }
 
+static bool fits_device(const Target *target, lt_dtype dtype, const MatmulVariant *variant) {
+  return matmul_group_size(variant) <= target->max_group_size &&
+         2 * matmul_panel_elements(variant) * dtype_bytes(dtype) <= target->local_bytes;
+}
+
 static MatmulVariant choose_variant(Planner *planner, const Fusion *fusion) {
+  const Target *target = planner->target;
   MatmulVariant variant = find_sides(planner->arena, fusion), large = variant;
-  large.vectors = 2;
-  bool has_registers = planner->target->subgroup_size >= SUBGROUP_FOR_LARGE_TILES &&
-                       dtype_bytes(fusion->exprs[variant.contraction].dtype) <= 4;
+  large.sides[0].vectors = target->subgroup_size >= SUBGROUP_FOR_LARGE_BLOCKS ? 2 : 1;
+  large.sides[1].vectors = 2;
+  lt_dtype dtype = fusion->exprs[variant.contraction].dtype;
   bool fills_device = narrower_side(fusion, &large) >= matmul_tile_side(&large) &&
-                      count_tiles(fusion, &large) >= planner->target->compute_units;
-  return has_registers && fills_device ? large : variant;
+                      count_tiles(fusion, &large) >= target->compute_units;
+  return dtype_bytes(dtype) <= 4 && fits_device(target, dtype, &large) && fills_device ? large
+                                                                                       : variant;
 }
 
 static bool suits_tiles(const Target *target, const Fusion *fusion, const MatmulVariant *variant) {
   lt_dtype dtype = fusion->exprs[variant->contraction].dtype;
-  return dtype != LT_BOOL && gpu_group_size(target) == GPU_GROUP_SIZE &&
-         2 * matmul_panel_elements(variant) * dtype_bytes(dtype) <= target->local_bytes &&
+  return dtype != LT_BOOL && fits_device(target, dtype, variant) &&
          narrower_side(fusion, variant) >= NARROWEST_SIDE &&
          fusion_size(fusion, fusion->inner) >= SHALLOWEST_DEPTH;
 }
@@ -72,7 +80,9 @@ static void launch_tiles(Planner *planner, Fusion *fusion) {
   MatmulVariant variant = choose_variant(planner, fusion);
   uint32_t literal_axes = gpu_last_axis(fusion->inner) | gpu_last_axis(variant.sides[0].axes) |
                           gpu_last_axis(variant.sides[1].axes);
-  gpu_launch(planner, fusion, (LaunchShape){&gpu_matmul, &variant, sizeof variant, literal_axes},
+  gpu_launch(planner, fusion,
+             (LaunchShape){&gpu_matmul, &variant, sizeof variant, literal_axes,
+                           .group_size = {matmul_group_size(&variant)}},
              count_tiles(fusion, &variant));
 }
 

@@ -1,17 +1,34 @@
 /* An item's place in the launch, and walks over flattened axes. */
 #include "lowering/gpu/grid.h"
 
+/* The mask changes nothing, but tells the device's compiler the range. */
+static void set_item(Grid *grid, Value number) {
+  grid->item = loop_and(grid->b, grid_index(grid, number), loop_int(grid->group_size - 1));
+}
+
 Grid grid_begin(const Body *body, bool is_small) {
+  return grid_begin_sized(body, is_small, gpu_group_size(body->target));
+}
+
+Grid grid_begin_sized(const Body *body, bool is_small, int group_size) {
   LoopBuilder *b = body->b;
-  Grid grid = {body, b, is_small ? TYPE_U32 : TYPE_U64, gpu_group_size(body->target)};
+  Grid grid = {body, b, is_small ? TYPE_U32 : TYPE_U64, group_size};
   loop_require_group_size(b, grid.group_size, 1, 1);
-  /* The mask changes nothing, but tells the device's compiler the range. */
-  grid.item = loop_and(b, grid_index(&grid, loop_local_id(b, 0)), loop_int(grid.group_size - 1));
+  set_item(&grid, loop_local_id(b, 0));
   for (int axis = 0; axis < body->fusion->rank; axis++) {
     grid.extents[axis] = grid_index(&grid, body->extents[axis]);
     if (is_small) grid.reciprocals[axis] = loop_div(b, loop_int(UINT32_MAX), grid.extents[axis]);
   }
   return grid;
+}
+
+void grid_require_most_registers(const Grid *grid) {
+  int size = gpu_subgroup_size(grid->body->target);
+  if (size > 1) loop_require_subgroup_size(grid->b, size);
+}
+
+void grid_number_by_subgroups(Grid *grid) {
+  if (gpu_subgroup_size(grid->body->target) > 1) set_item(grid, loop_subgroup_order(grid->b));
 }
 
 Value grid_index(const Grid *grid, Value integer) {

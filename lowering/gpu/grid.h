@@ -18,6 +18,15 @@ typedef struct Grid {
 } Grid;
 
 Grid grid_begin(const Body *body, bool is_small);
+/* For groups of another size than gpu_group_size. */
+Grid grid_begin_sized(const Body *body, bool is_small, int group_size);
+
+/* For a kernel that keeps many values in registers. A thread's registers are divided among the
+ * items of its sub-group, and Intel's compiler would rather spill than take the narrowest. */
+void grid_require_most_registers(const Grid *grid);
+
+/* Renumbers the items so that those of a sub-group are neighbours, as on every known GPU anyway. */
+void grid_number_by_subgroups(Grid *grid);
 
 /* Any integer, as an index. */
 Value grid_index(const Grid *grid, Value integer);

@@ -27,6 +27,11 @@ int gpu_group_size(const Target *target) {
   return size;
 }
 
+int gpu_subgroup_size(const Target *target) {
+  int64_t size = target->subgroup_size;
+  return size > 1 && gpu_group_size(target) % size == 0 ? (int)size : 1;
+}
+
 int64_t gpu_enough_tasks(const Target *target) {
   return TASKS_PER_COMPUTE_UNIT * max_i64(target->compute_units, 1);
 }
@@ -105,7 +110,7 @@ int16_t gpu_add_scratch(Planner *planner, Fusion *fusion, lt_dtype dtype, int64_
 
 void gpu_launch(Planner *planner, const Fusion *fusion, LaunchShape shape, int64_t tasks) {
   const Target *target = planner->target;
-  shape.group_size[0] = gpu_group_size(target);
+  if (!shape.group_size[0]) shape.group_size[0] = gpu_group_size(target);
   shape.group_count[0] = min_i64(tasks, min_i64(target->max_group_count[0], MOST_GROUPS));
   planner_launch(planner, fusion, &shape);
   const Launch *launch = &planner->plan->launches[planner->plan->launch_count - 1];

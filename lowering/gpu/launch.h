@@ -17,6 +17,10 @@ enum {
 /* A power of two: GPU_GROUP_SIZE, unless the device takes less. */
 int gpu_group_size(const Target *target);
 
+/* How many items can exchange values, whichever size of sub-group a compiler picks: a power of
+ * two, which may be 1. */
+int gpu_subgroup_size(const Target *target);
+
 /* How many tasks keep every compute unit busy while some of them wait for memory. */
 int64_t gpu_enough_tasks(const Target *target);
 
@@ -44,7 +48,7 @@ uint32_t gpu_last_axis(uint32_t axes);
 /* Adds a new temporary as an access that does not move, and returns the access. */
 int16_t gpu_add_scratch(Planner *planner, Fusion *fusion, lt_dtype dtype, int64_t count);
 
-/* Fills in the groups of `shape`, and launches it. */
+/* Fills in the groups of `shape`, and their size unless it has one, and launches it. */
 void gpu_launch(Planner *planner, const Fusion *fusion, LaunchShape shape, int64_t tasks);
 
 /* Reduces in two stages, with each row cut into about `parts`, and `schedule` for the first.

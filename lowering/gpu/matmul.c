@@ -33,8 +33,9 @@ typedef struct Product {
 } Product;
 
 /* An item's vectors are spread out, so that neighbouring items read neighbouring ones. */
-static Value vector_start(LoopBuilder *b, Value first, Value number) {
-  return loop_fma(b, number, loop_int(MATMUL_ITEMS_ACROSS * MATMUL_LANES), first);
+static Value vector_start(const Product *p, int side, Value first, Value number) {
+  return loop_fma(p->grid.b, number, loop_int(matmul_items_along(p->variant, side) * MATMUL_LANES),
+                  first);
 }
 
 static void begin_side(Product *p, Side *side, const MatmulSide *shape, Value item) {
@@ -53,8 +54,8 @@ static void assign_fetches(const Product *p, Side *side) {
   Value fast = loop_rem(b, p->grid.item, loop_int(run)),
         last = loop_sub(b, side->size, loop_int(1));
   for (int i = 0; i < MATMUL_FETCHES; i++) {
-    Value slow =
-        loop_add(b, loop_div(b, p->grid.item, loop_int(run)), loop_int(i * GPU_GROUP_SIZE / run));
+    Value slow = loop_add(b, loop_div(b, p->grid.item, loop_int(run)),
+                          loop_int(i * p->grid.group_size / run));
     Value line = in_depth ? slow : fast, depth = in_depth ? fast : slow;
     Value index = loop_min(b, loop_add(b, side->first, line), last);
     side->fetches[i] = (Fetch){grid_at(&p->grid, &p->batch, side->shape->axes, index), depth};
@@ -115,18 +116,18 @@ static void fill_panels(const Product *p, Value start) {
 
 static void multiply_panels(const Product *p, Value start) {
   LoopBuilder *b = p->grid.b;
-  int count = p->variant->vectors;
+  const MatmulSide *shapes = p->variant->sides;
   Value mine[2], vectors[2][MOST_VECTORS] = {0};
   for (int i = 0; i < 2; i++)
     mine[i] = loop_advance(b, panel_at(p, &p->sides[i], start), p->sides[i].mine);
   for (int depth = 0; depth < matmul_tile_depth(p->variant); depth++) {
     Value line = loop_int(depth * matmul_panel_pitch(p->variant));
     for (int i = 0; i < 2; i++)
-      for (int v = 0; v < count; v++)
-        vectors[i][v] = loop_load(b, mine[i], vector_start(b, line, loop_int(v)), MATMUL_LANES);
-    for (int row = 0; row < count * MATMUL_LANES; row++) {
+      for (int v = 0; v < shapes[i].vectors; v++)
+        vectors[i][v] = loop_load(b, mine[i], vector_start(p, i, line, loop_int(v)), MATMUL_LANES);
+    for (int row = 0; row < shapes[0].vectors * MATMUL_LANES; row++) {
       Value factor = loop_extract(b, vectors[0][row / MATMUL_LANES], loop_int(row % MATMUL_LANES));
-      for (int v = 0; v < count; v++)
+      for (int v = 0; v < shapes[1].vectors; v++)
         loop_set(b, p->sums[row][v],
                  loop_fma(b, factor, vectors[1][v], loop_get(b, p->sums[row][v])));
     }
@@ -136,8 +137,8 @@ static void multiply_panels(const Product *p, Value start) {
 static void sum_tile(Product *p) {
   LoopBuilder *b = p->grid.b;
   Value zero = grid_index(&p->grid, loop_int(0)), step = loop_int(matmul_tile_depth(p->variant));
-  for (int row = 0; row < p->variant->vectors * MATMUL_LANES; row++)
-    for (int v = 0; v < p->variant->vectors; v++)
+  for (int row = 0; row < p->variant->sides[0].vectors * MATMUL_LANES; row++)
+    for (int v = 0; v < p->variant->sides[1].vectors; v++)
       p->sums[row][v] = loop_variable(b, loop_splat(b, loop_number(p->type, 0), MATMUL_LANES));
   fetch_panels(p, zero);
   fill_panels(p, zero);
@@ -154,9 +155,9 @@ static void stage_first_row(const Product *p, Value staged) {
   LoopBuilder *b = p->grid.b;
   Value line = loop_div(b, p->grid.item, loop_int(MATMUL_ITEMS_ACROSS));
   Value mine = loop_fma(b, line, loop_int(matmul_tile_side(p->variant)), p->sides[1].mine);
-  for (int v = 0; v < p->variant->vectors; v++) {
-    loop_store(b, staged, vector_start(b, mine, loop_int(v)), loop_get(b, p->sums[0][v]));
-    for (int row = 1; row < p->variant->vectors * MATMUL_LANES; row++)
+  for (int v = 0; v < p->variant->sides[1].vectors; v++) {
+    loop_store(b, staged, vector_start(p, 1, mine, loop_int(v)), loop_get(b, p->sums[0][v]));
+    for (int row = 1; row < p->variant->sides[0].vectors * MATMUL_LANES; row++)
       loop_set(b, p->sums[row - 1][v], loop_get(b, p->sums[row][v]));
   }
 }
@@ -169,13 +170,14 @@ static void store_tile(const Product *p) {
   Value staged = rows->panels, lanes = loop_int(MATMUL_LANES);
   Value side = loop_int(matmul_tile_side(p->variant));
   Value turn = loop_for(b, grid_index(&p->grid, loop_int(0)),
-                        loop_int(p->variant->vectors * MATMUL_LANES), loop_int(1));
+                        loop_int(p->variant->sides[0].vectors * MATMUL_LANES), loop_int(1));
   stage_first_row(p, staged);
   loop_barrier(b);
-  Value top = vector_start(b, rows->first, loop_div(b, turn, lanes));
+  Value top = vector_start(p, 0, rows->first, loop_div(b, turn, lanes));
   top = loop_add(b, top, loop_rem(b, turn, lanes));
-  Value place = loop_for(b, p->grid.item, loop_mul(b, side, loop_int(MATMUL_ITEMS_ACROSS)),
-                         loop_int(GPU_GROUP_SIZE));
+  Value place =
+      loop_for(b, p->grid.item, loop_mul(b, side, loop_int(matmul_items_along(p->variant, 0))),
+               loop_int(p->grid.group_size));
   Value row = loop_fma(b, loop_div(b, place, side), lanes, top);
   Value column = loop_add(b, columns->first, loop_rem(b, place, side));
   loop_if(b, loop_and(b, loop_less(b, row, rows->size), loop_less(b, column, columns->size)));
@@ -193,7 +195,8 @@ static void emit_matmul(Body *body, const void *bytes) {
   const MatmulVariant *variant = bytes;
   LoopBuilder *b = body->b;
   Product *p = arena_allocate(loop_arena(b), 1, sizeof *p);
-  p->grid = grid_begin(body, variant->is_small);
+  p->grid = grid_begin_sized(body, variant->is_small, matmul_group_size(variant));
+  grid_require_most_registers(&p->grid);
   p->variant = variant;
   p->type = arithmetic_register_type(body->fusion->exprs[variant->contraction].dtype);
   Value across = loop_int(MATMUL_ITEMS_ACROSS);

@@ -7,7 +7,7 @@
 #include "lowering/gpu/launch.h"
 
 enum {
-  /* A group is a square of items, and each keeps a square of sums in registers. */
+  /* A group is a rectangle of items this wide, and each keeps a block of sums in registers. */
   MATMUL_ITEMS_ACROSS = 16,
   /* Local memory is read four words at a time. */
   MATMUL_LANES = 4,
@@ -19,23 +19,32 @@ typedef struct MatmulSide {
   int32_t expr;
   uint32_t axes;
   int32_t is_dense_in_depth;
+  int32_t vectors; /* an item's block has this many times MATMUL_LANES on this side */
 } MatmulSide;
 
 typedef struct MatmulVariant {
   int32_t is_small;
   int32_t contraction; /* the expression */
-  int32_t vectors;     /* an item's square has this many times MATMUL_LANES on a side */
   MatmulSide sides[2]; /* the rows, and the columns, along which the result is dense */
 } MatmulVariant;
 
 extern const Schedule gpu_matmul;
 
+/* A tile is square. */
 static inline int matmul_tile_side(const MatmulVariant *variant) {
-  return MATMUL_ITEMS_ACROSS * MATMUL_LANES * variant->vectors;
+  return MATMUL_ITEMS_ACROSS * MATMUL_LANES * variant->sides[1].vectors;
+}
+
+static inline int matmul_items_along(const MatmulVariant *variant, int side) {
+  return matmul_tile_side(variant) / (MATMUL_LANES * variant->sides[side].vectors);
+}
+
+static inline int matmul_group_size(const MatmulVariant *variant) {
+  return matmul_items_along(variant, 0) * MATMUL_ITEMS_ACROSS;
 }
 
 static inline int matmul_tile_depth(const MatmulVariant *variant) {
-  return GPU_GROUP_SIZE * MATMUL_FETCHES / matmul_tile_side(variant);
+  return matmul_group_size(variant) * MATMUL_FETCHES / matmul_tile_side(variant);
 }
 
 /* Padded, so that stores along the depth fall in different banks and vectors stay aligned. */

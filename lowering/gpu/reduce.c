@@ -109,18 +109,22 @@ static void emit_pass(Row *row, const Pass *pass) {
   }
 }
 
-/* One member may overwrite what all of them load, so that is loaded before the first barrier. */
-static void load_row_values(Row *row) {
+/* One member may overwrite what all of them load, so that is loaded first, and a barrier comes
+ * before the row's stores. False if there is nothing of the kind. */
+static bool load_row_values(Row *row) {
   const Body *body = row->grid->body;
+  bool has_loaded = false;
   for (int expr = 0; expr < body->fusion->expr_count; expr++)
     if (body->fusion->exprs[expr].prim == PRIM_INPUT && !(body->axes[expr] & body->fusion->inner))
-      body_value(body, &row->point, expr);
+      has_loaded |= value_exists(body_value(body, &row->point, expr));
+  return has_loaded;
 }
 
 static void emit_reduce(Body *body, const void *bytes) {
   const ReduceVariant *variant = bytes;
   LoopBuilder *b = body->b;
   Grid grid = grid_begin(body, variant->is_small);
+  grid_number_by_subgroups(&grid);
   Row row = {&grid, variant, team_join(&grid, variant->is_across, grid_parameter(&grid, 0)),
              loop_local_array(b, TYPE_U64, grid.group_size), body_origin(body)};
   uint32_t outer = fusion_outer_axes(body->fusion);
@@ -129,10 +133,11 @@ static void emit_reduce(Body *body, const void *bytes) {
   TeamRow mine = team_for_rows(&grid, &row.team, grid_size(&grid, outer));
   row.point = grid_at(&grid, &row.point, outer, mine.index);
   row.length = loop_select(b, mine.is_real, grid_size(&grid, body->fusion->inner), loop_int(0));
-  load_row_values(&row);
+  bool shares_loads = load_row_values(&row);
   load_held_positions(&row);
   for (int i = 0; i < passes.count; i++)
     emit_pass(&row, &passes.items[i]);
+  if (shares_loads) loop_global_barrier(b);
   loop_if(b, loop_and(b, mine.is_real, loop_equal(b, row.team.member, loop_int(0))));
   body_emit_stores(body, &row.point, true);
   loop_end(b);

@@ -1,4 +1,5 @@
-/* Forms teams, and combines their members' values in local memory. */
+/* Forms teams, and combines their members' values: within a sub-group by exchanging them, and
+ * beyond it in local memory. */
 #include "lowering/gpu/team.h"
 
 #include "support/integers.h"
@@ -67,7 +68,29 @@ static void fold_places(const Grid *grid, const Team *team, Shared shared, Prim 
   shared_store(b, shared, grid->item, total);
 }
 
-Value team_combine(const Grid *grid, const Team *team, Shared shared, Prim combiner, Value value) {
+/* Combines the members that share a sub-group, and returns the team of those that stand for the
+ * rest. Items that differ only within a sub-group then do the same work. */
+static Team combine_in_subgroups(const Grid *grid, const Team *team, lt_dtype dtype, Prim combiner,
+                                 Value *value) {
+  LoopBuilder *b = grid->b;
+  Value member_bits = loop_mul(b, loop_sub(b, team->size, loop_int(1)), team->spacing);
+  Value halvings = grid_index(grid, loop_int(0));
+  for (int bit = 1; bit < gpu_subgroup_size(grid->body->target); bit *= 2) {
+    Value bit_if_in_team = loop_and(b, member_bits, loop_int(bit));
+    if (loop_is_int(bit_if_in_team, 0)) continue;
+    Value is_in_team = loop_not_equal(b, bit_if_in_team, loop_int(0));
+    Value both = arithmetic_combine(b, combiner, dtype, *value, loop_exchange(b, *value, bit));
+    *value = loop_select(b, is_in_team, both, *value);
+    halvings = loop_add(b, halvings, grid_index(grid, is_in_team));
+  }
+  return (Team){.log2_size = loop_sub(b, team->log2_size, halvings),
+                .size = loop_shift_right(b, team->size, halvings),
+                .member = loop_shift_right(b, team->member, halvings),
+                .spacing = loop_shift_left(b, team->spacing, halvings)};
+}
+
+static Value combine_in_tree(const Grid *grid, const Team *team, Shared shared, Prim combiner,
+                             Value value) {
   LoopBuilder *b = grid->b;
   shared_store(b, shared, grid->item, value);
   loop_barrier(b);
@@ -80,8 +103,19 @@ Value team_combine(const Grid *grid, const Team *team, Shared shared, Prim combi
   loop_barrier(b);
   loop_end(b);
   Value total = shared_load(b, shared, place_of(grid, team, loop_int(0)));
-  loop_global_barrier(b);
+  loop_barrier(b);
   return total;
+}
+
+Value team_combine(const Grid *grid, const Team *team, Shared shared, Prim combiner, Value value) {
+  LoopBuilder *b = grid->b;
+  Team rest = combine_in_subgroups(grid, team, shared.dtype, combiner, &value);
+  if (loop_is_int(rest.size, 1)) return value;
+  Variable total = loop_variable(b, value);
+  loop_if(b, loop_greater(b, rest.size, loop_int(1)));
+  loop_set(b, total, combine_in_tree(grid, &rest, shared, combiner, value));
+  loop_end(b);
+  return loop_get(b, total);
 }
 
 /* Each round doubles how far back a member's value reaches. */

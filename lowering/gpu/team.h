@@ -37,7 +37,8 @@ TeamRow team_for_rows(const Grid *grid, const Team *team, Value rows);
 /* Every item of the group must call these. `shared` has a place for each, and is free afterwards.
  */
 
-/* The combination of all the members' values. It also orders their accesses to buffers. */
+/* The combination of all the members' values, in a fixed order. It needs
+ * grid_number_by_subgroups. */
 Value team_combine(const Grid *grid, const Team *team, Shared shared, Prim combiner, Value value);
 
 typedef struct TeamScan {

@@ -50,7 +50,7 @@ static LLVMValueRef build_call(const Emitter *e, const Call *call) {
 /* The Itanium name of __spirv_<family><function>, whose parameters all have the type `like`. */
 static void mangle(Call *call, const char *family, const char *function, Value like) {
   static const char codes[TYPE_COUNT] = {
-      [TYPE_BOOL] = 'b', [TYPE_I32] = 'i', [TYPE_F32] = 'f', [TYPE_F64] = 'd'};
+      [TYPE_VOID] = 'v', [TYPE_BOOL] = 'b', [TYPE_I32] = 'i', [TYPE_F32] = 'f', [TYPE_F64] = 'd'};
   char first[16] = {codes[like.type]}, again[] = {codes[like.type], '\0', '\0'};
   if (like.lanes > 1) {
     snprintf(first, sizeof first, "Dv%d_%c", like.lanes, codes[like.type]);
@@ -100,6 +100,11 @@ LLVMValueRef emit_call(const Emitter *e, const Instruction *instruction, LLVMVal
   case OP_GROUP_COUNT: return call_builtin(e, "NumWorkgroups", instruction->number);
   case OP_LOCAL_ID: return call_builtin(e, "LocalInvocationId", instruction->number);
   case OP_BARRIER: return call_barrier(e, instruction->number);
+  case OP_SUBGROUP_QUERY: mangle(&call, "BuiltIn", instruction->name, (Value){0}); break;
+  case OP_EXCHANGE:
+    mangle(&call, "", "SubgroupShuffleXorINTEL", loop_typed(TYPE_I32, 1));
+    call.attribute = "convergent";
+    break;
   case OP_ANY: mangle(&call, "", "Any", instruction->operands[0]); break;
   case OP_CALL: mangle(&call, "ocl_", instruction->name, instruction->result); break;
   default: name_extension(&call, instruction); call.attribute = NULL;

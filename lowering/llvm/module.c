@@ -16,11 +16,14 @@
  * instruction, and they make nothing that SPIR-V cannot say. */
 #define SHRINKING_PASSES "function(mem2reg,early-cse,adce)"
 
-static LLVMValueRef integer_metadata(const Emitter *e, const int *numbers, int count) {
+/* Gives the kernel up to three numbers as metadata, unless the first is 0. */
+static void require(const Emitter *e, const char *key, const int *numbers, int count) {
+  if (!numbers[0]) return;
   LLVMMetadataRef items[3];
   for (int i = 0; i < count; i++)
     items[i] = LLVMValueAsMetadata(emitter_i32(e, numbers[i]));
-  return LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, items, count));
+  LLVMGlobalSetMetadata(e->function, LLVMGetMDKindIDInContext(e->context, key, strlen(key)),
+                        LLVMMDNodeInContext2(e->context, items, count));
 }
 
 static lt_status declare_kernel(Emitter *e, const char *name) {
@@ -35,11 +38,8 @@ static lt_status declare_kernel(Emitter *e, const char *name) {
   memory_free(parameters);
   e->function = LLVMAddFunction(e->module, name, type);
   LLVMSetFunctionCallConv(e->function, LLVMSPIRKERNELCallConv);
-  if (kernel->group_size[0]) {
-    const char *key = "reqd_work_group_size";
-    LLVMGlobalSetMetadata(e->function, LLVMGetMDKindIDInContext(e->context, key, strlen(key)),
-                          LLVMValueAsMetadata(integer_metadata(e, kernel->group_size, 3)));
-  }
+  require(e, "reqd_work_group_size", kernel->group_size, 3);
+  require(e, "intel_reqd_sub_group_size", &kernel->subgroup_size, 1);
   return LT_OK;
 }
 

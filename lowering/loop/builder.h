@@ -41,6 +41,14 @@ Value loop_group_id(LoopBuilder *b, int axis);
 Value loop_group_count(LoopBuilder *b, int axis);
 Value loop_local_id(LoopBuilder *b, int axis);
 
+/* Sub-groups. The size must be one that the device offers; by default its compiler chooses. */
+void loop_require_subgroup_size(LoopBuilder *b, int size);
+/* A TYPE_I32 that numbers a group's items sub-group by sub-group, as local ids need not. */
+Value loop_subgroup_order(LoopBuilder *b);
+/* The scalar `x` of the item whose number in that order differs from this one's by the bits of
+ * `mask`, which is below the size of a sub-group. Every item of the work-group must reach it. */
+Value loop_exchange(LoopBuilder *b, Value x, int mask);
+
 /* Every item of the work-group must reach it. It orders their accesses to local memory. */
 void loop_barrier(LoopBuilder *b);
 /* The same, for their accesses to buffers too. */

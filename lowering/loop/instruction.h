@@ -9,7 +9,9 @@ typedef enum Opcode {
   OP_GROUP_ID, /* `number` is the axis */
   OP_GROUP_COUNT,
   OP_LOCAL_ID,
-  OP_BARRIER, /* `number` is 1 if it covers buffers */
+  OP_BARRIER,        /* `number` is 1 if it covers buffers */
+  OP_SUBGROUP_QUERY, /* the SPIR-V built-in `name` */
+  OP_EXCHANGE,       /* (word, mask) */
 
   OP_FOR, /* (begin, end, step) */
   OP_REPEAT,
@@ -75,8 +77,8 @@ struct LoopBuilder {
   Arena *arena;
   Instruction *instructions;
   int32_t count, argument_count;
-  int32_t scope;     /* the innermost opener that has not ended */
-  int group_size[3]; /* zeros unless one is required */
+  int32_t scope;                    /* the innermost opener that has not ended */
+  int group_size[3], subgroup_size; /* zeros unless they are required */
 };
 
 static inline int instruction_operand_count(const Instruction *instruction) {

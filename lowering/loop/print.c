@@ -9,6 +9,7 @@ static const char *const opcode_names[OP_COUNT] = {
     [OP_GROUP_COUNT] = "group_count",
     [OP_LOCAL_ID] = "local_id",
     [OP_BARRIER] = "barrier",
+    [OP_EXCHANGE] = "exchange",
     [OP_FOR] = "for",
     [OP_REPEAT] = "repeat",
     [OP_BREAK_IF] = "break_if",
@@ -90,6 +91,7 @@ void loop_print(const LoopBuilder *b, Text *text) {
   if (b->group_size[0])
     text_printf(text, "group_size %d, %d, %d\n", b->group_size[0], b->group_size[1],
                 b->group_size[2]);
+  if (b->subgroup_size) text_printf(text, "subgroup_size %d\n", b->subgroup_size);
   int depth = 0;
   for (int32_t i = 0; i < b->count; i++) {
     Opcode opcode = b->instructions[i].opcode;

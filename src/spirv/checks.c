@@ -79,15 +79,24 @@ lt_status checks_llvm_module(LLVMModuleRef module) {
 
 enum { SPIRV_HEADER_WORDS = 5 };
 
-static const SpvCapability known_capabilities[] = {
-    SpvCapabilityAddresses, SpvCapabilityLinkage,       SpvCapabilityKernel,
-    SpvCapabilityVector16,  SpvCapabilityFloat16Buffer, SpvCapabilityFloat16,
-    SpvCapabilityFloat64,   SpvCapabilityInt64,         SpvCapabilityInt64Atomics,
-    SpvCapabilityGroups,    SpvCapabilityInt16,         SpvCapabilityGenericPointer,
-    SpvCapabilityInt8};
+static const SpvCapability known_capabilities[] = {SpvCapabilityAddresses,
+                                                   SpvCapabilityLinkage,
+                                                   SpvCapabilityKernel,
+                                                   SpvCapabilityVector16,
+                                                   SpvCapabilityFloat16Buffer,
+                                                   SpvCapabilityFloat16,
+                                                   SpvCapabilityFloat64,
+                                                   SpvCapabilityInt64,
+                                                   SpvCapabilityInt64Atomics,
+                                                   SpvCapabilityGroups,
+                                                   SpvCapabilityInt16,
+                                                   SpvCapabilityGenericPointer,
+                                                   SpvCapabilityInt8,
+                                                   SpvCapabilitySubgroupDispatch,
+                                                   SpvCapabilitySubgroupShuffleINTEL};
 
 static lt_status check_declaration(uint32_t opcode, const uint32_t *operands) {
-  if (opcode == SpvOpExtension)
+  if (opcode == SpvOpExtension && strcmp((const char *)operands, "SPV_INTEL_subgroups") != 0)
     return error_set(LT_ERROR_COMPILE, "unsupported SPIR-V extension %s", (const char *)operands);
   if (opcode == SpvOpExtInstImport && strcmp((const char *)(operands + 1), "OpenCL.std") != 0)
     return error_set(LT_ERROR_COMPILE, "the only SPIR-V instruction set is OpenCL.std");

@@ -20,7 +20,9 @@ void record_diagnostic(LLVMDiagnosticInfoRef diagnostic, void * /*context*/) {
 }
 
 SPIRV::TranslatorOpts options() {
-  SPIRV::TranslatorOpts result(SPIRV::VersionNumber::SPIRV_1_2);
+  /* Every Level Zero driver has to accept this extension. */
+  SPIRV::TranslatorOpts result(SPIRV::VersionNumber::SPIRV_1_2,
+                               {{SPIRV::ExtensionID::SPV_INTEL_subgroups, true}});
   result.setDesiredBIsRepresentation(SPIRV::BIsRepresentation::SPIRVFriendlyIR);
   result.setFPContractMode(SPIRV::FPContractMode::Off);
   return result;

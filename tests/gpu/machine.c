@@ -8,10 +8,10 @@
 Target machine_target(void) {
   return (Target){TARGET_GPU,
                   .max_argument_bytes = 2048,
-                  .local_bytes = 32768,
-                  .max_group_size = 256,
+                  .local_bytes = 49152,
+                  .max_group_size = 512,
                   .max_group_count = {2, 1, 1},
-                  .subgroup_size = 32,
+                  .subgroup_size = 8,
                   .compute_units = 2};
 }
 

@@ -47,6 +47,12 @@ TEST_EACH(each_schedule_is_right_when_a_group_takes_several_tasks, PROBLEM_COUNT
   expect_right_answer(_i, machine_target());
 }
 
+TEST_EACH(each_schedule_is_right_with_the_sub_groups_of_nvidia, PROBLEM_COUNT) {
+  Target target = machine_target();
+  target.subgroup_size = 32;
+  expect_right_answer(_i, target);
+}
+
 TEST_EACH(each_schedule_is_right_on_a_device_with_small_groups, PROBLEM_COUNT) {
   Target target = machine_target();
   target.max_group_size = 64;

@@ -82,6 +82,7 @@ TEST_EACH(pocl_gets_the_right_answer_from_each_schedule, PROBLEM_COUNT) {
   ck_assert_ptr_nonnull(queue);
   Problem *problem = problem_make(_i);
   Target target = machine_target();
+  target.subgroup_size = 1; /* PoCL has no shuffles */
   int64_t wrong =
       machine_solve(&(Machine){allocate, release, launch}, problem, &target, NULL, NULL);
   ck_assert_msg(wrong == 0, "%s: %ld elements are wrong", problem->name, wrong);

@@ -35,14 +35,6 @@ static void check_steps(const Job *job, const FusedGraph *fused) {
   fuse_verify_order(job->planner.arena, job->planner.graph, fused);
 }
 
-static void schedule_for_gpu(Planner *planner, const FusedGraph *fused) {
-  for (int32_t i = 0; i < fused->step_count; i++) {
-    const Step *step = &fused->steps[i];
-    if (step->fill) gpu_schedule(planner, step->fill);
-    gpu_schedule(planner, &step->fusion);
-  }
-}
-
 static void name_origins(const Graph *graph, int32_t *nodes, int32_t count) {
   for (int32_t i = 0; i < count; i++)
     if (nodes[i] != NONE) nodes[i] = graph->nodes[nodes[i]].origin;
@@ -83,7 +75,7 @@ static void make_plan(void *context) {
   if (planner->target->kind == TARGET_CPU)
     cpu_schedule_steps(planner, &fused);
   else
-    schedule_for_gpu(planner, &fused);
+    gpu_schedule_steps(planner, &fused);
   buffers_assign_slots(planner);
   for (int32_t i = 0; i < fused.step_count; i++) {
     const Step *step = &fused.steps[i];

@@ -39,23 +39,10 @@ static void schedule_step(Planner *planner, const Step *step) {
 /* Returns the step after the chain. */
 static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const Chain *chain,
                               const ChainLayout *layout) {
-  for (int i = 1; i < chain->count; i++)
-    for (int32_t between = chain->steps[i - 1] + 1; between < chain->steps[i]; between++)
-      if (!chain_is_follower(chain, between)) schedule_step(planner, &fused->steps[between]);
-  for (int i = 0; i < chain->count; i++)
-    if (fused->steps[chain->steps[i]].fill)
-      cpu_schedule_loops(planner, fused->steps[chain->steps[i]].fill);
+  static const ChainScheduler scheduler = {schedule_step, schedule_fusion, cpu_schedule_loops};
+  chain_schedule_before(planner, fused, chain, &scheduler);
   bool is_launched = chain_launch(planner, chain, layout);
-  int32_t step = chain->steps[0];
-  for (int i = 0; i < chain->count; i++, step++) {
-    for (; step < chain->steps[i]; step++)
-      if (chain_is_follower(chain, step)) schedule_step(planner, &fused->steps[step]);
-    if (!is_launched)
-      schedule_fusion(planner, &fused->steps[step].fusion);
-    else if (chain->epilogues[i])
-      cpu_schedule_loops(planner, chain->epilogues[i]);
-  }
-  return step;
+  return chain_schedule_after(planner, fused, chain, &scheduler, is_launched);
 }
 
 /* Returns the step after the attention. */
@@ -79,13 +66,11 @@ static int32_t schedule_from(Planner *planner, const FusedGraph *fused, const in
   PrefixAttention attention;
   if (is_plain && prefix_find(planner, fused, last_steps, first, &attention))
     return schedule_prefix(planner, fused, &attention);
-  if (is_plain && step->fusion.kind == FUSION_CONTRACT && step->update == NONE) {
-    for (Chain run = chain_gather(planner, fused, first); run.count > 1; run.count--) {
-      Chain chain = run;
-      ChainLayout layout;
-      if (chain_align(planner, &chain) && chain_lay_out(planner, &chain, last_steps, &layout))
-        return schedule_chain(planner, fused, &chain, &layout);
-    }
+  for (Chain run = chain_gather(planner, fused, first); run.count > 1; run.count--) {
+    Chain chain = run;
+    ChainLayout layout;
+    if (chain_align(planner, &chain) && chain_lay_out(planner, &chain, last_steps, &layout))
+      return schedule_chain(planner, fused, &chain, &layout);
   }
   schedule_step(planner, step);
   return first + 1;

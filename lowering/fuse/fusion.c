@@ -150,6 +150,13 @@ static int16_t copy_expr(Compaction *c, int16_t index) {
   return (int16_t)(c->copies[index] - 1);
 }
 
+int16_t fusion_import(Arena *arena, Fusion *fusion, const Fusion *from, int16_t expr) {
+  Compaction c = {arena, from, *fusion, arena_allocate(arena, from->expr_count, 2)};
+  int16_t copy = copy_expr(&c, expr);
+  *fusion = c.to;
+  return copy;
+}
+
 Fusion fusion_compact(Arena *arena, const Fusion *fusion) {
   Compaction c = {arena, fusion, *fusion, arena_allocate(arena, fusion->expr_count, 2)};
   c.to.expr_count = c.to.access_count = c.to.store_count = 0;

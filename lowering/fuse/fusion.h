@@ -150,6 +150,9 @@ void fusion_append_access(Arena *arena, Fusion *fusion, const Access *access);
 int16_t fusion_add_load(Arena *arena, Fusion *fusion, const Access *access);
 void fusion_add_store(Arena *arena, Fusion *fusion, const Access *access, int16_t value);
 
+/* Adds an expression of another fusion with the same axes, and all that lies beneath it. */
+int16_t fusion_import(Arena *arena, Fusion *fusion, const Fusion *from, int16_t expr);
+
 /* A copy that can grow, and that holds only what the stores need, in the order of their need. */
 Fusion fusion_compact(Arena *arena, const Fusion *fusion);
 

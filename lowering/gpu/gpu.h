@@ -1,9 +1,11 @@
 /* The schedules for a GPU: many scalar work-items, in work-groups that share local memory. They use
- * only core SPIR-V, and no atomics, so a result never depends on the order in which items run. */
+ * no atomics, so a result never depends on the order in which items run. */
 #pragma once
 
+#include "lowering/fuse/fuse.h"
 #include "lowering/schedule/planner.h"
 
+void gpu_schedule_steps(Planner *planner, const FusedGraph *fused);
 void gpu_schedule(Planner *planner, const Fusion *fusion);
 
 /* One for each kind of fusion, which it may change. */

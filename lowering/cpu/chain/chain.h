@@ -1,53 +1,8 @@
-/* Chains: a contraction and the steps that consume it, run as one kernel, a block of rows at a
- * time.
- *
- * What one stage stores and a later one loads is a link. If every link is made of the same number
- * of rows, and each stage keeps those rows apart, then a task can take a block of them through all
- * the stages, and a link that nobody else reads need only exist for that block. So attention, in
- * whatever way it was written, never holds its matrix of scores. */
+/* A chain on the CPU: one kernel, in which a task takes a block of rows through all the stages,
+ * and holds the links of that block alone. */
 #pragma once
 
-#include "lowering/fuse/fuse.h"
-#include "lowering/schedule/planner.h"
-
-enum { CHAIN_MOST_STAGES = 6 };
-
-typedef struct Chain {
-  Fusion stages[CHAIN_MOST_STAGES];
-  int32_t steps[CHAIN_MOST_STAGES];
-  int count;
-  uint32_t followers; /* the steps that wait for its results: bit i is step steps[0] + i */
-  /* For each stage, NULL or its epilogue, which waits likewise. The stage is then a bare product.
-   */
-  const Fusion *epilogues[CHAIN_MOST_STAGES];
-
-  /* chain_align finds these. The rows are row-major over the axes that all stages have. */
-  int64_t rows;
-  int rank;
-  int64_t extents[LT_MAX_RANK];
-} Chain;
-
-/* The longest run that starts at contraction `first`. Steps that lie between its stages go
- * before it, or else are followers, which go after it in their own order. */
-Chain chain_gather(Planner *planner, const FusedGraph *fused, int32_t first);
-
-static inline bool chain_is_follower(const Chain *chain, int32_t step) {
-  return chain->followers >> (step - chain->steps[0]) & 1;
-}
-
-bool chain_is_link(const Chain *chain, int32_t buffer);
-
-/* Whether a stage is a contraction that sums along a link. Any other contraction makes one. */
-bool chain_stage_sums_link(const Chain *chain, const Fusion *stage);
-
-/* Splits the stages' axes until they share those of the rows. False if they cannot. */
-bool chain_align(const Planner *planner, Chain *chain);
-
-/* The elements in one row of a link. */
-int64_t chain_row_length(const Planner *planner, const Chain *chain, const Access *link);
-
-/* Which axis of a stage is axis `axis` of an aligned chain. */
-int chain_stage_axis(const Planner *planner, const Chain *chain, int stage, int axis);
+#include "lowering/chain/chain.h"
 
 /* Whether a stage of an aligned chain sums over the last of its axes, and so across its rows. */
 bool chain_stage_sums_rows(const Planner *planner, const Chain *chain, int number);

@@ -142,8 +142,11 @@ bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layou
   ChainTotals totals = chain_add_totals(planner, &changed, layout->block);
   chain = &changed;
   ChainMask mask;
-  ChainVariant variant = {.skips_keys = chain_find_mask(planner, chain, layout, &mask)};
-  if (variant.skips_keys) memcpy(variant.key_axes, mask.key_axes, chain->count);
+  Fusion flat;
+  int8_t key_axes[CHAIN_MOST_STAGES];
+  ChainVariant variant = {.skips_keys = chain_flatten(planner, chain, layout, key_axes, &flat) &&
+                                        chain_find_mask(planner->arena, &flat, &mask)};
+  if (variant.skips_keys) memcpy(variant.key_axes, key_axes, chain->count);
   Fusion outer = {FUSION_MAP, chain->rank};
   for (int axis = 0; axis < chain->rank; axis++)
     outer.extents[axis] = chain->extents[axis];

@@ -50,8 +50,7 @@ static int64_t choose_scratch(const Planner *planner, const Chain *chain, const 
   for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
     for (int i = 0; i < stage->store_count; i++) {
       const Access *link = &stage->accesses[stage->stores[i].access];
-      if (chain_is_link(chain, link->buffer) && !planner->graph->nodes[link->buffer].is_output &&
-          last_steps[link->buffer] <= chain->steps[chain->count - 1] &&
+      if (chain_keeps_to_itself(planner, chain, last_steps, link->buffer) &&
           layout->scratch_count < (int)COUNT_OF(layout->scratch))
         used = add_to_scratch(planner, chain, link, layout, used);
     }

@@ -9,7 +9,7 @@
  * other key. A second launch merges the parts, and does whatever followed the sum. */
 #pragma once
 
-#include "lowering/cpu/chain/chain.h"
+#include "lowering/chain/chain.h"
 #include "lowering/schedule/body.h"
 
 /* The expressions that the formula above is made from. */

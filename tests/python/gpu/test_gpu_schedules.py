@@ -1,8 +1,9 @@
-"""The GPU schedules on the strict devices, at sizes that cross their tiles, teams and stages."""
+"""The GPU schedules, at sizes that cross their tiles, teams and stages."""
 
 import numpy as np
 import pytest
 import torch
+from on_gpu import kernels_of, upload
 
 import lazytensor as lt
 
@@ -12,12 +13,8 @@ def draw(shape, dtype=np.float32, seed=0):
     return np.random.default_rng(seed).integers(0, 7, shape).astype(dtype)
 
 
-def upload(array):
-    return lt.asarray(array, device="strict-fp64" if array.dtype == np.float64 else "strict")
-
-
 def check(tensor, expected, schedule):
-    assert f": {schedule} (" in lt.debug.graph(tensor)
+    assert schedule in kernels_of(tensor)
     np.testing.assert_array_equal(np.asarray(tensor), expected)
 
 
@@ -27,6 +24,11 @@ def test_a_batched_product_with_an_epilogue_is_tiled(dtype, transposed):
     a, b, bias = draw((3, 67, 35), dtype), draw((3, 35, 70), dtype, 1), draw(70, dtype, 2)
     x, y = (upload(v.mT.copy()).mT if transposed else upload(v) for v in (a, b))
     check(lt.maximum(x @ y - upload(bias), 300), np.maximum(a @ b - bias, 300), "matmul")
+
+
+def test_a_product_with_many_tiles():
+    a, b = draw((3, 130, 19)), draw((19, 129), seed=1)
+    check(upload(a) @ upload(b), a @ b, "matmul")
 
 
 @pytest.mark.parametrize("shapes", [((1, 3001), (3001, 70)), ((70, 3001), (3001, 1))], ids=str)
@@ -64,6 +66,15 @@ def test_long_reductions(shape, axis):
     check(lt.sum(upload(x), axis=axis), x.sum(axis), "reduce")
 
 
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.int64, np.float64])
+@pytest.mark.parametrize("shape", [(3, 2), (300, 3), (21, 50), (2, 700)], ids=str)
+def test_teams_of_every_size_pass_all_the_bits_of_a_value(shape, dtype):
+    x = np.random.default_rng(0).integers(-(2**62), 2**62, shape)
+    x = x > 2**62 - 2**56 if dtype == np.bool_ else x.astype(dtype)
+    for axis in (0, 1):
+        check(lt.max(upload(x), axis=axis), x.max(axis), "reduce")
+
+
 @pytest.mark.parametrize(("shape", "axis"), [((70_001,), 0), ((1001, 37), 0), ((300, 3), 1)])
 def test_scans(shape, axis):
     x = draw(shape, np.int32)
@@ -74,7 +85,7 @@ def test_scans(shape, axis):
 def test_transforms_of_several_stages(dtype):
     x = draw((6, 840), dtype)
     spectrum = lt.fft.rfftn(upload(x))
-    assert ": fourier (" in lt.debug.graph(spectrum)
+    assert "fourier" in kernels_of(spectrum)
     tolerance = 50 * np.finfo(dtype).eps
     np.testing.assert_allclose(spectrum, np.fft.rfftn(x.astype(float)), atol=tolerance * x.size)
     np.testing.assert_allclose(lt.fft.irfftn(spectrum), x, atol=tolerance)

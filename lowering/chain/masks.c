@@ -1,5 +1,5 @@
 /* Finds a chain's mask, and proves that the keys which it masks may be skipped. */
-#include "lowering/cpu/chain/masks.h"
+#include "lowering/chain/masks.h"
 
 #include <string.h>
 
@@ -225,19 +225,14 @@ static bool moves_along_keys(const Fusion *probe) {
   return false;
 }
 
-bool chain_find_mask(const Planner *planner, const Chain *chain, const ChainLayout *layout,
-                     ChainMask *mask) {
-  Fusion flat;
-  if (!chain_flatten(planner, chain, layout, mask->key_axes, &flat) ||
-      fusion_size(&flat, flat.inner) < FEWEST_KEYS)
-    return false;
-  mask->probe = flat;
+bool chain_find_mask(Arena *arena, const Fusion *flat, ChainMask *mask) {
+  if (fusion_size(flat, flat->inner) < FEWEST_KEYS) return false;
+  mask->probe = *flat;
   mask->probe.expr_count = mask->probe.access_count = mask->probe.store_count = 0;
   mask->is_masked = mask->is_live = NONE;
 
-  Arena *arena = planner->arena;
-  Proof p = {arena, &flat, mask, arena_allocate(arena, flat.expr_count, sizeof *p.is_scores),
-             arena_allocate(arena, flat.expr_count, sizeof *p.facts)};
+  Proof p = {arena, flat, mask, arena_allocate(arena, flat->expr_count, sizeof *p.is_scores),
+             arena_allocate(arena, flat->expr_count, sizeof *p.facts)};
   if (!find_scores(&p, PRIM_REDUCE, PRIM_MAXIMUM) ||
       (mask->is_masked == NONE && !find_scores(&p, PRIM_MATH, MATH_EXP)))
     return false;

@@ -1,5 +1,5 @@
 /* Finds the rows of a chain, and gives all its stages the same axes to count them. */
-#include "lowering/cpu/chain/chain.h"
+#include "lowering/chain/chain.h"
 
 #include "support/integers.h"
 

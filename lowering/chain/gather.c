@@ -1,5 +1,5 @@
 /* Finds the steps that could make a chain. */
-#include "lowering/cpu/chain/chain.h"
+#include "lowering/chain/chain.h"
 
 #include "support/integers.h"
 
@@ -27,6 +27,12 @@ bool chain_is_link(const Chain *chain, int32_t buffer) {
     is_stored |= stores_to(&chain->stages[i], buffer);
   }
   return false;
+}
+
+bool chain_keeps_to_itself(const Planner *planner, const Chain *chain, const int32_t *last_steps,
+                           int32_t buffer) {
+  return chain_is_link(chain, buffer) && !planner->graph->nodes[buffer].is_output &&
+         last_steps[buffer] <= chain->steps[chain->count - 1];
 }
 
 bool chain_stage_sums_link(const Chain *chain, const Fusion *stage) {
@@ -174,7 +180,11 @@ static bool take_step(Gathering *g, const Step *step, int32_t index) {
 }
 
 Chain chain_gather(Planner *planner, const FusedGraph *fused, int32_t first) {
-  Gathering g = {planner, {{fused->steps[first].fusion}, {first}, 1}};
+  const Step *step = &fused->steps[first];
+  Gathering g = {planner, {{step->fusion}, {first}, 1}};
+  if (step->fusion.kind != FUSION_CONTRACT || step->update != NONE ||
+      fusion_decoded_side(&step->fusion) != NONE)
+    return g.chain;
   int32_t end = (int32_t)min_i64(fused->step_count, first + 1 + STEPS_SEARCHED);
   for (int32_t index = first + 1; index < end && g.chain.count < CHAIN_MOST_STAGES; index++)
     if (!take_step(&g, &fused->steps[index], index)) break;

@@ -1,0 +1,61 @@
+/* A chain on a GPU. Attention is the usual one, and gives the parts their names.
+ *
+ * The stages become one fusion, whose axes are the chain's, then the keys, then one more for each
+ * stage. The last of the chain's axes is the rows. Three kinds of expression sum along an axis:
+ *
+ *   a source    q . k, along its stage's own axis, for each row and key
+ *   a total     a reduction along the keys, such as a row's maximum
+ *   a product   weights times values, along the keys or the rows; its stage's axis is the features
+ *
+ * Totals and products are the sinks. A launch completes some of them, and for that computes the
+ * sources again, a tile at a time. So nothing is stored for each row and key.
+ *
+ * A source's attribute is 0, and a product's is the bit of the axis that it sums along. A product
+ * may have a third operand, its guard: where that is false the term is left out, even a NaN. */
+#pragma once
+
+#include "lowering/chain/chain.h"
+
+typedef struct Attention {
+  Fusion fusion; /* its inner axis is the keys */
+  int row_axis, key_axis;
+  /* A maximum of scores, or NONE. The sinks that follow it are sums of exp(score - shift) times
+   * something, where the shift is the peak, kept finite. They need not wait for it: its launch can
+   * use the maximum so far, and rescale them whenever that grows. */
+  int16_t peak;
+  int16_t *followers;
+  int follower_count;
+} Attention;
+
+/* False unless an aligned chain has that form, and it pays. `last_steps` has each buffer's last
+ * reader. */
+bool attention_find(const Planner *planner, const Chain *chain, const int32_t *last_steps,
+                    Attention *attention);
+
+/* Sets the peak, and rewrites the sinks that can follow it. */
+void attention_follow_peak(Arena *arena, Attention *attention);
+
+void attention_launch(Planner *planner, Attention *attention);
+
+static inline bool expr_is_source(const Expr *expr) {
+  return expr->prim == PRIM_CONTRACT && !expr->attribute;
+}
+
+static inline bool expr_is_product(const Expr *expr) {
+  return expr->prim == PRIM_CONTRACT && expr->attribute;
+}
+
+static inline bool expr_is_sink(const Expr *expr) {
+  return expr_reduces(expr) && !expr_is_source(expr);
+}
+
+enum { NEEDS_SINK = 1 << LT_MAX_RANK };
+
+/* For each expression, the axes along which it changes, and NEEDS_SINK if it is or needs one. */
+uint32_t *attention_survey(Arena *arena, const Fusion *fusion, int key_axis);
+
+/* The shift is the greater of the peak and this, the bits of the lowest finite number. So it is
+ * finite while all scores are -inf. */
+static inline uint64_t attention_least_shift(lt_dtype dtype) {
+  return dtype == LT_FLOAT64 ? UINT64_C(0xffefffffffffffff) : UINT32_C(0xff7fffff);
+}

@@ -44,20 +44,23 @@ public:
             lt_select(ungrouped(log_total), last, 0)};
   }
 
-  // The gradients of the query, the key and the value.
-  Values backward(Value grad, Value result, Value log_totals) const {
+  // The gradients of the query, the key and the value, and if it is wanted of each element of the
+  // mask.
+  Values backward(Value grad, Value result, Value log_totals, bool has_mask_grad = false) const {
     grad = grouped(widened(grad));
     Value mean_grad = sum(grad * grouped(result), {-1}, true);
     Value weights = lt_exp(masked_scores() - grouped(unsqueeze(log_totals, -1)));
     Value kept_weights = dropped(weights);
     Value weights_grad = dropped(lt_matmul(grad, transposed(value_)));
-    Value scores_grad = weights * (weights_grad - mean_grad) * scale_;
+    Value mask_grad = weights * (weights_grad - mean_grad), scores_grad = mask_grad * scale_;
     Value query_grad = lt_matmul(scores_grad, key_);
     Value key_grad = lt_matmul(transposed(scores_grad), query_);
     Value value_grad = lt_matmul(transposed(kept_weights), grad);
-    return {cast(ungrouped(query_grad), inputs_[0].dtype()),
-            cast(sum(key_grad, {2}), inputs_[1].dtype()),
-            cast(sum(value_grad, {2}), inputs_[2].dtype())};
+    Values grads = {cast(ungrouped(query_grad), inputs_[0].dtype()),
+                    cast(sum(key_grad, {2}), inputs_[1].dtype()),
+                    cast(sum(value_grad, {2}), inputs_[2].dtype())};
+    if (has_mask_grad) grads.push_back(cast(ungrouped(mask_grad), mask_.dtype()));
+    return grads;
   }
 
 private:
@@ -124,11 +127,10 @@ Values seeded_backward(Value grad, Value query, Value key, Value value, Value ma
                        const Ints &wanted, Value result, Value log_totals, Ignored, Ignored,
                        Ignored, Ignored, double dropout, bool is_causal, Value seed, Ignored,
                        std::optional<double> scale) {
-  require(!wanted.at(3));
   Attention attention(query, key, value, mask, is_causal, scale);
   attention.drop_out(dropout, seed);
-  Values grads = attention.backward(grad, result, log_totals);
-  grads.emplace_back();
+  Values grads = attention.backward(grad, result, log_totals, mask && wanted.at(3));
+  grads.resize(4);
   return grads;
 }
 

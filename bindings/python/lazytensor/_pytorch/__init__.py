@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .. import metrics
-from . import decompositions, dispatch_key, extension, fused_modules
+from . import cuda_attention, decompositions, dispatch_key, extension, fused_modules
 from .options import wants_freezing
 
 
@@ -19,7 +19,7 @@ def load_kernels() -> list[torch.library.Library]:
     """Kernels stay registered for as long as their libraries live, so the cache holds them."""
     extension.load()
     dispatch_key.claim()
-    return [fused_modules.register(), decompositions.register()]
+    return [fused_modules.register(), decompositions.register(), cuda_attention.register()]
 
 
 def backend(

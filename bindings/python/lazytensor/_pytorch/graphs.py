@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
 from .. import metrics, random, zeros
@@ -37,10 +37,14 @@ def _is_tensor(value: object) -> bool:
     return isinstance(value, torch.Tensor)
 
 
-def _draws_numbers(op: object) -> bool:
-    """The CPU's fused attention is tagged too, but is only chosen where there is no dropout."""
-    is_tagged = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
-    return is_tagged and "attention_for_cpu" not in str(op)
+def _draws_numbers(node: Node) -> bool:
+    """Fused attention is tagged too, whether or not it has dropout."""
+    op: Any = node.target
+    if torch.Tag.nondeterministic_seeded not in getattr(op, "tags", ()):
+        return False
+    names = [argument.name for argument in op._schema.arguments]
+    arguments = dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+    return "dropout_p" not in names or arguments.get("dropout_p", 0) != 0
 
 
 def _align_parameters(tensors: list[Any]) -> None:
@@ -85,7 +89,7 @@ class _Graph:
         self._frozen = frozen
         self._boxed_call = True  # Wrappers copy only the attributes of the instance.
         self._module = module
-        self._is_random = any(_draws_numbers(node.target) for node in module.graph.nodes)
+        self._is_random = any(map(_draws_numbers, module.graph.nodes))
         self._takes_storages = addresses_inputs(module)
         self._tensor_places: list[int] = []
         self._number_places: list[int] = []

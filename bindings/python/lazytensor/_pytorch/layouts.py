@@ -4,6 +4,7 @@ The device gives the strides that the CPU does, and a trace has those of PyTorch
 two can differ. And a backward pass may get its saved feature maps in another order on purpose.
 """
 
+import functools
 import operator
 from typing import Any
 
@@ -16,10 +17,18 @@ SAVED_FEATURE_MAP = "lazytensor_saved_feature_map"  # a key in the meta of a nod
 aten = torch.ops.aten
 
 
+def _is_only_for_cuda(op: torch._ops.OpOverload) -> bool:
+    """Whether it has no lowering, and no kernel on the CPU to fall back on, as cuDNN's ops."""
+    has_kernel = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, op.name())
+    others = "CPU", "PrivateUse1", "CompositeExplicitAutograd", "CompositeImplicitAutograd"
+    is_dispatched = torch._C._dispatch_has_kernel(op.name())
+    return is_dispatched and has_kernel("CUDA") and not any(map(has_kernel, others))
+
+
 def is_foreign(target: object) -> bool:
-    """Custom ops, and those that take other ops or graphs, expect the device of the trace."""
+    """Custom ops, those that take other ops or graphs, and CUDA's own expect the traced device."""
     if isinstance(target, torch._ops.OpOverload):
-        return target.namespace not in ("aten", "prims")
+        return target.namespace not in ("aten", "prims") or _is_only_for_cuda(target)
     return isinstance(target, torch._ops.HigherOrderOperator)
 
 

@@ -7,10 +7,9 @@ list(REMOVE_ITEM sources ${compiler_sources} ${CMAKE_CURRENT_SOURCE_DIR}/binary.
 
 # A cached native binary must not outlive a change to the code that made it, or to its interface.
 file(GLOB identifying CONFIGURE_DEPENDS compiler/* binary.* cpu/work_item.h
-     ${PROJECT_SOURCE_DIR}/src/spirv/*.c*)
+     ${PROJECT_SOURCE_DIR}/src/spirv/*.[ch]*)
 lt_digest(sources_id ${identifying})
-file(STRINGS ${LT_LLVM_INCLUDE}/llvm/Config/llvm-config.h llvm_version REGEX LLVM_VERSION_STRING)
-string(SHA1 compiler_id "${llvm_version}${sources_id}")
+string(SHA1 compiler_id "${LT_LLVM_RELEASE}${sources_id}")
 set_source_files_properties(compiler_plugin.c PROPERTIES COMPILE_DEFINITIONS
                             "COMPILER_ID=\"${compiler_id}\";COMPILER_SOURCES_ID=\"${sources_id}\"")
 

@@ -30,8 +30,8 @@ void harness_register(const char *file, const TTest *test, int rows, const char 
  */
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name by which the sanitizer asks
 __attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
-  return "called_from_lib:libLLVM-\ncalled_from_lib:libLLVMSPIRVLib\ncalled_from_lib:libstdc++\n"
-         "race:match_libgomp\n";
+  return "called_from_lib:libLLVM-\ncalled_from_lib:libLLVM.so\ncalled_from_lib:libLLVMSPIRVLib\n"
+         "called_from_lib:libstdc++\nrace:match_libgomp\n";
 }
 
 int main(void) {

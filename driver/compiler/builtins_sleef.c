@@ -29,7 +29,7 @@ static LLVMValueRef call_on_lanes(Call *call, const char *name, unsigned first, 
     function = LLVMAddFunction(c->module, name, type);
     static const char *const attributes[] = {"nounwind", "readnone", "willreturn", "nobuiltin"};
     for (size_t i = 0; i < COUNT_OF(attributes); i++)
-      ir_add_attribute(c, function, LLVMAttributeFunctionIndex, attributes[i], 0);
+      llvm_add_function_attribute(function, attributes[i]);
   }
   return LLVMBuildCall2(call->builder, type, function, operands, count, "");
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "driver/compiler/compiler.h"
+#include "spirv/llvm_versions.h"
 #include "support/arena.h"
 #include "support/integers.h"
 

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 /* Kernels come scheduled: vectorised, unrolled and tiled. This only tidies, as time matters. */
-static const char tidying_passes[] =
-    "function(sroa,early-cse,simplifycfg,instcombine,loop-mssa(loop-rotate,licm),simplifycfg)";
+static const char tidying_passes[] = "function(sroa,early-cse,simplifycfg," LLVM_INSTCOMBINE_PASS
+                                     ",loop-mssa(loop-rotate,licm),simplifycfg)";
 
 /* Smaller arrays stay on the stack, where LLVM knows that nothing else points into them. */
 enum { SMALLEST_SCRATCH_ARRAY = 512 };
@@ -29,7 +29,7 @@ static bool declares(Bytes spirv, uint32_t capability) {
   return false;
 }
 
-/* libclc has opaque pointers, and the translator typed ones. Text is the way from one to the other,
+/* libclc has opaque pointers, and the translator may have typed ones. Text is the way between them,
  * and the one place where an address space can be changed: NVPTX has none numbered 2, SPIR's
  * constant space, so that becomes global memory. */
 static void move_to_opaque_pointers(Compilation *c) {

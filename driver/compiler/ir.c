@@ -106,10 +106,10 @@ LLVMValueRef ir_load_item(Compilation *c, LLVMTypeRef type, LLVMValueRef offset)
 
 LLVMValueRef ir_intrinsic(Compilation *c, const char *name, LLVMTypeRef *types, size_t type_count,
                           LLVMValueRef *operands, unsigned count) {
-  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-  LLVMValueRef function = LLVMGetIntrinsicDeclaration(c->module, id, types, type_count);
-  return LLVMBuildCall2(c->builder, LLVMGlobalGetValueType(function), function, operands, count,
-                        "");
+  LLVMValueRef call =
+      llvm_call_intrinsic(c->builder, c->module, name, types, type_count, operands, count);
+  if (!call) COMPILE_FAIL(c, "this version of LLVM has no %s of %u operands", name, count);
+  return call;
 }
 
 LLVMValueRef ir_simple_intrinsic(Compilation *c, const char *name, LLVMValueRef *operands,

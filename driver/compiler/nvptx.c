@@ -3,21 +3,6 @@
 #include "driver/cpu/work_item.h"
 #include "driver/nvidia/limits.h"
 
-static void annotate(Compilation *c, LLVMValueRef kernel, const char *key, uint32_t value) {
-  LLVMValueRef fields[] = {kernel, LLVMMDStringInContext(c->context, key, strlen(key)),
-                           ir_i32(c, value)};
-  LLVMAddNamedMetadataOperand(c->module, "nvvm.annotations",
-                              LLVMMDNodeInContext(c->context, fields, COUNT_OF(fields)));
-}
-
-/* The size tells ptxas how many registers an item may have, so that the launch cannot fail. */
-static void declare_group_size(Compilation *c, LLVMValueRef kernel, const uint32_t size[3]) {
-  static const char *const keys[] = {"reqntidx", "reqntidy", "reqntidz"};
-  if (size[0] == 0) annotate(c, kernel, "maxntidx", NVIDIA_MAX_GROUP_SIZE);
-  for (int axis = 0; axis < 3 && size[0]; axis++)
-    annotate(c, kernel, keys[axis], size[axis]);
-}
-
 /* Those of the whole module, which is an upper bound. */
 static uint32_t local_array_bytes(Compilation *c) {
   int64_t bytes = 0;
@@ -56,10 +41,9 @@ void nvptx_create_entry(Compilation *c, uint32_t number) {
   info->entry = number;
   info->local_bytes = local_array_bytes(c);
   ir_name_entry(c, number);
-  LLVMSetFunctionCallConv(kernel, LLVMCCallConv);
   LLVMSetLinkage(kernel, LLVMExternalLinkage);
-  annotate(c, kernel, "kernel", 1);
-  declare_group_size(c, kernel, info->required_group_size);
+  /* The size tells ptxas how many registers an item may have, so that the launch cannot fail. */
+  llvm_make_ptx_kernel(kernel, info->required_group_size, NVIDIA_MAX_GROUP_SIZE);
   LLVMPositionBuilderBefore(c->builder, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(kernel)));
   for (uint32_t i = 0; i < info->argument_count; i++)
     if (info->arguments[i].kind == ARGUMENT_LOCAL)

@@ -1,6 +1,7 @@
 /* Calls by name: the translator turns mangled __spirv_* functions into SPIR-V instructions, and
  * leaves the CPU extension's functions as imports. */
 #include "lowering/llvm/emitter.h"
+#include "spirv/llvm_versions.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,13 +24,6 @@ typedef struct Call {
   const char *attribute; /* of the function, besides nounwind; may be NULL */
 } Call;
 
-static void add_attribute(const Emitter *e, LLVMValueRef function, const char *name) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  if (kind)
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(e->context, kind, 0));
-}
-
 static LLVMValueRef build_call(const Emitter *e, const Call *call) {
   LLVMTypeRef parameters[LOOP_MAX_OPERANDS];
   for (int i = 0; i < call->count; i++)
@@ -39,8 +33,8 @@ static LLVMValueRef build_call(const Emitter *e, const Call *call) {
   if (!function) {
     function = LLVMAddFunction(e->module, call->name, type);
     LLVMSetFunctionCallConv(function, LLVMSPIRFUNCCallConv);
-    add_attribute(e, function, "nounwind");
-    if (call->attribute) add_attribute(e, function, call->attribute);
+    llvm_add_function_attribute(function, "nounwind");
+    if (call->attribute) llvm_add_function_attribute(function, call->attribute);
   }
   LLVMValueRef result = LLVMBuildCall2(e->builder, type, function, call->operands, call->count, "");
   LLVMSetInstructionCallConv(result, LLVMSPIRFUNCCallConv);

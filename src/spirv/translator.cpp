@@ -3,6 +3,7 @@
 
 extern "C" {
 #include "spirv/checks.h"
+#include "spirv/llvm_versions.h"
 }
 
 #include <LLVMSPIRVLib/LLVMSPIRVLib.h>
@@ -28,9 +29,8 @@ SPIRV::TranslatorOpts options() {
   return result;
 }
 
-LLVMContextRef create_context(bool has_opaque_pointers) {
-  LLVMContextRef context = LLVMContextCreate();
-  LLVMContextSetOpaquePointers(context, has_opaque_pointers);
+LLVMContextRef create_context(bool is_for_translator) {
+  LLVMContextRef context = llvm_create_context(is_for_translator);
   LLVMContextSetDiagnosticHandler(context, record_diagnostic, nullptr);
   return context;
 }
@@ -38,11 +38,11 @@ LLVMContextRef create_context(bool has_opaque_pointers) {
 } // namespace
 
 LLVMContextRef translator_create_context(void) {
-  return create_context(false);
+  return create_context(true);
 }
 
 LLVMContextRef translator_create_opaque_context(void) {
-  return create_context(true);
+  return create_context(false);
 }
 
 lt_status translator_write_spirv(LLVMModuleRef module, Text *spirv) try {

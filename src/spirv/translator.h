@@ -1,4 +1,4 @@
-/* SPIRV-LLVM-Translator behind a C interface, and all else that depends on LLVM's version.
+/* SPIRV-LLVM-Translator behind a C interface.
  *
  * The translator ends the process on input that it does not like, so both directions check their
  * input first. Threads may translate at once, each in a context of its own. */
@@ -13,10 +13,10 @@ extern "C" {
 #include "support/error.h"
 #include "support/text.h"
 
-/* A context that the translator can work in: pointers are typed, and a diagnostic sets the thread's
- * error instead of printing. Free it with LLVMContextDispose. */
+/* A context that the translator can work in, where pointers may be typed. A diagnostic sets the
+ * thread's error instead of printing. Free it with LLVMContextDispose. */
 LLVMContextRef translator_create_context(void);
-/* The same with opaque pointers, in which the translator cannot work. */
+/* The same with opaque pointers, in which the translator may not work. */
 LLVMContextRef translator_create_opaque_context(void);
 
 /* Appends SPIR-V of version 1.2 or lower. The module must have a spir64 triple, and is good for

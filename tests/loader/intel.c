@@ -27,7 +27,7 @@ TEST(intels_driver_accepts_an_mlp_step_and_its_own_binaries) {
   assert_ok(run_two_kernels(device_named("cpu")));
   lt_counters_clear();
   assert_ok(workload_mlp_step(device));
-  ck_assert_ptr_nonnull(dlopen("libLLVM-15.so.1", RTLD_NOW | RTLD_NOLOAD));
+  ck_assert_ptr_nonnull(dlopen(OUR_LLVM, RTLD_NOW | RTLD_NOLOAD));
   int64_t compiles = lt_counter_value("KernelCompiles");
   ck_assert_int_gt(compiles, 0);
 

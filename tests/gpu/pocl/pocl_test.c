@@ -4,6 +4,7 @@
 
 #include <CL/cl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -37,8 +38,8 @@ static void release(void *memory) {
   clSVMFree(context, memory);
 }
 
-/* Debian's PoCL takes SPIR but not SPIR-V, so this runs the converter that other builds run. */
-static cl_program build(const Text *spirv) {
+/* Debian 12's PoCL takes SPIR but not SPIR-V, so this runs the converter that other builds run. */
+static cl_program build_from_spir(const Text *spirv) {
   int input = memfd_create("spirv", 0);
   ck_assert_int_eq(write(input, spirv->data, spirv->length), spirv->length);
   char command[64], chunk[4096];
@@ -57,6 +58,17 @@ static cl_program build(const Text *spirv) {
   CL(status);
   CL(clBuildProgram(program, 0, NULL, "-x spir -spir-std=1.2", NULL, NULL));
   text_free(&spir);
+  return program;
+}
+
+static cl_program build(const Text *spirv) {
+  char languages[256];
+  CL(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION, sizeof languages, languages, NULL));
+  if (!strstr(languages, "SPIR-V")) return build_from_spir(spirv);
+  cl_int status;
+  cl_program program = clCreateProgramWithIL(context, spirv->data, spirv->length, &status);
+  CL(status);
+  CL(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
   return program;
 }
 

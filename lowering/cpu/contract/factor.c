@@ -17,6 +17,7 @@ Value factor_decode(const Body *body, const Factor *factor, Value stored) {
 }
 
 bool access_is_even(const Fusion *fusion, const Access *access, uint32_t axes) {
+  if (!axes) return true;
   int64_t stride = access->strides[axes_last(axes)];
   for (int axis = axes_last(axes); axis >= 0; axis--) {
     if (!axis_in(axes, axis)) continue;

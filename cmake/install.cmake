@@ -30,6 +30,12 @@ configure_file(cmake/lazytensor.pc.in lazytensor.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/lazytensor.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 
+# The Python package compiles these for a PyTorch that it has no extension for.
+set(torch_sources COMPONENT torch_sources EXCLUDE_FROM_ALL)
+install(DIRECTORY bindings/torch DESTINATION src ${torch_sources}
+        FILES_MATCHING PATTERN *.cpp PATTERN *.h)
+install(FILES include/lazytensor.h DESTINATION src/include ${torch_sources})
+
 # All that saved programs with kernels need, and no LLVM: cmake --install ... --component serving
 set(serving COMPONENT serving EXCLUDE_FROM_ALL)
 install(TARGETS lazytensor ze_lazytensor lt_command

@@ -25,9 +25,11 @@ set_target_properties(lazytensor_torch PROPERTIES
 # PyTorch's headers are slow to optimise, and this code only passes arguments on.
 # GCC 12 wrongly finds overflows in their reference counts.
 target_compile_options(lazytensor_torch PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
-target_precompile_headers(lazytensor_torch PRIVATE <ATen/core/Tensor.h> <torch/library.h>
-                          <ATen/core/dispatch/Dispatcher.h>)
-set_source_files_properties(${lowering_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# Each folder is compiled as one file, here and in lazytensor/_pytorch/extension_build.py, since
+# most of the time goes on those headers. So no two files of a folder may share a private name.
+set_target_properties(lazytensor_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${device_sources} PROPERTIES UNITY_GROUP device)
+set_source_files_properties(${lowering_sources} PROPERTIES UNITY_GROUP lowerings)
 
 include(GNUInstallDirs)
 install(TARGETS lazytensor_torch LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)

@@ -87,7 +87,7 @@ struct CellAllocator : c10::DeviceAllocator {
   void resetAccumulatedStats(c10::DeviceIndex) override {}
 };
 
-[[maybe_unused]] const bool is_registered = [] {
+[[maybe_unused]] const bool has_allocator = [] {
   c10::SetAllocator(DEVICE_TYPE, device_allocator());
   return true;
 }();

@@ -75,7 +75,7 @@ Value flat(Value x) {
   return reshape(x, {-1});
 }
 
-Value empty(const Ints &shape, lt_dtype dtype) {
+Value uninitialized(const Ints &shape, lt_dtype dtype) {
   return lt_empty(LIST(shape), dtype, device);
 }
 
@@ -110,7 +110,7 @@ bool has_shape(Value values, c10::IntArrayRef shape) {
   return shape == c10::IntArrayRef(lt_tensor_shape(values), values.rank());
 }
 
-Value view_of(Value base, const at::TensorBase &tensor) {
+Value view_of_base(Value base, const at::TensorBase &tensor) {
   if (tensor.storage_offset() == 0 && tensor.is_contiguous() && has_shape(base, tensor.sizes()))
     return base;
   return lt_as_strided(base, LIST(tensor.sizes()), LIST(tensor.strides()), tensor.storage_offset());
@@ -208,7 +208,8 @@ Value read_storage(const at::TensorBase &tensor) {
     c10::ScalarType type = cell.reordering ? cell.reordering->type() : tensor.scalar_type();
     int64_t count = int64_t(tensor.storage().nbytes() / c10::elementSize(type));
     bool has_same_shape = is_whole_storage(tensor) && type == tensor.scalar_type();
-    replace_base(cell, empty(has_same_shape ? tensor.sizes().vec() : Ints{count}, to_dtype(type)));
+    replace_base(
+        cell, uninitialized(has_same_shape ? tensor.sizes().vec() : Ints{count}, to_dtype(type)));
   }
   set_form(cell, is_alias(tensor.storage()));
   if (lt_tensor_dtype(cell.base) == dtype) return cell.base;
@@ -224,7 +225,7 @@ Value read_storage(const at::TensorBase &tensor) {
 
 Value read(const at::TensorBase &tensor) {
   Value view = view_of_row_major(cell_of(tensor.storage()), tensor);
-  if (!view) view = view_of(read_storage(tensor), tensor);
+  if (!view) view = view_of_base(read_storage(tensor), tensor);
   return view.from(origin_of(tensor));
 }
 
@@ -246,7 +247,7 @@ void write(const at::TensorBase &tensor, Value values, std::optional<Bounds> bou
     check(lt_assign(view, values));
   } else {
     Value base = read_storage(tensor);
-    check(lt_assign(view_of(base, tensor), values));
+    check(lt_assign(view_of_base(base, tensor), values));
     replace_base(cell, cell.reordering ? reinterpreted(base, lt_tensor_dtype(cell.base)) : base);
   }
   set_origin(cell, bounds);

@@ -23,8 +23,8 @@ Value linear(Value x, Value weight, Value bias) {
 }
 
 template <int rank>
-Value convolution(Value x, Value weight, Value bias, const Ints &stride, const Ints &padding,
-                  const Ints &dilation, int64_t groups) {
+Value whole_convolution(Value x, Value weight, Value bias, const Ints &stride, const Ints &padding,
+                        const Ints &dilation, int64_t groups) {
   require_one_float_dtype(x, {weight, bias});
   require(x.rank() == rank + 2 && weight.rank() == rank + 2);
   for (const Ints *list : {&stride, &padding, &dilation})
@@ -39,7 +39,7 @@ Value max_pool2d(Value x, const Ints &size, const Ints &stride, const Ints &padd
   return lt_max_pool(x, LIST(size), LIST(stride), LIST(padding), LIST(dilation), ceil_mode);
 }
 
-Value layer_norm(Value x, const Ints &shape, Value weight, Value bias, double eps) {
+Value whole_layer_norm(Value x, const Ints &shape, Value weight, Value bias, double eps) {
   require_one_float_dtype(x, {weight, bias});
   int64_t axis = x.rank() - std::ssize(shape);
   require(!shape.empty() && axis >= 0 &&
@@ -47,13 +47,13 @@ Value layer_norm(Value x, const Ints &shape, Value weight, Value bias, double ep
   return lt_layer_norm(x, axis, weight, bias, eps);
 }
 
-Value group_norm(Value x, int64_t groups, Value weight, Value bias, double eps) {
+Value whole_group_norm(Value x, int64_t groups, Value weight, Value bias, double eps) {
   require_one_float_dtype(x, {weight, bias});
   return lt_group_norm(x, groups, weight, bias, eps);
 }
 
-Value batch_norm(Value x, Value weight, Value bias, Value mean, Value variance, bool is_training,
-                 Ignored, double eps) {
+Value whole_batch_norm(Value x, Value weight, Value bias, Value mean, Value variance,
+                       bool is_training, Ignored, double eps) {
   require(!is_training && mean && variance);
   require_one_float_dtype(x, {weight, bias, mean, variance});
   return lt_batch_norm(x, mean, variance, weight, bias, eps);
@@ -86,13 +86,13 @@ Value one_hot(Value classes, int64_t count) {
 Table composite_table() {
   return {
       {"linear", linear},
-      {"conv1d", convolution<1>, CONVOLVES},
-      {"conv2d", convolution<2>, CONVOLVES},
-      {"conv3d", convolution<3>, CONVOLVES},
+      {"conv1d", whole_convolution<1>, CONVOLVES},
+      {"conv2d", whole_convolution<2>, CONVOLVES},
+      {"conv3d", whole_convolution<3>, CONVOLVES},
       {"max_pool2d", max_pool2d, FORMAT_OF_FIRST},
-      {"layer_norm", layer_norm},
-      {"group_norm", group_norm, FORMAT_OF_FIRST},
-      {"batch_norm", batch_norm, FORMAT_OF_FIRST},
+      {"layer_norm", whole_layer_norm},
+      {"group_norm", whole_group_norm, FORMAT_OF_FIRST},
+      {"batch_norm", whole_batch_norm, FORMAT_OF_FIRST},
       {"one_hot", one_hot, CHECKS_INDICES},
       {"scaled_dot_product_attention", attention, LIKE_QUERY},
   };

@@ -4,7 +4,7 @@
 namespace lt {
 namespace {
 
-enum { LINEAR, NEAREST, CUBIC };
+enum { GRID_LINEAR, GRID_NEAREST, GRID_CUBIC };
 enum { PAD_ZEROS, PAD_BORDER, PAD_REFLECTION };
 
 // One of the positions along an axis that a point is interpolated from.
@@ -37,10 +37,10 @@ struct Axis {
 
   std::vector<Tap> taps(Value coordinate, int64_t mode) const {
     Value x = unnormalized(coordinate);
-    if (mode != CUBIC) x = padded(x);
-    if (mode == NEAREST) return {{lt_round(x), 1}};
+    if (mode != GRID_CUBIC) x = padded(x);
+    if (mode == GRID_NEAREST) return {{lt_round(x), 1}};
     Value below = lt_floor(x), t = x - below;
-    if (mode == LINEAR) return {{below, 1 - t}, {below + 1, t}};
+    if (mode == GRID_LINEAR) return {{below, 1 - t}, {below + 1, t}};
     // Keys' kernel, with PyTorch's parameter.
     const double a = -0.75;
     auto near = [&](Value d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
@@ -61,7 +61,7 @@ template <int rank>
 Value sample(Value image, Value grid, int64_t mode, int64_t padding, bool align_corners) {
   require(image.rank() == rank + 2 && grid.rank() == rank + 2 && grid.extent(-1) == rank &&
           image.extent(0) == grid.extent(0) && image.size() > 0 && grid.size() > 0 &&
-          image.is_inexact() && !image.is_complex() && (rank == 2 || mode != CUBIC));
+          image.is_inexact() && !image.is_complex() && (rank == 2 || mode != GRID_CUBIC));
   Value points = reshape(grid, {grid.extent(0), 1, -1, rank});
   std::vector<Corner> corners = {{cast(0, LT_INT64), cast(1, LT_BOOL), cast(1, image.dtype())}};
   for (int64_t i = 0; i < rank; i++) {

@@ -153,17 +153,6 @@ def test_errors_are_python_exceptions():
     assert x.sum().item() == 6
 
 
-def test_another_pytorch_is_told_how_to_rebuild(run_python):
-    source = """
-        import torch
-        torch.__version__ = "1.2.3"
-        import lazytensor.torch
-    """
-    message = run_python(source, status=1).stderr
-    assert "no extension for PyTorch 1.2.3, only for" in message
-    assert "-DLT_BUILD_TORCH=ON" in message
-
-
 @pytest.mark.parametrize("network", [networks.transformer, networks.convolutional])
 def test_training_follows_eager_with_no_fallback_compile_or_growth(network, counters):
     model, x, y = network()

@@ -9,6 +9,9 @@ from typing import Any
 
 import torch
 
+if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 11):  # The imports below need it too.
+    raise ImportError(f"lazytensor needs PyTorch 2.11 or later, and this is {torch.__version__}")
+
 from .. import metrics
 from . import cuda_attention, decompositions, dispatch_key, extension, fused_modules
 from .options import wants_freezing

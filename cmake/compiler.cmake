@@ -18,6 +18,12 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 
+include(CheckFunctionExists)
+check_function_exists(strerrordesc_np LT_HAS_GLIBC_2_32)
+if(NOT LT_HAS_GLIBC_2_32)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-include${PROJECT_SOURCE_DIR}/src/support/old_glibc.h>)
+endif()
+
 if(LT_WERROR)
   add_compile_options(-Werror)
 endif()

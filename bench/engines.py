@@ -55,6 +55,13 @@ class Engine:
         """A function of the inputs that returns when the results are complete."""
         return partial(workload, self.xp)
 
+    def prepare_queued(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        """A function of the inputs that only starts the work."""
+        return partial(workload, self.xp)
+
+    def wait(self) -> None:
+        pass
+
     def repeat(self, call: Callable[..., Array], inputs: list[Array], calls: int) -> None:
         for _ in range(calls):
             call(*inputs)
@@ -99,6 +106,10 @@ class Torch(Engine):
             return results
 
         return function if self.device == "cpu" else call_and_wait
+
+    def wait(self) -> None:
+        if self.device != "cpu":
+            self.torch.cuda.synchronize(self.device)
 
 
 class Xla(Engine):
@@ -154,6 +165,12 @@ class Lazytensor(Engine):
             return results
 
         return replay if self.replayed else record
+
+    def prepare_queued(self, workload: Callable[..., Array]) -> Callable[..., Array]:
+        return self.lt.compile(super().prepare_queued(workload))
+
+    def wait(self) -> None:
+        self.lt.wait()
 
 
 class LazytensorFromC(Lazytensor):

@@ -41,6 +41,8 @@ def parse_options() -> argparse.Namespace:
     add("--seed", type=int, help="draw other extents from this seed")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--seconds", type=float, default=0.3, help="how long to time each row on each engine")
+    add("--patience", type=float, metavar="SECONDS", help="after which an engine counts as hung")
+    add("--no-limits", action="store_true", help="do not measure the CPU's limits")
     add("--save", type=Path, metavar="JSON", help="add the results to this file")
     add("--reuse", type=Path, metavar="JSON", help="take the peers not run from a saved file")
     add("--chart", type=Path, metavar="SVG")
@@ -79,22 +81,24 @@ class Session:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder
         self.workers: dict[str, Worker] = {}
-        self.peak_gflops = measure_machine("fma", options.threads)
+        self.peak_gflops = 0 if options.no_limits else measure_machine("fma", options.threads)
 
     def close(self) -> None:
         for worker in self.workers.values():
             worker.close()
 
     def worker(self, engine: str) -> Worker:
-        if engine not in self.workers or not self.workers[engine].process.is_alive():
+        if engine not in self.workers:
             self.workers[engine] = Worker(engine, self.options.threads)
+            self.workers[engine].patience = self.options.patience
         return self.workers[engine]
 
     def describe(self) -> str:
         versions = [f"{e} {self.worker(e).ask('version')}" for e in self.options.engines]
         return (
-            f"{UNITS[self.options.measure]}. {cpu_name()}, {self.options.threads} threads, "
-            f"{self.peak_gflops:.0f} GFLOP/s at most. {', '.join(versions)}."
+            f"{UNITS[self.options.measure]}. {cpu_name()}, {self.options.threads} threads"
+            + (f", {self.peak_gflops:.0f} GFLOP/s at most" if self.peak_gflops else "")
+            + f". {', '.join(versions)}."
             + (f" LT_DEVICE is {DEVICE}.\n" if DEVICE else "\n")
         )
 
@@ -102,20 +106,20 @@ class Session:
         row = find_row(name, scale, self.options.seed)
         result = Result(row.name, row.group + row.name.removeprefix(name), list(row.extents))
         traffic = save_problem(row, self.folder)
-        request = ("first_call", name, scale, self.options.seed, self.folder)
+        problem = (name, scale, self.options.seed, self.folder)
         if self.options.measure == "time":
-            self.measure_time(result, request)
-            if DEVICE in ("", "cpu"):
+            self.measure_time(result, ("load", *problem))
+            if DEVICE in ("", "cpu") and self.peak_gflops:
                 self.measure_limit(result, row, traffic)
         else:
             for engine in self.options.engines:
-                self.measure_first_calls(result, request, engine)
+                self.measure_first_calls(result, ("first_call", *problem), engine)
         return result
 
     def measure_time(self, result: Result, request: tuple[object, ...]) -> None:
         medians: dict[str, list[float]] = {engine: [] for engine in self.options.engines}
         turn = ("sample", self.options.seconds / ROUNDS)
-        for step in [request, *[turn] * ROUNDS, ("check",)]:
+        for step in [request, ("check",), *[turn] * ROUNDS, ("check",)]:
             for engine in [engine for engine in medians if engine not in result.errors]:
                 with noting_failure(result, engine):
                     reply = self.worker(engine).ask(*step)
@@ -123,6 +127,8 @@ class Session:
                         medians[engine].append(statistics.median(reply))
         for engine in [engine for engine in medians if engine not in result.errors]:
             result.figures[engine] = statistics.median(medians[engine])
+        for engine in result.errors:  # Its process may have ended, or lost its device.
+            self.workers.pop(engine).close()
 
     def measure_limit(self, result: Result, row: Row, traffic: tuple[int, int]) -> None:
         limits = []
@@ -169,7 +175,7 @@ def make_table(options: argparse.Namespace) -> Table:
     if options.measure == "first-call":
         warm = [f"{engine} warm" for engine in engines if engine in (*ours, "inductor")]
         return Table(engines + warm, compared=[], limits=False)
-    return Table(engines, ours, limits=options.measure == "time")
+    return Table(engines, ours, limits=options.measure == "time" and not options.no_limits)
 
 
 def main() -> int:
@@ -181,17 +187,19 @@ def main() -> int:
     ):
         print(session.describe())
         table = make_table(options)
-        for row in select(options.rows):
-            for scale in map(float, options.scale.split(",")):
-                result = session.run(row.name, scale)
-                if earlier := reused.get(result_key(result, options)):
-                    peers = {e: figure for e, figure in earlier.figures.items() if e in PEERS}
-                    result.figures = peers | result.figures
-                if options.save:
-                    save_result(result, options)
-                table.add(result)
-                results.append(result)
-    table.summarize(results)
+        try:
+            for row in select(options.rows):
+                for scale in map(float, options.scale.split(",")):
+                    result = session.run(row.name, scale)
+                    if earlier := reused.get(result_key(result, options)):
+                        peers = {e: figure for e, figure in earlier.figures.items() if e in PEERS}
+                        result.figures = peers | result.figures
+                    if options.save:
+                        save_result(result, options)
+                    table.add(result)
+                    results.append(result)
+        finally:  # also after Ctrl-C
+            table.summarize(results)
     if options.chart and table.compared:
         draw_chart(results, table.compared[-1], options.chart)
     return 1 if any(result.errors for result in results) else 0
@@ -200,5 +208,7 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
     except WorkerError as error:
         sys.exit(f"an engine did not start: {error}")

@@ -90,12 +90,18 @@ class Runner:
     def version(self) -> str:
         return self.engine.version
 
-    def first_call(self, name: str, scale: float, seed: int | None, folder: Path) -> Any:
-        """Runs a row once and checks it. Returns the time, and how far resident memory rose."""
+    def load_inputs(self, folder: Path) -> None:
         self.folder = folder
         arrays = list(np.load(folder / "inputs.npz").values())
         self.inputs = [self.engine.to_device(array) for array in arrays]
+
+    def load(self, name: str, scale: float, seed: int | None, folder: Path) -> None:
+        self.load_inputs(folder)
         self.call = self.engine.prepare(find_row(name, scale, seed).function)
+
+    def first_call(self, name: str, scale: float, seed: int | None, folder: Path) -> Any:
+        """Runs a row once and checks it. Returns the time, and how far resident memory rose."""
+        self.load(name, scale, seed, folder)
         reset_peak_memory()
         resident = status_megabytes("VmRSS")
         began = time.perf_counter()
@@ -173,6 +179,7 @@ def in_new_process(function: Callable[[], Reply], threads: int, **variables: str
 
 class Worker:
     runner: type = Runner  # made in the process, from the engine's name
+    patience: float | None = None  # the seconds after which a silent process is killed
 
     def __init__(self, engine: str, threads: int, **variables: str) -> None:
         threads = 1 if engine.endswith("-1") else threads
@@ -189,6 +196,9 @@ class Worker:
             self.connection.send(request)
 
     def receive(self) -> Any:
+        if not self.connection.poll(self.patience):
+            self.process.kill()
+            raise WorkerError(f"no reply in {self.patience:g} s")
         try:
             reply = self.connection.recv()
         except (EOFError, OSError):

@@ -1,32 +1,17 @@
 # shellcheck shell=bash
-# `tools/dev report`: what the owner of a device sends to show how lazytensor does on it.
+# What the owner of a device sends to show how lazytensor does on it, from a checkout or from a kit.
 
-# usage: report_section TITLE COMMAND...    A failure is part of the report, and does not end it.
-report_section() {
-  printf '\n## %s\n\n```\n' "$1"
-  "${@:2}" 2>&1 || echo "exit status $?"
-  printf '```\n'
-}
-
-describe_system() {
-  echo "commit $(git describe --always --dirty 2>/dev/null || echo unknown)"
-  echo "LT_DEVICE=${LT_DEVICE:-}"
-  uname -srm
-  grep -h -m1 -e PRETTY_NAME -e 'model name' /etc/os-release /proc/cpuinfo
-}
-
+# usage: report [OPTION...]
 report() {
-  prepare_python test bench
-  use_scratch report
-  {
-    echo "# lazytensor device report"
-    report_section System describe_system
-    report_section Devices build/release/bin/lazytensor devices
-    # One worker keeps the device to itself, and is restarted if a case crashes it.
-    report_section "Op cases and random programs" python -m pytest -q --tb=line --numprocesses 1 \
-      tests/python/cases tests/python/programs
-    report_section "Benchmarks (only PyTorch follows LT_DEVICE, and only to cuda)" \
-      python bench/run.py --engines lt,replay,numpy,eager fused matmul conv
-  } | tee build/report.md
-  say "wrote build/report.md; nothing was sent anywhere"
+  prepare_python test
+  python tools/kit/run_kit.py --output build/report.md "$@"
+}
+
+# Leaves the archive's path in $kit_file.
+kit() {
+  wheel
+  say "packing the kit"
+  # shellcheck disable=SC2154 # `wheel` sets it
+  kit_file=$(python tools/build_kit.py "$wheel_file")
+  say "wrote $kit_file; unpack it, and run: python3 lazytensor-kit/run.py"
 }

@@ -44,6 +44,8 @@ struct Backend {
   ze_result_t (*poll_stream)(Stream *stream, uint64_t timeout);
   ze_result_t (*poll_event)(Event *event, uint64_t timeout);
 
+  /* Optional: waits for what other libraries have queued on the device. */
+  ze_result_t (*system_barrier)(Context *context, const Device *device);
   /* Optional: the host has signalled an event, which commands may be waiting for. */
   void (*resume)(void);
   /* Optional: frees event->native, as the event is destroyed. */

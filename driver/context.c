@@ -37,12 +37,19 @@ static ze_result_t change_residency(Context *context, Device *device, void *addr
   return context_status(context);
 }
 
+static ze_result_t system_barrier(Context *context, Device *device) {
+  ze_result_t result = context_status(context);
+  if (result != ZE_RESULT_SUCCESS || !device->backend->system_barrier) return result;
+  return device->backend->system_barrier(context, device);
+}
+
 ze_result_t zeGetContextProcAddrTable(ze_api_version_t version, ze_context_dditable_t *pDdiTable) {
   if (!driver_serves(version)) return ZE_RESULT_ERROR_UNSUPPORTED_VERSION;
   pDdiTable->pfnCreate = create;
   pDdiTable->pfnCreateEx = create_for_devices;
   pDdiTable->pfnDestroy = destroy;
   pDdiTable->pfnGetStatus = context_status;
+  pDdiTable->pfnSystemBarrier = system_barrier;
   pDdiTable->pfnMakeMemoryResident = change_residency;
   pDdiTable->pfnEvictMemory = change_residency;
   return ZE_RESULT_SUCCESS;

@@ -3,6 +3,7 @@
 
 #include "driver/cpu/pool.h"
 #include "driver/strict/submit.h"
+#include "extension/init_drivers.h"
 #include "support/integers.h"
 #include "support/lock.h"
 
@@ -72,6 +73,14 @@ static ze_result_t get_drivers(uint32_t *count, ze_driver_handle_t *drivers) {
   return ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers,
+                                InitDriversDescription *description) {
+  ze_init_flags_t flags =
+      description->flags & INIT_DRIVERS_GPU ? ZE_INIT_FLAG_GPU_ONLY : ZE_INIT_FLAG_VPU_ONLY;
+  ze_result_t result = initialize(description->flags == INIT_DRIVERS_ALL ? 0 : flags);
+  return result == ZE_RESULT_SUCCESS ? get_drivers(count, drivers) : result;
+}
+
 static ze_result_t get_api_version(ze_driver_handle_t handle, ze_api_version_t *version) {
   (void)handle;
   *version = ZE_API_VERSION_1_4;
@@ -121,7 +130,8 @@ static ze_result_t get_extension_function(ze_driver_handle_t handle, const char 
 
 ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version, ze_global_dditable_t *pDdiTable) {
   if (!driver_serves(version)) return ZE_RESULT_ERROR_UNSUPPORTED_VERSION;
-  pDdiTable->pfnInit = initialize;
+  InitDriversTable table = {initialize, init_drivers};
+  memcpy(pDdiTable, &table, version >= INIT_DRIVERS_VERSION ? sizeof table : sizeof table.init);
   return ZE_RESULT_SUCCESS;
 }
 

@@ -118,6 +118,7 @@ const Backend nvidia_backend = {
     .submit = nvidia_submit,
     .poll_stream = nvidia_poll_stream,
     .poll_event = nvidia_poll_event,
+    .system_barrier = nvidia_system_barrier,
     .resume = nvidia_resume,
     .release_event = nvidia_event_release,
 };

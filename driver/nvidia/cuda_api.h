@@ -58,6 +58,7 @@ typedef const struct CUDA_KERNEL_NODE_PARAMS_v2_st *CudaNodeParameters;
   X(HOST_MAPPED, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                     \
   X(ATTACH_GLOBAL, CU_MEM_ATTACH_GLOBAL, 1)                                                        \
   X(BLOCKING_STREAM, CU_STREAM_DEFAULT, 0)                                                         \
+  X(TIMED_EVENT, CU_EVENT_DEFAULT, 0)                                                              \
   X(UNTIMED_EVENT, CU_EVENT_DISABLE_TIMING, 2)                                                     \
   X(INPUT_PTX, CU_JIT_INPUT_PTX, 1)                                                                \
   X(ERROR_LOG, CU_JIT_ERROR_LOG_BUFFER, 5)                                                         \
@@ -79,6 +80,7 @@ enum { CUDA_CONSTANTS(CUDA_DECLARE_CONSTANT) };
   X(DevicePrimaryCtxRetain, , (CudaContext *, int))                                                \
   X(CtxPushCurrent, _v2, (CudaContext))                                                            \
   X(CtxPopCurrent, _v2, (CudaContext *))                                                           \
+  X(CtxSynchronize, , (void))                                                                      \
   X(MemAlloc, _v2, (CudaAddress *, size_t))                                                        \
   X(MemAllocManaged, , (CudaAddress *, size_t, unsigned))                                          \
   X(MemHostAlloc, , (void **, size_t, unsigned))                                                   \
@@ -94,6 +96,7 @@ enum { CUDA_CONSTANTS(CUDA_DECLARE_CONSTANT) };
   X(EventDestroy, _v2, (CudaEvent))                                                                \
   X(EventRecord, , (CudaEvent, CudaStream))                                                        \
   X(EventQuery, , (CudaEvent))                                                                     \
+  X(EventElapsedTime, , (float *, CudaEvent, CudaEvent))                                           \
   X(LinkCreate, _v2, (unsigned, unsigned *, void **, CudaLinker *))                                \
   X(LinkAddData, _v2,                                                                              \
     (CudaLinker, unsigned, void *, size_t, const char *, unsigned, unsigned *, void **))           \

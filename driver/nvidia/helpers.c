@@ -1,4 +1,5 @@
-/* Fills and timestamps as launches of two small kernels. They are PTX, so they need no LLVM. */
+/* Fills, and timestamps in device memory, as launches of two small kernels. They are PTX, so they
+ * need no LLVM. */
 #include "driver/nvidia/helpers.h"
 
 #include "driver/compiler/compiler.h"

@@ -10,6 +10,7 @@
 #include "driver/nvidia/graphs.h"
 #include "driver/nvidia/helpers.h"
 #include "driver/nvidia/module.h"
+#include "driver/nvidia/stamps.h"
 #include "support/clock.h"
 #include "support/lock.h"
 #include "support/memory.h"
@@ -26,6 +27,7 @@ typedef struct NvidiaStream {
   CudaStream handle;
   Module helpers;
   Graphs graphs;
+  Stamps stamps;
   const Command *launches[MOST_GATHERED];
 } NvidiaStream;
 
@@ -63,6 +65,8 @@ static ze_result_t issue(NvidiaStream *stream, const Command **last) {
   const Command *command = *last;
   const Transfer *copy = &command->transfer;
   if (can_gather(command)) return issue_launches(stream, last);
+  if (command->kind == COMMAND_TIMESTAMP)
+    return nvidia_stamps_record(&stream->stamps, stream->handle, command);
   if (command->kind == COMMAND_COPY && copy->bytes)
     return CUDA_CALL(MemcpyAsync, (uintptr_t)copy->destination, (uintptr_t)copy->source,
                      copy->bytes, stream->handle);
@@ -126,14 +130,27 @@ static ze_result_t expect_signal(const Stream *stream, Event *event) {
 ze_result_t nvidia_submit(Stream *stream, const Command *command) {
   NvidiaStream *native = stream->native;
   HelperArguments arguments;
-  Command converted = nvidia_helpers_convert(&native->helpers, command, &arguments);
+  Command converted = nvidia_stamps_suit(command)
+                          ? *command
+                          : nvidia_helpers_convert(&native->helpers, command, &arguments);
+  bool can_wait = can_gather(&converted) || converted.kind == COMMAND_TIMESTAMP;
   lock_acquire(&lock);
   ze_result_t result = command->signal ? expect_signal(stream, command->signal) : ZE_RESULT_SUCCESS;
   if (result == ZE_RESULT_SUCCESS) result = backlog_push(&native->backlog, &converted);
-  if (command->signal || !can_gather(&converted) || native->backlog.count >= MOST_GATHERED)
-    flush_all();
+  if (command->signal || !can_wait || native->backlog.count >= MOST_GATHERED) flush_all();
   lock_release(&lock);
   return result == ZE_RESULT_SUCCESS ? context_status(stream->context) : result;
+}
+
+/* What the host has just seen may follow a timestamp of any stream. */
+static ze_result_t write_stamps(const Device *device) {
+  ze_result_t result = ZE_RESULT_SUCCESS;
+  lock_acquire(&lock);
+  for (Backlog *backlog = backlogs; backlog && result == ZE_RESULT_SUCCESS; backlog = backlog->next)
+    if (backlog->stream->device == device)
+      result = nvidia_stamps_write(&((NvidiaStream *)backlog)->stamps);
+  lock_release(&lock);
+  return result;
 }
 
 /* Queries the event, or if it is NULL the stream. */
@@ -146,7 +163,14 @@ static ze_result_t spin(Context *context, const Device *device, CudaEvent event,
   do
     result = event ? CUDA_CALL(EventQuery, event) : CUDA_CALL(StreamQuery, stream);
   while (result == ZE_RESULT_NOT_READY && clock_now() < deadline);
-  return nvidia_leave(context, result);
+  return nvidia_leave(context, result == ZE_RESULT_SUCCESS ? write_stamps(device) : result);
+}
+
+ze_result_t nvidia_system_barrier(Context *context, const Device *device) {
+  ze_result_t result = nvidia_enter(device);
+  if (result != ZE_RESULT_SUCCESS) return result;
+  CudaResult outcome = cuda.CtxSynchronize();
+  return nvidia_leave(context, outcome ? nvidia_failure(outcome, "cuCtxSynchronize") : result);
 }
 
 ze_result_t nvidia_poll_stream(Stream *stream, uint64_t timeout) {
@@ -205,8 +229,13 @@ void nvidia_close_stream(Stream *stream) {
   flush_all();
   backlog_unlist(&backlogs, &native->backlog);
   lock_release(&lock);
-  if (nvidia_enter(stream->device) == ZE_RESULT_SUCCESS) {
+  bool has_context = nvidia_enter(stream->device) == ZE_RESULT_SUCCESS;
+  if (has_context) {
     cuda.StreamSynchronize(native->handle);
+    nvidia_stamps_write(&native->stamps);
+  }
+  nvidia_stamps_free(&native->stamps, has_context);
+  if (has_context) {
     nvidia_graphs_forget(&native->graphs, NULL);
     cuda.StreamDestroy(native->handle);
     nvidia_leave(NULL, ZE_RESULT_SUCCESS);

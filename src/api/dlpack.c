@@ -7,6 +7,7 @@
 #include "executor/faults.h"
 #include "runtime/kept.h"
 #include "runtime/transfer.h"
+#include "runtime/work.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,6 +121,7 @@ typedef struct Export {
 } Export;
 
 static void free_export(Export *export) {
+  if (export->buffer) work_note_return(export->buffer->device);
   buffer_release(export->buffer);
   memory_free(export);
 }

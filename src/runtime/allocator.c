@@ -61,11 +61,20 @@ static void uncache(Pool *pool, const Block *block) {
   pool->cached -= block->capacity;
 }
 
+/* If this fails the device is lost, and its next use will say so. */
+static void follow_borrowers(lt_device *device) {
+  SavedError saved;
+  error_save(&saved);
+  work_follow_borrowers(device);
+  error_restore(&saved);
+}
+
 static void free_block(Deferred *deferred) {
   DEFER_CANCELLATION();
   Block *block = block_of(deferred);
-  const lt_device *device = block->buffer.device;
+  lt_device *device = block->buffer.device;
   const LevelZero *api = device_api_for_freeing(device);
+  if (api) follow_borrowers(device);
   if (api) api->MemFree(device->context, block->buffer.address);
   memory_free(block);
 }
@@ -116,6 +125,12 @@ bool pool_reclaim_host_memory(void) {
     if (device->is_open)
       has_freed |= free_idle(device, device_is_host(device) ? &device->memory : &device->staging);
   return has_freed;
+}
+
+bool pool_reclaim(lt_device *device) {
+  if (!device_is_host(device)) kept_drop(device, INT64_MAX);
+  bool has_freed = free_idle(device, &device->memory);
+  return pool_reclaim_host_memory() || has_freed;
 }
 
 __attribute__((constructor)) static void offer_cached_blocks(void) {

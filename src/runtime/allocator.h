@@ -60,3 +60,6 @@ void pool_trim(lt_device *device, Pool *pool);
 /* Frees the idle cached blocks of host memory, of every device, and returns whether there were any.
  * It waits for no work, and takes no lock but the pools'. */
 bool pool_reclaim_host_memory(void);
+
+/* The same, with a GPU's own idle blocks and kept values too. */
+bool pool_reclaim(lt_device *device);

@@ -66,14 +66,15 @@ static void close_device(lt_device *device) {
   device->is_open = false;
 }
 
+/* It takes nothing of the device yet, so listing is cheap: a CUDA context, which takes hundreds of
+ * megabytes, comes with the first queue or allocation. */
 static lt_status open_device(lt_device *device) {
   if (device_check_health(device) != LT_OK) return error_status();
   if (device->is_open) return LT_OK;
   ze_context_desc_t description = {ZE_STRUCTURE_TYPE_CONTEXT_DESC};
   /* In a context of all devices, a driver would have to pin host memory for each of them. */
   if (DEVICE_CALL(device, ContextCreateEx, device->driver->handle, &description, 1, &device->handle,
-                  &device->context) ||
-      work_open(device)) {
+                  &device->context)) {
     close_device(device);
     return error_status();
   }
@@ -142,7 +143,7 @@ static lt_device *open_default(void) {
   }
   discovery_ask_loader();
   for (long number = 0; (device = listed("gpu", number)); number++) {
-    if (open_device(device) == LT_OK) return device;
+    if (open_device(device) == LT_OK && work_open(device) == LT_OK) return device;
     discovery_pass_over(device->name);
   }
   return open_named("cpu");

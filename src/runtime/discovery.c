@@ -118,19 +118,12 @@ static lt_status add_driver(const LevelZero *api, ze_driver_handle_t handle, Dri
   return add_devices(&bundled);
 }
 
-static lt_status list_drivers(const LevelZero *api, uint32_t *count, ze_driver_handle_t *handles) {
-  if (CALL(api, DriverGet, count, NULL)) return error_status();
-  if (!*count) return error_set(LT_ERROR_DEVICE, "it has no driver");
-  *count = (uint32_t)min_i64(*count, MAX_DRIVERS);
-  return CALL(api, DriverGet, count, handles);
-}
-
 static void ask_loader(void) {
   static LevelZero api;
   static Driver drivers[MAX_DRIVERS];
   ze_driver_handle_t handles[MAX_DRIVERS] = {0};
-  uint32_t count = 0;
-  if (level_zero_open_loader(&api) || list_drivers(&api, &count, handles)) {
+  uint32_t count = MAX_DRIVERS;
+  if (level_zero_open_loader(&api) || level_zero_list_drivers(&api, &count, handles)) {
     discovery_pass_over("the Level Zero loader");
     return;
   }
@@ -152,9 +145,9 @@ void discovery_ask_loader(void) {
 static lt_status open_bundled(void) {
   static LevelZero api;
   ze_driver_handle_t handles[MAX_DRIVERS] = {0};
-  uint32_t count = 0;
+  uint32_t count = MAX_DRIVERS;
   Driver driver;
-  if (level_zero_open_bundled(&api) || list_drivers(&api, &count, handles) ||
+  if (level_zero_open_bundled(&api) || level_zero_list_drivers(&api, &count, handles) ||
       read_driver(&api, handles[0], &driver))
     return error_status();
   if (!driver.enable_devices) return error_set(LT_ERROR_DEVICE, "it lacks " CPU_EXTENSION_NAME);

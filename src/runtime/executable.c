@@ -94,6 +94,19 @@ static lt_status build_module(Executable *executable, const Code *code, Text *as
   return status;
 }
 
+/* A CPU's work may be another thread's, and take long, so only a GPU's is waited for. */
+static bool make_room(lt_device *device) {
+  return device_is_host(device) ? pool_reclaim(device) : device_trim(device) == LT_OK;
+}
+
+/* After a failure it can be called again. */
+static lt_status load(Executable *executable, const Code *code, Text *assembly) {
+  if (!executable->module && build_module(executable, code, assembly) != LT_OK)
+    return error_status();
+  return code->other_target || (executable->first = create_instance(executable)) ? LT_OK
+                                                                                 : error_status();
+}
+
 Executable *executable_create(lt_device *device, const Code *code, const char *name,
                               int32_t argument_count, Text *assembly) {
   Executable *executable = memory_allocate_zeroed(1, sizeof *executable);
@@ -104,9 +117,9 @@ Executable *executable_create(lt_device *device, const Code *code, const char *n
   executable->device = device;
   executable->argument_count = argument_count;
   snprintf(executable->name, sizeof executable->name, "%s", name);
-  if (build_module(executable, code, assembly) == LT_OK &&
-      (code->other_target || (executable->first = create_instance(executable))))
-    return executable;
+  lt_status status = load(executable, code, assembly);
+  if (status == LT_ERROR_MEMORY && make_room(device)) status = load(executable, code, assembly);
+  if (status == LT_OK) return executable;
   free_executable(&executable->deferred);
   return NULL;
 }

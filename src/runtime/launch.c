@@ -123,6 +123,18 @@ static bool is_needed(const PlanRun *run, int32_t launch, int32_t *derivation) {
          (keeping == KEEPING_NOTHING && !run->plan->launches[launch].is_optional);
 }
 
+/* Intel's driver grants any allocation that could fit by itself, and fails the launch that needs
+ * too many at once. The blocks that earlier batches still use come free once those are done. */
+static bool make_room(Queue *queue) {
+  SavedError saved;
+  error_save(&saved);
+  if (!device_is_host(queue->device) && !queue->is_held && queue_finish(queue) == LT_OK)
+    queue_poll(queue);
+  bool has_freed = pool_reclaim(queue->device);
+  error_restore(&saved);
+  return has_freed;
+}
+
 static lt_status append_batch(Queue *queue, const PlanRun *run, bool *has_started) {
   bool is_profiled = profile_enabled();
   if (queue_begin(queue, true) != LT_OK) return error_status();
@@ -135,8 +147,7 @@ static lt_status append_batch(Queue *queue, const PlanRun *run, bool *has_starte
     count++;
     int64_t start = is_profiled ? clock_now() : 0;
     status = append_launch(queue, run, i);
-    if (status == LT_ERROR_MEMORY && pool_reclaim_host_memory())
-      status = append_launch(queue, run, i);
+    if (status == LT_ERROR_MEMORY && make_room(queue)) status = append_launch(queue, run, i);
     /* Stopping half-way would ruin the tensors that are updated in place. */
     if (status != LT_OK && *has_started && queue->device->health == DEVICE_WELL)
       status = append_launch(queue, run, i);

@@ -45,15 +45,43 @@ lt_status level_zero_error(ze_result_t result, const char *function, const char 
                    (unsigned)result, *detail ? ": " : "", detail);
 }
 
-static lt_status initialise(const LevelZero *api) {
+static lt_status check_functions(const LevelZero *api) {
   const char *missing = NULL;
 #define CHECK(Table, table, slot, name)                                                            \
   if (!api->name) missing = "ze" #name;
   LEVEL_ZERO_FUNCTIONS(CHECK)
 #undef CHECK
-  if (missing) return error_set(LT_ERROR_DEVICE, "it has no %s", missing);
+  return missing ? error_set(LT_ERROR_DEVICE, "it has no %s", missing) : LT_OK;
+}
+
+/* Only a host that names its drivers can mean one that is no GPU's, such as the bundled one. */
+static bool init_drivers(const LevelZero *api, uint32_t *count, ze_driver_handle_t *handles) {
+  InitDriversDescription description = {
+      INIT_DRIVERS_STRUCTURE_TYPE,
+      .flags = getenv("ZE_ENABLE_ALT_DRIVERS") ? INIT_DRIVERS_ALL : INIT_DRIVERS_GPU};
+  uint32_t found = 0;
+  if (!api->InitDrivers || LEVEL_ZERO_CALL(api, InitDrivers, &found, NULL, &description) || !found)
+    return false;
+  found = (uint32_t)min_i64(found, *count);
+  if (LEVEL_ZERO_CALL(api, InitDrivers, &found, handles, &description)) return false;
+  *count = found;
+  return true;
+}
+
+/* zeInit and zeDriverGet are deprecated, and undefined beside a host's zeInitDrivers. They serve
+ * only where that finds nothing, as with a loader or drivers that are older. */
+lt_status level_zero_list_drivers(const LevelZero *api, uint32_t *count,
+                                  ze_driver_handle_t *handles) {
+  if (init_drivers(api, count, handles)) return LT_OK;
   ze_result_t result = LEVEL_ZERO_CALL(api, Init, 0);
-  return result == ZE_RESULT_SUCCESS ? LT_OK : level_zero_error(result, "zeInit", "");
+  if (result != ZE_RESULT_SUCCESS) return level_zero_error(result, "zeInit", "");
+  uint32_t found = 0;
+  result = LEVEL_ZERO_CALL(api, DriverGet, &found, NULL);
+  *count = (uint32_t)min_i64(found, *count);
+  if (result == ZE_RESULT_SUCCESS && found)
+    result = LEVEL_ZERO_CALL(api, DriverGet, count, handles);
+  if (result != ZE_RESULT_SUCCESS) return level_zero_error(result, "zeDriverGet", "");
+  return found ? LT_OK : error_set(LT_ERROR_DEVICE, "it has no driver");
 }
 
 lt_status level_zero_open_loader(LevelZero *api) {
@@ -63,10 +91,11 @@ lt_status level_zero_open_loader(LevelZero *api) {
   void *loader = dlopen(LOADER_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (!loader) return error_set(LT_ERROR_DEVICE, "%s", dlerror());
   api->is_loader = true;
+  api->InitDrivers = (InitDrivers)dlsym(loader, "zeInitDrivers");
 #define FILL(Table, table, slot, name) api->name = (ze_pfn##name##_t)dlsym(loader, "ze" #name);
   LEVEL_ZERO_FUNCTIONS(FILL)
 #undef FILL
-  return initialise(api);
+  return check_functions(api);
 }
 
 lt_status level_zero_open_bundled(LevelZero *api) {
@@ -81,5 +110,5 @@ lt_status level_zero_open_bundled(LevelZero *api) {
   }
   LEVEL_ZERO_FUNCTIONS(FILL)
 #undef FILL
-  return initialise(api);
+  return check_functions(api);
 }

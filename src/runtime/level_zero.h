@@ -1,6 +1,7 @@
 /* The Level Zero functions that the runtime calls, from the loader or straight from a driver. */
 #pragma once
 
+#include "extension/init_drivers.h"
 #include "lazytensor.h"
 #include "support/cancellation.h"
 
@@ -20,6 +21,7 @@
   X(Device, device, GetModuleProperties, DeviceGetModuleProperties)                                \
   X(Device, device, GetCommandQueueGroupProperties, DeviceGetCommandQueueGroupProperties)          \
   X(Context, context, CreateEx, ContextCreateEx)                                                   \
+  X(Context, context, SystemBarrier, ContextSystemBarrier)                                         \
   X(Context, context, Destroy, ContextDestroy)                                                     \
   X(Mem, mem, AllocHost, MemAllocHost)                                                             \
   X(Mem, mem, AllocDevice, MemAllocDevice)                                                         \
@@ -55,12 +57,18 @@ typedef struct LevelZero {
 #define DECLARE(Table, table, slot, name) ze_pfn##name##_t name;
   LEVEL_ZERO_FUNCTIONS(DECLARE)
 #undef DECLARE
+  InitDrivers InitDrivers; /* NULL but in a loader of API 1.10 or later */
   bool is_loader;
 } LevelZero;
 
-/* Each fills the table and initialises what is behind it. On failure, call nothing in it. */
+/* Each fills the table. */
 lt_status level_zero_open_loader(LevelZero *api);
 lt_status level_zero_open_bundled(LevelZero *api);
+
+/* Initialises what is behind the table. `count` is the room in `handles`, and then how many drivers
+ * there are, at least one. On failure, call nothing more in the table. */
+lt_status level_zero_list_drivers(const LevelZero *api, uint32_t *count,
+                                  ze_driver_handle_t *handles);
 
 /* Sets the thread's error for a failed call, and returns its status. `detail` may be empty. */
 lt_status level_zero_error(ze_result_t result, const char *function, const char *detail);

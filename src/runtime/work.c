@@ -19,7 +19,7 @@ typedef struct Own {
 
 static _Thread_local Own own_work[DEVICE_MAX_COUNT];
 
-/* Hold the lock, or have the device alone. The queue is taken. */
+/* Hold the lock. The queue is taken. */
 static Queue *open_queue(lt_device *device) {
   Work *work = &device->work;
   int32_t index = work->queue_count;
@@ -39,9 +39,14 @@ static Queue *open_queue(lt_device *device) {
 }
 
 lt_status work_open(lt_device *device) {
-  Queue *queue = open_queue(device);
+  Work *work = &device->work;
+  if (work->queue_count) return LT_OK;
+  lock_acquire(&work->lock);
+  Queue *queue = work->queue_count ? NULL : open_queue(device);
   if (queue) queue_give_back(queue);
-  return queue ? LT_OK : error_status();
+  lt_status status = work->queue_count ? LT_OK : error_status();
+  lock_release(&work->lock);
+  return status;
 }
 
 void work_close(lt_device *device) {
@@ -134,9 +139,27 @@ static Queue *take_another(lt_device *device, const Own *own) {
   }
 }
 
+void work_note_return(lt_device *device) {
+  if (!device_is_host(device)) device->work.returns++;
+}
+
+lt_status work_follow_borrowers(lt_device *device) {
+  Work *work = &device->work;
+  int64_t returns = work->returns;
+  if (returns == work->followed_returns) return LT_OK;
+  if (DEVICE_CALL(device, ContextSystemBarrier, device->context, device->handle))
+    return error_status();
+  work->followed_returns = returns;
+  return LT_OK;
+}
+
 Queue *work_take_queue(lt_device *device) {
   if (device_check_health(device) != LT_OK) return NULL;
   fork_postpone();
+  if (work_open(device) || work_follow_borrowers(device)) {
+    fork_allow();
+    return NULL;
+  }
   Own *own = &own_work[device->number];
   Queue *queue = device->work.queues[own->queue < device->work.queue_count ? own->queue : 0];
   if (!take_if_free(queue, own)) queue = take_another(device, own);

@@ -27,11 +27,18 @@ typedef struct Work {
   _Atomic int64_t last_number;
   Lock lock; /* guards the opening of queues, and the list */
   Deferred *_Atomic deferred;
+  _Atomic int64_t returns, followed_returns; /* see work_note_return */
 } Work;
 
-/* After a failure to open, still close. */
+/* Opens the first queue, unless it is open. Taking one does so too. */
 lt_status work_open(lt_device *device);
 void work_close(lt_device *device);
+
+/* Call it before releasing memory that another library has borrowed. On a GPU the borrower may
+ * still have work queued on it, so the next batch, or the next to free a block, first waits for all
+ * of the device's work, by work_follow_borrowers. */
+void work_note_return(lt_device *device);
+lt_status work_follow_borrowers(lt_device *device);
 
 /* Takes a queue for this thread, with fork() postponed. NULL on failure. Hold no lock. */
 Queue *work_take_queue(lt_device *device);

@@ -173,6 +173,25 @@ TEST(a_wait_reaches_cuda_only_once_its_event_is_recorded_or_signalled) {
   ck_assert_int_eq(ze.Event.pfnQueryStatus(from_other), ZE_RESULT_NOT_READY);
 }
 
+TEST(timestamps_in_host_memory_take_no_kernel_and_are_there_once_the_host_has_waited) {
+  open_gpu();
+  uint64_t *stamps;
+  OK(ze.Mem.pfnAllocHost(rig.context,
+                         &(ze_host_mem_alloc_desc_t){ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC}, 16, 8,
+                         (void **)&stamps));
+  int live = 0;
+  for (int turn = 0; turn < 4; turn++) {
+    live = cuda->live_objects;
+    stamps[0] = stamps[1] = 0;
+    for (int i = 0; i < 2; i++)
+      OK(ze.CommandList.pfnAppendWriteGlobalTimestamp(rig.list, &stamps[i], NULL, 0, NULL));
+    OK(rig_finish());
+    ck_assert_uint_eq(stamps[1] - stamps[0], 1000000);
+  }
+  ck_assert_int_eq(cuda->launch_count, 0);
+  ck_assert_int_eq(cuda->live_objects, live);
+}
+
 TEST(running_out_of_memory_is_survived_and_a_fault_is_not) {
   open_gpu();
   ze_device_mem_alloc_desc_t description = {ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};

@@ -1,6 +1,8 @@
 /* Which device is the default, whatever the loader and its drivers do. */
 #include "tests/runtime/fixture.h"
 
+#include <dlfcn.h>
+
 static void offer_drivers(const char *paths) {
   unsetenv("LT_DEVICE");
   setenv("ZE_ENABLE_ALT_DRIVERS", paths, 1);
@@ -44,6 +46,28 @@ TEST(the_bundled_driver_is_listed_once_when_the_loader_offers_it) {
   assert_ok(run_two_kernels(device_named(NULL)));
   assert_contains(report_of(LT_REPORT_DEVICES), "through the loader");
   ck_assert_ptr_null(lt_device_at(1));
+}
+
+/* Only a new loader has the function. With an old one, the driver is asked directly. */
+TEST(a_host_that_calls_init_drivers_finds_the_bundled_driver_and_shares_it) {
+  offer_drivers(BUNDLED_DRIVER);
+  InitDriversTable table = {
+      .init_drivers = (InitDrivers)dlsym(dlopen("libze_loader.so.1", RTLD_NOW), "zeInitDrivers")};
+  bool is_new = table.init_drivers;
+  ck_assert(is_new || !getenv("LT_TEST_NEW_LOADER"));
+  void *get = dlsym(dlopen(BUNDLED_DRIVER, RTLD_NOW), "zeGetGlobalProcAddrTable");
+  if (!is_new) ((ze_pfnGetGlobalProcAddrTable_t)get)(INIT_DRIVERS_VERSION, (void *)&table);
+
+  uint32_t count = 1;
+  ze_driver_handle_t handle = NULL;
+  InitDriversDescription description = {INIT_DRIVERS_STRUCTURE_TYPE, .flags = INIT_DRIVERS_ALL};
+  ck_assert_int_eq(table.init_drivers(&count, &handle, &description), ZE_RESULT_SUCCESS);
+  lt_device *device = device_named(NULL);
+  assert_ok(run_two_kernels(device));
+  if (is_new) ck_assert_ptr_eq(device->driver->handle, handle);
+  description.flags = INIT_DRIVERS_GPU;
+  ck_assert_int_eq(table.init_drivers(&count, &handle, &description),
+                   ZE_RESULT_ERROR_UNINITIALIZED);
 }
 
 TEST_EACH(a_broken_driver_is_never_fatal_and_the_report_says_why, 3) {

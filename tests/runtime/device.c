@@ -136,6 +136,44 @@ TEST(omitting_the_barrier_between_two_kernels_is_noticed) {
   ck_assert_int_ne(run_two_kernels(device), 0);
 }
 
+/* A driver that has no room for a module, or for a launch, while the pool holds a large block. */
+enum { CACHED_BYTES = 1 << 20 };
+static LevelZero real;
+static int refusals;
+
+static bool is_full(void) {
+  bool holds_block =
+      lt_device_query(device_named("strict"), LT_DEVICE_MEMORY_CACHED) >= CACHED_BYTES;
+  refusals += holds_block;
+  return holds_block;
+}
+
+static ze_result_t create_if_room(ze_context_handle_t context, ze_device_handle_t device,
+                                  const ze_module_desc_t *description, ze_module_handle_t *module,
+                                  ze_module_build_log_handle_t *log) {
+  if (is_full()) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+  return real.ModuleCreate(context, device, description, module, log);
+}
+
+static ze_result_t launch_if_room(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
+                                  const ze_group_count_t *groups, ze_event_handle_t signal,
+                                  uint32_t count, ze_event_handle_t *events) {
+  if (is_full()) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+  return real.CommandListAppendLaunchKernel(list, kernel, groups, signal, count, events);
+}
+
+TEST_EACH(a_module_or_a_launch_that_finds_no_room_gets_what_the_pool_held, 2) {
+  static const char bytes[CACHED_BYTES];
+  lt_device *device = device_named("strict");
+  LevelZero *api = (LevelZero *)device->driver->api;
+  real = *api;
+  if (_i == 0) api->ModuleCreate = create_if_room;
+  if (_i == 1) api->CommandListAppendLaunchKernel = launch_if_room;
+  buffer_release(transfer_from_host(device, bytes, sizeof bytes)); /* its copy is still to run */
+  assert_ok(run_two_kernels(device));
+  ck_assert_int_gt(refusals, 0);
+}
+
 enum { FAULT_NOT_REACHED = 101, NOT_RECOVERED = 102 };
 
 static int start_cold_with_a_fault(const char *name, int64_t calls) {

@@ -27,7 +27,8 @@ struct CUctx_st {
 /* Every object begins with the context in which it was made. */
 struct CUevent_st {
   CudaContext owner;
-  bool was_recorded;
+  bool was_recorded, is_timed;
+  int turn; /* among all the records */
 };
 
 struct CUlinkState_st {
@@ -189,6 +190,11 @@ CudaResult cuCtxPopCurrent_v2(CudaContext *context) {
   return NV_SUCCESS;
 }
 
+CudaResult cuCtxSynchronize(void) {
+  current();
+  return note(__func__, true);
+}
+
 static CudaResult allocate(const char *function, void *address, size_t bytes) {
   if (note(function, true)) return stand_in.failure;
   char *block = create(bytes + 2 * ALIGNMENT);
@@ -261,8 +267,8 @@ CudaResult cuStreamWaitEvent(CudaStream stream, CudaEvent event, unsigned flags)
 
 CudaResult cuEventCreate(CudaEvent *event, unsigned flags) {
   BEGIN();
-  require(flags == NV_UNTIMED_EVENT, "timing makes events slow");
   *event = create(sizeof **event);
+  (*event)->is_timed = flags == NV_TIMED_EVENT;
   return NV_SUCCESS;
 }
 
@@ -274,8 +280,20 @@ CudaResult cuEventRecord(CudaEvent event, CudaStream stream) {
   BEGIN();
   use(event);
   use(stream);
+  static _Atomic int records;
   event->was_recorded = true;
+  event->turn = ++records;
   return NV_SUCCESS;
+}
+
+/* Each record takes a millisecond. */
+CudaResult cuEventElapsedTime(float *milliseconds, CudaEvent start, CudaEvent end) {
+  BEGIN();
+  use(start);
+  require(start->is_timed && end->is_timed && start->was_recorded && end->was_recorded,
+          "these events have no times");
+  *milliseconds = (float)(end->turn - start->turn);
+  return stand_in.query_result;
 }
 
 CudaResult cuEventQuery(CudaEvent event) {

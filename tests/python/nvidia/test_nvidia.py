@@ -80,6 +80,11 @@ def assemble(files):
         return [job.result() for job in jobs]
 
 
+def most_spilled_bytes(files):
+    report = "".join(assemble(files))
+    return max(map(int, re.findall(r"(\d+) bytes (?:spill|stack frame)", report)))
+
+
 def test_our_declarations_match_the_toolkits_header():
     source = """
         #include <cuda.h>
@@ -154,28 +159,101 @@ def test_matmul_and_row_kernels_spill_no_register(run_on_cuda):
         lt.wait()
         """
     )
-    spills = re.findall(r"(\d+) bytes (?:spill|stack frame)", "".join(assemble(files)))
     assert len(files) >= 8
-    assert set(spills) == {"0"}
+    assert any("shfl.sync.bfly" in file.read_text() for file in files)
+    assert most_spilled_bytes(files) == 0
 
 
-def test_a_replayed_program_is_one_graph_launch(run_on_cuda):
-    run_on_cuda(
+def test_attention_keeps_its_tiles_in_registers(run_on_cuda):
+    files = run_on_cuda(
         """
+        import lazytensor as lt, numpy as np
+
+        def attend(*inputs):
+            return lt.sum(lt.nn.scaled_dot_product_attention(*inputs, causal=True))
+
+        for width in 64, 128:
+            inputs = [lt.asarray(np.zeros((8, 1024, width), np.float32)) for _ in range(3)]
+            gradients = lt.grad(attend, argnums=(0, 1, 2))(*inputs)
+            assert lt.debug.graph(*gradients).count(": attention (") == 4
+            lt.eval(*gradients)
+        lt.wait()
+        """
+    )
+    assert most_spilled_bytes(files) <= 16  # ptxas gives up a word or two to fit a second group
+
+
+CALLS = """
         import ctypes, lazytensor as lt, numpy as np
 
         class StandIn(ctypes.Structure):
             _fields_ = [("settings", ctypes.c_char * 20), ("log", ctypes.c_char * 65536)]
 
-        step = lt.compile(lambda x: lt.sum(lt.tanh(x @ x) @ x))
-        x = lt.asarray(np.zeros((256, 256), np.float32))
-        stand_in = StandIn.in_dll(ctypes.CDLL("libcuda.so.1"), "stand_in")
-        for _ in range(4):
-            stand_in.log = b""
-            lt.eval(step(x))
+        def calls():
+            # Those since the last time.
             lt.wait()
-        calls = stand_in.log.split()
-        assert calls.count(b"cuGraphLaunch") == 1 and b"cuLaunchKernel" not in calls, calls
+            stand_in = StandIn.in_dll(ctypes.CDLL("libcuda.so.1"), "stand_in")
+            log, stand_in.log = stand_in.log, b""
+            return log.decode().split()
+"""
+
+
+def test_a_replayed_program_is_one_graph_launch(run_on_cuda):
+    run_on_cuda(
+        CALLS
+        + """
+        step = lt.compile(lambda x: lt.sum(lt.tanh(lt.tanh(x @ x) @ x) @ x))
+        x = lt.asarray(np.zeros((256, 256), np.float32))
+        for _ in range(4):
+            lt.eval(step(x))
+            latest = calls()
+        assert latest.count("cuGraphLaunch") == 1 and "cuLaunchKernel" not in latest, latest
+        """
+    )
+
+
+def test_a_run_of_one_kernel_is_one_launch_and_is_timed(run_on_cuda):
+    run_on_cuda(
+        CALLS
+        + """
+        lt.eval(lt.tanh(lt.asarray(np.zeros(100, np.float32))))
+        assert calls().count("cuLaunchKernel") == 1
+        assert lt.metrics.metric_data("ExecuteTime")[:2] == (1, 1e6)
+        """
+    )
+
+
+def test_listing_devices_makes_no_context(run_on_cuda):
+    run_on_cuda(
+        CALLS
+        + """
+        devices = lt.__array_namespace_info__().devices()
+        assert {"cuda:0", "cuda:1"} <= {device.name for device in devices}
+        assert "cuDevicePrimaryCtxRetain" not in calls()
+        assert np.asarray(lt.asarray([1.0, 2.0], device=devices[-1])).tolist() == [1, 2]
+        assert calls().count("cuDevicePrimaryCtxRetain") == 1
+        """
+    )
+
+
+def test_memory_that_was_exported_is_reused_only_after_the_consumers_work(run_on_cuda):
+    run_on_cuda(
+        CALLS
+        + """
+        from types import SimpleNamespace
+
+        x = lt.asarray(np.zeros(100, np.float32))
+        for reuse, call in (lambda: lt.eval(x + 1), "cuLaunchKernel"), (x.device.trim, "cuMemFree"):
+            y = x + 2
+            methods = {"__dlpack__": y.__dlpack__, "__dlpack_device__": y.__dlpack_device__}
+            consumer = lt.from_dlpack(SimpleNamespace(**methods))
+            calls()
+            del y, methods, consumer
+            reuse()
+            latest = calls()
+            assert latest.index("cuCtxSynchronize") < latest.index(call), latest
+        lt.eval(x + 1)
+        assert "cuCtxSynchronize" not in calls()
         """
     )
 

@@ -1,7 +1,8 @@
 """Has Intel's GPU compiler, ocloc, build the SPIR-V modules that LT_DUMP_DIR collected.
 
 It needs no GPU. A module that holds a double is built only for the devices that have them. One that
-requires the narrowest sub-groups gets each device's own, and must not spill registers.
+requires the narrowest sub-groups gets each device's own, and must not spill registers unless it
+holds doubles.
 """
 
 import argparse
@@ -105,7 +106,8 @@ def main() -> int:
         outcomes = pool.map(lambda job: build(*job), builds)
         for (module, device), (accepted, log) in zip(builds, outcomes, strict=True):
             spills = "spill" in log.lower()
-            if not accepted or (spills and execution_mode(module, MODE_SUBGROUP_SIZE)):
+            may_spill = holds_double(module) or not execution_mode(module, MODE_SUBGROUP_SIZE)
+            if not accepted or (spills and not may_spill):
                 failures += 1
                 print(f"{device} fails on {module}:\n{log}", flush=True)
             elif spills:

@@ -10,8 +10,9 @@
  * Totals and products are the sinks. A launch completes some of them, and for that computes the
  * sources again, a tile at a time. So nothing is stored for each row and key.
  *
- * A source's attribute is 0, and a product's is the bit of the axis that it sums along. A product
- * may have a third operand, its guard: where that is false the term is left out, even a NaN. */
+ * A source's attribute is 0. A product's has two bits: the axis that it sums along, and the
+ * features. A product may have a third operand, its guard: where that is false the term is left
+ * out, even a NaN. */
 #pragma once
 
 #include "lowering/chain/chain.h"
@@ -47,6 +48,14 @@ static inline bool expr_is_product(const Expr *expr) {
 
 static inline bool expr_is_sink(const Expr *expr) {
   return expr_reduces(expr) && !expr_is_source(expr);
+}
+
+static inline int product_features(const Expr *product) {
+  return axes_last((uint32_t)product->attribute);
+}
+
+static inline bool product_sums_along(const Expr *product, int axis) {
+  return axis_in((uint32_t)product->attribute, axis);
 }
 
 enum { NEEDS_SINK = 1 << LT_MAX_RANK };

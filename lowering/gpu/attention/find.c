@@ -24,8 +24,9 @@ uint32_t *attention_survey(Arena *arena, const Fusion *fusion, int key_axis) {
     for (int i = 0; i < expr->operand_count; i++)
       mine |= axes[expr->operands[i]];
     if (expr_is_source(expr)) mine &= ((2U << key_axis) - 1) | NEEDS_SINK;
-    if (expr_is_sink(expr))
-      mine = (mine & ~(expr_is_product(expr) ? expr->attribute : 1U << key_axis)) | NEEDS_SINK;
+    if (expr->prim == PRIM_REDUCE) mine = (mine & ~(1U << key_axis)) | NEEDS_SINK;
+    if (expr_is_product(expr))
+      mine = (mine & ~expr->attribute) | 1U << product_features(expr) | NEEDS_SINK;
     axes[index] = mine;
   }
   return axes;
@@ -75,11 +76,13 @@ static bool mark_exprs(Fusion *stage, const int *axes, int key_axis, int own_axi
   while (summed <= own_axis && (axes[summed] == NONE || stage->inner != 1U << axes[summed]))
     summed++;
   for (Expr *expr = stage->exprs; expr < stage->exprs + stage->expr_count; expr++) {
+    if (expr->prim == PRIM_CONTRACT && axes[own_axis] == NONE) return false;
     if (expr->prim == PRIM_MULTIPLY) expr->attribute = PRODUCT_IS_SHARED;
     if (expr->prim == PRIM_REDUCE &&
         (summed != key_axis || (axes[own_axis] != NONE && !make_product(stage->exprs, expr))))
       return false;
-    if (expr->prim == PRIM_CONTRACT) expr->attribute = summed == own_axis ? 0 : 1U << summed;
+    if (expr->prim == PRIM_CONTRACT)
+      expr->attribute = summed == own_axis ? 0 : 1U << summed | 1U << own_axis;
   }
   return !stage->inner || summed <= own_axis;
 }
@@ -125,6 +128,7 @@ static bool order_contraction(const Attention *attention, const uint32_t *axes, 
   uint32_t rows = 1U << attention->row_axis, keys = 1U << attention->key_axis;
   uint32_t own_axes = fusion_all_axes(&attention->fusion) & ~(2 * keys - 1);
   uint32_t own = (axes[expr->operands[0]] | axes[expr->operands[1]]) & own_axes;
+  if (expr_is_product(expr)) own |= 1U << product_features(expr);
   if (__builtin_popcount(own) != 1 || fusion_size(&attention->fusion, own) > WIDEST_HEAD)
     return false;
   if (expr_is_source(expr)) return expr->depth == 1 && order_factors(expr, axes, keys, rows);

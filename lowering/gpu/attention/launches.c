@@ -92,8 +92,8 @@ static int take_sinks(Dealer *d, int *product) {
   *product = NONE;
   for (int i = 0; i < fusion->expr_count && *product == NONE; i++) {
     const Expr *expr = &fusion->exprs[i];
-    if (expr_is_product(expr) && (!totals || expr->attribute == fusion->inner) && is_needed(d, i) &&
-        is_ready(d, i) && can_store(d, i))
+    if (expr_is_product(expr) && (!totals || product_sums_along(expr, d->attention->key_axis)) &&
+        is_needed(d, i) && is_ready(d, i) && can_store(d, i))
       *product = i;
   }
   return totals;

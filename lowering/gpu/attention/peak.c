@@ -100,7 +100,7 @@ static int16_t with_factor(const Rewrite *r, int16_t sum) {
 
 static bool sums_along_keys(const Attention *attention, const Expr *expr) {
   if (expr->prim == PRIM_REDUCE) return expr->attribute == PRIM_ADD;
-  return expr->prim == PRIM_CONTRACT && expr->attribute == 1U << attention->key_axis;
+  return product_sums_along(expr, attention->key_axis);
 }
 
 static void take_as_peak(Rewrite *r, int16_t maximum) {

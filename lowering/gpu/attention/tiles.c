@@ -59,12 +59,6 @@ static Value combine(const Emitter *e, const Team *team, Prim combiner, lt_dtype
   return team_combine(&e->tiles.grid, team, shared, combiner, value);
 }
 
-/* The one axis past the keys along which a contraction's factors move. */
-static int own_axis(const Fusion *fusion, const uint32_t *axes, int contraction) {
-  const int16_t *operands = fusion->exprs[contraction].operands;
-  return axes_last((axes[operands[0]] | axes[operands[1]]) & fusion_all_axes(fusion));
-}
-
 /* Opens the loop over the rows of this item's square, and yields the row's place in the tile. */
 static Value open_rows(const Emitter *e) {
   return loop_add(e->b, e->tiles.top, count_to(e, loop_int(TILE_LANES), 1));
@@ -104,7 +98,7 @@ static void multiply_sources(const Emitter *e, Span columns) {
     e->rings[i] = ring_of_zeros(e);
     tiles_multiply_source(&e->tiles, e->rings[i].rows, factors[!lines_are_rows],
                           factors[lines_are_rows], e->lines, columns,
-                          own_axis(e->body->fusion, e->axes, i));
+                          axes_last(e->body->axes[factors[0]] | e->body->axes[factors[1]]));
   }
 }
 
@@ -273,10 +267,6 @@ static void open_tasks(Emitter *e) {
   e->tiles.batch = grid_at(grid, &origin, batch_axes(variant), task);
 }
 
-static const uint32_t *survey(Arena *arena, const Fusion *fusion, const TilesVariant *variant) {
-  return attention_survey(arena, fusion, (int)max_i64(variant->line_axis, variant->sweep_axis));
-}
-
 static Emitter begin(Body *body, const TilesVariant *variant) {
   LoopBuilder *b = body->b;
   const Fusion *fusion = body->fusion;
@@ -284,7 +274,8 @@ static Emitter begin(Body *body, const TilesVariant *variant) {
                b,
                body,
                variant,
-               survey(loop_arena(b), fusion, variant)};
+               attention_survey(loop_arena(b), fusion,
+                                (int)max_i64(variant->line_axis, variant->sweep_axis))};
   for (int i = 0; i < fusion->expr_count; i++)
     body->axes[i] = e.axes[i] & fusion_all_axes(fusion);
   Grid *grid = &e.tiles.grid;
@@ -333,12 +324,13 @@ bool tiles_fit(const Target *target, lt_dtype dtype) {
 void tiles_launch(Planner *planner, Fusion *fusion, TilesVariant variant) {
   fusion->inner = 0;
   if (variant.product != NONE) {
-    fusion->inner =
-        1U << own_axis(fusion, survey(planner->arena, fusion, &variant), variant.product);
-    variant.feature_tiles = (int32_t)min_i64(
-        divide_up(fusion_size(fusion, fusion->inner), TILE_SIDE), TILE_MOST_FEATURE_TILES);
-    if (fusion->exprs[variant.product].attribute == 1U << variant.line_axis)
-      variant.line_axis = variant.sweep_axis--;
+    const Expr *product = &fusion->exprs[variant.product];
+    fusion->inner = 1U << product_features(product);
+    bool has_registers = product->dtype != LT_FLOAT64;
+    variant.feature_tiles = has_registers && fusion_size(fusion, fusion->inner) > TILE_SIDE
+                                ? TILE_MOST_FEATURE_TILES
+                                : 1;
+    if (product_sums_along(product, variant.line_axis)) variant.line_axis = variant.sweep_axis--;
   }
   int64_t lines = fusion->extents[variant.line_axis];
   int64_t tasks =

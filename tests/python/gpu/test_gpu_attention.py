@@ -120,6 +120,20 @@ def test_gradients_match_pytorch_in_memory_linear_in_the_tokens(causal, key_head
         np.testing.assert_allclose(np.asarray(gradient), x.grad, atol=2e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_gradients_of_wide_heads_in_a_run_of_their_own(dtype):
+    *arrays, weight = normal((2, 20, 70), (2, 70, 70), (2, 70, 100), (2, 20, 100), dtype=dtype)
+    inputs = [torch.tensor(x, dtype=torch.float64, requires_grad=True) for x in arrays]
+    torch_attention(*inputs).backward(torch.tensor(weight))
+    result, pull = lt.vjp(nn.scaled_dot_product_attention, *map(upload, arrays))
+    lt.eval(result)
+    gradients = pull(upload(weight))
+    assert kernels_of(*gradients).count("attention") == 3
+    lt.eval(*gradients)
+    for gradient, x in zip(gradients, inputs, strict=True):
+        np.testing.assert_allclose(np.asarray(gradient), x.grad, atol=100 * np.finfo(dtype).eps)
+
+
 @pytest.mark.parametrize("count", [10, 100])
 def test_a_prompt_sees_nothing_past_its_count_in_a_cache(count):
     """With 10 keys, the first rows see none."""
@@ -161,6 +175,8 @@ ENDINGS = [
     lambda xp, s, o: s @ o["v"],
     lambda xp, s, o: o["u"] + s @ o["v"] * rows(xp, "max", s),
     lambda xp, s, o: s.mT @ o["u"],
+    lambda xp, s, o: s.mT @ xp.ones_like(o["u"]),
+    lambda xp, s, o: s @ xp.sum(o["v"], axis=-1, keepdims=True),
     lambda xp, s, o: o["row"] + rows(xp, "sum", s),
     lambda xp, s, o: rows(xp, "max", s) * o["u"],
 ]

@@ -94,17 +94,68 @@ static void sum_columns(Problem *p, const int64_t *size) {
     expected[i % n] += p->inputs[x][i];
 }
 
+/* Of x, which is m by k, and y, which is k by n. */
+static GraphNode product_of(Problem *p, int32_t x, int32_t y, int64_t m, int64_t n, int64_t k) {
+  GraphNode product = {PRIM_CONTRACT, .axes = 4};
+  product.operands[0] = add_view(p, x, (Axes){{m, n, k}}, (Axes){{k, 0, 1}});
+  product.operands[1] = add_view(p, y, (Axes){{m, n, k}}, (Axes){{0, 1, n}});
+  return product;
+}
+
+static void add_product(double *sums, const double *x, const double *y, int64_t m, int64_t n,
+                        int64_t k) {
+  for (int64_t i = 0; i < m * n; i++)
+    for (int64_t d = 0; d < k; d++)
+      sums[i] += x[i / n * k + d] * y[d * n + i % n];
+}
+
 static void multiply(Problem *p, const int64_t *size) {
   int64_t m = size[0], n = size[1], k = size[2];
   int32_t x = add_input(p, LT_FLOAT32, (Axes){{m, k}}, 10),
           y = add_input(p, LT_FLOAT32, (Axes){{k, n}}, 10);
-  GraphNode product = {PRIM_CONTRACT, .axes = 4};
-  product.operands[0] = add_view(p, x, (Axes){{m, n, k}}, (Axes){{k, 0, 1}});
-  product.operands[1] = add_view(p, y, (Axes){{m, n, k}}, (Axes){{0, 1, n}});
-  double *expected = add_output(p, product, (Axes){{m, n}}, (Axes){0});
-  for (int64_t i = 0; i < m * n; i++)
-    for (int64_t d = 0; d < k; d++)
-      expected[i] += p->inputs[x][i / n * k + d] * p->inputs[y][d * n + i % n];
+  double *expected = add_output(p, product_of(p, x, y, m, n, k), (Axes){{m, n}}, (Axes){0});
+  add_product(expected, p->inputs[x], p->inputs[y], m, n, k);
+}
+
+static void subtract_peaks(double *x, int64_t m, int64_t n) {
+  for (double *row = x; row < x + m * n; row += n) {
+    double peak = row[0];
+    for (int64_t j = 0; j < n; j++)
+      peak = row[j] > peak ? row[j] : peak;
+    for (int64_t j = 0; j < n; j++)
+      row[j] -= peak;
+  }
+}
+
+/* Attention with no exponential. */
+static void attend(Problem *p, const int64_t *size, bool subtracts_peaks) {
+  int64_t m = size[0], n = size[1], k = size[2];
+  int32_t queries = add_input(p, LT_FLOAT32, (Axes){{m, k}}, 10),
+          keys = add_input(p, LT_FLOAT32, (Axes){{k, n}}, 10),
+          values = add_input(p, LT_FLOAT32, (Axes){{n, k}}, 10);
+  Axes shape = {{m, n}};
+  int32_t scores = add_node(p, product_of(p, queries, keys, m, n, k), shape, (Axes){0});
+  double *weights = calloc(m * n, sizeof *weights);
+  add_product(weights, p->inputs[queries], p->inputs[keys], m, n, k);
+  if (subtracts_peaks) {
+    GraphNode peaks = {PRIM_REDUCE, .axes = 2, .operands = {scores}, .attribute = PRIM_MAXIMUM};
+    int32_t spread = add_view(p, add_node(p, peaks, (Axes){{m}}, (Axes){0}), shape, (Axes){{1, 0}});
+    scores =
+        add_node(p, (GraphNode){PRIM_SUBTRACT, .operands = {scores, spread}}, shape, (Axes){0});
+    subtract_peaks(weights, m, n);
+  }
+  double *expected =
+      add_output(p, product_of(p, scores, values, m, k, n), (Axes){{m, k}}, (Axes){0});
+  add_product(expected, weights, p->inputs[values], m, k, n);
+  free(weights);
+}
+
+static void multiply_twice(Problem *p, const int64_t *size) {
+  attend(p, size, false);
+}
+
+static void attend_below_peaks(Problem *p, const int64_t *size) {
+  attend(p, size, true);
 }
 
 static void scan_rows(Problem *p, const int64_t *size) {
@@ -156,6 +207,8 @@ static const struct {
     {"product", multiply, {70, 150, 50}, "matmul"},
     {"large product", multiply, {130, 260, 21}, "matmul"},
     {"deep product", multiply, {20, 30, 1001}, "matmul matmul reduce"},
+    {"two products", multiply_twice, {150, 90, 9}, "attention"},
+    {"attention", attend_below_peaks, {150, 90, 21}, "attention attention"},
     {"short scans", scan_rows, {9, 700}, "scan"},
     {"long scans", scan_rows, {3, 5001}, "scan scan scan"},
     {"short sorts", argsort_rows, {41, 100}, "sort"},

@@ -3,7 +3,7 @@
 
 #include "lowering/plan.h"
 
-enum { PROBLEM_MOST_NODES = 8, PROBLEM_MOST_RANK = 3, PROBLEM_COUNT = 14 };
+enum { PROBLEM_MOST_NODES = 12, PROBLEM_MOST_RANK = 3, PROBLEM_COUNT = 16 };
 
 /* The last node is the output. Inputs are small whole numbers, so that every answer is exact. */
 typedef struct Problem {

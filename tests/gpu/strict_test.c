@@ -64,10 +64,11 @@ TEST_EACH(each_schedule_is_right_on_a_device_with_small_groups, PROBLEM_COUNT) {
 static const struct {
   const char *problem;
   int barrier;
-} barriers[] = {{"transposed", 0},  {"transposed", 1},  {"short rows", 0},  {"short rows", 1},
-                {"short rows", 2},  {"product", 0},     {"product", 1},     {"product", 2},
-                {"product", 3},     {"short scans", 0}, {"short scans", 1}, {"short scans", 2},
-                {"short sorts", 0}, {"short sorts", 1}};
+} barriers[] = {{"transposed", 0},   {"transposed", 1},   {"short rows", 0},   {"short rows", 1},
+                {"short rows", 2},   {"product", 0},      {"product", 1},      {"product", 2},
+                {"product", 3},      {"short scans", 0},  {"short scans", 1},  {"short scans", 2},
+                {"short sorts", 0},  {"short sorts", 1},  {"two products", 0}, {"two products", 1},
+                {"two products", 2}, {"two products", 3}, {"two products", 4}};
 
 static void remove_barrier(Text *spirv, void *context) {
   int before = *(int *)context;

@@ -8,8 +8,9 @@ find_path(LT_XXHASH_INCLUDE xxhash.h REQUIRED)
 include_directories(SYSTEM ${LT_LEVEL_ZERO_INCLUDE} ${LT_XXHASH_INCLUDE})
 
 # Jansson is linked statically and hidden, as its allocator is set for the whole of a copy.
+# conda-forge and Fedora have only the shared library.
 find_path(LT_JANSSON_INCLUDE jansson.h REQUIRED)
-find_library(LT_JANSSON_LIBRARY libjansson.a REQUIRED)
+find_library(LT_JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
 include_directories(SYSTEM ${LT_JANSSON_INCLUDE})
 
 include(${CMAKE_CURRENT_LIST_DIR}/llvm.cmake)

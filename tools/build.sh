@@ -15,12 +15,14 @@ END
 }
 
 source_folder=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=dev.d/apt.sh
+source "$source_folder/tools/dev.d/apt.sh"
 
 # A folder is deleted only if it holds this file.
 marker=.made-by-lazytensor-build
 
 # The compiler is the system's. PoCL only works from where its package installs it.
-not_downloaded='gcc|g\+\+|pocl-opencl-icd|llvm-spirv-15'
+not_downloaded='gcc|g\+\+|pocl-opencl-icd|llvm-spirv-[0-9]+'
 
 say() {
   printf '==> %s\n' "$*"
@@ -53,7 +55,7 @@ check_system() {
   local tool
   for tool in apt-get dpkg-deb flock ldd "${CC:-cc}" "${CXX:-c++}"; do
     command -v "${tool%% *}" >/dev/null ||
-      fail "there is no $tool; this needs Debian 12 with a C and a C++ compiler"
+      fail "there is no $tool; this needs a system with apt, and a C and a C++ compiler"
   done
 }
 
@@ -67,6 +69,7 @@ claim_workspace() {
   flock --nonblock 9 || fail "another run is using $workspace"
   work=$workspace/lazytensor-work prefix=$workspace/lazytensor
   sysroot=$work/sysroot
+  apt_options=(-o "Dir::State::Lists=$work/apt/lists" -o "Dir::Cache=$work/apt/cache")
   local folder
   for folder in "$work" "$prefix"; do
     [[ ! -L $folder && (! -e $folder || -f $folder/$marker) ]] ||
@@ -105,15 +108,15 @@ step() {
 download() {
   local lists=(build) packages
   [[ $run_tests == OFF ]] || lists+=(test)
-  mapfile -t packages < <(cd "$source_folder/tools/requirements" &&
-    for list in "${lists[@]}"; do grep -v '^#' "apt-$list.txt"; done | grep -Evx "$not_downloaded")
   mkdir -p "$work"/apt/{lists,cache/archives}/partial
   # The system's hooks would act on the system's own state.
   printf '#clear %s;\n' APT::Update::{Pre-Invoke,Post-Invoke,Post-Invoke-Success} >"$work/apt/conf"
-  local apt=(apt-get -qq -c "$work/apt/conf" -o "Dir::State::Lists=$work/apt/lists"
-    -o "Dir::Cache=$work/apt/cache" -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)"
+  local apt=(apt-get -qq -c "$work/apt/conf" "${apt_options[@]}" -o Debug::NoLocking=1
+    -o "APT::Sandbox::User=$(id -un)"
     -o APT::Get::AllowUnauthenticated=false -o Acquire::AllowInsecureRepositories=false)
   "${apt[@]}" update || say "some sources could not be read; going on with the others"
+  apt_has "$intel_driver" || not_downloaded+="|$intel_driver"
+  mapfile -t packages < <(apt_packages "${lists[@]}" | grep -Evx "$not_downloaded")
   "${apt[@]}" install --download-only --no-install-recommends --no-upgrade -y "${packages[@]}" patchelf
   "${apt[@]}" autoclean
 }
@@ -149,8 +152,14 @@ use_sysroot() {
 }
 
 build() {
+  local intel=ON
+  if [[ $run_tests == ON ]] && ! apt_has "$intel_driver"; then
+    say "apt has no $intel_driver, so the tests with Intel's driver are left out"
+    intel=OFF
+  fi
   cmake -S "$source_folder" -B "$work/build" -G Ninja --log-level=WARNING \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib -DLT_BUILD_TESTS=$run_tests
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib -DLT_BUILD_TESTS=$run_tests \
+    -DLT_TEST_INTEL=$intel -DLT_LLVM_VERSION="$(apt_llvm_version)"
   cmake --build "$work/build"
 }
 

@@ -42,7 +42,8 @@
 /* Listed by zeDriverGetExtensionProperties. */
 #define CPU_EXTENSION_NAME "ZE_lazytensor_cpu"
 
-#define CPU_EXTENSION_STRUCTURE_TYPE ((ze_structure_type_t)0x4c540001)
+/* The validation layer of Debian 13 lets an unknown type through only if its top bit is set. */
+#define CPU_EXTENSION_STRUCTURE_TYPE ((ze_structure_type_t)0xcc540001)
 
 /* Chained to ze_device_properties_t. A device that is not a CPU leaves it untouched. */
 typedef struct CpuExtensionProperties {

@@ -17,7 +17,12 @@ FILE *const __wrap_stdin = NULL; /* NOLINT(bugprone-reserved-identifier) */
 
 static _Thread_local Arena *current;
 
+/* A shared Jansson may serve the host too, whose requests go where they did before. */
+static json_malloc_t host_allocate;
+static json_free_t host_free;
+
 static void *allocate(size_t bytes) {
+  if (!current) return host_allocate(bytes);
   if (current->bytes + bytes > MAX_PARSED_BYTES)
     arena_fail(current, LT_ERROR_LIMIT, "the JSON is past the limit of %d MiB in memory",
                MAX_PARSED_BYTES >> 20);
@@ -25,10 +30,11 @@ static void *allocate(size_t bytes) {
 }
 
 static void leave_to_arena(void *block) {
-  (void)block;
+  if (!current) host_free(block);
 }
 
 static void prepare(void) {
+  json_get_alloc_funcs(&host_allocate, &host_free);
   json_set_alloc_funcs(allocate, leave_to_arena);
   json_object_seed(0);
 }

@@ -14,7 +14,8 @@ static void turn_checks_on(void) {
   setenv("ZE_ENABLE_ALT_DRIVERS", BUNDLED_DRIVER, 1);
   setenv("ZE_ENABLE_VALIDATION_LAYER", "1", 1);
   setenv("ZE_ENABLE_PARAMETER_VALIDATION", "1", 1);
-  setenv("ZE_ENABLE_HANDLE_LIFETIME", "1", 1);
+  /* That of loader 1.20 does not know the handles that zeInitDrivers gives. */
+  if (getenv(NEW_LOADER_VARIABLE)) setenv("ZE_ENABLE_HANDLE_LIFETIME", "1", 1);
   setenv("LT_NUM_THREADS", "1", 1); /* the lifetime check is not thread-safe */
 }
 

@@ -1,15 +1,20 @@
 # shellcheck shell=bash
-# The stages of `tools/dev check`: the ABI, other compilers, data races and packages.
+# The stages of `tools/dev check`: the ABI, other compilers and LLVMs, data races and packages.
 
 # shellcheck disable=SC2034 # tools/dev reads it
-check_stages=(header abi tsan fuzz new_loader wheel pip)
+check_stages=(header abi tsan fuzz new_loader llvm19 wheel pip)
 
 abi_baseline=tools/abi/liblazytensor.abi
+
+# apt's clang has the version of its LLVM in its name.
+clang_suffix() {
+  if command -v apt-get >/dev/null; then echo "-$(apt_llvm_version)"; fi
+}
 
 check_header() {
   install_debian build lint
   local compiler flags=(-fsyntax-only -Wall -Wextra -pedantic -Werror)
-  for compiler in gcc clang-15; do
+  for compiler in gcc "clang$(clang_suffix)"; do
     $compiler "${flags[@]}" -x c -std=c99 include/lazytensor.h
     $compiler "${flags[@]}" -x c++ -std=c++11 include/lazytensor.h
   done
@@ -41,7 +46,9 @@ renew_abi() {
 # This is also the build with clang.
 check_fuzz() {
   install_debian build test lint
-  build_in fuzz-debug fuzz -DCMAKE_BUILD_TYPE=Debug # optimising takes longer than these runs
+  # Optimising takes longer than these runs.
+  build_in fuzz-debug fuzz -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER="clang$(clang_suffix)" \
+    -DCMAKE_CXX_COMPILER="clang++$(clang_suffix)"
   use_scratch fuzz
   prepare_sanitizers
   run_suites fuzz-debug --tests-regex '^(fuzz_.*|api)$'
@@ -54,6 +61,23 @@ check_new_loader() {
   use_scratch new_loader
   export LD_LIBRARY_PATH=$PWD/build/level-zero/lib LT_TEST_NEW_LOADER=1
   run_suites_through_loader --tests-regex '^(api|executor|loader|runtime)'
+}
+
+# What a new user of Debian 13 does, in a bare root: it has LLVM 19 and GCC 14. Debian 12 has no
+# translator for 19. mmdebstrap removes the root afterwards.
+check_llvm19() {
+  install_debian root
+  local archive=build/source.tar
+  mkdir -p build
+  sources | tar --create --null --files-from - --ignore-failed-read --file $archive
+  # The root's own /proc is read-only, and threads are named through it.
+  # shellcheck disable=SC2016 # mmdebstrap gives each hook the root
+  mmdebstrap --variant=apt --format=null --dpkgopt=force-unsafe-io \
+    --customize-hook='mkdir "$1/lazytensor"' --customize-hook="tar-in $archive /lazytensor" \
+    --customize-hook='unshare --root="$1" --wd=/lazytensor --pid --fork --mount-proc \
+      env -i PATH=/usr/sbin:/usr/bin HOME=/root sh -ec "
+        tools/dev test release
+        ldd build/release/lib/libze_lazytensor_llvm.so | grep libLLVM.so.19"' trixie
 }
 
 check_tsan() {

@@ -103,5 +103,5 @@ test_strict() {
   collect_modules strict
   LT_DEVICE=strict LT_TEST_FORMS=150 run_pytest tests/python/{cases,programs,gpu}
   validate_modules
-  python tools/compile_for_intel.py --sample 3 "$scratch/modules"
+  if has_intel_driver; then python tools/compile_for_intel.py --sample 3 "$scratch/modules"; fi
 }

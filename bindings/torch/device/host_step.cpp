@@ -46,6 +46,7 @@ lt_status compute(void *context, const lt_host_array *inputs, const lt_host_arra
       size_t i = seen++;
       return on_cpu(i < step.input_count ? inputs[i] : outputs[i - step.input_count]);
     });
+    c10::Stack owners = stack; // PyTorch 2.11 drops several `out` tensors before it returns them
     step.op.callBoxed(stack);
     for (const c10::IValue &result : stack) {
       at::Tensor output = on_cpu(*outputs++);

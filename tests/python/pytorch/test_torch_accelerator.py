@@ -158,7 +158,7 @@ def draws(generator=None):
 
 @pytest.mark.parametrize("seed", [0, 5, -1, 2**64 - 1])
 def test_a_seed_means_the_same_to_every_generator(seed, monkeypatch):
-    monkeypatch.delattr(torch._C, "_accelerator_getDefaultGenerator")  # as in PyTorch 2.11
+    monkeypatch.delattr(torch._C, "_accelerator_getDefaultGenerator", False)  # as in 2.11
     own = torch.Generator("lt").manual_seed(seed)
     torch.manual_seed(seed)
     assert torch.lt.initial_seed() == own.initial_seed() == torch.initial_seed()

@@ -13,7 +13,7 @@ if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 11):  # The imports b
     raise ImportError(f"lazytensor needs PyTorch 2.11 or later, and this is {torch.__version__}")
 
 from .. import metrics
-from . import cuda_attention, decompositions, dispatch_key, extension, fused_modules
+from . import attention, cuda_attention, decompositions, dispatch_key, extension, fused_modules
 from .options import wants_freezing
 
 
@@ -22,7 +22,12 @@ def load_kernels() -> list[torch.library.Library]:
     """Kernels stay registered for as long as their libraries live, so the cache holds them."""
     extension.load()
     dispatch_key.claim()
-    return [fused_modules.register(), decompositions.register(), cuda_attention.register()]
+    return [
+        attention.register(),
+        fused_modules.register(),
+        decompositions.register(),
+        cuda_attention.register(),
+    ]
 
 
 def backend(

@@ -1,11 +1,26 @@
 """Keeps attention with dropout fused in a compiled graph, where the CPU would store its scores."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.fx import GraphModule
 from torch.nn.functional import scaled_dot_product_attention
 
 _seeded_attention = torch.ops.aten._scaled_dot_product_fused_attention_overrideable
+
+
+def _describe_gradients(grad: Tensor, *operands: Any, scale: float | None = None) -> Any:
+    return tuple(x if x is None else torch.empty_like(x) for x in operands[:4])
+
+
+def register() -> torch.library.Library:
+    """PyTorch 2.11 lacks the meta function with which to trace the backward op."""
+    library = torch.library.Library("aten", "IMPL", "Meta")
+    name = "aten::_scaled_dot_product_fused_attention_overrideable_backward"
+    if not torch._C._dispatch_has_kernel_for_dispatch_key(name, "Meta"):
+        library.impl(name, _describe_gradients)
+    return library
 
 
 def _are_plain(query: Tensor, key: Tensor, value: Tensor, allows_groups: bool) -> bool:

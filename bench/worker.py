@@ -35,9 +35,9 @@ def environment(threads: int) -> dict[str, str]:
     variables = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     for name in ("OMP", "MKL", "OPENBLAS", "LT"):
         variables[f"{name}_NUM_THREADS"] = str(threads)
-    for name in ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"):
-        variables[name] = str(2**32)
-    variables["MALLOC_ARENA_MAX"] = "1"  # the arenas of other threads ignore both thresholds
+    variables["MALLOC_MMAP_MAX_"] = "0"
+    variables["MALLOC_TRIM_THRESHOLD_"] = str(2**32 - 1)  # an old glibc reads only 32 bits
+    variables["MALLOC_ARENA_MAX"] = "1"  # the arenas of other threads ignore both settings
     variables["OMP_PROC_BIND"] = "true"  # or two spinning threads may be left on one core
     for name in ("HF_HUB_DISABLE_TELEMETRY", "OPENVINO_TELEMETRY_OPTOUT", "ORT_DISABLE_TELEMETRY"):
         variables[name] = "1"

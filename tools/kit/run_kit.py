@@ -126,6 +126,9 @@ def set_environment(device: str, scratch: str) -> None:
     paths = [ROOT / "bindings/python", ROOT / "tools/kit", packages, os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(str(path) for path in paths if path)
     os.environ.update(LT_DEVICE=device, LT_CACHE_DIR=f"{scratch}/kernels", TMPDIR=scratch)
+    if (packages / "scipy_openblas32").exists():  # The op cases go round the Python package.
+        lapack = packages / "scipy_openblas32/lib/libscipy_openblas.so"
+        os.environ.setdefault("LT_LAPACK", str(lapack))
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process may compile PyTorch anew
     os.chdir(ROOT)
 
@@ -164,7 +167,7 @@ def main() -> int:
     add = parser.add_argument
     add("device", nargs="?", help="by default LT_DEVICE, else cuda if there is an NVIDIA driver")
     add("-o", "--output", type=Path, default=Path("report.md"), help="default: %(default)s")
-    add("--seconds", type=float, default=460, help="the time limit; default: %(default)s")
+    add("--seconds", type=float, default=440, help="the time limit; default: %(default)s")
     options = parser.parse_args()
     output = options.output.absolute()
     try:

@@ -29,6 +29,11 @@ def paired(function):
     return lambda a, b: function(as_tensor(a), as_tensor(b))
 
 
+def nextafter(a, b):
+    """PyTorch 2.11 has no derivative for it."""
+    return torch.nextafter(a.detach(), b.detach()) + (a - a.detach()) * (a != b)
+
+
 def flat(function):
     """A step function, for which PyTorch has no derivative."""
     return lambda *xs: function(*(as_tensor(x).detach() for x in xs))
@@ -154,7 +159,8 @@ def batch_norm(x, mean, variance, weight, bias, eps):
 
 REFERENCES = {
     **{name: getattr(torch, name) for name in SAME_NAME.split()},
-    **{name: paired(getattr(torch, name)) for name in (*PAIRED.split(), "nextafter")},
+    **{name: paired(getattr(torch, name)) for name in PAIRED.split()},
+    "nextafter": paired(nextafter),
     **{name: transform(name) for name in ("fftn", "ifftn", "rfftn", "irfftn")},
     **{f"unique_{name}": unique for name in ("values", "counts", "inverse", "all")},
     "round": flat(lambda x: x),

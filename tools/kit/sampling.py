@@ -12,7 +12,7 @@ from child import Child
 
 OUTCOMES = ("passed", "failed", "crashed", "hung", "skipped", "cut off")
 FAULTS = ("failed", "crashed", "hung")
-MOST_DETAILS, DETAIL_LINES, LINE_LENGTH = 30, 40, 200
+MOST_DETAILS, DETAIL_LINES, LINE_LENGTH = 30, 40, 1000
 
 
 @dataclass

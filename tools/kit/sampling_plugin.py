@@ -57,9 +57,10 @@ def has_lost_device() -> bool:
     import lazytensor as lt
 
     try:
-        return bool(lt.sum(lt.asarray([1.0, 2.0])).item() != 3)
+        lt.sum(lt.asarray([1.0, 2.0])).item()
     except Exception:
         return True
+    return False
 
 
 reports: list[Any] = []

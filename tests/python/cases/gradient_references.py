@@ -34,6 +34,17 @@ def nextafter(a, b):
     return torch.nextafter(a.detach(), b.detach()) + (a - a.detach()) * (a != b)
 
 
+def clip(x, low, high):
+    """At a bound it is as the `clamp` of PyTorch 2.16, whose gradient there 2.11 does not have."""
+    if not (torch.is_tensor(low) or torch.is_tensor(high)):
+        return x if low is high is None else torch.where(x <= low, low, x.where(x < high, high))
+    shared = x if low is None else torch.maximum(x, low)
+    shared = shared if high is None else torch.minimum(shared, high)
+    if low is None or high is None:
+        return shared
+    return torch.where(low == high, torch.where(x < low, low, x.where(x <= high, high)), shared)
+
+
 def flat(function):
     """A step function, for which PyTorch has no derivative."""
     return lambda *xs: function(*(as_tensor(x).detach() for x in xs))
@@ -168,7 +179,7 @@ REFERENCES = {
     "trunc_divide": paired(lambda a, b: torch.div(a, b, rounding_mode="trunc")),
     "sign": torch.sgn,
     "conj": lambda x: x.conj().resolve_conj(),
-    "clip": lambda x, low, high: x if low is high is None else torch.clamp(x, low, high),
+    "clip": clip,
     "where": lambda condition, a, b: torch.where(condition != 0, a, b),
     "full": lambda shape, value, _: as_tensor(value).expand(shape),
     "full_like": lambda x, value, _: as_tensor(value).expand(x.shape),

@@ -19,16 +19,13 @@ static LLVMValueRef declare_entry(Compilation *c, const KernelInfo *info) {
   return entry;
 }
 
-/* Marked invariant, so that the register allocator reads it again instead of spilling it. */
 static LLVMValueRef load_argument(Compilation *c, LLVMValueRef entry, ArgumentInfo argument,
                                   LLVMTypeRef type) {
-  static const char invariant[] = "invariant.load";
   bool is_local = argument.kind == ARGUMENT_LOCAL;
   LLVMValueRef slot =
       ir_offset(c, LLVMGetParam(entry, ENTRY_ARGUMENTS), ir_i64(c, argument.offset), c->bytes);
   LLVMValueRef value = ir_load(c, is_local ? c->i64 : type, slot, 1);
-  LLVMSetMetadata(value, LLVMGetMDKindIDInContext(c->context, invariant, strlen(invariant)),
-                  LLVMMDNodeInContext(c->context, NULL, 0));
+  ir_mark_as_invariant(c, value);
   return is_local ? ir_offset(c, LLVMGetParam(entry, ENTRY_LOCAL), value, type) : value;
 }
 

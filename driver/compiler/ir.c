@@ -90,6 +90,12 @@ LLVMValueRef ir_load(Compilation *c, LLVMTypeRef type, LLVMValueRef pointer, uns
   return load;
 }
 
+void ir_mark_as_invariant(Compilation *c, LLVMValueRef load) {
+  static const char invariant[] = "invariant.load";
+  LLVMSetMetadata(load, LLVMGetMDKindIDInContext(c->context, invariant, strlen(invariant)),
+                  LLVMMDNodeInContext(c->context, NULL, 0));
+}
+
 LLVMValueRef ir_store(Compilation *c, LLVMValueRef value, LLVMValueRef pointer,
                       unsigned alignment) {
   LLVMValueRef store =

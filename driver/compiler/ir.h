@@ -31,6 +31,8 @@ LLVMValueRef ir_offset(Compilation *c, LLVMValueRef base, LLVMValueRef offset, L
 LLVMValueRef ir_point_to(Compilation *c, LLVMValueRef pointer, LLVMTypeRef pointee);
 LLVMValueRef ir_load(Compilation *c, LLVMTypeRef type, LLVMValueRef pointer, unsigned alignment);
 LLVMValueRef ir_store(Compilation *c, LLVMValueRef value, LLVMValueRef pointer, unsigned alignment);
+/* The register allocator then reads the value again instead of spilling it. */
+void ir_mark_as_invariant(Compilation *c, LLVMValueRef load);
 /* The field at `offset` of the WorkItem. */
 LLVMValueRef ir_load_item(Compilation *c, LLVMTypeRef type, LLVMValueRef offset);
 

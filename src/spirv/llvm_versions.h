@@ -12,6 +12,9 @@
 #define LLVM_INSTCOMBINE_PASS "instcombine"
 #endif
 
+/* Whether x86 code that is short of registers broadcasts a constant again. 15 spills the vector. */
+#define LLVM_REPEATS_BROADCASTS (LLVM_VERSION_MAJOR >= 17)
+
 /* Up to 16, the translator works with typed pointers. All other contexts have opaque ones. */
 LLVMContextRef llvm_create_context(bool is_for_translator);
 

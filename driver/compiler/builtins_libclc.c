@@ -104,7 +104,7 @@ const Builtin builtins_of_libclc[] = {
     {"sin", 1, libclc, .number = KEEPS_ZERO},
     {"cos", 1, libclc},
     {"tan", 1, libclc, .number = KEEPS_ZERO},
-    {"asin", 1, libclc},
+    {"asin", 1, libclc, .number = KEEPS_ZERO},
     {"acos", 1, libclc},
     {"atan", 1, libclc, .number = KEEPS_ZERO},
     {"atan2", 2, libclc},

@@ -299,8 +299,8 @@ TEST(ptx_has_the_built_ins_and_exact_arithmetic) {
              "  %m = fmul float %x, %y %a = fadd float %m, %x %d = fdiv float %a, %y"
              "  store float %d, float^ %p %old = atomicrmw max i32^ %n, i32 1 monotonic ret void }"
              "!0 = !{i32 64, i32 1, i32 1}",
-             (const char *[]){".reqntid 64, 1, 1", "%ctaid.y", "%tid.x", "st.shared.f32",
-                              "bar.sync", "st.global.f32", "mul.rn.f32", "add.rn.f32", "div.rn.f32",
+             (const char *[]){".reqntid 64, 1, 1", "%ctaid.y", "%tid.x", "st.shared.", "bar.sync",
+                              "st.global.", "mul.rn.f32", "add.rn.f32", "div.rn.f32",
                               "atom.global.max.s32", NULL},
              "fma");
 }

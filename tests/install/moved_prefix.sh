@@ -13,7 +13,7 @@ cd "$scratch" || exit
 PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name lazytensor.pc)")
 export PKG_CONFIG_PATH
 # shellcheck disable=SC2162 # pkg-config escapes spaces
-read -a flags < <(pkg-config --cflags --libs lazytensor)
+read -a flags < <("${PKG_CONFIG:-pkg-config}" --cflags --libs lazytensor)
 "${CC:-cc}" train.c "${flags[@]}" -lm -Wl,-rpath,"${PKG_CONFIG_PATH%/*}" -o train
 expect 0 "liblazytensor.so.1 => $prefix/" ldd train
 expect 0 loss ./train

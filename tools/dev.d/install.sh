@@ -42,22 +42,25 @@ update_apt() {
 
 # usage: install_debian LIST...
 install_debian() {
-  local missing
+  local list missing packages
   if ! command -v apt-get >/dev/null || [[ ${LT_PACKAGES:-} == none ]]; then
     say "installing nothing; this system needs its own versions of: $(
       for list; do grep -v '^#' "tools/requirements/apt-$list.txt"; done | xargs)"
     return
   fi
   missing=$(not_installed "$@")
-  [[ $missing != "$intel_driver" ]] || apt_has "$intel_driver" || missing=
   [[ -n $missing ]] || return 0
+  if [[ $missing == "$intel_driver" && -n $(apt-get indextargets) ]] && ! apt_has "$missing"; then
+    return 0 # apt has lists, and it is not in them
+  fi
   update_apt
   missing=$(not_installed "$@") # the lists may offer another LLVM now
   if not_offered "$@" | grep -x "$intel_driver" >/dev/null; then missing=${missing/$intel_driver/}; fi
-  read -rd '' -a missing <<<"$missing" || true
-  say "installing with apt: ${missing[*]}"
+  read -rd '' -a packages <<<"$missing" || true
+  ((${#packages[@]})) || return 0
+  say "installing with apt: ${packages[*]}"
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get install -qq -y --no-install-recommends "${packages[@]}" >/dev/null
 }
 
 conda_installer() {

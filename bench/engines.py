@@ -185,8 +185,8 @@ class LazytensorFromC(Lazytensor):
 
         def call(*inputs: Array) -> Array:
             function = partial(workload, self.xp)
-            self.capture = self.capture or self.lt._compile._Capture(function, inputs, {})
-            return self.capture.run(inputs)
+            self.capture = self.capture or self.lt._compile._Capture(function, inputs, {}, [], ())
+            return self.capture.run(inputs, None)
 
         return call
 

@@ -1,4 +1,4 @@
-"""Where the GPU schedules are tested: on the default device if that is a GPU, else on a strict one."""
+"""Where the GPU schedules are tested: the default device if that is a GPU, else a strict one."""
 
 import re
 

@@ -145,7 +145,8 @@ use_sysroot() {
   local libraries
   libraries=$sysroot/usr/lib/$(${CC:-cc} -print-multiarch)
   export PATH=$sysroot/usr/bin:$PATH CMAKE_PREFIX_PATH=$sysroot/usr
-  export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  # Only installing OpenBLAS would link its libraries into the first folder.
+  export LD_LIBRARY_PATH=$libraries:$libraries/openblas-pthread${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   export LIBRARY_PATH=$libraries${LIBRARY_PATH:+:$LIBRARY_PATH}
   export TMPDIR=$work/tmp LT_CACHE_DIR=$work/tmp/kernels
   rm -rf "$TMPDIR" && mkdir "$TMPDIR"

@@ -54,25 +54,25 @@ static LLVMValueRef call_intrinsic(LLVMBuilderRef builder, LLVMModuleRef module,
 LLVMValueRef llvm_call_intrinsic(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
                                  LLVMTypeRef *types, size_t type_count, LLVMValueRef *operands,
                                  unsigned count) {
-  LLVMContextRef context = LLVMGetModuleContext(module);
   LLVMValueRef given[MOST_OPERANDS] = {0};
   if (count > MOST_OPERANDS) return NULL;
   for (unsigned i = 0; i < count; i++)
     given[i] = operands[i];
 
   if (LLVM_VERSION_MAJOR >= 21 && strcmp(name, "llvm.nvvm.barrier0") == 0) {
-    given[0] = LLVMConstNull(LLVMInt32TypeInContext(context));
+    given[0] = LLVMConstNull(LLVMInt32TypeInContext(LLVMGetModuleContext(module)));
     return call_intrinsic(builder, module, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, given,
                           1);
   }
   /* The operand after the pointer was its alignment, which is now an attribute of it. */
   if (LLVM_VERSION_MAJOR >= 22 && starts_with(name, "llvm.masked.")) {
     unsigned pointer = LLVMTypeOf(given[0]) == types[0];
-    uint64_t alignment = LLVMConstIntGetZExtValue(given[pointer + 1]);
+    LLVMAttributeRef alignment =
+        attribute(context_of(given[0]), "align", LLVMConstIntGetZExtValue(given[pointer + 1]));
     for (unsigned i = pointer + 1; i + 1 < count; i++)
       given[i] = given[i + 1];
     LLVMValueRef call = call_intrinsic(builder, module, name, types, type_count, given, count - 1);
-    if (call) LLVMAddCallSiteAttribute(call, pointer + 1, attribute(context, "align", alignment));
+    if (call) LLVMAddCallSiteAttribute(call, pointer + 1, alignment);
     return call;
   }
   return call_intrinsic(builder, module, name, types, type_count, given, count);

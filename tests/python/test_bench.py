@@ -6,10 +6,12 @@ from pathlib import Path
 
 from engines import OURS
 
-RUN = Path(__file__).parents[2] / "bench/run.py"
+ROOT = Path(__file__).parents[2]
 
 
-def test_a_row_gives_the_right_result_on_each_engine():
+def test_a_row_gives_the_right_result_on_each_engine(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "bindings/python"))
     options = ["--engines", ",".join(OURS), "--no-limits", "--seconds", "0.01", "--scale", "0.01"]
-    done = subprocess.run([sys.executable, RUN, *options, "gelu"], capture_output=True, text=True)
+    command = [sys.executable, ROOT / "bench/run.py", *options, "gelu"]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

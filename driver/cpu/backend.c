@@ -101,6 +101,8 @@ static void describe(const Device *device, ze_device_properties_t *properties) {
   (void)device;
   properties->numEUsPerSubslice = cpu_pool_threads();
   void *wanted = driver_find_extension(properties->pNext, CPU_EXTENSION_STRUCTURE_TYPE);
+  if (!wanted)
+    wanted = driver_find_extension(properties->pNext, CPU_EXTENSION_FIRST_STRUCTURE_TYPE);
   if (wanted) driver_copy_properties(wanted, &extension, sizeof extension);
 }
 

@@ -42,8 +42,10 @@
 /* Listed by zeDriverGetExtensionProperties. */
 #define CPU_EXTENSION_NAME "ZE_lazytensor_cpu"
 
-/* The validation layer of Debian 13 lets an unknown type through only if its top bit is set. */
+/* The driver takes either. The validation layer of Debian 13 lets an unknown type through only if
+ * its top bit is set. */
 #define CPU_EXTENSION_STRUCTURE_TYPE ((ze_structure_type_t)0xcc540001)
+#define CPU_EXTENSION_FIRST_STRUCTURE_TYPE ((ze_structure_type_t)0x4c540001)
 
 /* Chained to ze_device_properties_t. A device that is not a CPU leaves it untouched. */
 typedef struct CpuExtensionProperties {

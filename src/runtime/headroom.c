@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 enum {
-  LLVM_BYTES = 192 << 20,   /* LLVM and the libraries that it brings map a little less */
+  LLVM_BYTES = 224 << 20,   /* LLVM and the libraries that it brings map less, up to version 22 */
   COMPILE_BYTES = 32 << 20, /* beyond what the thread's heap has reserved */
   HEAP_BYTES = 128 << 20,   /* glibc maps this to give a thread an aligned heap of half the size */
 };

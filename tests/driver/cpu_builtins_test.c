@@ -136,10 +136,11 @@ TEST_EACH(halves_convert_to_and_from_floats, COUNT_OF(levels)) {
 
 TEST_EACH(the_level_decides_the_registers_that_code_uses, COUNT_OF(levels)) {
   open_row(_i);
-  CpuExtensionProperties cpu = {CPU_EXTENSION_STRUCTURE_TYPE};
+  CpuExtensionProperties cpu = {_i % 2 ? CPU_EXTENSION_FIRST_STRUCTURE_TYPE
+                                       : CPU_EXTENSION_STRUCTURE_TYPE};
   OK(ze.Device.pfnGetProperties(
       rig.device, &(ze_device_properties_t){ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, &cpu}));
-  ck_assert_uint_le(cpu.vector_bytes, 16U << _i);
+  ck_assert(cpu.vector_bytes >= 16 && cpu.vector_bytes <= 16U << _i);
   Text log = {0}, spirv = rig_spirv("define spir_kernel void @k(<16 x float>^ %p) {"
                                     "  %x = load <16 x float>, <16 x float>^ %p"
                                     "  %y = fmul <16 x float> %x, %x"

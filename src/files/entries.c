@@ -50,7 +50,8 @@ static lt_tensor *share(const Entry *entry, const HostArray *array, lt_device *d
   return tensor;
 }
 
-static lt_tensor *make_tensor(const Entry *entry, lt_device *device) {
+/* The pages around a copied entry are dropped, unless its neighbours are about to be read. */
+static lt_tensor *make_tensor(const Entry *entry, lt_device *device, bool keeps_pages) {
   HostArray array;
   if (!device && !(device = device_default())) return NULL;
   if (host_describe(&array, entry->mapping->data + entry->offset, entry->dtype, entry->shape, NULL,
@@ -60,13 +61,13 @@ static lt_tensor *make_tensor(const Entry *entry, lt_device *device) {
       host_is_packed(&array, entry->bytes))
     return share(entry, &array, device);
   lt_tensor *tensor = host_copy(&array, device);
-  mapping_drop(entry->mapping, entry->offset, entry->bytes);
+  if (!keeps_pages) mapping_drop(entry->mapping, entry->offset, entry->bytes);
   return tensor;
 }
 
 lt_tensor *lt_file_tensor(const lt_file *file, const char *name, lt_device *device) {
   const Entry *entry = entries_find(__func__, file, name, LT_ENTRY_TENSOR);
-  return entry ? arguments_return(__func__, make_tensor(entry, device)) : NULL;
+  return entry ? arguments_return(__func__, make_tensor(entry, device, false)) : NULL;
 }
 
 typedef struct SharedTensor {
@@ -85,7 +86,8 @@ lt_tensor *entries_shared_tensor(Entry *entry, lt_device *device) {
   lt_tensor *found = shared_on(first, device);
   SharedTensor *made = found ? NULL : memory_allocate(sizeof *made);
   if (!made) return found;
-  *made = (SharedTensor){make_tensor(entry, device), first};
+  bool is_among_mapped = device_is_host(device) && entry->bytes < SMALLEST_SHARED_BYTES;
+  *made = (SharedTensor){make_tensor(entry, device, is_among_mapped), first};
   while (made->tensor && !(found = shared_on(made->next, device)))
     if (atomic_compare_exchange_weak(&entry->shared, &made->next, made)) return made->tensor;
   tensor_release(made->tensor);

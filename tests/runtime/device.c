@@ -139,7 +139,7 @@ TEST(omitting_the_barrier_between_two_kernels_is_noticed) {
 /* A driver that has no room for a module, or for a launch, while the pool holds a large block. */
 enum { CACHED_BYTES = 1 << 20 };
 static LevelZero real;
-static int refusals;
+static atomic_int refusals; /* modules are built side by side */
 
 static bool is_full(void) {
   bool holds_block =

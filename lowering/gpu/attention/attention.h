@@ -50,8 +50,9 @@ static inline bool expr_is_sink(const Expr *expr) {
   return expr_reduces(expr) && !expr_is_source(expr);
 }
 
-static inline int product_features(const Expr *product) {
-  return axes_last((uint32_t)product->attribute);
+/* The bit of the features, which is the higher of the two. */
+static inline uint32_t product_features(const Expr *product) {
+  return (uint32_t)(product->attribute & (product->attribute - 1));
 }
 
 static inline bool product_sums_along(const Expr *product, int axis) {

@@ -26,7 +26,7 @@ uint32_t *attention_survey(Arena *arena, const Fusion *fusion, int key_axis) {
     if (expr_is_source(expr)) mine &= ((2U << key_axis) - 1) | NEEDS_SINK;
     if (expr->prim == PRIM_REDUCE) mine = (mine & ~(1U << key_axis)) | NEEDS_SINK;
     if (expr_is_product(expr))
-      mine = (mine & ~expr->attribute) | 1U << product_features(expr) | NEEDS_SINK;
+      mine = (mine & ~expr->attribute) | product_features(expr) | NEEDS_SINK;
     axes[index] = mine;
   }
   return axes;
@@ -128,7 +128,7 @@ static bool order_contraction(const Attention *attention, const uint32_t *axes, 
   uint32_t rows = 1U << attention->row_axis, keys = 1U << attention->key_axis;
   uint32_t own_axes = fusion_all_axes(&attention->fusion) & ~(2 * keys - 1);
   uint32_t own = (axes[expr->operands[0]] | axes[expr->operands[1]]) & own_axes;
-  if (expr_is_product(expr)) own |= 1U << product_features(expr);
+  if (expr_is_product(expr)) own |= product_features(expr);
   if (__builtin_popcount(own) != 1 || fusion_size(&attention->fusion, own) > WIDEST_HEAD)
     return false;
   if (expr_is_source(expr)) return expr->depth == 1 && order_factors(expr, axes, keys, rows);

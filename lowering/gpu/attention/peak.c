@@ -135,7 +135,6 @@ void attention_follow_peak(Arena *arena, Attention *attention) {
   int count = fusion->expr_count;
   int16_t *copies = arena_allocate(arena, count, sizeof *copies);
   Rewrite r = {arena, attention};
-  fusion->exprs = NULL;
   fusion->expr_count = 0;
   for (int index = 0; index < count; index++) {
     Expr expr = old[index];

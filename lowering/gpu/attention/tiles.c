@@ -325,7 +325,7 @@ void tiles_launch(Planner *planner, Fusion *fusion, TilesVariant variant) {
   fusion->inner = 0;
   if (variant.product != NONE) {
     const Expr *product = &fusion->exprs[variant.product];
-    fusion->inner = 1U << product_features(product);
+    fusion->inner = product_features(product);
     bool has_registers = product->dtype != LT_FLOAT64;
     variant.feature_tiles = has_registers && fusion_size(fusion, fusion->inner) > TILE_SIDE
                                 ? TILE_MOST_FEATURE_TILES

@@ -6,6 +6,10 @@
 #include "graph/shape.h"
 #include "support/cancellation.h"
 #include "support/error.h"
+#include "support/parallel.h"
+
+/* Hashing this much takes several times as long as starting a thread. */
+enum { HASHED_BYTES_PER_THREAD = 4 << 20 };
 
 typedef struct Load {
   Arena arena;
@@ -14,8 +18,32 @@ typedef struct Load {
   lt_device *device;
   uint32_t flags;
   SavedGraph saved;
-  lt_tensor **weights; /* by node. The file owns them */
+  lt_tensor **weights;         /* by node. The file owns them */
+  _Atomic int32_t next_hashed; /* a node */
 } Load;
+
+static Entry *weight_of(const Load *load, int32_t node) {
+  const char *name = load->saved.nodes[node].weight;
+  return name ? contents_find(load->file, name) : NULL;
+}
+
+static void hash_some_weights(void *context, int part) {
+  (void)part;
+  Load *load = context;
+  for (int32_t node; (node = load->next_hashed++) < load->saved.graph.count;)
+    if (weight_of(load, node)) manifest_is_intact(weight_of(load, node));
+}
+
+/* On several threads. Each entry remembers that it is intact, for load_weight. */
+static void hash_weights(Load *load) {
+  int64_t bytes = 0;
+  for (int32_t node = 0; node < load->saved.graph.count; node++) {
+    const Entry *entry = weight_of(load, node);
+    if (entry && !entry->is_intact) bytes += entry->bytes;
+  }
+  int64_t parts = bytes / HASHED_BYTES_PER_THREAD;
+  if (parts > 1) parallel_run((int)min_i64(parts, parallel_width()), hash_some_weights, load);
+}
 
 static lt_tensor *load_weight(Load *load, const GraphNode *node, const char *name) {
   Entry *entry = contents_find(load->file, name);
@@ -36,6 +64,7 @@ static void read_graph_and_weights(void *context) {
   SavedGraph *saved = &load->saved;
   *saved = graph_read_entry(&load->arena, load->entry);
   if (!(load->flags & LT_LOAD_NATIVE_CODE)) graph_find_unbounded(&load->arena, saved);
+  if (!(load->flags & LT_LOAD_UNCHECKED_WEIGHTS)) hash_weights(load);
   load->weights = arena_allocate(&load->arena, saved->graph.count, sizeof *load->weights);
   for (int32_t i = 0; i < saved->graph.count; i++)
     if (saved->nodes[i].weight)

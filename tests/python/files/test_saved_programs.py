@@ -216,6 +216,21 @@ def test_a_damaged_weight_is_found_unless_that_is_skipped(path):
     assert_is_layer(lt.load_program(path, check_weights=False)(X))
 
 
+@pytest.mark.parametrize("damaged", range(3))
+def test_damage_is_found_in_any_of_the_weights_that_threads_share_out(path, damaged):
+    arrays = RANDOM.standard_normal((3, 1 << 20), np.float32)
+    a, b, c = map(lt.asarray, arrays)
+    lt.export(path, lambda x: (x * a + b) * c, np.float32([2]))
+    expected = (2 * arrays[0] + arrays[1]) * arrays[2]
+    assert_allclose(np.asarray(lt.load_program(path)(np.float32([2]))), expected, atol=1e-5)
+    data = bytearray(path.read_bytes())
+    data[data.index(arrays[damaged].tobytes()) + 1000] ^= 1
+    path.unlink()
+    path.write_bytes(data)
+    with pytest.raises(ValueError, match="is damaged"):
+        lt.load_program(path)
+
+
 def test_mistakes_are_named(path):
     x = lt.ones(2)
     with pytest.raises(RuntimeError, match="while a program is being captured"):

@@ -2,7 +2,7 @@
 
 It needs no GPU. A module that holds a double is built only for the devices that have them. One that
 requires the narrowest sub-groups gets each device's own, and must not spill registers unless it
-holds doubles.
+sums in 64 bits.
 """
 
 import argparse
@@ -25,6 +25,7 @@ OPTIONS = "-cl-fp32-correctly-rounded-divide-sqrt -cl-intel-greater-than-4GB-buf
 HEADER_WORDS = 5
 OP_EXECUTION_MODE, OP_CAPABILITY, OP_FUNCTION = 16, 17, 54
 MODE_LOCAL_SIZE, MODE_SUBGROUP_SIZE = 17, 35
+OP_TYPE_INT, OP_TYPE_FLOAT, OP_TYPE_ARRAY, OP_CONSTANT = 21, 22, 28, 43
 CAPABILITY_FLOAT64 = 10
 
 
@@ -41,6 +42,15 @@ def preamble(module: Path) -> Iterator[tuple[int, ...]]:
 def holds_double(module: Path) -> bool:
     """Whether it asks for the capability."""
     return (OP_CAPABILITY, CAPABILITY_FLOAT64) in preamble(module)
+
+
+def sums_in_64_bits(module: Path) -> bool:
+    """By the elements of its longest array, which is a tile in local memory."""
+    instructions = list(preamble(module))
+    widths = {op[1]: op[2] for op in instructions if op[0] in (OP_TYPE_INT, OP_TYPE_FLOAT)}
+    constants = {op[2]: op[3] for op in instructions if op[0] == OP_CONSTANT}
+    arrays = [(constants[op[3]], widths[op[2]]) for op in instructions if op[0] == OP_TYPE_ARRAY]
+    return max(arrays)[1] == 64
 
 
 def execution_mode(module: Path, mode: int) -> tuple[int, ...] | None:
@@ -106,7 +116,7 @@ def main() -> int:
         outcomes = pool.map(lambda job: build(*job), builds)
         for (module, device), (accepted, log) in zip(builds, outcomes, strict=True):
             spills = "spill" in log.lower()
-            may_spill = holds_double(module) or not execution_mode(module, MODE_SUBGROUP_SIZE)
+            may_spill = not execution_mode(module, MODE_SUBGROUP_SIZE) or sums_in_64_bits(module)
             if not accepted or (spills and not may_spill):
                 failures += 1
                 print(f"{device} fails on {module}:\n{log}", flush=True)

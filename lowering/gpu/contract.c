@@ -15,6 +15,9 @@ enum {
   /* With sub-groups this wide an item has 255 registers. With narrower ones, as Intel's, it has
    * 128, in which 8x8 sums and their addresses do not fit. */
   SUBGROUP_FOR_LARGE_BLOCKS = 32,
+  /* Each axis takes registers for its addresses. This many are a convolution's in two dimensions.
+   */
+  CONVOLUTION_DEPTH_AXES = 3,
 };
 
 /* A decoded factor goes by its codes. */
@@ -26,7 +29,8 @@ static bool is_dense_in_depth(Arena *arena, const Fusion *fusion, int expr) {
 static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
   uint32_t outer = fusion_outer_axes(fusion), axes[2];
   int64_t largest_count = max_i64(fusion_size(fusion, outer), fusion_size(fusion, fusion->inner));
-  MatmulVariant variant = {gpu_is_small(largest_count), contraction_of(fusion)};
+  MatmulVariant variant = {gpu_is_small(largest_count), contraction_of(fusion),
+                           MATMUL_MOST_FETCHES};
   const int16_t *operands = fusion->exprs[variant.contraction].operands;
   for (int i = 0; i < 2; i++)
     axes[i] = gpu_expr_axes(arena, fusion, operands[i]) & outer;
@@ -60,13 +64,18 @@ static bool fits_device(const Target *target, lt_dtype dtype, const MatmulVarian
 static MatmulVariant choose_variant(Planner *planner, const Fusion *fusion) {
   const Target *target = planner->target;
   MatmulVariant variant = find_sides(planner->arena, fusion), large = variant;
-  large.sides[0].vectors = target->subgroup_size >= SUBGROUP_FOR_LARGE_BLOCKS ? 2 : 1;
-  large.sides[1].vectors = 2;
   lt_dtype dtype = fusion->exprs[variant.contraction].dtype;
+  bool has_registers = target->subgroup_size >= SUBGROUP_FOR_LARGE_BLOCKS;
+  bool is_wide = dtype_bytes(dtype) > 4;
+  int depth_axes = __builtin_popcount(fusion->inner);
+  if (!has_registers && (is_wide || depth_axes >= CONVOLUTION_DEPTH_AXES)) variant.fetches /= 2;
+  if (is_wide || (!has_registers && depth_axes > CONVOLUTION_DEPTH_AXES)) return variant;
+
+  large.sides[0].vectors = has_registers ? 2 : 1;
+  large.sides[1].vectors = 2;
   bool fills_device = narrower_side(fusion, &large) >= matmul_tile_side(&large) &&
                       count_tiles(fusion, &large) >= target->compute_units;
-  return dtype_bytes(dtype) <= 4 && fits_device(target, dtype, &large) && fills_device ? large
-                                                                                       : variant;
+  return fits_device(target, dtype, &large) && fills_device ? large : variant;
 }
 
 static bool suits_tiles(const Target *target, const Fusion *fusion, const MatmulVariant *variant) {

@@ -20,7 +20,7 @@ typedef struct Side {
   Value first; /* the tile's first row or column */
   Value mine;  /* where this item's first vector is, along the tile */
   Value panels;
-  Fetch fetches[MATMUL_FETCHES];
+  Fetch fetches[MATMUL_MOST_FETCHES];
 } Side;
 
 typedef struct Product {
@@ -53,7 +53,7 @@ static void assign_fetches(const Product *p, Side *side) {
   int run = in_depth ? matmul_tile_depth(p->variant) : matmul_tile_side(p->variant);
   Value fast = loop_rem(b, p->grid.item, loop_int(run)),
         last = loop_sub(b, side->size, loop_int(1));
-  for (int i = 0; i < MATMUL_FETCHES; i++) {
+  for (int i = 0; i < p->variant->fetches; i++) {
     Value slow = loop_add(b, loop_div(b, p->grid.item, loop_int(run)),
                           loop_int(i * p->grid.group_size / run));
     Value line = in_depth ? slow : fast, depth = in_depth ? fast : slow;
@@ -87,7 +87,7 @@ static void fetch_panels(Product *p, Value start) {
   uint32_t inner = p->grid.body->fusion->inner;
   Value last = loop_sub(b, grid_size(&p->grid, inner), loop_int(1));
   for (Side *side = p->sides; side < p->sides + 2; side++)
-    for (Fetch *fetch = side->fetches; fetch < side->fetches + MATMUL_FETCHES; fetch++) {
+    for (Fetch *fetch = side->fetches; fetch < side->fetches + p->variant->fetches; fetch++) {
       Value depth = loop_min(b, loop_add(b, start, fetch->depth), last);
       Point point = grid_at(&p->grid, &fetch->line, inner, depth);
       fetch->value = body_value(p->grid.body, &point, side->shape->expr);
@@ -106,7 +106,7 @@ static void fill_panels(const Product *p, Value start) {
   Value depth = grid_size(&p->grid, p->grid.body->fusion->inner);
   for (const Side *side = p->sides; side < p->sides + 2; side++) {
     Value panel = panel_at(p, side, start);
-    for (const Fetch *fetch = side->fetches; fetch < side->fetches + MATMUL_FETCHES; fetch++) {
+    for (const Fetch *fetch = side->fetches; fetch < side->fetches + p->variant->fetches; fetch++) {
       Value counts = loop_less(b, loop_add(b, start, fetch->depth), depth);
       loop_store(b, panel, fetch->place, loop_select(b, counts, fetch->value, loop_int(0)));
     }

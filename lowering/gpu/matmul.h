@@ -11,8 +11,7 @@ enum {
   MATMUL_ITEMS_ACROSS = 16,
   /* Local memory is read four words at a time. */
   MATMUL_LANES = 4,
-  /* How many elements of each operand an item fetches for one step along the depth. */
-  MATMUL_FETCHES = 4,
+  MATMUL_MOST_FETCHES = 4,
 };
 
 typedef struct MatmulSide {
@@ -25,6 +24,7 @@ typedef struct MatmulSide {
 typedef struct MatmulVariant {
   int32_t is_small;
   int32_t contraction; /* the expression */
+  int32_t fetches;     /* the elements of each operand that an item fetches for one step in depth */
   MatmulSide sides[2]; /* the rows, and the columns, along which the result is dense */
 } MatmulVariant;
 
@@ -44,7 +44,7 @@ static inline int matmul_group_size(const MatmulVariant *variant) {
 }
 
 static inline int matmul_tile_depth(const MatmulVariant *variant) {
-  return matmul_group_size(variant) * MATMUL_FETCHES / matmul_tile_side(variant);
+  return matmul_group_size(variant) * variant->fetches / matmul_tile_side(variant);
 }
 
 /* Padded, so that stores along the depth fall in different banks and vectors stay aligned. */

@@ -202,11 +202,22 @@ static Fact reduction_fact(const Proof *p, const Expr *expr) {
   return FACT_UNKNOWN;
 }
 
-/* An index check would lose its faults at the skipped keys. */
+static bool changes_with_key(const Proof *p, int index) {
+  const bool *needs = fusion_needs(p->arena, p->flat, index);
+  for (int i = 0; i <= index; i++) {
+    const Expr *expr = &p->flat->exprs[i];
+    if (needs[i] && expr->access != NONE &&
+        access_axes(&p->flat->accesses[expr->access]) & p->flat->inner)
+      return true;
+  }
+  return false;
+}
+
+/* A check of an index that changes with the key would lose its faults at the skipped ones. */
 static bool masked_keys_add_nothing(const Proof *p) {
   for (int index = 0; index < p->flat->expr_count; index++) {
     const Expr *expr = &p->flat->exprs[index];
-    if (expr->prim == PRIM_CHECK_INDEX) return false;
+    if (expr->prim == PRIM_CHECK_INDEX && changes_with_key(p, index)) return false;
     if (expr->prim == PRIM_CONTRACT && !expr->attribute) {
       p->facts[index] = FACT_UNKNOWN;
     } else if (expr_reduces(expr)) {

@@ -64,8 +64,8 @@ enum { NEEDS_SINK = 1 << LT_MAX_RANK };
 /* For each expression, the axes along which it changes, and NEEDS_SINK if it is or needs one. */
 uint32_t *attention_survey(Arena *arena, const Fusion *fusion, int key_axis);
 
-/* The shift is the greater of the peak and this, the bits of the lowest finite number. So it is
- * finite while all scores are -inf. */
-static inline uint64_t attention_least_shift(lt_dtype dtype) {
-  return dtype == LT_FLOAT64 ? UINT64_C(0xffefffffffffffff) : UINT32_C(0xff7fffff);
+/* The bits of the finite number furthest from 0. The shift is the peak, kept between the two. */
+static inline uint64_t attention_shift_bound(lt_dtype dtype, bool is_negative) {
+  uint64_t highest = dtype == LT_FLOAT64 ? UINT64_C(0x7fefffffffffffff) : UINT32_C(0x7f7fffff);
+  return highest | (uint64_t)is_negative << (dtype == LT_FLOAT64 ? 63 : 31);
 }

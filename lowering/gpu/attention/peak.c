@@ -107,8 +107,10 @@ static void take_as_peak(Rewrite *r, int16_t maximum) {
   Expr expr = expr_at(r, maximum);
   if (!dtype_is(expr.dtype, KIND_FLOAT) || needs_sink(r, expr.operands[0])) return;
   r->attention->peak = maximum;
-  Expr least = {PRIM_CONSTANT, expr.dtype, .attribute = attention_least_shift(expr.dtype)};
+  Expr least = {PRIM_CONSTANT, expr.dtype, .attribute = attention_shift_bound(expr.dtype, true)};
+  Expr most = {PRIM_CONSTANT, expr.dtype, .attribute = attention_shift_bound(expr.dtype, false)};
   r->shift = add_binary(r, PRIM_MAXIMUM, maximum, add(r, least));
+  r->shift = add_binary(r, PRIM_MINIMUM, r->shift, add(r, most));
 }
 
 /* Adds a sink whose operands are in the new fusion, and returns what stands for it. */

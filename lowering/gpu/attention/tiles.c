@@ -139,6 +139,12 @@ static void rescale(const Emitter *e, const Ring *ring, Value factor) {
   loop_set(e->b, ring->rows[0], loop_mul(e->b, ring_first(e->b, ring), factor));
 }
 
+static Value shift_of(LoopBuilder *b, lt_dtype dtype, Value peak) {
+  Value least = arithmetic_constant(b, dtype, attention_shift_bound(dtype, true));
+  Value most = arithmetic_constant(b, dtype, attention_shift_bound(dtype, false));
+  return loop_min(b, most, loop_max(b, least, peak));
+}
+
 /* Takes this tile into the row's maximum, and brings what follows that to the new shift. */
 static void raise_peak(const Emitter *e, Row *row) {
   LoopBuilder *b = e->b;
@@ -150,8 +156,7 @@ static void raise_peak(const Emitter *e, Row *row) {
   for (int lane = 0; lane < TILE_LANES; lane++)
     row->points[lane].values[peak] = after;
 
-  Value least = arithmetic_constant(b, dtype, attention_least_shift(dtype));
-  Value fall = loop_sub(b, loop_max(b, least, before), loop_max(b, least, after));
+  Value fall = loop_sub(b, shift_of(b, dtype, before), shift_of(b, dtype, after));
   Value factor = arithmetic_apply(b, PRIM_MATH, MATH_EXP, dtype, dtype, &fall);
   for (int i = 0; i < e->body->fusion->expr_count; i++)
     if (expr_at(e, i)->prim == PRIM_REDUCE && follows_peak(e, i)) rescale(e, &e->rings[i], factor);

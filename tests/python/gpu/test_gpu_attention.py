@@ -68,6 +68,17 @@ def test_scores_that_grow_from_tile_to_tile_do_not_overflow():
     check(result, reference(q * 0.6, k, v), "attention")
 
 
+def test_infinite_scores_give_what_the_separate_steps_do():
+    q, k, v = normal((20, 4), (140, 4), (140, 4))
+    bias = np.zeros((20, 140), np.float32)
+    bias[1, 3] = bias[2, 130] = bias[3, ::50] = np.inf
+    bias[4], bias[5, :70], bias[6, 100] = -np.inf, -np.inf, np.nan
+    operands = list(map(upload, (q, k, v, bias)))
+    check(biased(*operands), reference(q, k, v, bias), "attention")
+    totals = lt.logsumexp(operands[0] @ operands[1].T + operands[3], axis=-1)
+    check(totals, torch.logsumexp(torch.tensor(q @ k.T + bias), -1), "attention elementwise")
+
+
 @pytest.mark.parametrize("form", ["flag", "bool", "lowest"])
 def test_masked_tiles_are_skipped(form):
     """A NaN in a key's value shows whether a row computed it."""
@@ -142,8 +153,14 @@ def test_a_prompt_sees_nothing_past_its_count_in_a_cache(count):
     expected = np.nan_to_num(reference(q, k.repeat(2, 0), v.repeat(2, 0), bias_of(seen)))
     k[:, count:] = v[:, count - 1 :] = expected[:, -1] = np.nan
     result = nn.cached_attention(*map(upload, (q, k, v, np.asarray(count))))
-    assert kernels_of(result).count("attention") == 1
+    assert kernels_of(result)[-2:] == ["reduce", "attention"]  # the first is for skipping
     np.testing.assert_allclose(np.asarray(result), expected, atol=2e-5)
+
+
+def test_a_count_past_the_capacity_is_an_index_error():
+    operands = map(upload, (*normal((20, 6), (300, 6), (300, 6)), np.asarray(301)))
+    with pytest.raises(IndexError, match="301"):
+        np.asarray(nn.cached_attention(*operands))
 
 
 def test_weights_that_are_wanted_are_stored():

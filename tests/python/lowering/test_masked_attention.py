@@ -220,6 +220,20 @@ def test_masked_keys_that_affect_a_result_are_computed(function):
         np.testing.assert_allclose(np.asarray(result), expected, atol=1e-4)
 
 
+def test_a_mask_may_look_up_each_rows_length():
+    def attend(q, k, v, lengths, indices):
+        seen = lt.arange(TOKENS) < lengths[indices][:, None]
+        return softmax(lt, lt.where(seen, q @ k.mT / 4, -np.inf)) @ v
+
+    q, k, v = (normal(TOKENS, 16) for _ in range(3))
+    lengths, indices = np.array([5, 300]), np.arange(TOKENS) % 2
+    expected = reference(q, k, v, bias_of(np.arange(TOKENS) < lengths[indices][:, None]))
+    assert_close(run(attend, q, k, with_nan_at(v, -1), lengths, indices), expected)
+    indices[400] = 2
+    with pytest.raises(IndexError):
+        run(attend, q, k, v, lengths, indices)
+
+
 def test_a_bad_index_at_a_masked_key_is_still_reported():
     def attend(q, k, v, table, indices):
         return (softmax(lt, lt.where(distances() >= 0, q @ k.mT, -np.inf)) * table[indices]) @ v

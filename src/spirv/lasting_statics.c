@@ -81,6 +81,16 @@ static void drop_constructors(const Library *library) {
   if (size) overwrite(library, (uintptr_t)&size->d_un, 0);
 }
 
+/* _DYNAMIC would not tell: patchelf moves the dynamic section of the wheel's plug-ins. */
+static bool holds_this_code(const Library *library) {
+  uintptr_t offset = (uintptr_t)holds_this_code - library->dlpi_addr;
+  for (int i = 0; i < library->dlpi_phnum; i++) {
+    const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz) return true;
+  }
+  return false;
+}
+
 typedef struct Walk {
   void (*change)(const Library *library);
   bool has_seen_plugin;
@@ -90,7 +100,7 @@ typedef struct Walk {
 static int visit(Library *library, size_t size, void *context) {
   (void)size;
   Walk *walk = context;
-  bool is_plugin = dynamic_section(library) == _DYNAMIC;
+  bool is_plugin = holds_this_code(library);
   walk->has_seen_plugin |= is_plugin;
   if (is_plugin || (walk->has_seen_plugin && strstr(library->dlpi_name, "/libLLVM")))
     walk->change(library);

@@ -93,7 +93,7 @@ def test_exits_at_random_moments_of_three_threads_compiles_end_cleanly(run_pytho
         time.sleep(float(sys.argv[1]))
         sys.exit(42)
     """
-    count = 1000 if os.environ.get("LT_TEST_EXHAUSTIVE") == "1" else 3
+    count = 1000 if os.environ.get("LT_TEST_EXHAUSTIVE") == "1" else 20
     for delay in np.random.default_rng(0).uniform(0, 0.15, count):
         run_python(script, str(delay), status=42, LT_CACHE_DIR="off")
 

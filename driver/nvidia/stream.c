@@ -169,8 +169,7 @@ static ze_result_t spin(Context *context, const Device *device, CudaEvent event,
 ze_result_t nvidia_system_barrier(Context *context, const Device *device) {
   ze_result_t result = nvidia_enter(device);
   if (result != ZE_RESULT_SUCCESS) return result;
-  CudaResult outcome = cuda.CtxSynchronize();
-  return nvidia_leave(context, outcome ? nvidia_failure(outcome, "cuCtxSynchronize") : result);
+  return nvidia_leave(context, nvidia_result(cuda.CtxSynchronize(), "cuCtxSynchronize"));
 }
 
 ze_result_t nvidia_poll_stream(Stream *stream, uint64_t timeout) {

@@ -36,10 +36,11 @@ static void schedule_step(Planner *planner, const Step *step) {
   if (has_margin) margin_add(planner, step->update);
 }
 
+static const ChainScheduler scheduler = {schedule_step, schedule_fusion, cpu_schedule_loops};
+
 /* Returns the step after the chain. */
 static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const Chain *chain,
                               const ChainLayout *layout) {
-  static const ChainScheduler scheduler = {schedule_step, schedule_fusion, cpu_schedule_loops};
   chain_schedule_before(planner, fused, chain, &scheduler);
   bool is_launched = chain_launch(planner, chain, layout);
   return chain_schedule_after(planner, fused, chain, &scheduler, is_launched);
@@ -49,13 +50,9 @@ static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const C
 static int32_t schedule_prefix(Planner *planner, const FusedGraph *fused,
                                const PrefixAttention *attention) {
   const Chain *chain = &attention->chain;
-  for (int i = 1; i < chain->count; i++)
-    for (int32_t between = chain->steps[i - 1] + 1; between < chain->steps[i]; between++)
-      schedule_step(planner, &fused->steps[between]);
-  int32_t last = chain->steps[chain->count - 1];
-  if (fused->steps[last].fill) cpu_schedule_loops(planner, fused->steps[last].fill);
+  chain_schedule_before(planner, fused, chain, &scheduler);
   prefix_launch(planner, attention);
-  return last + 1;
+  return chain->steps[chain->count - 1] + 1;
 }
 
 /* Schedules step `first`, with the longest chain that pays, and returns the next step. */

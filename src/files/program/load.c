@@ -30,8 +30,10 @@ static Entry *weight_of(const Load *load, int32_t node) {
 static void hash_some_weights(void *context, int part) {
   (void)part;
   Load *load = context;
-  for (int32_t node; (node = load->next_hashed++) < load->saved.graph.count;)
-    if (weight_of(load, node)) manifest_is_intact(weight_of(load, node));
+  for (int32_t node; (node = load->next_hashed++) < load->saved.graph.count;) {
+    Entry *entry = weight_of(load, node);
+    if (entry) manifest_is_intact(entry);
+  }
 }
 
 /* On several threads. Each entry remembers that it is intact, for load_weight. */

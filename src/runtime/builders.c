@@ -88,6 +88,7 @@ void builders_start(Builders *builders) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, BUILDER_STACK_BYTES);
+  if (builders->are_detached) pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   sigset_t all, hosts;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
@@ -102,6 +103,7 @@ void builders_start(Builders *builders) {
 
 /* The child of a fork never had them. */
 void builders_join(Builders *builders) {
+  if (builders->are_detached) return;
   while (builders->thread_count && builders->process == getpid())
     pthread_join(builders->threads[--builders->thread_count], NULL);
 }

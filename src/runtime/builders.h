@@ -15,6 +15,7 @@ typedef struct Builders {
   void (*on_end)(void *context);          /* NULL, or is called after the last */
   void *context;
   DiskStore store;
+  bool are_detached; /* for a caller that may never come back to join them */
 
   _Atomic lt_status status; /* of the first failure, which ends the work */
   char message[ERROR_MESSAGE_CAPACITY];
@@ -37,11 +38,11 @@ const DiskStore *builders_open_store(Builders *builders);
 /* If no thread can be started, the caller does the work. Postpone fork() around it. */
 void builders_start(Builders *builders);
 
-/* Waits for the threads to be gone. */
+/* Waits for the threads to be gone, unless they are detached. */
 void builders_join(Builders *builders);
 
 /* Once the work has ended, logs what it did, and returns its status. */
 lt_status builders_report(const Builders *builders, int32_t *compiled);
 
-/* Joins them, and releases the jobs' kernels. */
+/* Once detached ones have called `on_end`, joins the others, and releases the jobs' kernels. */
 void builders_free(Builders *builders);

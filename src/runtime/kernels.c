@@ -1,5 +1,6 @@
 /* The kernel cache in memory, and the sets of kernels that plans take from it. */
 #include "runtime/builders.h"
+#include "runtime/work.h"
 #include "support/cancellation.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -103,9 +104,11 @@ static void hand_out(const Builders *builders, const Plan *plan, KernelSet *set)
 }
 
 /* The caller has set `is_building`. */
-static lt_status start(KernelSet *set, lt_device *device, const Plan *plan, KernelNews *news) {
+static lt_status start(KernelSet *set, lt_device *device, const Plan *plan, int64_t deadline,
+                       KernelNews *news) {
   lt_status status = prepare(set, device, plan);
   if (set->builders) {
+    set->builders->are_detached = deadline != WORK_FOREVER;
     builders_start(set->builders);
     return LT_OK;
   }
@@ -115,7 +118,8 @@ static lt_status start(KernelSet *set, lt_device *device, const Plan *plan, Kern
 }
 
 /* Does the next thing that the set needs, unless another thread has. */
-static lt_status advance(KernelSet *set, lt_device *device, const Plan *plan, KernelNews *news) {
+static lt_status advance(KernelSet *set, lt_device *device, const Plan *plan, int64_t deadline,
+                         KernelNews *news) {
   Builders *finished = NULL;
   fork_postpone();
   lock_acquire(&lock);
@@ -129,7 +133,7 @@ static lt_status advance(KernelSet *set, lt_device *device, const Plan *plan, Ke
     set->is_building = true;
   }
   lock_release(&lock);
-  lt_status status = is_due && !finished ? start(set, device, plan, news) : LT_OK;
+  lt_status status = is_due && !finished ? start(set, device, plan, deadline, news) : LT_OK;
   fork_allow();
   if (!finished) return status;
   status = builders_report(finished, &news->compiled);
@@ -152,7 +156,7 @@ lt_status kernels_await(KernelSet *set, lt_device *device, const Plan *plan, int
   *news = (KernelNews){0};
   lt_status status = device_check_health(device);
   while (status == LT_OK && !set->is_ready && wait_for_builders(set, deadline))
-    status = advance(set, device, plan, news);
+    status = advance(set, device, plan, deadline, news);
   return status;
 }
 
@@ -189,6 +193,7 @@ void kernels_free(KernelSet *set, const Plan *plan) {
   if (set->builders) {
     DEFER_CANCELLATION();
     set->builders->next = set->builders->count; /* they begin no other job */
+    wait_for_builders(set, WORK_FOREVER);
     builders_free(set->builders);
   }
   for (int32_t i = 0; set->executables && i < plan->launch_count; i++)

@@ -16,10 +16,12 @@ static struct {
   ze_pfnModuleCreate_t compile;
   atomic_bool stops_a_launch, stops_a_compile;
   sem_t has_stopped, may_go_on;
+  pthread_t stopped;
 } stall;
 
 static void stop_if(atomic_bool *is_armed) {
   if (!atomic_exchange(is_armed, false)) return;
+  stall.stopped = pthread_self();
   sem_post(&stall.has_stopped);
   sem_wait(&stall.may_go_on);
 }
@@ -98,6 +100,25 @@ SCOPED_TEST(a_timed_wait_leaves_a_compile_going_and_the_read_counts_once) {
   const char *counters[] = {"KernelCompiles", "NewPlans", "UncachedCompile", "ForcedSyncs"};
   for (size_t i = 0; i < COUNT_OF(counters); i++)
     ck_assert_msg(lt_counter_value(counters[i]) == 1, "%s", counters[i]);
+}
+
+static bool is_detached(pthread_t thread) {
+  pthread_attr_t attributes;
+  int state;
+  pthread_getattr_np(thread, &attributes);
+  pthread_attr_getdetachstate(&attributes, &state);
+  pthread_attr_destroy(&attributes);
+  return state == PTHREAD_CREATE_DETACHED;
+}
+
+SCOPED_TEST(a_compile_that_a_timed_wait_gave_up_on_leaves_no_thread_to_join) {
+  ASSERT_OK(lt_setting_set("LT_CACHE_DIR", "off"));
+  arm(&stall.stops_a_compile);
+  ck_assert(!is_done_soon(lt_sqrt(FLOATS(49))));
+  sem_wait(&stall.has_stopped);
+  ck_assert(is_detached(stall.stopped));
+  sem_post(&stall.may_go_on);
+  ASSERT_OK(lt_cache_clear()); /* frees the plan under its builder */
 }
 
 static void start_in_background(lt_tensor *endless) {

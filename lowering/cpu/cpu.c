@@ -42,7 +42,7 @@ static const ChainScheduler scheduler = {schedule_step, schedule_fusion, cpu_sch
 static int32_t schedule_chain(Planner *planner, const FusedGraph *fused, const Chain *chain,
                               const ChainLayout *layout) {
   chain_schedule_before(planner, fused, chain, &scheduler);
-  bool is_launched = chain_launch(planner, chain, layout);
+  bool is_launched = chain_launch(planner, chain, *layout);
   return chain_schedule_after(planner, fused, chain, &scheduler, is_launched);
 }
 

@@ -128,6 +128,8 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
   uint32_t other_outer = fusion_outer_axes(fusion) & ~(1u << way->vector_axis);
   variant->vector_axis = way->vector_axis;
   variant->lanes = way->lanes;
+  if (way->across_axis == NONE && fusion->kind != FUSION_SCAN && fusion->kind != FUSION_SCATTER)
+    variant->lanes = nest_interleaved_lanes(fusion, way->lanes);
   variant->exceeds_caches &= way->schedule == &cpu_columns || suits_bands(target, fusion, way);
   if (way->schedule == &cpu_columns && way->across_axis == NONE && way->lanes > 1 &&
       (variant->exceeds_caches || fusion_cost(fusion) <= CHEAP_BODY_COST))
@@ -140,6 +142,7 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
       (way->schedule == &cpu_columns ? target->has_mask_registers != 0
                                      : nest_masks_every_vector(target, fusion));
   variant->unroll = way->schedule == &cpu_rows && fusion->kind != FUSION_SCAN ? UNROLL : 1;
+  if (variant->unroll > 1) variant->unroll = UNROLL * way->lanes / variant->lanes;
   if (way->schedule == &cpu_elementwise) variant->unroll = vectorise_widening(fusion, way);
 
   LaunchShape shape = {way->schedule, variant, sizeof *variant, 1u << way->vector_axis,

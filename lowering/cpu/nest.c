@@ -122,6 +122,16 @@ bool nest_masks_every_vector(const Target *target, const Fusion *fusion) {
   return target->has_mask_registers && fusion_cost(fusion) >= MASK_HIDING_COST;
 }
 
+bool nest_waits_for_latency(const Fusion *fusion) {
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->prim == PRIM_MATH && expr->dtype != LT_FLOAT64) return true;
+  return false;
+}
+
+int nest_interleaved_lanes(const Fusion *fusion, int lanes) {
+  return lanes > 1 && lanes < LOOP_MAX_LANES && nest_waits_for_latency(fusion) ? 2 * lanes : lanes;
+}
+
 Sweep sweep_over(const Body *body, const NestVariant *variant, const Point *parent, Range range) {
   return (Sweep){body, variant, parent, range, SWEEP_NEW};
 }

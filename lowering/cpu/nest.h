@@ -59,6 +59,12 @@ void nest_close_axes(const Body *body, uint32_t axes);
 /* Whether a sweep had better have one copy of the body, with masks, than two. */
 bool nest_masks_every_vector(const Target *target, const Fusion *fusion);
 
+/* Whether the body has a long chain of dependent steps, as an exponential is. */
+bool nest_waits_for_latency(const Fusion *fusion);
+
+/* Twice the lanes for such a body, where they exist. The halves then hide each other's latency. */
+int nest_interleaved_lanes(const Fusion *fusion, int lanes);
+
 /* Walks a range of the vector axis. The C loop's body runs once for each copy that is emitted:
  *
  *   for (Sweep sweep = sweep_over(body, variant, &row, range); sweep_next(&sweep);)

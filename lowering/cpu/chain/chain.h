@@ -32,6 +32,9 @@ typedef struct ChainLayout {
 bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
                    ChainLayout *layout);
 
+/* What the block becomes if the chain skips masked keys, of which a row has so many. */
+int64_t chain_block_for_mask(int64_t block, int64_t keys);
+
 /* The place of a buffer in `layout->scratch`, or NONE. */
 int8_t chain_find_in_scratch(const ChainLayout *layout, int32_t buffer);
 
@@ -41,4 +44,4 @@ static inline int64_t chain_scratch_bytes(const Target *target) {
 }
 
 /* False, with nothing launched, if the stages do not fit in one kernel after all. */
-bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layout);
+bool chain_launch(Planner *planner, const Chain *chain, ChainLayout layout);

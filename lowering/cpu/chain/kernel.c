@@ -132,21 +132,28 @@ static Fusion of_common_size(const Chain *chain, const Fusion *stage, const int8
   return common;
 }
 
-static bool build_stage(Planner *planner, const Fusion *stage, Launch *launch) {
+static bool build_stage(Planner *planner, const Fusion *stage, const int8_t *links,
+                        Launch *launch) {
   if (stage->kind != FUSION_CONTRACT) return cpu_build_loops(planner, stage, launch);
-  return cpu_schedule_contraction_serially(planner, stage, launch);
+  uint64_t in_scratch = 0;
+  for (int i = 0; i < stage->access_count; i++)
+    in_scratch |= (uint64_t)(links[i] != NONE) << i;
+  return cpu_schedule_contraction_serially(planner, stage, in_scratch, launch);
 }
 
-bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layout) {
-  Chain changed = chain_postpone_epilogue(planner, chain, layout);
-  ChainTotals totals = chain_add_totals(planner, &changed, layout->block);
+bool chain_launch(Planner *planner, const Chain *chain, ChainLayout layout) {
+  Chain changed = chain_postpone_epilogue(planner, chain, &layout);
+  ChainTotals totals = chain_add_totals(planner, &changed, layout.block);
   chain = &changed;
   ChainMask mask;
   Fusion flat;
   int8_t key_axes[CHAIN_MOST_STAGES];
-  ChainVariant variant = {.skips_keys = chain_flatten(planner, chain, layout, key_axes, &flat) &&
+  ChainVariant variant = {.skips_keys = chain_flatten(planner, chain, &layout, key_axes, &flat) &&
                                         chain_find_mask(planner->arena, &flat, &mask)};
-  if (variant.skips_keys) memcpy(variant.key_axes, key_axes, chain->count);
+  if (variant.skips_keys) {
+    memcpy(variant.key_axes, key_axes, chain->count);
+    layout.block = chain_block_for_mask(layout.block, flat.extents[chain->rank]);
+  }
   Fusion outer = {FUSION_MAP, chain->rank};
   for (int axis = 0; axis < chain->rank; axis++)
     outer.extents[axis] = chain->extents[axis];
@@ -154,14 +161,14 @@ bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layou
   Launch stages[CHAIN_MOST_STAGES], key_ranges = {0}, joined;
   for (int number = 0; number < chain->count; number++) {
     if (chain->stages[number].access_count > MOST_STAGE_ACCESSES) return false;
-    Fusion stage = cut_out_block(planner, chain, layout, number, &outer, &variant);
+    Fusion stage = cut_out_block(planner, chain, &layout, number, &outer, &variant);
     Fusion common = of_common_size(chain, &stage, variant.links[number]);
-    if (!build_stage(planner, &common, &stages[number])) return false;
+    if (!build_stage(planner, &common, variant.links[number], &stages[number])) return false;
     planner_shorten(&stages[number], stage.extents);
   }
   if (variant.skips_keys) {
     Access ranges;
-    key_ranges = chain_build_key_ranges(planner, &mask, layout->block, &ranges);
+    key_ranges = chain_build_key_ranges(planner, &mask, layout.block, &ranges);
     ARENA_PUSH(planner->arena, outer.accesses, outer.access_count, ranges);
   }
 
@@ -169,11 +176,11 @@ bool chain_launch(Planner *planner, const Chain *chain, const ChainLayout *layou
   LaunchShape shape = {&cpu_chain,
                        &variant,
                        sizeof variant,
-                       .parameters = {layout->block},
-                       .parameter_count = FIRST_SCRATCH_PARAMETER + layout->scratch_count,
+                       .parameters = {layout.block},
+                       .parameter_count = FIRST_SCRATCH_PARAMETER + layout.scratch_count,
                        .group_count = {totals.parts, chain->rows / extent}};
-  for (int i = 0; i < layout->scratch_count; i++)
-    shape.parameters[FIRST_SCRATCH_PARAMETER + i] = layout->scratch[i].start;
+  for (int i = 0; i < layout.scratch_count; i++)
+    shape.parameters[FIRST_SCRATCH_PARAMETER + i] = layout.scratch[i].start;
   if (!stages_join(planner, &outer, &shape, stages, chain->count, &joined)) return false;
   if (variant.skips_keys) planner_commit(planner, key_ranges);
   for (int i = 0; i < totals.clearing_count; i++)

@@ -90,6 +90,12 @@ static int64_t choose_block(const Planner *planner, const Chain *chain, int64_t 
   return min_i64(round_up(divide_up(extent, divide_up(extent, block)), BLOCK_MULTIPLE), extent);
 }
 
+/* Under a causal mask, a block computes half its height in keys that are masked. */
+int64_t chain_block_for_mask(int64_t block, int64_t keys) {
+  enum { FEW_KEYS = 1024, LOW_BLOCK = 64 };
+  return keys <= FEW_KEYS ? min_i64(block, LOW_BLOCK) : block;
+}
+
 /* Layers by themselves keep their packed weights, which is worth more than a small link. */
 static bool are_better_apart(const Planner *planner, const Chain *chain) {
   const Fusion *first = chain->stages;

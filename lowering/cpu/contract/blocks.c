@@ -26,6 +26,8 @@ enum {
   DECODED_COLUMNS = 4096,
   /* Fewer rows are cheap to read again, so they take narrower blocks of columns. */
   MANY_ROWS = 256,
+  /* Bands of low tiles are 3% faster at this depth than at 256. */
+  DEPTH_OF_LOW_BANDS = 192,
   /* The sums of more blocks than this are too many to add up in order. */
   MOST_DEPTH_BLOCKS = 1024,
   /* The parts of the depth do affect results, so their count ignores that of the threads. */
@@ -42,6 +44,9 @@ static int64_t deepest_block(const Tiling *tiling) {
   bool copies_bands = tiling->variant.strip_copy == COPY_ALONG_ROWS;
   /* So are those of codes that lie along the columns, to span whole cache lines of them. */
   bool decodes_bands = tile_decodes(&tiling->variant) && tiling->variant.reading == READ_PACKED;
+  if (copies_bands && tile_packs(&tiling->variant) &&
+      tiling->variant.shape.height < TILE_MOST_HEIGHT)
+    return DEPTH_OF_LOW_BANDS;
   if (tile_packs(&tiling->variant))
     return copies_bands || decodes_bands ? TILE_MOST_DEPTH / 2 : TILE_MOST_DEPTH;
   if (tile_decodes(&tiling->variant)) return TILE_MOST_DEPTH;
@@ -81,7 +86,7 @@ static double cycles_added(const Cut *cut, const int64_t *counts) {
   double rereads = vectors * (double)tiling->rows * (double)(row_passes - 1) *
                        (copies ? COLD_CYCLES : REREAD_CYCLES) +
                    vectors * (double)tiling->columns * (double)(counts[TILE_ROWS] - 1) *
-                       fmax(REREAD_CYCLES, tiling->packing_cycles);
+                       (REREAD_CYCLES + tiling->packing_cycles);
   double strips = (double)(tiling->batch * cut->units[TILE_ROWS] * (counts[TILE_COLUMNS] - 1));
   return rereads + strips * STRIP_START_CYCLES;
 }

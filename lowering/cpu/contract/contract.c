@@ -33,9 +33,10 @@ static void trim_for_stage(TileVariant *variant) {
   variant->prefetches = false;
 }
 
-bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion, Launch *launch) {
+bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion,
+                                       uint64_t private_accesses, Launch *launch) {
   Tiling tiling;
-  if (!tiling_choose(planner->target, fusion, &tiling))
+  if (!tiling_choose_for_stage(planner->target, fusion, private_accesses, &tiling))
     return cpu_build_loops(planner, fusion, launch);
   trim_for_stage(&tiling.variant);
   LaunchShape shape = blocks_shape(planner->target, fusion, &tiling, false);

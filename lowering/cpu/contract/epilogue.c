@@ -6,27 +6,51 @@
 /* The side of the squares in which sums are transposed. */
 enum { SQUARE = TILE_MOST_HEIGHT };
 
-/* `count` rows from `corner` on, along the last row axis. What they have in common is hoisted, and
- * what the next strip will load and store is asked for meanwhile. */
+static void hoist_stores(const Body *body, Point *point) {
+  for (int i = 0; i < body->fusion->store_count; i++)
+    body_hoist(body, point, &body->fusion->stores[i].value, 1);
+}
+
+/* Stores one vector of the run's row `row`, and asks for what the next strip will load and store.
+ */
+static void store_vector(const TileTask *task, Point *point, Value sums, Value row) {
+  const Body *body = task->body;
+  const TileVariant *variant = task->variant;
+  LoopBuilder *b = body->b;
+  Value column = loop_sub(b, point->index[variant->column_axis], task->columns.range.begin);
+  point->values[contraction_of(body->fusion)] =
+      loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), point->lanes);
+  if (variant->prefetches)
+    nest_prefetch(body, point, axes_last(variant->row_axes), loop_int(variant->shape.height));
+  body_emit_stores(body, point, true);
+}
+
+/* `count` rows from `corner` on, along the last row axis. A short epilogue goes down the rows, with
+ * what they have in common in registers. A long one has none to spare, and goes along them. */
 static void store_run_of_rows(const TileTask *task, const Point *corner, Value sums, Value count) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  int row_axis = axes_last(variant->row_axes), lanes = variant->shape.lanes;
-  NestVariant nest = {variant->column_axis, lanes,
+  int row_axis = axes_last(variant->row_axes);
+  NestVariant nest = {variant->column_axis,
+                      nest_interleaved_lanes(body->fusion, variant->shape.lanes),
                       .masks_every_vector = body->target->has_mask_registers != 0};
   Point line = *corner;
+  if (nest_waits_for_latency(body->fusion)) {
+    Value row = loop_for(b, loop_int(0), count, loop_int(1));
+    line = body_at(body, corner, row_axis, loop_add(b, corner->index[row_axis], row));
+    hoist_stores(body, &line);
+    for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);)
+      store_vector(task, &sweep.point, sums, row);
+    loop_end(b);
+    return;
+  }
   line.known &= ~axes_only_last(variant->row_axes);
   for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);) {
-    for (int i = 0; i < body->fusion->store_count; i++)
-      body_hoist(body, &sweep.point, &body->fusion->stores[i].value, 1);
-    Value column = loop_sub(b, sweep.point.index[variant->column_axis], task->columns.range.begin);
+    hoist_stores(body, &sweep.point);
     Value row = loop_for(b, loop_int(0), count, loop_int(1));
     Point point = body_at(body, &sweep.point, row_axis, loop_add(b, corner->index[row_axis], row));
-    point.values[contraction_of(body->fusion)] =
-        loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), lanes);
-    if (variant->prefetches) nest_prefetch(body, &point, row_axis, loop_int(variant->shape.height));
-    body_emit_stores(body, &point, true);
+    store_vector(task, &point, sums, row);
     loop_end(b);
   }
 }

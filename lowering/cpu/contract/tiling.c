@@ -180,7 +180,15 @@ static bool choose_depthwise(const Target *target, const Fusion *fusion, int row
   return true;
 }
 
-bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
+/* A task's own memory is in its cache, and is laid out so that lines do not push each other out. */
+static void spare_copy(const Fusion *fusion, uint64_t private_accesses, TileVariant *variant) {
+  Factor factor = factor_of(fusion, variant->row_side);
+  if (private_accesses && private_accesses >> factor.access & 1 && factor.expr == factor.source)
+    variant->strip_copy = COPY_NOTHING;
+}
+
+bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_t private_accesses,
+                             Tiling *tiling) {
   if (dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype) < (int64_t)sizeof(float) ||
       factor_of(fusion, 0).access == NONE || factor_of(fusion, 1).access == NONE)
     return false;
@@ -190,12 +198,18 @@ bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   bool is_found = false;
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
     if (!axis_in(own[0] | own[1], axis)) continue;
-    Tiling other = estimate(fusion, assign_roles(target, fusion, axis_in(own[0], axis), axis));
+    TileVariant variant = assign_roles(target, fusion, axis_in(own[0], axis), axis);
+    spare_copy(fusion, private_accesses, &variant);
+    Tiling other = estimate(fusion, variant);
     if (is_found && other.cycles > CLEAR_GAIN * tiling->cycles) continue;
     *tiling = other;
     is_found = true;
   }
   return true;
+}
+
+bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
+  return tiling_choose_for_stage(target, fusion, 0, tiling);
 }
 
 /* A step takes many lines if they share their words, and else several vectors that share a scale.

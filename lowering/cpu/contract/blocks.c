@@ -28,6 +28,7 @@ enum {
   MANY_ROWS = 256,
   /* Bands of low tiles are 3% faster at this depth than at 256. */
   DEPTH_OF_LOW_BANDS = 192,
+  STORED_BYTES = 4 << 10, /* by one epilogue */
   /* The sums of more blocks than this are too many to add up in order. */
   MOST_DEPTH_BLOCKS = 1024,
   /* The parts of the depth do affect results, so their count ignores that of the threads. */
@@ -160,6 +161,13 @@ static bool outgrows_cache(const Target *target, const Tiling *tiling) {
   return elements * (double)tiling->element_bytes > (double)target->cache_bytes[1];
 }
 
+/* Narrow strips share an epilogue, whose loops would else take longer to start than to run. */
+static int64_t stored_rows(const Tiling *tiling, int64_t columns) {
+  int64_t height = tiling->variant.shape.height;
+  if (tiling->variant.run_axes) return height;
+  return height * max_i64(STORED_BYTES / (height * columns * tiling->element_bytes), 1);
+}
+
 LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tiling *tiling,
                          bool for_threads) {
   const TileVariant *variant = &tiling->variant;
@@ -195,6 +203,8 @@ LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tilin
   counts[TILE_ROWS] = count_blocks(units[TILE_ROWS], rows / variant->shape.height);
   counts[TILE_BATCH] = 1;
   if (for_threads) cut_for_threads(&(Cut){target, tiling, units, depth}, counts);
+  shape.parameters[TILE_STORED_ROWS] =
+      stored_rows(tiling, divide_up(units[TILE_COLUMNS], counts[TILE_COLUMNS]) * width);
   return shape;
 }
 

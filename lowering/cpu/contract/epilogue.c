@@ -11,8 +11,7 @@ static void hoist_stores(const Body *body, Point *point) {
     body_hoist(body, point, &body->fusion->stores[i].value, 1);
 }
 
-/* Stores one vector of the run's row `row`, and asks for what the next strip will load and store.
- */
+/* Stores one vector of the run's row `row`, and asks for what the next rows will load and store. */
 static void store_vector(const TileTask *task, Point *point, Value sums, Value row) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
@@ -21,7 +20,7 @@ static void store_vector(const TileTask *task, Point *point, Value sums, Value r
   point->values[contraction_of(body->fusion)] =
       loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), point->lanes);
   if (variant->prefetches)
-    nest_prefetch(body, point, axes_last(variant->row_axes), loop_int(variant->shape.height));
+    nest_prefetch(body, point, axes_last(variant->row_axes), body->parameters[TILE_STORED_ROWS]);
   body_emit_stores(body, point, true);
 }
 
@@ -60,12 +59,11 @@ static void store_run_of_rows(const TileTask *task, const Point *corner, Value s
 static void store_along_columns(const TileTask *task, const Odometer *rows, Value height) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
-  int row_axis = axes_last(rows->axes);
   Variable done = loop_variable(b, loop_int(0));
   loop_repeat(b);
   Value first = loop_get(b, done), count = loop_sub(b, height, first);
   Point corner = odometer_point(body, rows, &task->batch);
-  count = loop_min(b, count, loop_sub(b, body->extents[row_axis], corner.index[row_axis]));
+  count = loop_min(b, count, odometer_run_left(body, rows));
   store_run_of_rows(task, &corner,
                     loop_advance(b, task->sums, loop_mul(b, first, task->columns.padded)), count);
   odometer_advance(body, rows, count);

@@ -24,6 +24,11 @@ Point odometer_point(const Body *body, const Odometer *odometer, const Point *pa
   return point;
 }
 
+Value odometer_run_left(const Body *body, const Odometer *odometer) {
+  int axis = axes_last(odometer->axes);
+  return loop_sub(body->b, body->extents[axis], loop_get(body->b, odometer->indices[axis]));
+}
+
 static void advance(const Body *body, uint32_t axes, const Variable *indices, Value steps) {
   LoopBuilder *b = body->b;
   int axis = axes_last(axes);
@@ -41,14 +46,28 @@ void odometer_advance(const Body *body, const Odometer *odometer, Value steps) {
   advance(body, odometer->axes, odometer->indices, steps);
 }
 
+/* It goes run by run along the last axis, in whole vectors. */
 Offsets offsets_listed(const Body *body, int access, uint32_t axes, Range range, int64_t capacity) {
+  enum { LANES = 4 };
   LoopBuilder *b = body->b;
-  Offsets offsets = {.table = loop_private_array(b, TYPE_I64, capacity)};
+  int axis = axes_last(axes);
+  Offsets offsets = {.table = loop_private_array(b, TYPE_I64, capacity + LANES)};
+  Value stride = body_stride(body, access, axis), count = loop_sub(b, range.end, range.begin);
+  Value steps = loop_mul(b, loop_ramp(b, TYPE_I64, LANES), stride);
   Odometer odometer = odometer_at(body, axes, range.begin);
-  Value position = loop_for(b, loop_int(0), loop_sub(b, range.end, range.begin), loop_int(1));
+  Variable done = loop_variable(b, loop_int(0));
+  loop_repeat(b);
+  Value first = loop_get(b, done);
+  loop_break_if(b, loop_greater_equal(b, first, count));
   Point origin = body_origin(body), point = odometer_point(body, &odometer, &origin);
-  loop_store(b, offsets.table, position, body_offset(body, &point, access));
-  odometer_advance(body, &odometer, loop_int(1));
+  Value length = loop_min(b, loop_sub(b, count, first), odometer_run_left(body, &odometer));
+  Value start = body_offset(body, &point, access);
+  Value at = loop_for(b, loop_int(0), length, loop_int(LANES));
+  loop_store(b, offsets.table, loop_add(b, first, at),
+             loop_add(b, steps, loop_fma(b, at, stride, start)));
+  loop_end(b);
+  odometer_advance(body, &odometer, length);
+  loop_set(b, done, loop_add(b, first, length));
   loop_end(b);
   return offsets;
 }

@@ -12,7 +12,9 @@ typedef struct Odometer {
 
 Odometer odometer_at(const Body *body, uint32_t axes, Value position);
 Point odometer_point(const Body *body, const Odometer *odometer, const Point *parent);
-/* By no more steps than are left along its last axis. */
+/* The positions that are left along its last axis. */
+Value odometer_run_left(const Body *body, const Odometer *odometer);
+/* By no more steps than those. */
 void odometer_advance(const Body *body, const Odometer *odometer, Value steps);
 
 typedef struct Offsets {

@@ -97,7 +97,7 @@ static Value is_worthwhile(const Body *body) {
 void prefetch_next_block(TileTask *task) {
   const TileShape *shape = &task->variant->shape;
   LoopBuilder *b = task->body->b;
-  if (!task->variant->prefetches || task->variant->is_depthwise) return;
+  if (!task->variant->prefetches) return;
   Value rows = loop_sub(b, task->rows.end, task->rows.begin);
   Value strips = loop_div_up(b, rows, loop_int(shape->height));
   if (task->variant->is_like_weight)

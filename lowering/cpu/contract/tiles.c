@@ -76,36 +76,70 @@ static void prepare_panels(TileTask *task, Value batch) {
   prefetch_next_block(task);
 }
 
-static void multiply_block(TileTask *task, Value rows, Value whole_depth) {
+static void multiply_strips(TileTask task, Value table, Range rows, Prefetch *next_strip) {
+  const Body *body = task.body;
+  LoopBuilder *b = body->b;
+  int access = task.row_factor.access;
+  Value strip_height = loop_int(task.variant->shape.height);
+  Value base = loop_advance(b, body->bases[access], body_offset(body, &task.batch, access));
+  Value top = loop_for(b, rows.begin, rows.end, strip_height);
+  Value first = loop_sub(b, top, task.rows.begin);
+  Value height = loop_min(b, loop_sub(b, rows.end, top), strip_height);
+  task.sums =
+      loop_advance(b, task.sums, loop_mul(b, loop_sub(b, top, rows.begin), task.columns.padded));
+  Strip strip = {base, {.table = loop_advance(b, table, first)}, task.row_depths, first, height};
+  prefetch_after_strip(&task, next_strip, &strip);
+  strip = tile_copy_strip(&task, &strip);
+  if (tile_decodes(task.variant) && !tile_packs(task.variant))
+    decoded_multiply(&task, &strip);
+  else
+    tile_multiply(&task, &strip, next_strip);
+  loop_end(b);
+}
+
+static Value private_sums(const TileTask *task) {
+  return loop_private_array(task->body->b, task->type,
+                            TILE_SUMS_BYTES / tile_element_bytes(task) + LOOP_MAX_LANES);
+}
+
+static void multiply_block(TileTask *task, Value table, Value whole_depth) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
-  int access = task->row_factor.access;
-  Value strip_height = loop_int(task->variant->shape.height);
-  /* With a single block of the depth, every strip can have the same sums, which stay in cache. */
-  Value all_sums = loop_private_array(b, task->type,
-                                      TILE_SUMS_BYTES / tile_element_bytes(task) + LOOP_MAX_LANES);
+  /* With a single block of the depth, all rows can have the same sums, which stay in cache. */
+  Value all_sums = private_sums(task);
   Value sums_step = loop_select(b, loop_less(b, task->depth_count, whole_depth),
                                 task->columns.padded, loop_int(0));
-  Value base = loop_advance(b, body->bases[access], body_offset(body, &task->batch, access));
-  task->row_depths = depth_offsets(task, task->variant->row_side);
   Odometer stored_rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
   Prefetch next_strip = prefetch_of_strips(task);
 
-  Value top = loop_for(b, task->rows.begin, task->rows.end, strip_height);
-  Value first = loop_sub(b, top, task->rows.begin);
-  Value height = loop_min(b, loop_sub(b, task->rows.end, top), strip_height);
-  task->sums = loop_advance(b, all_sums, loop_mul(b, first, sums_step));
-  Strip strip = {base, {.table = loop_advance(b, rows, first)}, task->row_depths, first, height};
-  prefetch_after_strip(task, &next_strip, &strip);
-  strip = tile_copy_strip(task, &strip);
-  if (tile_decodes(task->variant) && !tile_packs(task->variant))
-    decoded_multiply(task, &strip);
-  else
-    tile_multiply(task, &strip, &next_strip);
-
+  Value most = body->parameters[TILE_STORED_ROWS];
+  Range rows = {loop_for(b, task->rows.begin, task->rows.end, most)};
+  rows.end = loop_min(b, loop_add(b, rows.begin, most), task->rows.end);
+  task->sums =
+      loop_advance(b, all_sums, loop_mul(b, loop_sub(b, rows.begin, task->rows.begin), sums_step));
+  multiply_strips(*task, table, rows, &next_strip);
   loop_if(b, loop_equal(b, task->depth.end, whole_depth));
-  tile_store_sums(task, &stored_rows, top, height);
+  tile_store_sums(task, &stored_rows, rows.begin, loop_sub(b, rows.end, rows.begin));
   loop_end(b);
+  loop_end(b);
+}
+
+/* The depth is one block. */
+static void slide_windows(TileTask *task) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  Value margin = loop_mul(b, loop_int(TILE_SLIDING_HEIGHT), task->columns.padded);
+  task->sums = loop_advance(b, private_sums(task), margin);
+  Odometer rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
+  Variable done = loop_variable(b, task->rows.begin);
+  loop_repeat(b);
+  Value top = loop_get(b, done), left = loop_sub(b, task->rows.end, top);
+  loop_break_if(b, loop_less_equal(b, left, loop_int(0)));
+  Value count = loop_min(b, loop_min(b, left, body->parameters[TILE_STORED_ROWS]),
+                         odometer_run_left(body, &rows));
+  tile_slide(task, &rows, count);
+  tile_store_sums(task, &rows, top, count);
+  loop_set(b, done, loop_add(b, top, count));
   loop_end(b);
 }
 
@@ -150,7 +184,7 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
   LoopBuilder *b = body->b;
   TileTask task = begin_task(body, variant);
   task.whole_body = whole_body;
-  Value rows = list_rows(&task), batch = loop_int(0);
+  Value rows = variant->window_width ? (Value){0} : list_rows(&task), batch = loop_int(0);
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   task.batch = body_origin(body);
   for (int axis = 0; axis < variant->column_axis; axis++)
@@ -168,7 +202,11 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
   task.depth_count = loop_sub(b, task.depth.end, task.depth.begin);
   task.line_count = lines_for(&task, task.depth_count);
   prepare_panels(&task, batch);
-  multiply_block(&task, rows, depth);
+  task.row_depths = depth_offsets(&task, variant->row_side);
+  if (variant->window_width)
+    slide_windows(&task);
+  else
+    multiply_block(&task, rows, depth);
   loop_end(b);
   if (batch_axes) loop_end(b);
 }

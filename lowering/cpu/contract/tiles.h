@@ -35,6 +35,8 @@ typedef struct TileVariant {
   int32_t reading, strip_copy;
   /* The row factor moves along the columns too, so it is read in vectors. */
   int32_t is_depthwise;
+  /* If neighbouring rows of it share most of a line of their windows: see sliding.c. */
+  int32_t window_width, window_step;
   /* If the results lie along the rows: the last row axes, which the epilogue walks evenly. */
   uint32_t run_axes;
   int32_t prefetches;
@@ -49,6 +51,7 @@ typedef struct TileVariant {
 typedef enum TileParameter {
   TILE_DEPTH_BLOCK, /* a multiple of tile_square_depth */
   TILE_PREFETCHES,  /* whether the operands are too large to be in cache */
+  TILE_STORED_ROWS, /* how many one epilogue takes: whole strips */
   TILE_PANELS,      /* a PanelSource */
   TILE_PARAMETER_COUNT
 } TileParameter;
@@ -67,6 +70,10 @@ enum {
   TILE_SUMS_BYTES = 1 << 20,
   TILE_PANEL_BYTES = 1 << 20,
 };
+
+/* The sums of a sliding strip, a line of weights and one vector of the row factor fit 16 registers.
+ */
+enum { TILE_SLIDING_HEIGHT = 7, TILE_WIDEST_WINDOW = 7 };
 
 extern const Schedule cpu_tiles, cpu_depthwise;
 
@@ -158,6 +165,10 @@ Strip tile_copy_strip(const TileTask *task, const Strip *strip);
 
 /* Adds to the sums of all the task's columns. `prefetch` takes a step for each tile. */
 void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *prefetch);
+
+/* Makes the sums of all the task's columns for the next `count` rows, of a variant with windows.
+ * They are within one run of the last row axis. */
+void tile_slide(const TileTask *task, const Odometer *rows, Value count);
 
 /* Makes the fusion's stores from the sums of the `height` rows that begin at row `top`. The strips
  * come in order, and `rows` follows them. */

@@ -95,7 +95,7 @@ static void finish_variant(const Target *target, const Fusion *fusion, TileVaria
         access_is_even(fusion, factor_access(fusion, side), fusion->inner);
   variant->reading = choose_reading(fusion, variant);
   variant->strip_copy = choose_strip_copy(fusion, variant);
-  variant->prefetches = tile_packs(variant);
+  variant->prefetches = tile_packs(variant) && !variant->is_depthwise;
   if (variant->is_like_weight && tile_packs(variant))
     variant->shape = tile_shape_for_weight(target, variant->shape);
   make_room_for_table(variant);
@@ -164,6 +164,22 @@ static Tiling estimate(const Fusion *fusion, TileVariant variant) {
   return tiling;
 }
 
+/* Lets a strip slide along the lines of its windows, if those are short and overlap. */
+static void find_windows(const Fusion *fusion, TileVariant *variant) {
+  const int64_t *strides = factor_access(fusion, variant->row_side)->strides;
+  int along = axes_last(variant->row_axes), within = axes_last(fusion->inner);
+  int64_t width = fusion->extents[within];
+  if (width > TILE_WIDEST_WINDOW || fusion->extents[along] < TILE_SLIDING_HEIGHT ||
+      fusion_size(fusion, fusion->inner) > TILE_MOST_DEPTH)
+    return;
+  for (int32_t step = 1; step <= 2; step++) {
+    if (strides[along] != step * strides[within]) continue;
+    variant->window_width = (int32_t)width;
+    variant->window_step = step;
+    variant->shape.height = TILE_SLIDING_HEIGHT;
+  }
+}
+
 /* One factor stands still along the rows, and both move along the last outer axis. */
 static bool choose_depthwise(const Target *target, const Fusion *fusion, int row_side,
                              Tiling *tiling) {
@@ -175,6 +191,7 @@ static bool choose_depthwise(const Target *target, const Fusion *fusion, int row
       fusion_size(fusion, variant.row_axes) < TILE_MOST_HEIGHT)
     return false;
   finish_variant(target, fusion, &variant);
+  find_windows(fusion, &variant);
   *tiling = estimate(fusion, variant);
   tiling->cycles *= DEPTHWISE_SLOWNESS;
   return true;

@@ -1,0 +1,58 @@
+/* Multiplies a depthwise strip whose rows are neighbours along a line of an image. Their windows
+ * overlap, so each vector of the image is loaded once for all the taps of a line that it meets. */
+#include "lowering/cpu/contract/tiles.h"
+
+/* `lanes` is for its loads of the row factor. */
+static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Value column,
+                       Value lanes) {
+  const Body *body = task->body;
+  const TileVariant *variant = task->variant;
+  LoopBuilder *b = body->b;
+  int width = variant->window_width, step = variant->window_step;
+  Value panel = tile_panel(task, (TilePlace){column, loop_int(tile->lanes)});
+  Value stride = body_stride(body, task->row_factor.access, axes_last(body->fusion->inner));
+  Steps lines = steps_begin(b, (Range){loop_int(0), task->depth_count}, loop_int(width));
+  Value weights[TILE_WIDEST_WINDOW];
+  for (int tap = 0; tap < width; tap++) {
+    Value depth = loop_add(b, lines.index, loop_int(tap));
+    weights[tap] = loop_load(b, panel, loop_mul(b, depth, loop_int(tile->lanes)), tile->lanes);
+  }
+  Value pixel = loop_advance(b, corner, offsets_at(b, &task->row_depths, lines.index));
+  for (int place = 0; place < (tile->height - 1) * step + width; place++) {
+    Value x = factor_decode(body, &task->row_factor,
+                            loop_load_first(b, pixel, column, tile->lanes, lanes));
+    for (int row = 0; row < tile->height; row++)
+      if (place >= row * step && place < row * step + width)
+        tile_add_products(tile, row, x, &weights[place - row * step]);
+    pixel = loop_advance(b, pixel, stride);
+  }
+  steps_end(b, &lines);
+}
+
+/* A strip that would pass the end of the line starts early. It may then write before `sums`. */
+void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
+  const Body *body = task->body;
+  const TileShape *shape = &task->variant->shape;
+  LoopBuilder *b = body->b;
+  int access = task->row_factor.access;
+  Point first = odometer_point(body, rows, &task->batch);
+  first = body_at(body, &first, task->variant->column_axis, task->columns.range.begin);
+  Value start = loop_advance(b, body->bases[access], body_offset(body, &first, access));
+  Value latest = loop_sub(b, odometer_run_left(body, rows), loop_int(shape->height));
+
+  Value top = loop_min(b, loop_for(b, loop_int(0), count, loop_int(shape->height)), latest);
+  Value corner =
+      loop_advance(b, start, loop_mul(b, top, body_stride(body, access, axes_last(rows->axes))));
+  Value sums = loop_advance(b, task->sums, loop_mul(b, top, task->columns.padded));
+  Value column = loop_for(b, loop_int(0), task->column_count, loop_int(shape->lanes));
+  Tile tile = tile_of_zeros(b, task->type, shape, 1);
+  Value lanes = loop_sub(b, task->column_count, column);
+  loop_if(b, loop_less(b, lanes, loop_int(shape->lanes)));
+  slide_tile(task, &tile, corner, column, lanes);
+  loop_else(b);
+  slide_tile(task, &tile, corner, column, (Value){0});
+  loop_end(b);
+  tile_store(&tile, loop_advance(b, sums, column), task->columns.padded, (Value){0});
+  loop_end(b);
+  loop_end(b);
+}

@@ -29,6 +29,9 @@ enum { FEW_ROWS_DECODED_ALONG_DEPTH = 16, FEW_ROWS_DECODED_ALONG_COLUMNS = 12 };
 /* For each multiply-add on vectors. Dot products and tiles one vector wide wait for their loads. */
 static const double FULL_SPEED_CYCLES = 0.5, DOT_CYCLES = 0.6, NARROW_CYCLES = 0.65;
 
+/* See takes_line_per_depth. */
+static const double SCATTERED_SLOWNESS = 1.25;
+
 /* A near tie goes to the later axis, so that like shapes share a kernel. */
 static const double CLEAR_GAIN = 0.97;
 
@@ -197,6 +200,13 @@ static bool choose_depthwise(const Target *target, const Fusion *fusion, int row
   return true;
 }
 
+/* Whether a strip that is read where it lies has a new cache line at each depth. */
+static bool takes_line_per_depth(const Fusion *fusion, const TileVariant *variant) {
+  const Access *access = factor_access(fusion, variant->row_side);
+  return variant->strip_copy == COPY_NOTHING && fusion->inner &&
+         access->strides[axes_last(fusion->inner)] >= LOOP_MAX_LANES;
+}
+
 /* A task's own memory is in its cache, and is laid out so that lines do not push each other out. */
 static void spare_copy(const Fusion *fusion, uint64_t private_accesses, TileVariant *variant) {
   Factor factor = factor_of(fusion, variant->row_side);
@@ -216,8 +226,10 @@ bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
     if (!axis_in(own[0] | own[1], axis)) continue;
     TileVariant variant = assign_roles(target, fusion, axis_in(own[0], axis), axis);
+    bool is_scattered = takes_line_per_depth(fusion, &variant);
     spare_copy(fusion, private_accesses, &variant);
     Tiling other = estimate(fusion, variant);
+    if (is_scattered) other.cycles *= SCATTERED_SLOWNESS;
     if (is_found && other.cycles > CLEAR_GAIN * tiling->cycles) continue;
     *tiling = other;
     is_found = true;

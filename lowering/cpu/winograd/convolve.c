@@ -141,9 +141,9 @@ static void multiply_points(const Task *task) {
   const Body *body = task->body;
   const TileShape *shape = &task->variant->filters.shape;
   LoopBuilder *b = body->b;
-  Value channels = body->extents[task->variant->channel_axis], lanes = loop_int(task->lanes);
-  Value columns = loop_div_up(b, body->extents[task->variant->column_axis], lanes);
-  Value panels_pitch = loop_mul(b, loop_mul(b, columns, lanes), channels);
+  Value channels = body->extents[task->variant->channel_axis];
+  Value panels_pitch =
+      winograd_panels_pitch(b, body->extents[task->variant->column_axis], channels, task->lanes);
   Value share = lookahead_reciprocal(b, shape, task->patch_count, loop_bool(true));
   Value tall_end = loop_sub(b, task->patch_count, loop_int(shape->short_height));
   Value height = loop_int(shape->height);

@@ -51,7 +51,15 @@ typedef struct FilterVariant {
   TileShape shape;
 } FilterVariant;
 
-extern const Schedule cpu_winograd_filters;
+/* The panels of each point are followed by a cache line, which spreads the points over the sets. */
+static inline Value winograd_panels_pitch(LoopBuilder *b, Value columns, Value channels,
+                                          int lanes) {
+  Value padded = loop_mul(b, loop_div_up(b, columns, loop_int(lanes)), loop_int(lanes));
+  return loop_fma(b, padded, channels, loop_int(LOOP_MAX_LANES));
+}
+
+/* The second is for weights whose nine taps are neighbours, in either direction. */
+extern const Schedule cpu_winograd_filters, cpu_winograd_dense_filters;
 
 /* This one has the convolution's own fusion, with one more access for those panels. */
 typedef struct WinogradVariant {

@@ -7,6 +7,7 @@
 #include "lowering/schedule/derivation.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
   MOST_CHANNELS = 2048,
@@ -76,8 +77,8 @@ static bool match(const Fusion *fusion, Convolution *conv) {
 }
 
 static int64_t filter_bytes(const Convolution *conv, int side) {
-  return winograd_points(side) * conv->channels *
-         round_up(conv->columns, conv->variant.filters.shape.lanes) * (int64_t)sizeof(float);
+  int64_t panels = conv->channels * round_up(conv->columns, conv->variant.filters.shape.lanes);
+  return winograd_points(side) * (panels + LOOP_MAX_LANES) * (int64_t)sizeof(float);
 }
 
 /* Of a task's inputs or sums, with the most padding that they can have. */
@@ -165,7 +166,11 @@ static int32_t launch_filters(Planner *planner, const Fusion *fusion, const Conv
     filters.extents[i] = fusion->extents[axes[i]];
     accesses[FILTER_WEIGHTS].strides[i] = weight->strides[axes[i]];
   }
-  LaunchShape shape = {&cpu_winograd_filters, variant, sizeof *variant,
+  int64_t across = weight->strides[conv->tap_axes[1]];
+  bool are_dense =
+      llabs(across) == 1 && weight->strides[conv->tap_axes[0]] == WINOGRAD_TAPS * across;
+  LaunchShape shape = {are_dense ? &cpu_winograd_dense_filters : &cpu_winograd_filters, variant,
+                       sizeof *variant,
                        .group_count = {tile_count(&variant->shape, conv->columns)}};
   Launch launch = planner_build(planner, &filters, &shape);
   int32_t twin = derivation_find(planner, weight->buffer, derivation_recipe(planner, &launch));

@@ -102,8 +102,8 @@ static void run_stages(Transform *transform, bool are_last) {
 
 static void untangle(Transform *transform, bool is_last) {
   Access twiddles = make_twiddles(transform, 2, transform->length);
-  pass(transform, &fourier_untangle, (FourierVariant){1},
-       (int64_t[]){transform->batch, 1, transform->length - 1}, &twiddles, is_last);
+  pass(transform, &fourier_untangle, (FourierVariant){1, .is_odd = transform->length % 2 != 0},
+       (int64_t[]){transform->batch, 1, transform->length / 2}, &twiddles, is_last);
 }
 
 /* Where the operand is in row-major order, once it is. */

@@ -132,7 +132,7 @@ static void emit_untangle(Body *body, const void *opaque) {
   Walk walk = walk_begin(body, variant);
   LoopBuilder *b = body->b;
   int lanes = variant->lanes;
-  Value half = loop_add(b, body->extents[FOURIER_ALONG], loop_int(1));
+  Value half = loop_fma(b, body->extents[FOURIER_ALONG], loop_int(2), loop_int(variant->is_odd));
   Value row = loop_mul(b, walk.at[FOURIER_BATCH], half);
   Value k = loop_add(b, walk.at[FOURIER_ALONG], loop_int(1));
   Value opposite = loop_sub(b, loop_sub(b, half, k), loop_int(lanes / 2 - 1));
@@ -140,9 +140,11 @@ static void emit_untangle(Body *body, const void *opaque) {
   Value y = butterfly_mirror(b, load(&walk, FOURIER_SOURCE, loop_add(b, row, opposite), lanes));
   Value odd = butterfly_multiply(b, butterfly_turn(b, loop_sub(b, x, y), variant->is_inverse),
                                  load(&walk, FOURIER_TWIDDLES, k, lanes));
-  Value result = loop_add(b, loop_add(b, x, y), odd);
-  store(&walk, loop_add(b, row, k),
-        variant->is_inverse ? result : loop_mul(b, result, loop_float(0.5)));
+  Value even = loop_add(b, x, y), results[] = {loop_add(b, even, odd), loop_sub(b, even, odd)};
+  for (int i = 0; i < 2 && !variant->is_inverse; i++)
+    results[i] = loop_mul(b, results[i], loop_float(0.5));
+  store(&walk, loop_add(b, row, opposite), butterfly_mirror(b, results[1]));
+  store(&walk, loop_add(b, row, k), results[0]);
 
   loop_if(b, loop_equal(b, k, loop_int(1)));
   Value ends = load(&walk, FOURIER_SOURCE, row, 2),

@@ -5,15 +5,16 @@
 
 enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
 
-/* The routines of one dtype. Each takes the order first, and returns `info`. Those of the first
- * three lines take what is not finite, and the others refuse it. */
+/* The routines of one dtype. Each takes the order first, and returns `info`. The first five
+ * take what is not finite, and the others refuse it. */
 typedef struct Lapack {
   int (*getrf)(int order, int m, int n, void *a, int lda, int *pivots);
   int (*getrs)(int order, char trans, int n, int columns, const void *a, int lda, const int *pivots,
                void *b, int ldb);
   int (*potrf)(int order, char uplo, int n, void *a, int lda);
-  int (*geqrf)(int order, int m, int n, void *a, int lda, void *tau);
-  int (*orgqr)(int order, int m, int n, int k, void *a, int lda, const void *tau);
+  int (*geqrf)(int order, int m, int n, void *a, int lda, void *tau, void *work, int work_size);
+  int (*orgqr)(int order, int m, int n, int k, void *a, int lda, const void *tau, void *work,
+               int work_size);
   int (*syevd)(int order, char job, char uplo, int n, void *a, int lda, void *values);
   int (*gesdd)(int order, char job, int m, int n, void *a, int lda, void *s, void *u, int ldu,
                void *vh, int ldvh);

@@ -1,4 +1,4 @@
-/* Host steps on LAPACK. Their matrices go in and out transposed, which is column-major order. */
+/* Host steps on LAPACK. Most matrices go in and out transposed, which is column-major order. */
 #include "ops/lapack_steps.h"
 
 #include "ops/lapack.h"
@@ -33,6 +33,7 @@ typedef struct Problem {
   int64_t sizes[LAPACK_MAX_RESULTS]; /* in elements */
   char *copy, *spare;                /* room for `a`, and for m + n elements */
   int *pivots;
+  int work_size; /* the elements of room that follow those */
 } Problem;
 
 static double complex get(const Problem *problem, const char *array, int64_t index) {
@@ -44,8 +45,8 @@ static double complex get(const Problem *problem, const char *array, int64_t ind
   }
 }
 
-static void set(const Problem *problem, char *array, int64_t index, double complex value) {
-  switch (problem->dtype) {
+static void set(lt_dtype dtype, char *array, int64_t index, double complex value) {
+  switch (dtype) {
   case LT_FLOAT32: ((float *)array)[index] = (float)creal(value); break;
   case LT_FLOAT64: ((double *)array)[index] = creal(value); break;
   case LT_COMPLEX64: ((float complex *)array)[index] = (float complex)value; break;
@@ -92,11 +93,56 @@ static int solve(const Problem *problem) {
   return info ? info : substitute(problem);
 }
 
+static inline void transpose_items(const char *from, char *to, size_t n, size_t item) {
+  for (size_t j = 0; j < n; j++)
+    for (size_t i = 0; i < n; i++)
+      memcpy(to + (j * n + i) * item, from + (i * n + j) * item, item);
+}
+
+/* Each size of item gets a loop of its own. */
+static void factor_row_major(const Problem *problem) {
+  size_t n = (size_t)problem->n;
+  switch (problem->item) {
+  case sizeof(float): transpose_items(problem->a, problem->copy, n, sizeof(float)); break;
+  case sizeof(double): transpose_items(problem->a, problem->copy, n, sizeof(double)); break;
+  default: transpose_items(problem->a, problem->copy, n, sizeof(double complex));
+  }
+  problem->lapack->getrf(ORDER, problem->n, problem->n, problem->copy, problem->n, problem->pivots);
+}
+
+static bool is_moderate(double size) {
+  return size > 0x1p-500 && size < 0x1p500;
+}
+
+/* Sizes are multiplied while they cannot overflow, which saves most of the logarithms. */
+static int find_log_determinant(const Problem *problem) {
+  factor_row_major(problem);
+  bool is_complex = dtype_is(problem->dtype, KIND_COMPLEX);
+  double complex phase = sign_of_pivoting(problem);
+  double product = 1, logarithm = 0;
+  for (int64_t i = 0; i < problem->n; i++) {
+    double complex pivot = get(problem, problem->copy, i * (problem->n + 1));
+    double size = is_complex ? cabs(pivot) : fabs(creal(pivot));
+    if (size == 0 || isnan(size))
+      phase *= size;
+    else
+      phase = is_complex ? phase * (pivot / size) : phase * copysign(1, creal(pivot));
+    if (is_moderate(size) && is_moderate(product))
+      product *= size;
+    else
+      logarithm += log(size);
+  }
+  set(problem->dtype, problem->results[0], 0, phase + 0.0);
+  set(dtype_part(problem->dtype), problem->results[1], 0, logarithm + log(product));
+  return 0;
+}
+
 static int find_pivots(const Problem *problem) {
   factor(problem);
   for (int64_t i = 0; i < problem->n; i++) {
     double complex pivot = get(problem, problem->copy, i * (problem->n + 1));
-    set(problem, problem->results[0], i, i == 0 && sign_of_pivoting(problem) < 0 ? -pivot : pivot);
+    set(problem->dtype, problem->results[0], i,
+        i == 0 && sign_of_pivoting(problem) < 0 ? -pivot : pivot);
   }
   return 0;
 }
@@ -112,36 +158,40 @@ static int find_cofactors(const Problem *problem) {
   double complex determinant = sign_of_pivoting(problem);
   for (int64_t i = 0; i < n * n; i += n + 1) {
     if (get(problem, problem->copy, i) == 0)
-      set(problem, problem->copy, i, epsilon * (largest > 0 ? largest : 1));
+      set(problem->dtype, problem->copy, i, epsilon * (largest > 0 ? largest : 1));
     determinant *= get(problem, problem->copy, i);
   }
   for (int64_t i = 0; i < n * n; i++)
-    set(problem, problem->results[0], i, i % (n + 1) ? 0 : determinant);
+    set(problem->dtype, problem->results[0], i, i % (n + 1) ? 0 : determinant);
   return substitute(problem);
 }
 
+/* In row-major order, LAPACK's upper factor of the transpose is the matrix's lower one. */
 static int cholesky(const Problem *problem) {
-  return problem->lapack->potrf(ORDER, 'L', problem->n, copy_matrix(problem, problem->results[0]),
+  return problem->lapack->potrf(ORDER, 'U', problem->n, copy_matrix(problem, problem->results[0]),
                                 problem->n);
 }
 
 static int qr(const Problem *problem) {
   int m = problem->m, n = problem->n, k = m < n ? m : n, width = (int)(problem->sizes[0] / m);
   char *q = problem->results[0], *r = problem->results[1];
+  char *work = problem->spare + (size_t)(m + n) * problem->item;
   if (!is_finite(problem)) {
     for (int result = 0; result < 2; result++)
       for (int64_t i = 0; i < problem->sizes[result]; i++)
-        set(problem, problem->results[result], i, NAN);
+        set(problem->dtype, problem->results[result], i, NAN);
     return 0;
   }
-  int info =
-      problem->lapack->geqrf(ORDER, m, n, copy_matrix(problem, problem->copy), m, problem->spare);
+  int info = problem->lapack->geqrf(ORDER, m, n, copy_matrix(problem, problem->copy), m,
+                                    problem->spare, work, problem->work_size);
   size_t column = (size_t)m * problem->item, kept = (size_t)width * problem->item;
   for (size_t j = 0; j < (size_t)n; j++)
     memcpy(r + j * kept, problem->copy + j * column, kept);
   memcpy(q, problem->copy, (size_t)k * column);
   memset(q + (size_t)k * column, 0, (size_t)(width - k) * column);
-  return info ? info : problem->lapack->orgqr(ORDER, m, width, k, q, m, problem->spare);
+  return info ? info
+              : problem->lapack->orgqr(ORDER, m, width, k, q, m, problem->spare, work,
+                                       problem->work_size);
 }
 
 static int eigh(const Problem *problem) {
@@ -173,11 +223,13 @@ static const struct {
   const char *failure;
   bool needs_finite; /* as the iteration might not end */
   bool is_shared;    /* among threads. In OpenBLAS, the others would queue for one lock */
+  bool is_row_major;
 } jobs[] = {
     [JOB_SOLVE] = {solve, "is singular"},
     [JOB_PIVOTS] = {find_pivots},
+    [JOB_LOG_DETERMINANT] = {find_log_determinant, .is_row_major = true},
     [JOB_COFACTORS] = {find_cofactors},
-    [JOB_CHOLESKY] = {cholesky, "is not positive definite"},
+    [JOB_CHOLESKY] = {cholesky, "is not positive definite", .is_row_major = true},
     [JOB_QR] = {qr, .is_shared = true},
     [JOB_EIGH] = {eigh, "did not converge", true, true},
     [JOB_EIG] = {eig, "did not converge", true, true},
@@ -243,18 +295,26 @@ static lt_status report(const Step *step, Outcome outcome) {
              : error_set(LT_ERROR_ARGUMENT, "the matrix %s", failure);
 }
 
+/* LAPACK's blocks are no wider than this, and it narrows them to fit the room that it has. */
+static int qr_work_size(const Step *step, const Problem *problem, const lt_host_array *q) {
+  enum { WIDEST_BLOCK = 64 };
+  int64_t columns = max_i64(problem->n, size_of_each(step, q) / problem->m);
+  return (int)(columns * min_i64(problem->m, WIDEST_BLOCK));
+}
+
 static lt_status compute(void *context, const lt_host_array *inputs, const lt_host_array *outputs) {
   const Step *step = context;
   const int64_t *shape = inputs[0].shape + step->batch_rank;
   int64_t elements = shape[0] * shape[1], item = dtype_bytes(inputs[0].dtype);
   Problem first = {lapack_get(inputs[0].dtype), inputs[0].dtype, (size_t)item, (int)shape[1],
                    (int)shape[0]};
+  if (step->job == JOB_QR) first.work_size = qr_work_size(step, &first, &outputs[0]);
   Batch batch = {step,
                  inputs,
                  outputs,
                  first,
-                 .scratch_bytes =
-                     (size_t)round_up((elements + shape[0] + shape[1]) * item, SCRATCH_ALIGNMENT),
+                 .scratch_bytes = (size_t)round_up(
+                     (elements + shape[0] + shape[1] + first.work_size) * item, SCRATCH_ALIGNMENT),
                  .count = shape_size(inputs[0].shape, step->batch_rank),
                  .parts = 1};
   int64_t shares = batch.count * elements / FEWEST_ELEMENTS_PER_THREAD;
@@ -270,9 +330,14 @@ static lt_status compute(void *context, const lt_host_array *inputs, const lt_ho
   return LT_OK;
 }
 
+/* Into the order that the job takes, or back. */
+static lt_tensor *reordered(LapackJob job, lt_tensor *matrices) {
+  return jobs[job].is_row_major ? matrices : lt_matrix_transpose(matrices);
+}
+
 /* Vectors stay as they are. */
 static lt_tensor *transposed(const Step *step, lt_tensor *x) {
-  return x && x->layout.rank == step->batch_rank + 2 ? lt_matrix_transpose(x) : x;
+  return x && x->layout.rank == step->batch_rank + 2 ? reordered(step->job, x) : x;
 }
 
 static GRADIENT_RULE(pull_step) {
@@ -301,10 +366,10 @@ static lt_tensor *trivial_result(const Layout *batch, ResultForm form, lt_dtype 
 bool lapack_step(LapackJob job, lt_tensor *const *inputs, size_t input_count,
                  const ResultForm *forms, int count, Rule rule, lt_tensor **results) {
   lt_tensor *values[MAX_INPUTS + LAPACK_MAX_RESULTS] = {0}, **outputs = values + input_count;
-  if (!(values[0] = lt_matrix_transpose(inputs[0]))) return false;
+  if (!(values[0] = reordered(job, inputs[0]))) return false;
   bool is_empty = values[0]->size == 0;
   for (size_t i = 1; i < input_count; i++) {
-    if (!(values[i] = lt_matrix_transpose(inputs[i]))) return false;
+    if (!(values[i] = reordered(job, inputs[i]))) return false;
     is_empty |= values[i]->size == 0;
   }
   Layout batch = values[0]->layout;
@@ -313,7 +378,7 @@ bool lapack_step(LapackJob job, lt_tensor *const *inputs, size_t input_count,
   int64_t largest = values[0]->size; /* a second input is as large as the result */
   for (int i = 0; i < count; i++) {
     results[i] = trivial_result(&batch, forms[i], forms[i].is_real ? dtype_part(dtype) : dtype);
-    outputs[i] = forms[i].columns == VECTOR ? results[i] : lt_matrix_transpose(results[i]);
+    outputs[i] = forms[i].columns == VECTOR ? results[i] : reordered(job, results[i]);
     if (!outputs[i]) return false;
     largest = max_i64(largest, outputs[i]->size);
   }

@@ -4,14 +4,15 @@
 #include "ops/rule.h"
 
 typedef enum LapackJob {
-  JOB_SOLVE,     /* (a, b): x */
-  JOB_PIVOTS,    /* (a): the diagonal of U in a = P L U, with the sign of P in its first element */
-  JOB_COFACTORS, /* (a): the adjugate, also of a singular matrix */
-  JOB_CHOLESKY,  /* (a): L, with anything above it */
-  JOB_QR,        /* (a): q, and r with anything below it */
-  JOB_EIGH,      /* (a): the values, and perhaps the vectors */
-  JOB_EIG,       /* the same of a complex matrix that need not be Hermitian */
-  JOB_SVD,       /* (a): s, and perhaps u and vh */
+  JOB_SOLVE,  /* (a, b): x */
+  JOB_PIVOTS, /* (a): the diagonal of U in a = P L U, with the sign of P in its first element */
+  JOB_LOG_DETERMINANT, /* (a): its sign, and the logarithm of its size, each a vector of one */
+  JOB_COFACTORS,       /* (a): the adjugate, also of a singular matrix */
+  JOB_CHOLESKY,        /* (a): L, with anything above it */
+  JOB_QR,              /* (a): q, and r with anything below it */
+  JOB_EIGH,            /* (a): the values, and perhaps the vectors */
+  JOB_EIG,             /* the same of a complex matrix that need not be Hermitian */
+  JOB_SVD,             /* (a): s, and perhaps u and vh */
 } LapackJob;
 
 /* A result: a matrix, or with no columns a vector, in each place of the inputs' batch. */

@@ -115,9 +115,16 @@ static GRADIENT_RULE(pull_phase) {
 lt_status lt_linalg_slogdet(lt_tensor *x, lt_tensor **sign, lt_tensor **logabsdet) {
   TRACK_OP_STATUS(linalg_slogdet, x);
   if (!check_results(sign, 1, 1) || !check_results(logabsdet, 1, 1)) return error_status();
-  lt_tensor *wide = matrix_operand(x, true), *pivots = pivots_of(wide);
-  lt_tensor *phase = row_product(lt_sign(pivots));
-  lt_tensor *size = lt_sum(lt_log(lt_abs(pivots)), (int64_t[]){-1}, 1, false, LT_DTYPE_DEFAULT);
+  lt_tensor *wide = matrix_operand(x, true), *parts[2];
+  if (!wide) return error_status();
+  /* An empty matrix has no parts, and the product and the sum of none are 1 and 0. */
+  int64_t length = matrix_rows(x) > 0;
+  if (!lapack_step(JOB_LOG_DETERMINANT, TENSORS(wide),
+                   (ResultForm[]){{length, VECTOR}, {length, VECTOR, true}}, 2, (Rule){0}, parts))
+    return error_status();
+  lt_tensor *phase = length ? lt_select(parts[0], -1, 0) : row_product(parts[0]);
+  lt_tensor *size = length ? lt_select(parts[1], -1, 0)
+                           : lt_sum(parts[1], (int64_t[]){-1}, 1, false, LT_DTYPE_DEFAULT);
   phase = dtype_is(x->dtype, KIND_COMPLEX)
               ? rule_attach(phase, (Rule){pull_phase, .is_firm = true}, 1, TENSORS(wide))
               : rule_hold_constant(phase);

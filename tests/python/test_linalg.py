@@ -30,6 +30,20 @@ def test_a_singular_matrix_is_an_error_only_where_numpy_raises():
     assert_allclose(lt.linalg.pinv(SINGULAR), SINGULAR / 25)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+def test_slogdet_holds_where_the_determinant_is_out_of_range(dtype):
+    real, imaginary = RANDOM.normal(size=(2, 5, 40, 40))
+    x = (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+    huge = np.finfo(dtype).max ** 0.9
+    x[1] *= huge**0.25
+    x[2] /= huge**0.25
+    x[3, :, ::2] *= huge
+    x[4, 7] = 0
+    for actual, expected in zip(parts(lt.linalg.slogdet(x)), np.linalg.slogdet(x), strict=True):
+        assert actual.dtype == expected.dtype
+        assert_allclose(actual, expected, rtol=np.finfo(dtype).eps ** 0.5)
+
+
 def test_a_long_batch_is_right_and_names_its_first_singular_matrix():
     x = RANDOM.normal(size=(3001, 4, 4)) + 5 * np.eye(4)
     assert_allclose(lt.linalg.inv(x), np.linalg.inv(x), atol=1e-12)

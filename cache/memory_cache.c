@@ -46,6 +46,7 @@ static CacheEntry *use(MemoryCache *cache, Hash key) {
 static void insert(MemoryCache *cache, Hash key, CacheEntry *entry) {
   entry->key = key;
   entry->same_bucket = NULL;
+  atomic_init(&entry->is_cached, true);
   atomic_init(&entry->references, 2); /* the cache's and the builder's */
   *link_to(cache, key) = entry;
   become_newest(cache, entry);
@@ -58,6 +59,7 @@ static CacheEntry *evict_oldest(MemoryCache *cache, CacheEntry *evicted) {
   CacheEntry *entry = cache->oldest;
   *link_to(cache, entry->key) = entry->same_bucket;
   leave_order(cache, entry);
+  entry->is_cached = false;
   cache->entries--;
   cache->bytes -= entry->bytes;
   entry->same_bucket = evicted;

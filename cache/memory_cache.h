@@ -10,6 +10,7 @@ typedef struct CacheEntry {
   int64_t bytes;
 
   Hash key;
+  atomic_bool is_cached;
   _Atomic int64_t references;
   struct CacheEntry *same_bucket, *newer, *older;
 } CacheEntry;

@@ -401,7 +401,8 @@ typedef enum lt_device_property {
   LT_DEVICE_HAS_FLOAT64 = 0,   /* 0 or 1; without it, float64 ops fall back to the host */
   LT_DEVICE_MEMORY_LIVE = 1,   /* bytes that tensors and running work hold */
   LT_DEVICE_MEMORY_CACHED = 2, /* bytes kept for reuse */
-  LT_DEVICE_MEMORY_PEAK = 3    /* the most that was live since the metrics were cleared */
+  LT_DEVICE_MEMORY_PEAK = 3    /* the most that was live since the metrics were cleared. Threads
+                                * that allocate at once count their peaks of small blocks apart */
 } lt_device_property;
 
 /* NULL means the default device. -1 on failure. */

@@ -4,6 +4,7 @@
 #include "executor/claimed_run.h"
 #include "executor/faults.h"
 #include "executor/readers.h"
+#include "executor/workbench.h"
 #include "runtime/work.h"
 #include "support/clock.h"
 #include "support/error.h"
@@ -18,6 +19,7 @@ enum {
 /* What lasts from one attempt at a run to the next. */
 typedef struct Request {
   Thread *thread;
+  Workbench *workbench;
   const char *cause;
   int64_t deadline;
   Node *const *roots;
@@ -40,16 +42,6 @@ typedef struct Attempt {
   CompiledPlan *outdated;
   Node *garbage;
 } Attempt;
-
-static void free_flat(Flat *flat) {
-  flat_free(flat);
-  memory_free(flat);
-}
-
-static Flat *flat_of(Thread *thread) {
-  thread->free_flat = free_flat;
-  return thread->flat ? thread->flat : (thread->flat = memory_allocate_zeroed(1, sizeof(Flat)));
-}
 
 static Verdict *find_unsettled(const Flat *flat) {
   for (int32_t i = 0; i < flat->count; i++) {
@@ -97,7 +89,7 @@ static lt_status find_plan(Request *request, Attempt *attempt, Flat *flat) {
   attempt->hash = compiled_hash(flat);
   if (!request->compiled || !hash_equal(request->compiled->entry.key, attempt->hash)) {
     attempt->outdated = request->compiled;
-    request->compiled = compiled_find(attempt->hash);
+    request->compiled = workbench_find_plan(request->workbench, attempt->hash);
   }
   attempt->lacks_kernels = !request->compiled || !request->compiled->kernels.is_ready;
   if (request->compiled) return LT_OK;
@@ -174,8 +166,7 @@ static lt_status clear_the_way(Request *request, const Attempt *attempt) {
 }
 
 static lt_status attempt_once(Request *request) {
-  Flat *flat = flat_of(request->thread);
-  if (!flat) return LT_ERROR_MEMORY;
+  Flat *flat = &request->workbench->flat;
   Burdens burdens;
   burdens.copied.count = burdens.swollen.count = 0;
   Attempt attempt = {.burdens = &burdens};
@@ -208,7 +199,7 @@ static lt_status serve(Request *request) {
   lt_status status = latest && request->deadline != WORK_FOREVER ? settle(request, latest) : LT_OK;
   while (status == LT_OK && !request->has_timed_out && node_is_pending(first))
     status = attempt_once(request);
-  compiled_release(request->compiled);
+  workbench_leave_plan(request->workbench, request->compiled);
   if (request->with_readers) node_release_array(request->with_readers, request->root_count);
   return status;
 }
@@ -222,7 +213,8 @@ lt_status executor_evaluate_until(Node *const *roots, size_t count, const char *
                        .deadline = deadline,
                        .roots = roots + first,
                        .root_count = count - first < ROOTS_PER_RUN ? count - first : ROOTS_PER_RUN};
-    if (!request.thread || serve(&request) != LT_OK) return error_status();
+    if (request.thread) request.workbench = workbench_of(request.thread);
+    if (!request.workbench || serve(&request) != LT_OK) return error_status();
     if (request.has_timed_out) break;
   }
   return LT_OK;
@@ -243,7 +235,8 @@ lt_status executor_sync(Thread *thread, const char *cause) {
 }
 
 int64_t executor_held_bytes(Thread *thread, Node *const *roots, size_t count) {
-  Flat *flat = flat_of(thread);
+  Workbench *workbench = workbench_of(thread);
+  Flat *flat = workbench ? &workbench->flat : NULL;
   int64_t bytes = 0;
   lock_acquire(&node_lock);
   if (flat && count && flat_collect(flat, roots, count, roots[0]->device) == LT_OK) {

@@ -157,5 +157,6 @@ void compiled_count_run(const CompiledPlan *compiled, bool has_compiled) {
 }
 
 void compiled_clear(void) {
+  if (thread_current) thread_free_workbench(thread_current);
   memory_cache_clear(&plans);
 }

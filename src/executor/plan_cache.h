@@ -54,5 +54,5 @@ static inline void compiled_release(CompiledPlan *compiled) {
 /* Counts a run as one that did or did not have to compile a kernel. */
 void compiled_count_run(const CompiledPlan *compiled, bool has_compiled);
 
-/* Empties the cache. */
+/* Empties the cache, and this thread's workbench. */
 void compiled_clear(void);

@@ -2,6 +2,7 @@
 #include "graph/node.h"
 
 #include "support/integers.h"
+#include "support/shard.h"
 
 #include <stdalign.h>
 
@@ -17,7 +18,7 @@ Lock node_lock;
 
 static Lock claim_lock;
 static _Atomic int64_t first_frozen = INT64_MAX;
-static atomic_int claim_waiters;
+static struct { alignas(SHARD_BYTES) atomic_int count; } claim_waiters;
 
 void node_freeze(int64_t first_visit) {
   lock_acquire(&claim_lock);
@@ -41,19 +42,19 @@ Node *node_operand(const Node *node, int index) {
 }
 
 void node_announce_claims(void) {
-  if (!claim_waiters) return;
+  if (!claim_waiters.count) return;
   lock_acquire(&claim_lock);
   lock_wake_all(&claim_lock);
   lock_release(&claim_lock);
 }
 
 bool node_await_claim(const Node *node, int64_t deadline) {
-  claim_waiters++;
+  claim_waiters.count++;
   lock_acquire(&claim_lock);
   while (node_is_claimed(node) && lock_wait_until(&claim_lock, deadline)) {
   }
   lock_release(&claim_lock);
-  claim_waiters--;
+  claim_waiters.count--;
   return !node_is_claimed(node);
 }
 

@@ -19,6 +19,11 @@ static void free_spares(Spares *spares) {
     memory_free(spares_take(spares, 0));
 }
 
+void thread_free_workbench(Thread *thread) {
+  if (thread->workbench) thread->free_workbench(thread->workbench);
+  thread->workbench = NULL;
+}
+
 static void destroy_thread(void *argument) {
   Thread *thread = argument;
   lock_acquire(&threads_lock);
@@ -38,7 +43,7 @@ static void destroy_thread(void *argument) {
   free_spares(&thread->spare_nodes);
   free_spares(&thread->spare_tensors);
   text_free(&thread->labels.text);
-  if (thread->flat) thread->free_flat(thread->flat);
+  thread_free_workbench(thread);
   memory_free(thread);
 }
 

@@ -58,8 +58,8 @@ typedef struct Thread {
   Labels labels;
 
   /* The executor's. */
-  struct Flat *flat; /* is reused from run to run */
-  void (*free_flat)(struct Flat *flat);
+  struct Workbench *workbench;
+  void (*free_workbench)(struct Workbench *workbench);
   int64_t interrupted_read; /* the serial, plus one, of a node that a timed wait left pending */
 } Thread;
 
@@ -76,6 +76,8 @@ static inline Thread *thread_get(void) {
 static inline void thread_note_failure(bool has_just_failed) {
   if (thread_current) thread_current->has_just_failed = has_just_failed;
 }
+
+void thread_free_workbench(Thread *thread);
 
 /* Visits each thread, under a lock that keeps it from exiting. Only what its latch guards may be
  * used. */

@@ -13,6 +13,7 @@ enum {
   HUGE_BYTES = 256 << 20,       /* from here, an eighth is too much to waste on rounding */
   HUGE_STEP = 2 << 20,          /* a large page */
   MIN_RESERVE_BYTES = 32 << 20, /* a pool may hold this, or twice its high-water mark */
+  SMALL_BYTES = 64 << 10,       /* the work on a larger block hides the wait for the lock */
   STALE_REQUESTS = 1 << 18,     /* a block that so many requests passed over is freed */
 };
 static const int64_t max_bytes = INT64_C(1) << 60;
@@ -98,14 +99,17 @@ static Ticket evict(lt_device *device, Pool *pool, int64_t max_held) {
 
 void pool_trim(lt_device *device, Pool *pool) {
   if (!pool->is_staging) kept_drop(device, INT64_MAX);
-  evict(device, pool, 0);
-  lock_acquire(&pool->lock);
-  pool->high_water = pool->live;
-  lock_release(&pool->lock);
+  Pool *part;
+  for (int i = 0; (part = pool_part(pool, i)); i++) {
+    evict(device, part, 0);
+    lock_acquire(&part->lock);
+    part->high_water = part->live;
+    lock_release(&part->lock);
+  }
 }
 
 /* Deferring a block would take another lock, so those that are still in use stay. */
-static bool free_idle(lt_device *device, Pool *pool) {
+static bool free_idle_of_part(lt_device *device, Pool *pool) {
   for (bool has_freed = false;; has_freed = true) {
     lock_acquire(&pool->lock);
     Block *block = pool->all.oldest;
@@ -116,6 +120,14 @@ static bool free_idle(lt_device *device, Pool *pool) {
     if (!block) return has_freed;
     free_block(&block->deferred);
   }
+}
+
+static bool free_idle(lt_device *device, Pool *pool) {
+  bool has_freed = false;
+  Pool *part;
+  for (int i = 0; (part = pool_part(pool, i)); i++)
+    has_freed |= free_idle_of_part(device, part);
+  return has_freed;
 }
 
 bool pool_reclaim_host_memory(void) {
@@ -245,10 +257,36 @@ static void drop_kept_past(lt_device *device, Pool *pool, int64_t limit) {
   lock_acquire(&pool->lock);
 }
 
+/* NULL, with the thread's error unchanged, if there is no memory for them. */
+static Pool *side_pools(Pool *pool) {
+  if (pool->sides) return pool->sides;
+  SavedError saved;
+  error_save(&saved);
+  Pool *none = NULL, *sides = memory_allocate_zeroed(SHARD_COUNT, sizeof *sides);
+  error_restore(&saved);
+  for (int i = 0; sides && i < SHARD_COUNT; i++)
+    sides[i].is_staging = pool->is_staging;
+  if (!atomic_compare_exchange_strong(&pool->sides, &none, sides)) memory_free(sides);
+  return pool->sides;
+}
+
+/* Locks the part that this thread takes such a block from. */
+static Pool *acquire_part(Pool *pool, int64_t capacity, int64_t limit) {
+  static _Thread_local bool has_met_another;
+  if (capacity <= SMALL_BYTES && limit == max_bytes) {
+    if (!has_met_another && lock_try_acquire(&pool->lock)) return pool;
+    has_met_another = true;
+    Pool *sides = side_pools(pool);
+    if (sides) pool = &sides[shard_of_thread()];
+  }
+  lock_acquire(&pool->lock);
+  return pool;
+}
+
 Buffer *pool_take(lt_device *device, Pool *pool, int64_t bytes, bool must_be_idle) {
   if (device_check_health(device) != LT_OK) return NULL;
   int64_t capacity = capacity_for(pool, min_i64(bytes, 2 * max_bytes)), limit = limit_of(pool);
-  lock_acquire(&pool->lock);
+  pool = acquire_part(pool, capacity, limit);
   if (capacity > limit - pool->live) {
     lock_release(&pool->lock);
     report_no_memory(device, pool, bytes);

@@ -1,11 +1,15 @@
 /* The caching allocator: freed blocks wait in size classes for the next request.
  *
  * A queue works in order, so a thread's next batch may use a block that its earlier ones still do.
- * The host and other threads get only idle blocks, as does the driver. */
+ * The host and other threads get only idle blocks, as does the driver.
+ *
+ * A thread that has once found a pool busy takes its small blocks from a side pool, which few
+ * others share. Side pools are not used under a memory limit, which needs one exact count. */
 #pragma once
 
 #include "runtime/buffer.h"
 #include "runtime/work.h"
+#include "support/shard.h"
 
 typedef struct Pool Pool;
 
@@ -36,8 +40,11 @@ typedef struct BlockList {
 enum { POOL_CLASSES_PER_DOUBLING = 8, POOL_CLASS_COUNT = 64 * POOL_CLASSES_PER_DOUBLING };
 
 struct Pool {
-  bool is_staging; /* host memory that a GPU can copy to and from */
-  bool is_exact;   /* sizes are not rounded up */
+  bool is_staging;     /* host memory that a GPU can copy to and from */
+  bool is_exact;       /* sizes are not rounded up */
+  Pool *_Atomic sides; /* NULL, or SHARD_COUNT of them, which are never freed */
+
+  char apart[SHARD_BYTES]; /* from what all threads read */
   Lock lock;
   int64_t live, cached, peak; /* in bytes; `peak` can be reset */
   int64_t kept;               /* in blocks that hold derived values, which are neither */
@@ -45,6 +52,12 @@ struct Pool {
   int64_t requests;
   BlockList all, classes[POOL_CLASS_COUNT];
 };
+
+/* The pool itself, then each of its side pools, and then NULL. */
+static inline Pool *pool_part(Pool *pool, int index) {
+  Pool *sides = pool->sides;
+  return index == 0 ? pool : sides && index <= SHARD_COUNT ? &sides[index - 1] : NULL;
+}
 
 /* A buffer with one reference, or NULL. An idle one has no work in flight. */
 Buffer *pool_take(lt_device *device, Pool *pool, int64_t bytes, bool must_be_idle);

@@ -75,19 +75,23 @@ lt_status buffer_wait(Buffer *buffer) {
 }
 
 MemoryFigures buffer_figures(lt_device *device) {
-  Pool *pool = &device->memory;
-  lock_acquire(&pool->lock);
-  MemoryFigures figures = {.device = device->name,
-                           .live = pool->live,
-                           .cached = pool->cached + pool->kept,
-                           .peak = pool->peak};
-  lock_release(&pool->lock);
+  MemoryFigures figures = {.device = device->name};
+  Pool *pool;
+  for (int i = 0; (pool = pool_part(&device->memory, i)); i++) {
+    lock_acquire(&pool->lock);
+    figures.live += pool->live;
+    figures.cached += pool->cached + pool->kept;
+    figures.peak += pool->peak;
+    lock_release(&pool->lock);
+  }
   return figures;
 }
 
 void buffer_reset_peak(lt_device *device) {
-  Pool *pool = &device->memory;
-  lock_acquire(&pool->lock);
-  pool->peak = pool->live;
-  lock_release(&pool->lock);
+  Pool *pool;
+  for (int i = 0; (pool = pool_part(&device->memory, i)); i++) {
+    lock_acquire(&pool->lock);
+    pool->peak = pool->live;
+    lock_release(&pool->lock);
+  }
 }

@@ -18,9 +18,13 @@ typedef struct Lock {
 void lock_list(Lock *lock);
 void lock_acquire_contended(Lock *lock);
 
-static inline void lock_acquire(Lock *lock) {
+static inline bool lock_try_acquire(Lock *lock) {
   if (!atomic_load_explicit(&lock->is_listed, memory_order_acquire)) lock_list(lock);
-  if (pthread_mutex_trylock(&lock->mutex) != 0) lock_acquire_contended(lock);
+  return pthread_mutex_trylock(&lock->mutex) == 0;
+}
+
+static inline void lock_acquire(Lock *lock) {
+  if (!lock_try_acquire(lock)) lock_acquire_contended(lock);
 }
 
 static inline void lock_release(Lock *lock) {

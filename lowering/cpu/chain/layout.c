@@ -17,7 +17,7 @@ enum {
   /* A product this narrow moves less memory for its factors than a block of rows does. */
   NARROW_PRODUCT = 256,
   /* In second-level caches. */
-  LARGE_LINK_CACHES = 4,
+  LARGE_LINK_CACHES = 16,
 };
 
 /* Rows start on cache lines, an odd number apart, so that they do not compete for the same sets. */
@@ -96,12 +96,14 @@ int64_t chain_block_for_mask(int64_t block, int64_t keys) {
   return keys <= FEW_KEYS ? min_i64(block, LOW_BLOCK) : block;
 }
 
-/* Layers by themselves keep their packed weights, which is worth more than a small link. */
+/* Layers by themselves keep their packed weights, which is worth more than a small link. A
+ * convolution would pack them for each line of its image, whatever follows it. */
 static bool are_better_apart(const Planner *planner, const Chain *chain) {
   const Fusion *first = chain->stages;
   int64_t link_bytes = fusion_size(first, fusion_outer_axes(first)) *
                        dtype_bytes(first->exprs[contraction_of(first)].dtype);
-  for (int i = 1; i < chain->count; i++)
+  bool has_window = __builtin_popcount(first->inner) > 1;
+  for (int i = 1; i < chain->count && !has_window; i++)
     if (chain->stages[i].kind != FUSION_CONTRACT) return false;
   return rows_share_a_factor(planner, chain, 0) &&
          link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];

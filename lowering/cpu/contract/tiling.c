@@ -90,6 +90,12 @@ static void make_room_for_table(TileVariant *variant) {
   variant->shape.height = (int32_t)min_i64(variant->shape.height, TILE_MOST_HEIGHT - 1);
 }
 
+/* Two vectors of a weight's low tile have too few sums for a loop that also reads a table. */
+static bool is_narrow_convolution(const Fusion *fusion, const TileVariant *variant) {
+  return !variant->depth_is_even[variant->row_side] && variant->shape.vectors == 2 &&
+         tile_count(&variant->shape, fusion->extents[variant->column_axis]) == 1;
+}
+
 static void finish_variant(const Target *target, const Fusion *fusion, TileVariant *variant) {
   variant->shape = tile_shape(target, dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype),
                               variant->is_depthwise ? 1 : fusion->extents[variant->column_axis]);
@@ -99,7 +105,7 @@ static void finish_variant(const Target *target, const Fusion *fusion, TileVaria
   variant->reading = choose_reading(fusion, variant);
   variant->strip_copy = choose_strip_copy(fusion, variant);
   variant->prefetches = tile_packs(variant) && !variant->is_depthwise;
-  if (variant->is_like_weight && tile_packs(variant))
+  if (variant->is_like_weight && tile_packs(variant) && !is_narrow_convolution(fusion, variant))
     variant->shape = tile_shape_for_weight(target, variant->shape);
   make_room_for_table(variant);
   if (variant->reading != READ_DOTS) return;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* With fewer keys, a block's rows see most of them, and the extra launch does not pay. */
-enum { FEWEST_KEYS = 256 };
+enum { FEWEST_KEYS = 128 };
 
 /* The bounds on a bias. No product under 1e20 can close the gap between them. */
 static const float HIGHEST_MASKED = -1e30F, LOWEST_LIVE = -1e4F;

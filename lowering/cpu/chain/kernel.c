@@ -153,6 +153,8 @@ bool chain_launch(Planner *planner, const Chain *chain, ChainLayout layout) {
   if (variant.skips_keys) {
     memcpy(variant.key_axes, key_axes, chain->count);
     layout.block = chain_block_for_mask(layout.block, flat.extents[chain->rank]);
+    if (!totals.clearing_count)
+      totals.parts = divide_up(chain->extents[chain->rank - 1], layout.block);
   }
   Fusion outer = {FUSION_MAP, chain->rank};
   for (int axis = 0; axis < chain->rank; axis++)

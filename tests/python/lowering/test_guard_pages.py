@@ -115,3 +115,46 @@ def test_convolutions(image, weight, options, padding):
 def test_attention(queries):
     arrays = normal(3, queries, 27), normal(3, 133, 27), normal(3, 133, 21)
     check_beside_guard_pages(attention, *arrays)
+
+
+@pytest.mark.parametrize(
+    ("window", "options", "dtype"),
+    [
+        ((3, 3), {}, np.float32),
+        ((3, 3), {"stride": 2}, np.float16),
+        ((2, 5), {"stride": 2}, np.float64),
+        ((7, 7), {}, np.float32),
+        ((3, 3), {"stride": 2, "dilation": 2}, np.float32),
+        ((3, 1), {}, np.float32),
+        ((2, 8), {}, np.float32),
+    ],
+    ids=str,
+)
+def test_depthwise_strips_slide_to_the_ends_of_lines(window, options, dtype):
+    def layer(xp, pixels, weight):
+        convolve = nn.conv if xp is lt else reference_convolution
+        result = convolve(xp.moveaxis(pixels, -1, 1), weight, groups=weight.shape[0], **options)
+        return xp.moveaxis(xp.maximum(result, 0), 1, -1)
+
+    reach = (window[1] - 1) * options.get("dilation", 1) + 1
+    for outputs, channels in (6, 16), (7, 19), (8, 3), (15, 200), (100, 16):
+        width = (outputs - 1) * options.get("stride", 1) + reach
+        shapes = (2, 11, width, channels), (channels, 1, *window)
+        check_beside_guard_pages(layer, *(whole_numbers(*shape, dtype=dtype) for shape in shapes))
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda xp, weight: xp.flip(weight, axis=(2, 3)),
+        lambda xp, weight: xp.flip(xp.moveaxis(weight, 0, 1), axis=(2, 3)),
+        lambda xp, weight: xp.moveaxis(weight, 2, 3),
+    ],
+    ids=["flipped", "for a gradient", "transposed taps"],
+)
+def test_winograds_weights_in_any_order(arrange):
+    def layer(xp, x, weight):
+        convolve = nn.conv if xp is lt else reference_convolution
+        return convolve(x, arrange(xp, weight), padding=1)
+
+    check_beside_guard_pages(layer, normal(2, 37, 20, 20), normal(37, 37, 3, 3))

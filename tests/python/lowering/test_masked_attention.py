@@ -289,7 +289,7 @@ def test_a_bias_larger_than_the_cache_reaches_every_use_of_the_scores(function):
 
 
 def test_short_sequences_take_no_extra_launch(counters):
-    run(flag, *[normal(12, 197, 16)] * 3)
+    run(flag, *[normal(12, 127, 16)] * 3)
     assert counters("KernelLaunches") == 1
 
 

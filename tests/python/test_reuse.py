@@ -95,7 +95,7 @@ def test_a_transformer_layer_compiles_nothing_for_a_new_length(run_python):
             heads = lt.swapaxes(lt.reshape(x, (length, 8, 32)), 0, 1)
             lt.eval(lt.nn.scaled_dot_product_attention(heads, heads, heads, causal=True))
 
-        for length in (1, 2, 17, 128, 256):
+        for length in (1, 2, 17, 128):
             run(length)
         lt.metrics.clear_all()
         for length in range(1, 301):

@@ -1,5 +1,6 @@
 // One direction of one layer of an LSTM or a GRU. Only the products with the hidden state are in
-// the loop: those with the inputs, and the gradients of the weights, take all times at once.
+// the loop: those with the inputs, the slopes of the gates and the gradients of the weights take all
+// times at once.
 #include "lowerings/table.h"
 
 namespace lt {
@@ -51,6 +52,11 @@ struct Layer {
     return lt_slice(whole, -1, first * width(), (first + count) * width(), 1);
   }
 
+  // A view of a series, with an axis for its parts.
+  Value by_part(Value whole) const {
+    return reshape(whole, {length(), x.extent(1), -1, width()});
+  }
+
   // What each step began with, given the first state and what each ended with.
   Value earlier_states(Value first, Value states) const {
     Value others = widened(lt_slice(states, 0, is_reversed, length() - !is_reversed, 1));
@@ -68,29 +74,33 @@ struct Layer {
   }
 };
 
-// Its workspace has the gates before their activations, and then the cell.
+// Its workspace has the gates, and then the cell.
 struct Lstm {
   enum Part { ADMIT, FORGET, CANDIDATE, EMIT, CELL, GATE_COUNT = CELL, PART_COUNT };
 
   Value admit, forget, candidate, emit;
 
-  Lstm(const Layer &layer, Value raw)
-      : admit(lt_sigmoid(layer.parts(raw, ADMIT))), forget(lt_sigmoid(layer.parts(raw, FORGET))),
-        candidate(lt_tanh(layer.parts(raw, CANDIDATE))), emit(lt_sigmoid(layer.parts(raw, EMIT))) {}
+  Lstm(const Layer &layer, Value gates)
+      : admit(layer.parts(gates, ADMIT)), forget(layer.parts(gates, FORGET)),
+        candidate(layer.parts(gates, CANDIDATE)), emit(layer.parts(gates, EMIT)) {}
 
+  // As sigmoid(x) is tanh(x / 2) / 2 + 1 / 2, all gates are one epilogue of their product.
   static Values forward(const Layer &layer, Value hidden, Value cell) {
     Value bias = layer.input_bias ? layer.input_bias + layer.hidden_bias : Value();
     Value from_inputs = lt_linear(layer.x, layer.input_weight, bias);
     Value outputs = layer.series(1), workspace = layer.series(PART_COUNT);
+    Value saved_gates = layer.parts(workspace, 0, GATE_COUNT), cells = layer.parts(workspace, CELL);
+    Value one = zeros({layer.width()}, layer.x.dtype()) + 1, half = one / 2;
+    Value scale = joined({half, half, one, half}, 0), shift = 1 - scale;
     for (int64_t step = 0; step < layer.length(); step++) {
       int64_t time = layer.time_of(step);
       Value raw = Value(lt_linear(hidden, layer.hidden_weight, nullptr)) + at(from_inputs, time);
-      check(lt_assign(layer.parts(at(workspace, time), 0, GATE_COUNT), raw));
-      Lstm gates(layer, raw);
+      check(lt_assign(at(saved_gates, time), Value(lt_tanh(raw * scale)) * scale + shift));
+      Lstm gates(layer, at(saved_gates, time));
       cell = gates.forget * cell + gates.admit * gates.candidate;
       hidden = gates.emit * Value(lt_tanh(cell));
       check(lt_assign(at(outputs, time), hidden));
-      check(lt_assign(layer.parts(at(workspace, time), CELL), cell));
+      check(lt_assign(at(cells, time), cell));
     }
     return {outputs, hidden, cell, workspace};
   }
@@ -98,24 +108,26 @@ struct Lstm {
   // The gradients of the last states become those of the first.
   static Values backward(const Layer &layer, Value workspace, Value earlier, Value first_cell,
                          Value outputs_grad, Value &hidden_grad, Value &cell_grad) {
-    Value cells = layer.parts(workspace, CELL), raw_grads = layer.series(GATE_COUNT);
+    auto [admit, forget, candidate, emit] = Lstm(layer, workspace);
+    Value cells = layer.parts(workspace, CELL), shown = lt_tanh(cells);
+    Value cell_slopes = emit * (1 - shown * shown);
+    // The slopes of the gates, until each time's become its gradients.
+    Value grads = joined({candidate * admit * (1 - admit),
+                          layer.earlier_states(first_cell, cells) * forget * (1 - forget),
+                          admit * (1 - candidate * candidate), shown * emit * (1 - emit)},
+                         -1);
+    Value by_gate = layer.by_part(grads), is_emit = unsqueeze(arange(GATE_COUNT) == int(EMIT), 1);
     for (int64_t step = layer.length() - 1; step >= 0; step--) {
       int64_t time = layer.time_of(step);
       if (outputs_grad) hidden_grad = hidden_grad + at(outputs_grad, time);
-      auto [admit, forget, candidate, emit] = Lstm(layer, at(workspace, time));
-      Value old_cell = step == 0 ? first_cell : at(cells, layer.time_of(step - 1));
-      Value shown = lt_tanh(at(cells, time));
-      cell_grad = cell_grad + hidden_grad * emit * (1 - shown * shown);
-      Value raw_grad = joined({cell_grad * candidate * admit * (1 - admit),
-                               cell_grad * old_cell * forget * (1 - forget),
-                               cell_grad * admit * (1 - candidate * candidate),
-                               hidden_grad * shown * emit * (1 - emit)},
-                              -1);
-      check(lt_assign(at(raw_grads, time), raw_grad));
-      cell_grad = cell_grad * forget;
-      hidden_grad = lt_matmul(raw_grad, layer.hidden_weight);
+      cell_grad = cell_grad + hidden_grad * at(cell_slopes, time);
+      Value slopes = at(by_gate, time);
+      check(lt_assign(slopes,
+                      slopes * where(is_emit, unsqueeze(hidden_grad, 1), unsqueeze(cell_grad, 1))));
+      cell_grad = cell_grad * at(forget, time);
+      hidden_grad = lt_matmul(at(grads, time), layer.hidden_weight);
     }
-    return layer.gradients(raw_grads, raw_grads, earlier);
+    return layer.gradients(grads, grads, earlier);
   }
 };
 
@@ -147,24 +159,25 @@ struct Gru {
 
   static Values backward(const Layer &layer, Value workspace, Value earlier, Value outputs_grad,
                          Value &hidden_grad) {
-    Value from_hidden_grads = layer.series(GATE_COUNT), candidate_grads = layer.series(1);
+    auto [reset, update, remembered, candidate] =
+        Gru(layer, workspace, layer.parts(workspace, GATE_COUNT, GATE_COUNT));
+    Value candidate_slopes = (1 - update) * (1 - candidate * candidate);
+    // The slopes of the gates, until each time's become its gradients.
+    Value grads = joined({candidate_slopes * remembered * reset * (1 - reset),
+                          (earlier - candidate) * update * (1 - update), candidate_slopes * reset},
+                         -1);
+    Value by_gate = layer.by_part(grads), hidden_grads = layer.series(1);
     for (int64_t step = layer.length() - 1; step >= 0; step--) {
       int64_t time = layer.time_of(step);
       if (outputs_grad) hidden_grad = hidden_grad + at(outputs_grad, time);
-      Value saved = at(workspace, time);
-      auto [reset, update, remembered, candidate] =
-          Gru(layer, saved, layer.parts(saved, GATE_COUNT, GATE_COUNT));
-      Value candidate_grad = hidden_grad * (1 - update) * (1 - candidate * candidate);
-      Value grad = joined({candidate_grad * remembered * reset * (1 - reset),
-                           hidden_grad * (at(earlier, time) - candidate) * update * (1 - update),
-                           candidate_grad * reset},
-                          -1);
-      check(lt_assign(at(candidate_grads, time), candidate_grad));
-      check(lt_assign(at(from_hidden_grads, time), grad));
-      hidden_grad = Value(lt_matmul(grad, layer.hidden_weight)) + hidden_grad * update;
+      check(lt_assign(at(hidden_grads, time), hidden_grad));
+      Value slopes = at(by_gate, time);
+      check(lt_assign(slopes, slopes * unsqueeze(hidden_grad, 1)));
+      hidden_grad =
+          Value(lt_matmul(at(grads, time), layer.hidden_weight)) + hidden_grad * at(update, time);
     }
-    Value shared = layer.parts(from_hidden_grads, 0, CANDIDATE);
-    return layer.gradients(joined({shared, candidate_grads}, -1), from_hidden_grads, earlier);
+    Value shared = layer.parts(grads, 0, CANDIDATE);
+    return layer.gradients(joined({shared, hidden_grads * candidate_slopes}, -1), grads, earlier);
   }
 };
 

@@ -166,6 +166,10 @@ void loop_widen(LoopBuilder *b, int copies);
 Value loop_private_array(LoopBuilder *b, ScalarType element, int64_t count);
 Value loop_local_array(LoopBuilder *b, ScalarType element, int64_t count);
 
+/* Lets later private arrays take the memory of those that were declared since the mark. */
+int32_t loop_mark(const LoopBuilder *b);
+void loop_free_arrays(LoopBuilder *b, int32_t mark);
+
 /* The result may lie outside the array, so long as it is not accessed there. */
 Value loop_advance(LoopBuilder *b, Value pointer, Value index);
 Value loop_reinterpret(LoopBuilder *b, Value pointer, ScalarType element);

@@ -64,6 +64,7 @@ typedef struct Instruction {
   Opcode opcode;
   int32_t scope;  /* the opener whose end also ends the life of the result */
   bool is_closed; /* this is an opener that has ended */
+  bool is_free;   /* this is an array that a later one may be */
   Value result;
   Value operands[LOOP_MAX_OPERANDS]; /* up to the first that does not exist */
   union {

@@ -8,7 +8,21 @@ static Value add_array(LoopBuilder *b, ScalarType element, int64_t count, Space 
 }
 
 Value loop_private_array(LoopBuilder *b, ScalarType element, int64_t count) {
+  for (Instruction *array = b->instructions; array < b->instructions + b->count; array++) {
+    if (!array->is_free || array->result.type != element || array->number != count) continue;
+    array->is_free = false;
+    return array->result;
+  }
   return add_array(b, element, count, SPACE_PRIVATE);
+}
+
+int32_t loop_mark(const LoopBuilder *b) {
+  return b->count;
+}
+
+void loop_free_arrays(LoopBuilder *b, int32_t mark) {
+  for (Instruction *array = b->instructions + mark; array < b->instructions + b->count; array++)
+    array->is_free = array->opcode == OP_ARRAY && array->result.space == SPACE_PRIVATE;
 }
 
 Value loop_local_array(LoopBuilder *b, ScalarType element, int64_t count) {

@@ -49,6 +49,7 @@ static void emit_chain(Body *body, const void *opaque) {
   Point corner = body_at(body, &rest, axis, top);
   Range keys = variant->skips_keys ? load_key_range(body, &rest, turn) : (Range){0};
 
+  int32_t first_stage = loop_mark(b);
   for (int number = 0; number < body->kernel->stage_count; number++) {
     Body stage = stages_begin(body, number);
     stage.extents[variant->block_axes[number]] =
@@ -71,6 +72,7 @@ static void emit_chain(Body *body, const void *opaque) {
       stage.bases[i] = base.space ? loop_advance(b, base, offset) : loop_add(b, base, offset);
     }
     stages_emit(&stage);
+    loop_free_arrays(b, first_stage);
   }
   loop_end(b);
 }

@@ -11,13 +11,14 @@ class Size(NamedTuple):
     images: tuple[int, int, int, int]
     product: tuple[int, int, int]  # rows, depth, columns
     heads: tuple[int, int, int, int]
+    squares: tuple[int, int]  # how many, and their side
 
 
 SIZES = {
-    "small": Size((64, 64), (1, 16, 16, 16), (32, 64, 48), (1, 2, 32, 16)),
-    "large": Size((2048, 2048), (8, 64, 56, 56), (768, 768, 768), (1, 8, 1024, 64)),
+    "small": Size((64, 64), (1, 16, 16, 16), (32, 64, 48), (1, 2, 32, 16), (1, 16)),
+    "large": Size((2048, 2048), (8, 64, 56, 56), (768, 768, 768), (1, 8, 1024, 64), (1, 256)),
     # Its matrix has just over a power of two of elements.
-    "awkward": Size((149797, 7), (37, 98, 7, 9), (3001, 67, 131), (7, 5, 131, 40)),
+    "awkward": Size((149797, 7), (37, 98, 7, 9), (3001, 67, 131), (7, 5, 131, 40), (301, 7)),
 }
 
 
@@ -28,6 +29,10 @@ def make_input(letter: str, size: Size, seed: int) -> Any:
 
     def normal(*shape: int) -> Any:
         return rng.standard_normal(shape, np.float32)
+
+    def positive_definite(count: int, side: int) -> Any:
+        factors = rng.standard_normal((count, side, side))
+        return factors @ factors.mT / side + np.eye(side)
 
     makers: dict[str, Callable[[], Any]] = {
         "x": lambda: normal(rows, columns),
@@ -54,5 +59,7 @@ def make_input(letter: str, size: Size, seed: int) -> Any:
         "F": lambda: rng.integers(-9, 9, (depth, width), np.int8),
         "e": lambda: rng.integers(depth, size=(batch * 64, 16)),  # bags of rows of "f"
         "h": lambda: normal(*size.heads),
+        "q": lambda: positive_definite(*size.squares),
+        "3": lambda: normal(rows * columns // 3, 3),
     }
     return makers[letter]()

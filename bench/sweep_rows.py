@@ -61,7 +61,7 @@ def draw(name: str, lt: str, numpy: str | None, torch: str) -> Row:
 # These move no data, or make none.
 FREE_OPS = """empty empty_like real imag reshape view permute_dims swapaxes matrix_transpose
 moveaxis broadcast_to broadcast_arrays expand_dims squeeze slice select unstack diagonal unfold
-as_strided"""
+as_strided stop_gradient"""
 
 ELEMENTWISE = [
     *calls("add subtract multiply divide maximum minimum atan2 hypot logaddexp copysign", "xx"),
@@ -303,4 +303,28 @@ PRODUCTS = [
     ),
 ]
 
-ROWS = [*ELEMENTWISE, *CREATION, *REDUCTIONS, *MOVEMENT, *SORTING, *PRODUCTS]
+
+def linalg(names: str, inputs: str = "q", around: str = "{}") -> list[Row]:
+    """`around` leaves out what is arbitrary: the signs of vectors, or the order of eigenvalues."""
+    arguments = ", ".join("ab"[: len(inputs)])
+    return [
+        row(f"linalg_{name}", inputs, around.format(f"xp.linalg.{name}({arguments})"))
+        for name in names.split()
+    ]
+
+
+LINEAR_ALGEBRA = [
+    *linalg("cholesky det slogdet inv pinv eigvalsh svdvals matrix_rank matrix_norm"),
+    *linalg("eigh qr svd", around="abs({}[1])"),
+    *linalg("eig", around="abs({}[0]).sum(-1)"),
+    *linalg("eigvals", around="abs({}).sum(-1)"),
+    *linalg("solve", "qq"),
+    *linalg("cross", "33"),
+    row("linalg_vector_norm", "x", "xp.linalg.vector_norm(a, axis=1)"),
+    row("linalg_matrix_power", "q", "xp.linalg.matrix_power(a, 5)"),
+    row("linalg_trace", "q", "xp.linalg.trace(a)", torch="a.diagonal(0, 1, 2).sum(1)"),
+    *(row(name, "z", f"xp.fft.{name}(a)") for name in ["fftn", "ifftn", "irfftn"]),
+    row("rfftn", "x", "xp.fft.rfftn(a)"),
+]
+
+ROWS = [*ELEMENTWISE, *CREATION, *REDUCTIONS, *MOVEMENT, *SORTING, *PRODUCTS, *LINEAR_ALGEBRA]

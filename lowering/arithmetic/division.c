@@ -29,18 +29,30 @@ static Value negated_if(LoopBuilder *b, Value condition, Value x) {
   return loop_select(b, condition, loop_negate(b, x), x);
 }
 
-/* Truncates a vector over a scalar with one division, since no CPU divides vectors of integers.
- * The product with the fixed-point reciprocal is the quotient, or one less. */
-static Value divide_by_scalar(LoopBuilder *b, Value x, Value y) {
+/* A vector over a scalar with one division, since no CPU divides vectors of integers. The product
+ * with the fixed-point reciprocal is the quotient, or one less. A negative quotient that is rounded
+ * down is the complement of that of a dividend one less. */
+static Value divide_by_scalar(LoopBuilder *b, Value x, Value y, bool rounds_down) {
   ScalarType type = type_bits(x.type) == 64 ? TYPE_U64 : TYPE_U32;
-  Value is_x_negative = loop_less(b, x, loop_int(0)), is_y_negative = loop_less(b, y, loop_int(0));
-  Value dividend = negated_if(b, is_x_negative, loop_convert(b, x, type));
+  Value zero = loop_int(0), is_y_negative = loop_less(b, y, zero);
+  Value dividend = negated_if(b, loop_less(b, x, zero), loop_convert(b, x, type));
   Value divisor = negated_if(b, is_y_negative, loop_convert(b, y, type));
+  Value is_negative =
+      loop_select(b, is_y_negative, loop_greater(b, x, zero), loop_less(b, x, zero));
+  Value sign = loop_negate(b, loop_convert(b, is_negative, type));
+  if (rounds_down) dividend = loop_add(b, dividend, sign);
   Value quotient = multiply_high(b, dividend, loop_div(b, loop_int(-1), divisor));
   Value rest = loop_sub(b, dividend, loop_mul(b, quotient, divisor));
   quotient = loop_add(b, quotient, loop_convert(b, loop_greater_equal(b, rest, divisor), type));
-  quotient = negated_if(b, loop_xor(b, is_x_negative, is_y_negative), quotient);
-  return loop_convert(b, quotient, x.type);
+  quotient = loop_xor(b, quotient, sign);
+  return loop_convert(b, rounds_down ? quotient : loop_sub(b, quotient, sign), x.type);
+}
+
+static Value divide_vector_by_scalar(LoopBuilder *b, Prim prim, Value x, Value y) {
+  Value is_zero = loop_equal(b, y, loop_int(0)), divisor = loop_select(b, is_zero, loop_int(1), y);
+  Value quotient = divide_by_scalar(b, x, divisor, prim != PRIM_FMOD);
+  if (prim != PRIM_FLOOR_DIVIDE) return loop_sub(b, x, loop_mul(b, quotient, divisor));
+  return loop_select(b, is_zero, loop_int(0), quotient);
 }
 
 /* The divisors that can trap, 0 and -1, are replaced by 1, which leaves the right remainder. */
@@ -49,7 +61,7 @@ static Value divide_integers(LoopBuilder *b, Prim prim, Value x, Value y) {
   Value is_zero = loop_equal(b, y, loop_int(0));
   Value is_minus_one = is_signed ? loop_equal(b, y, loop_int(-1)) : loop_bool(false);
   Value divisor = loop_select(b, loop_or(b, is_zero, is_minus_one), loop_int(1), y);
-  Value quotient = x.lanes > y.lanes ? divide_by_scalar(b, x, divisor) : loop_div(b, x, divisor);
+  Value quotient = loop_div(b, x, divisor);
   Value rest = loop_sub(b, x, loop_mul(b, quotient, divisor));
   if (prim == PRIM_FMOD) return rest;
   Value is_high = is_signed ? rounded_up(b, rest, y) : loop_bool(false);
@@ -103,5 +115,6 @@ static Value divide_floats(LoopBuilder *b, Prim prim, Value x, Value y) {
 }
 
 Value division_apply(LoopBuilder *b, Prim prim, Value x, Value y) {
-  return type_is_float(x.type) ? divide_floats(b, prim, x, y) : divide_integers(b, prim, x, y);
+  if (type_is_float(x.type)) return divide_floats(b, prim, x, y);
+  return (x.lanes > y.lanes ? divide_vector_by_scalar : divide_integers)(b, prim, x, y);
 }

@@ -16,6 +16,12 @@ enum {
   /* Rows at least this long hide the cost of a value that is computed once for each. */
   HOISTED_EXTENT = 8,
   LONGEST_UNROLLED_REDUCTION = 4,
+  /* The few parts of an element, such as a complex number's, are made side by side in one kernel.
+   * If that makes each several times after all, this much is still less than a pass. */
+  INTERLEAVED_COST = 8,
+  /* Indices take twice the registers of floats, so a table of costlier ones pays, though they are
+   * made from no data. */
+  CHEAP_INDEX_COST = 8,
 };
 
 /* What a consumer would take on by inlining a node. */
@@ -52,6 +58,17 @@ int fuser_unrolled_axis(const Fuser *fuser, int32_t reduction) {
   return extent <= LONGEST_UNROLLED_REDUCTION ? axis : NONE;
 }
 
+/* Whether only choices among a few parts lie between a node and an output. Parts that are taken
+ * apart again are better left as roots, which share a loop. */
+static bool is_joined_into_output(const Fuser *fuser, int32_t index) {
+  for (int i = 0; i < LONGEST_UNROLLED_REDUCTION && fuser->states[index].consumers == 1; i++) {
+    index = fuser->states[index].last_consumer;
+    if (fuser->graph->nodes[index].prim != PRIM_WHERE) return false;
+    if (fuser->graph->nodes[index].is_output) return true;
+  }
+  return false;
+}
+
 /* Whether inlining below this view would compute each element many times. */
 static bool view_repeats_work(const Fuser *fuser, const Tree *below, int32_t index) {
   const GraphNode *view = &fuser->graph->nodes[index];
@@ -61,6 +78,10 @@ static bool view_repeats_work(const Fuser *fuser, const Tree *below, int32_t ind
   int last = view->rank - 1;
   while (view->shape[last] == 1)
     last--;
+  bool is_part = view->strides[last] == 0 && view->shape[last] <= LONGEST_UNROLLED_REDUCTION &&
+                 fuser->states[index].size == shown * view->shape[last];
+  if (is_part && below->cost <= INTERLEAVED_COST && is_joined_into_output(fuser, index))
+    return false;
   return view->strides[last] != 0 || view->shape[last] < HOISTED_EXTENT;
 }
 
@@ -91,7 +112,9 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
         trees[first].loads > 0)
       make_root(fuser, trees, first);
   } else if (node->prim == PRIM_VIEW && view_repeats_work(fuser, &trees[first], index)) {
-    if (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1)
+    bool is_costly_index = node->dtype == LT_INT64 && trees[first].cost > CHEAP_INDEX_COST &&
+                           fuser->states[first].size > 1;
+    if (is_costly_index || (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1))
       make_root(fuser, trees, first);
   }
 }

@@ -87,8 +87,7 @@ static bool find_eigenpairs(lt_tensor *x, bool is_hermitian, int count, lt_tenso
   lt_dtype dtype = is_hermitian ? x->dtype : promote_to_complex(x->dtype);
   ResultForm forms[] = {{matrix_rows(x), VECTOR, is_hermitian}, {matrix_rows(x), matrix_rows(x)}};
   Rule rule = {!is_hermitian ? NULL : count == 2 ? pull_eigh : pull_eigvalsh};
-  if (!lapack_step(is_hermitian ? JOB_EIGH : JOB_EIG, TENSORS(widened(wide, dtype)), forms, count,
-                   rule, results))
+  if (!lapack_step(is_hermitian ? JOB_EIGH : JOB_EIG, TENSORS(wide), forms, count, rule, results))
     return false;
   for (int i = 0; i < count; i++)
     results[i] = converted(results[i], forms[i].is_real ? promote_to_part(dtype) : dtype);

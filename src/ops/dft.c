@@ -30,13 +30,14 @@ static lt_tensor *padded(lt_tensor *z, int64_t length) {
                       literal(0));
 }
 
-/* exp(-i pi k^2 / n) as [1, n, 1, 2]. The angle is reduced in integers, to a quarter turn. */
-static lt_tensor *chirp(int64_t n, bool is_inverse, lt_dtype dtype) {
+/* exp(-i pi steps / 2n) as [1, count, 1, 2], of steps as [count, 1, 1]. The angle is reduced in
+ * integers, to a quarter turn. */
+static lt_tensor *roots(lt_tensor *steps, int64_t n, bool is_inverse, lt_dtype dtype) {
   lt_tensor *whole = record_weak_constant(scalar_int(n));
-  lt_tensor *halves = lt_multiply(lt_square(view_insert_axis(positions(n, 2), 0)), literal(2));
+  steps = view_insert_axis(steps, 0);
   lt_tensor *quarters =
-      lt_floor_divide(lt_add(halves, record_weak_constant(scalar_int(n / 2))), whole);
-  lt_tensor *rest = converted(lt_subtract(halves, lt_multiply(quarters, whole)), LT_INT32);
+      lt_floor_divide(lt_add(steps, record_weak_constant(scalar_int(n / 2))), whole);
+  lt_tensor *rest = converted(lt_subtract(steps, lt_multiply(quarters, whole)), LT_INT32);
   lt_tensor *angle = lt_multiply(converted(rest, dtype), given_float(M_PI_2 / (double)n));
   Complex root = {lt_cos(angle), lt_sin(angle)};
   root = complex_where(lt_bitwise_and(quarters, literal(1)),
@@ -44,6 +45,11 @@ static lt_tensor *chirp(int64_t n, bool is_inverse, lt_dtype dtype) {
   root = complex_where(lt_bitwise_and(quarters, literal(2)),
                        (Complex){lt_negative(root.re), lt_negative(root.im)}, root);
   return paired(root.re, is_inverse ? root.im : lt_negative(root.im));
+}
+
+/* exp(-i pi k^2 / n). */
+static lt_tensor *chirp(int64_t n, bool is_inverse, lt_dtype dtype) {
+  return roots(lt_multiply(lt_square(positions(n, 2)), literal(2)), n, is_inverse, dtype);
 }
 
 /* The least power of two, or three, five or seven times one, that is at least `n`. */
@@ -79,7 +85,19 @@ lt_tensor *dft_complex(lt_tensor *z, bool is_inverse) {
 
 /* Whether the pairs of a real signal can be transformed as complex numbers, in half the time. */
 static bool packs(int64_t n, int64_t inner) {
-  return n % 2 == 0 && inner == 1 && prim_dft_takes(n / 2);
+  return n % 2 == 0 && n > 2 && inner == 1;
+}
+
+/* Between the transform of a real signal and that of its pairs, where the primitive cannot do it.
+ * `z` has both ends. */
+static lt_tensor *untangled(lt_tensor *z, bool is_inverse) {
+  if (!z) return NULL;
+  int64_t count = z->layout.shape[LENGTH], n = 2 * (count - 1);
+  lt_tensor *mirror = lt_flip(z, (int64_t[]){LENGTH}, 1);
+  mirror = paired(part_of(mirror, 0), lt_negative(part_of(mirror, 1)));
+  lt_tensor *steps = lt_add(lt_multiply(positions(count, 2), literal(4)), given_int(n));
+  return lt_add(lt_add(z, mirror),
+                product(lt_subtract(z, mirror), roots(steps, n, is_inverse, z->dtype)));
 }
 
 lt_tensor *dft_of_real(lt_tensor *x) {
@@ -88,7 +106,13 @@ lt_tensor *dft_of_real(lt_tensor *x) {
   if (!packs(n, x->layout.shape[INNER]))
     return view_range(dft_complex(paired(view_insert_axis(x, -1), literal(0)), false), LENGTH, 0,
                       half + 1);
-  lt_tensor *packed = record_dft(record_reshape(x, (int64_t[]){outer, half, 1, 2}, 4), DFT_REAL);
+  lt_tensor *packed = record_reshape(x, (int64_t[]){outer, half, 1, 2}, 4);
+  if (!prim_dft_takes(half)) {
+    packed = dft_complex(packed, false);
+    lt_tensor *pieces[] = {packed, view_range(packed, LENGTH, 0, 1)};
+    return lt_multiply(untangled(lt_concat(pieces, 2, LENGTH), false), literal(0.5));
+  }
+  packed = record_dft(packed, DFT_REAL);
   lt_tensor *ends = lt_swapaxes(view_range(packed, LENGTH, 0, 1), LENGTH, PARTS);
   lt_tensor *z = record_empty(x->dtype, (int64_t[]){outer, half + 1, 1, 2}, 4);
   bool is_good = !record_write(view_range(z, LENGTH, 0, half), packed) &&
@@ -99,17 +123,22 @@ lt_tensor *dft_of_real(lt_tensor *x) {
 lt_tensor *dft_to_real(lt_tensor *z, int64_t n) {
   if (!z) return NULL;
   int64_t half = n / 2, shape[] = {z->layout.shape[OUTER], n, z->layout.shape[INNER]};
-  if (packs(n, shape[INNER])) {
+  if (packs(n, shape[INNER]) && prim_dft_takes(half)) {
     lt_tensor *packed = detached(view_range(z, LENGTH, 0, half));
     if (record_write(part_of(view_range(packed, LENGTH, 0, 1), 1),
                      part_of(view_range(z, LENGTH, half, 1), 0)))
       return NULL;
     return record_reshape(record_dft(packed, DFT_REAL | DFT_INVERSE), shape, 3);
   }
-  /* The real part is that of half a spectrum whose mirrored terms count twice. */
   lt_tensor *place = positions(half + 1, 2);
   lt_tensor *is_own_mirror = lt_logical_or(lt_equal(place, literal(0)),
                                            lt_equal(lt_multiply(place, literal(2)), given_int(n)));
+  if (packs(n, shape[INNER])) {
+    z = lt_where(lt_logical_and(is_own_mirror, positions(2, 0)), literal(0), z);
+    return record_reshape(dft_complex(view_range(untangled(z, true), LENGTH, 0, half), true), shape,
+                          3);
+  }
+  /* The real part is that of half a spectrum whose mirrored terms count twice. */
   z = padded(lt_where(is_own_mirror, z, lt_add(z, z)), n);
   return lt_select(dft_complex(z, true), PARTS, 0);
 }

@@ -18,9 +18,12 @@ typedef struct Lapack {
   int (*syevd)(int order, char job, char uplo, int n, void *a, int lda, void *values);
   int (*gesdd)(int order, char job, int m, int n, void *a, int lda, void *s, void *u, int ldu,
                void *vh, int ldvh);
-  /* Of a complex dtype only. */
-  int (*geev)(int order, char left_job, char right_job, int n, void *a, int lda, void *values,
-              void *left, int ldl, void *right, int ldr);
+  union {
+    int (*geev)(int order, char left_job, char right_job, int n, void *a, int lda, void *values,
+                void *left, int ldl, void *right, int ldr);
+    int (*real_geev)(int order, char left_job, char right_job, int n, void *a, int lda, void *real,
+                     void *imaginary, void *left, int ldl, void *right, int ldr);
+  };
 } Lapack;
 
 /* For float32, float64, complex64 or complex128. On failure NULL, with a message that says what to

@@ -2,6 +2,7 @@
 #include "ops/lapack_steps.h"
 
 #include "ops/lapack.h"
+#include "ops/promote.h"
 #include "ops/view.h"
 #include "support/parallel.h"
 
@@ -201,7 +202,31 @@ static int eigh(const Problem *problem) {
                                 problem->results[0]);
 }
 
+/* A pair of conjugate vectors comes as a column of real parts and one of imaginary parts. */
+static int eig_of_real(const Problem *problem) {
+  int n = problem->n;
+  lt_dtype dtype = problem->dtype == LT_FLOAT32 ? LT_COMPLEX64 : LT_COMPLEX128;
+  char *real = problem->spare, *imaginary = real + (size_t)n * problem->item;
+  char *vectors = problem->results[1];
+  int info = problem->lapack->real_geev(ORDER, 'N', vectors ? 'V' : 'N', n,
+                                        copy_matrix(problem, problem->copy), n, real, imaginary,
+                                        NULL, 1, vectors, n);
+  if (vectors) memcpy(problem->copy, vectors, (size_t)n * (size_t)n * problem->item);
+  for (int64_t j = 0; j < n && !info; j++) {
+    double rise = creal(get(problem, imaginary, j));
+    set(dtype, problem->results[0], j, get(problem, real, j) + rise * I);
+    int64_t first = (j - (rise < 0)) * n;
+    for (int64_t i = 0; vectors && i < n; i++) {
+      double complex other = rise == 0 ? 0 : get(problem, problem->copy, first + n + i) * I;
+      set(dtype, vectors, j * n + i,
+          get(problem, problem->copy, first + i) + (rise < 0 ? -other : other));
+    }
+  }
+  return info;
+}
+
 static int eig(const Problem *problem) {
+  if (!dtype_is(problem->dtype, KIND_COMPLEX)) return eig_of_real(problem);
   int n = problem->n;
   return problem->lapack->geev(ORDER, 'N', problem->results[1] ? 'V' : 'N', n,
                                copy_matrix(problem, problem->copy), n, problem->results[0], NULL, 1,
@@ -374,7 +399,7 @@ bool lapack_step(LapackJob job, lt_tensor *const *inputs, size_t input_count,
   }
   Layout batch = values[0]->layout;
   batch.rank -= 2;
-  lt_dtype dtype = values[0]->dtype;
+  lt_dtype dtype = job == JOB_EIG ? promote_to_complex(values[0]->dtype) : values[0]->dtype;
   int64_t largest = values[0]->size; /* a second input is as large as the result */
   for (int i = 0; i < count; i++) {
     results[i] = trivial_result(&batch, forms[i], forms[i].is_real ? dtype_part(dtype) : dtype);

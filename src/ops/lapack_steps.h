@@ -11,7 +11,7 @@ typedef enum LapackJob {
   JOB_CHOLESKY,        /* (a): L, with anything above it */
   JOB_QR,              /* (a): q, and r with anything below it */
   JOB_EIGH,            /* (a): the values, and perhaps the vectors */
-  JOB_EIG,             /* the same of a complex matrix that need not be Hermitian */
+  JOB_EIG,             /* the same, both complex, of a matrix that need not be Hermitian */
   JOB_SVD,             /* (a): s, and perhaps u and vh */
 } LapackJob;
 

@@ -1,9 +1,10 @@
 /* Norms, and the small products of linear algebra. */
 #include "ops/matrix.h"
 
-/* x[1], x[2], x[0] if `shift` is -1. */
-static lt_tensor *turned(lt_tensor *x, int64_t shift, int64_t axis) {
-  return lt_roll(x, &shift, 1, &axis, 1);
+/* a[i] * b[j] - a[j] * b[i], with the axis kept. */
+static lt_tensor *minor_of(lt_tensor *a, lt_tensor *b, int64_t axis, int64_t i, int64_t j) {
+  return lt_subtract(lt_multiply(lt_slice(a, axis, i, i + 1, 1), lt_slice(b, axis, j, j + 1, 1)),
+                     lt_multiply(lt_slice(a, axis, j, j + 1, 1), lt_slice(b, axis, i, i + 1, 1)));
 }
 
 lt_tensor *lt_linalg_cross(lt_tensor *a, lt_tensor *b, int64_t axis) {
@@ -18,8 +19,10 @@ lt_tensor *lt_linalg_cross(lt_tensor *a, lt_tensor *b, int64_t axis) {
                    SHAPE_OF(a), SHAPE_OF(b), (int)axis);
   a = widened(a, dtype);
   b = widened(b, dtype);
-  lt_tensor *result = lt_subtract(lt_multiply(turned(a, -1, axis), turned(b, 1, axis)),
-                                  lt_multiply(turned(a, 1, axis), turned(b, -1, axis)));
+  lt_tensor *place = positions(3, (int)(-1 - axis)), *result = minor_of(a, b, axis, 0, 1);
+  for (int i = 0; i < 2; i++)
+    result =
+        lt_where(lt_equal(place, literal(i)), minor_of(a, b, axis, i + 1, (i + 2) % 3), result);
   return op_return(converted(result, dtype));
 }
 

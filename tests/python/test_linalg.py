@@ -112,6 +112,33 @@ def test_transforms_along_one_axis(name, norm):
         assert_allclose(getattr(lt.fft, name)(x, n=n, axis=0, norm=norm), expected, atol=1e-13)
 
 
+@pytest.mark.parametrize("n", [2, 4, 6, 10, 34, 36, 68, 94, 250, 2 * 19 * 23])
+def test_real_transforms_of_even_lengths_and_their_gradients(n):
+    x, real, imaginary = (RANDOM.normal(size=(3, k)) for k in (n, n // 2 + 1, n // 2 + 1))
+    assert_allclose(lt.fft.rfft(x), np.fft.rfft(x), atol=1e-12)
+    assert_allclose(
+        lt.fft.irfft(real + 1j * imaginary), np.fft.irfft(real + 1j * imaginary), atol=1e-14
+    )
+
+    def filtered(xp, x):
+        return (xp.fft.irfft(xp.fft.rfft(x) * xp.asarray(real + 1j * imaginary)) ** 2).sum()
+
+    theirs = torch.tensor(x, requires_grad=True)
+    filtered(torch, theirs).backward()
+    assert_allclose(lt.grad(lambda x: filtered(lt, x))(lt.asarray(x)), theirs.grad, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_eigenvalues_of_a_real_matrix_are_real_or_exact_conjugates(dtype):
+    x = RANDOM.normal(size=(20, 7, 7)).astype(dtype)
+    values, vectors = parts(lt.linalg.eig(x))
+    assert np.array_equal(np.sort(values), np.sort(values.conj()))
+    assert np.array_equal((values.imag == 0).sum(1), (np.linalg.eigvals(x).imag == 0).sum(1))
+    tolerance = 100 * np.finfo(dtype).eps
+    assert_allclose(x @ vectors, vectors * values[:, None], atol=tolerance)
+    assert_allclose(np.linalg.norm(vectors, axis=1), 1, tolerance)
+
+
 def test_frequencies_and_shifts():
     for n in 1, 6, 7:
         assert_allclose(lt.fft.fftfreq(n, d=0.5), np.fft.fftfreq(n, 0.5), rtol=1e-6)

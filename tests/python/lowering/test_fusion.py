@@ -187,3 +187,15 @@ def test_a_shared_product_is_rounded_alike_for_all_its_users():
     lt.eval(x)
     result = softmax(lt, x * 0.3)
     np.testing.assert_allclose(np.asarray(result), 1 / 200_000, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [(lambda xp, a, b: a * b, np.complex64), (lambda xp, a, b: xp.linalg.cross(a, b), np.float32)],
+    ids=["complex product", "cross product"],
+)
+def test_the_parts_of_an_element_are_made_in_one_pass(function, dtype, counters):
+    parts = np.random.default_rng(0).integers(-9, 9, (2, 1000, 3 * np.dtype(dtype).itemsize // 4))
+    a, b = parts.astype(np.float32).view(dtype)
+    np.testing.assert_array_equal(function(lt, lt.asarray(a), lt.asarray(b)), function(np, a, b))
+    assert counters("KernelLaunches") == 1

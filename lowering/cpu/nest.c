@@ -12,7 +12,7 @@ uint32_t nest_rest_axes(const Fusion *fusion, const NestVariant *variant) {
   return variant->row_axis == NONE ? axes : axes & ~(1u << variant->row_axis);
 }
 
-static void hoist_stored_values(const Body *body, Point *point) {
+void nest_hoist_stores(const Body *body, Point *point) {
   for (int i = 0; i < body->fusion->store_count; i++) {
     const Store *store = &body->fusion->stores[i];
     body_hoist(body, point, (int16_t[]){store->value, store->offsets}, 2);
@@ -21,7 +21,7 @@ static void hoist_stored_values(const Body *body, Point *point) {
 
 Point nest_open_rest(const Body *body, const NestVariant *variant) {
   Point origin = body_origin(body);
-  hoist_stored_values(body, &origin);
+  nest_hoist_stores(body, &origin);
   uint32_t axes = nest_rest_axes(body->fusion, variant);
   if (!axes) {
     loop_if(body->b, loop_bool(true));
@@ -30,7 +30,7 @@ Point nest_open_rest(const Body *body, const NestVariant *variant) {
   Range rest = nest_block(body, NEST_REST_BLOCK, body_size(body, axes));
   Value flat = loop_for(body->b, rest.begin, rest.end, loop_int(1));
   Point point = body_at_flat(body, &origin, axes, flat);
-  hoist_stored_values(body, &point);
+  nest_hoist_stores(body, &point);
   return point;
 }
 
@@ -40,7 +40,7 @@ Point nest_open_rows(const Body *body, const NestVariant *variant) {
   Range rows = nest_block(body, NEST_ROW_BLOCK, body->extents[variant->row_axis]);
   Value index = loop_for(body->b, rows.begin, rows.end, loop_int(1));
   Point row = body_at(body, &rest, variant->row_axis, index);
-  hoist_stored_values(body, &row);
+  nest_hoist_stores(body, &row);
   return row;
 }
 

@@ -41,6 +41,9 @@ typedef struct Range {
 /* This task's share of `extent`, along one dimension of the group id. */
 Range nest_block(const Body *body, NestParameter block, Value extent);
 
+/* As body_hoist, for all that the stores need. */
+void nest_hoist_stores(const Body *body, Point *point);
+
 /* The outer axes that are neither the vector axis nor the row axis. */
 uint32_t nest_rest_axes(const Fusion *fusion, const NestVariant *variant);
 

@@ -18,6 +18,7 @@ Lock node_lock;
 
 static Lock claim_lock;
 static _Atomic int64_t first_frozen = INT64_MAX;
+/* Every run reads it, so it shares no cache line with what runs write. */
 static struct { alignas(SHARD_BYTES) atomic_int count; } claim_waiters;
 
 void node_freeze(int64_t first_visit) {

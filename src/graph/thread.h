@@ -92,7 +92,7 @@ void thread_for_each(void (*visit)(Thread *thread, void *context), void *context
 #ifdef __SANITIZE_ADDRESS__
 enum { SPARES_LIMIT = 0 };
 #else
-enum { SPARES_LIMIT = 16384 };
+enum { SPARES_LIMIT = 4096 };
 #endif
 
 static inline void *spares_take(Spares *spares, size_t bytes) {

@@ -6,11 +6,6 @@
 /* The side of the squares in which sums are transposed. */
 enum { SQUARE = TILE_MOST_HEIGHT };
 
-static void hoist_stores(const Body *body, Point *point) {
-  for (int i = 0; i < body->fusion->store_count; i++)
-    body_hoist(body, point, &body->fusion->stores[i].value, 1);
-}
-
 /* Stores one vector of the run's row `row`, and asks for what the next rows will load and store. */
 static void store_vector(const TileTask *task, Point *point, Value sums, Value row) {
   const Body *body = task->body;
@@ -38,7 +33,7 @@ static void store_run_of_rows(const TileTask *task, const Point *corner, Value s
   if (nest_waits_for_latency(body->fusion)) {
     Value row = loop_for(b, loop_int(0), count, loop_int(1));
     line = body_at(body, corner, row_axis, loop_add(b, corner->index[row_axis], row));
-    hoist_stores(body, &line);
+    nest_hoist_stores(body, &line);
     for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);)
       store_vector(task, &sweep.point, sums, row);
     loop_end(b);
@@ -46,7 +41,7 @@ static void store_run_of_rows(const TileTask *task, const Point *corner, Value s
   }
   line.known &= ~axes_only_last(variant->row_axes);
   for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);) {
-    hoist_stores(body, &sweep.point);
+    nest_hoist_stores(body, &sweep.point);
     Value row = loop_for(b, loop_int(0), count, loop_int(1));
     Point point = body_at(body, &sweep.point, row_axis, loop_add(b, corner->index[row_axis], row));
     store_vector(task, &point, sums, row);

@@ -71,8 +71,7 @@ enum {
   TILE_PANEL_BYTES = 1 << 20,
 };
 
-/* The sums of a sliding strip, a line of weights and one vector of the row factor fit 16 registers.
- */
+/* A sliding strip's sums, a line of weights and a vector of the image fit in 16 registers. */
 enum { TILE_SLIDING_HEIGHT = 7, TILE_WIDEST_WINDOW = 7 };
 
 extern const Schedule cpu_tiles, cpu_depthwise;

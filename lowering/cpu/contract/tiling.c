@@ -209,7 +209,7 @@ static bool choose_depthwise(const Target *target, const Fusion *fusion, int row
 /* Whether a strip that is read where it lies has a new cache line at each depth. */
 static bool takes_line_per_depth(const Fusion *fusion, const TileVariant *variant) {
   const Access *access = factor_access(fusion, variant->row_side);
-  return variant->strip_copy == COPY_NOTHING && fusion->inner &&
+  return variant->strip_copy == COPY_NOTHING &&
          access->strides[axes_last(fusion->inner)] >= LOOP_MAX_LANES;
 }
 

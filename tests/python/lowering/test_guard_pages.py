@@ -158,3 +158,13 @@ def test_winograds_weights_in_any_order(arrange):
         return convolve(x, arrange(xp, weight), padding=1)
 
     check_beside_guard_pages(layer, normal(2, 37, 20, 20), normal(37, 37, 3, 3))
+
+
+@pytest.mark.parametrize("length", [8, 71, 300])
+def test_a_depthwise_layer_at_the_head_of_a_chain(length):
+    def layer(xp, steps, weight):
+        convolve = nn.conv if xp is lt else reference_convolution
+        result = xp.moveaxis(convolve(xp.moveaxis(steps, 2, 1), weight, groups=24), 1, 2)
+        return result - xp.max(result, axis=2, keepdims=True)
+
+    check_beside_guard_pages(layer, whole_numbers(1, length + 2, 24), whole_numbers(24, 1, 3))

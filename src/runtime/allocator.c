@@ -23,6 +23,8 @@ enum { IN_ALL, IN_CLASS };
 
 static Counter allocations = {"DeviceAllocations"};
 
+static _Thread_local bool has_met_another; /* thread, at a pool's lock */
+
 static int doubling_of(int64_t bytes) {
   return 63 - __builtin_clzll((uint64_t)bytes);
 }
@@ -272,7 +274,6 @@ static Pool *side_pools(Pool *pool) {
 
 /* Locks the part that this thread takes such a block from. */
 static Pool *acquire_part(Pool *pool, int64_t capacity, int64_t limit) {
-  static _Thread_local bool has_met_another;
   if (capacity <= SMALL_BYTES && limit == max_bytes) {
     if (!has_met_another && lock_try_acquire(&pool->lock)) return pool;
     has_met_another = true;
@@ -283,9 +284,23 @@ static Pool *acquire_part(Pool *pool, int64_t capacity, int64_t limit) {
   return pool;
 }
 
+/* Empties the side pools' caches, and returns what is still live in them. */
+static int64_t drain_sides(lt_device *device, Pool *pool) {
+  int64_t live = 0;
+  Pool *side;
+  for (int i = 1; (side = pool_part(pool, i)); i++) {
+    evict(device, side, 0);
+    lock_acquire(&side->lock);
+    live += side->live;
+    lock_release(&side->lock);
+  }
+  return live;
+}
+
 Buffer *pool_take(lt_device *device, Pool *pool, int64_t bytes, bool must_be_idle) {
   if (device_check_health(device) != LT_OK) return NULL;
   int64_t capacity = capacity_for(pool, min_i64(bytes, 2 * max_bytes)), limit = limit_of(pool);
+  if (limit != max_bytes) limit -= drain_sides(device, pool);
   pool = acquire_part(pool, capacity, limit);
   if (capacity > limit - pool->live) {
     lock_release(&pool->lock);
@@ -334,4 +349,15 @@ void pool_put_back(Block *block) {
   list_push(&pool->all, IN_ALL, block);
   list_push(class_of(pool, block->capacity), IN_CLASS, block);
   lock_release(&pool->lock);
+}
+
+/* The caller goes back to the pool itself, so by itself it gets an exact peak. */
+void pool_reset_peak(Pool *pool) {
+  has_met_another = false;
+  Pool *part;
+  for (int i = 0; (part = pool_part(pool, i)); i++) {
+    lock_acquire(&part->lock);
+    part->peak = part->live;
+    lock_release(&part->lock);
+  }
 }

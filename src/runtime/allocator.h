@@ -67,6 +67,8 @@ Buffer *pool_take_kept(lt_device *device, Pool *pool, int64_t bytes);
 
 void pool_put_back(Block *block);
 
+void pool_reset_peak(Pool *pool);
+
 /* Frees every cached block, each as soon as it is idle. */
 void pool_trim(lt_device *device, Pool *pool);
 

@@ -88,10 +88,5 @@ MemoryFigures buffer_figures(lt_device *device) {
 }
 
 void buffer_reset_peak(lt_device *device) {
-  Pool *pool;
-  for (int i = 0; (pool = pool_part(&device->memory, i)); i++) {
-    lock_acquire(&pool->lock);
-    pool->peak = pool->live;
-    lock_release(&pool->lock);
-  }
+  pool_reset_peak(&device->memory);
 }

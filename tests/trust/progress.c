@@ -207,31 +207,39 @@ TEST_EACH(work_on_several_queues_keeps_the_order_of_reads_and_writes, COUNT_OF(d
   lt_release(first);
 }
 
-static void *allocate_and_count(void *live) {
-  lt_tensor *small = FLOATS(1, 2, 3);
-  sem_post(&stall.has_stopped);
-  *(int64_t *)live = live_bytes();
-  lt_release(small);
-  return NULL;
+static void *allocate_small(void *unused) {
+  (void)unused;
+  lt_release(lt_from_host((float[64]){0}, LT_FLOAT32, SHAPE(64), NULL));
+  return FLOATS(1, 2, 3);
 }
 
-TEST(a_small_block_passes_a_busy_pool_and_is_counted_and_trimmed) {
+/* Leaves a live block and a cached one in a side pool. */
+static lt_tensor *allocate_past_busy_pool(lt_device *device) {
+  pthread_t thread;
+  void *small;
+  lock_acquire(&device->memory.lock);
+  pthread_create(&thread, NULL, allocate_small, NULL);
+  pthread_join(thread, &small);
+  lock_release(&device->memory.lock);
+  return small;
+}
+
+TEST_EACH(small_blocks_pass_a_busy_pool_and_count_in_its_figures_trims_and_limit, 2) {
   ASSERT_OK(lt_setting_set("LT_DEVICE", "cpu"));
   lt_device *device = lt_device_get(NULL);
-  sem_init(&stall.has_stopped, 0, 0);
-  int64_t live;
-  pthread_t thread;
-  lock_acquire(&device->memory.lock);
-  pthread_create(&thread, NULL, allocate_and_count, &live);
-  sem_wait(&stall.has_stopped);
-  lock_release(&device->memory.lock);
-  pthread_join(thread, NULL);
-  ck_assert_int_gt(live, 0);
-  ck_assert_int_eq(live_bytes(), 0);
-  ck_assert_int_eq(lt_device_query(device, LT_DEVICE_MEMORY_PEAK), live);
-  ck_assert_int_eq(lt_device_query(device, LT_DEVICE_MEMORY_CACHED), live);
-  ASSERT_OK(lt_device_trim(device));
+  lt_tensor *small = allocate_past_busy_pool(device);
+  ck_assert_int_eq(live_bytes(), 64);
+  ck_assert_int_eq(lt_device_query(device, LT_DEVICE_MEMORY_PEAK), 256);
+  ck_assert_int_eq(lt_device_query(device, LT_DEVICE_MEMORY_CACHED), 256);
+  if (_i) {
+    ASSERT_OK(lt_setting_set("LT_MEMORY_LIMIT", "100"));
+    ck_assert(!FLOATS(4) && lt_last_status() == LT_ERROR_MEMORY);
+  } else {
+    ASSERT_OK(lt_device_trim(device));
+  }
   ck_assert_int_eq(lt_device_query(device, LT_DEVICE_MEMORY_CACHED), 0);
+  lt_release(small);
+  ck_assert_int_eq(live_bytes(), 0);
 }
 
 enum { SERVERS = 16, REQUESTS = 30, WIDTH = 256 };

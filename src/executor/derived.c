@@ -31,7 +31,8 @@ static Keeping find(const Run *run, const Derivation *derivation, Buffer **slots
   if (must_fill && (*slot = buffer_allocate_kept(run->compiled->runner, bytes)))
     return KEEPING_FILLS;
   if (must_fill) kept_store(key, NULL);
-  *slot = buffer_retain(slots[derivation->stand_in]);
+  /* Only lent: to other runs, an input with a second reference would look exported. */
+  *slot = slots[derivation->stand_in];
   return KEEPING_NOTHING;
 }
 
@@ -47,10 +48,11 @@ lt_status derived_begin(Derived *derived, const Run *run, Buffer **slots) {
   return LT_OK;
 }
 
-void derived_end(Derived *derived, const Plan *plan, Buffer *const *slots, bool has_launched) {
+void derived_end(Derived *derived, const Plan *plan, Buffer **slots, bool has_launched) {
   int64_t ready = 0;
   for (int32_t i = 0; i < plan->derivation_count; i++) {
     ready += derived->keepings[i] == KEEPING_READY;
+    if (derived->keepings[i] == KEEPING_NOTHING) slots[plan->derivations[i].slot] = NULL;
     if (derived->keepings[i] != KEEPING_FILLS) continue;
     kept_store(&derived->keys[i], has_launched ? slots[plan->derivations[i].slot] : NULL);
     if (has_launched) counter_add(&fills, 1);

@@ -11,8 +11,9 @@ typedef struct Derived {
   Keeping *keepings;
 } Derived;
 
-/* Fills in the derived slots with new references, once all the other slots have their buffers. */
+/* Fills in the derived slots, once all the other slots have their buffers. */
 lt_status derived_begin(Derived *derived, const Run *run, Buffer **slots);
 
-/* If the launches were all started, keeps what they filled. */
-void derived_end(Derived *derived, const Plan *plan, Buffer *const *slots, bool has_launched);
+/* If the launches were all started, keeps what they filled. It leaves a new reference or NULL in
+ * each derived slot. */
+void derived_end(Derived *derived, const Plan *plan, Buffer **slots, bool has_launched);

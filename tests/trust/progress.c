@@ -242,6 +242,28 @@ TEST_EACH(small_blocks_pass_a_busy_pool_and_count_in_its_figures_trims_and_limit
   ck_assert_int_eq(live_bytes(), 0);
 }
 
+static void *finish_product(void *product) {
+  REQUIRE(lt_eval((lt_tensor *[]){product}, 1) == LT_OK);
+  return NULL;
+}
+
+SCOPED_TEST(a_weight_is_kept_while_its_first_run_still_goes_on_in_another_thread) {
+  ASSERT_OK(lt_setting_set("LT_DEVICE", "cpu"));
+  lt_tensor *square = lt_ones(SHAPE(256, 256), LT_FLOAT32, NULL);
+  lt_tensor *x = lt_ones(SHAPE(32, 256), LT_FLOAT32, NULL);
+  ASSERT_OK(lt_sync());
+  arm(&stall.stops_a_launch);
+  pthread_t thread;
+  pthread_create(&thread, NULL, finish_product, lt_matmul(x, lt_matrix_transpose(square)));
+  sem_wait(&stall.has_stopped);
+  for (int i = 0; i < 3; i++)
+    finish_product(lt_matmul(x, lt_matrix_transpose(square)));
+  ck_assert_int_eq(lt_counter_value("KeptFills"), 1);
+  ck_assert_int_eq(lt_counter_value("KeptHits"), 2);
+  sem_post(&stall.may_go_on);
+  pthread_join(thread, NULL);
+}
+
 enum { SERVERS = 16, REQUESTS = 30, WIDTH = 256 };
 static lt_tensor *weight;
 

@@ -1,6 +1,6 @@
 // One direction of one layer of an LSTM or a GRU. Only the products with the hidden state are in
-// the loop: those with the inputs, the slopes of the gates and the gradients of the weights take all
-// times at once.
+// the loop: those with the inputs, the slopes of the gates and the gradients of the weights take
+// all times at once.
 #include "lowerings/table.h"
 
 namespace lt {

@@ -10,17 +10,15 @@ import re
 import statistics
 import sys
 import time
-import tomllib
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from report import Result, Table
 from run import cpu_name, noting_failure
 from sweep_inputs import SIZES, make_input
-from sweep_rows import FREE_OPS, ROWS, Row
+from sweep_rows import ROWS, Row, ops_without_a_row
 from worker import Worker
 
 MODULES = {"numpy": "numpy", "torch": "torch", "lt": "lazytensor"}
@@ -116,12 +114,6 @@ def measure(row: Row, size: str, workers: dict[str, SweepWorker]) -> SweepResult
         if not result.is_slow():  # Noise only adds time.
             break
     return result
-
-
-def ops_without_a_row() -> set[str]:
-    table = tomllib.loads((Path(__file__).parents[1] / "src/ops/ops.toml").read_text())
-    ops = {name for family in table.values() for name in family.get("ops", ())}
-    return ops - {row.name.split()[0] for row in ROWS} - {*FREE_OPS.split()}
 
 
 def main() -> int:

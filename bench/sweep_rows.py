@@ -3,6 +3,8 @@
 A row is Python source. Its arguments are a, b, c, ..., and `xp` is the engine's module.
 """
 
+import tomllib
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -328,3 +330,9 @@ LINEAR_ALGEBRA = [
 ]
 
 ROWS = [*ELEMENTWISE, *CREATION, *REDUCTIONS, *MOVEMENT, *SORTING, *PRODUCTS, *LINEAR_ALGEBRA]
+
+
+def ops_without_a_row() -> set[str]:
+    table = tomllib.loads((Path(__file__).parents[1] / "src/ops/ops.toml").read_text())
+    ops = {name for family in table.values() for name in family.get("ops", ())}
+    return ops - {row.name.split()[0] for row in ROWS} - {*FREE_OPS.split()}

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from engines import OURS
-from sweep import ops_without_a_row
+from sweep_rows import ops_without_a_row
 
 ROOT = Path(__file__).parents[2]
 

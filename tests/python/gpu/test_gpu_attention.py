@@ -74,9 +74,10 @@ def test_infinite_scores_give_what_the_separate_steps_do():
     bias[1, 3] = bias[2, 130] = bias[3, ::50] = np.inf
     bias[4], bias[5, :70], bias[6, 100] = -np.inf, -np.inf, np.nan
     operands = list(map(upload, (q, k, v, bias)))
-    check(biased(*operands), reference(q, k, v, bias), "attention")
+    check(biased(*operands), reference(q, k, v, bias), "reduce attention")
     totals = lt.logsumexp(operands[0] @ operands[1].T + operands[3], axis=-1)
-    check(totals, torch.logsumexp(torch.tensor(q @ k.T + bias), -1), "attention elementwise")
+    expected = torch.logsumexp(torch.tensor(q @ k.T + bias), -1)
+    check(totals, expected, "reduce attention elementwise")
 
 
 @pytest.mark.parametrize("form", ["flag", "bool", "lowest"])

@@ -21,6 +21,8 @@ static const struct {
     {offsetof(Lapack, potrf), "potrf_work", "potrf_work"},
     {offsetof(Lapack, geqrf), "geqrf_work", "geqrf_work"},
     {offsetof(Lapack, orgqr), "orgqr_work", "ungqr_work"},
+    {offsetof(Lapack, geqrt), "geqrt_work", "geqrt_work"},
+    {offsetof(Lapack, gemqrt), "gemqrt_work", "gemqrt_work"},
     {offsetof(Lapack, syevd), "syevd", "heevd"},
     {offsetof(Lapack, gesdd), "gesdd", "gesdd"},
     {offsetof(Lapack, geev), "geev", "geev"},

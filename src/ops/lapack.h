@@ -5,7 +5,7 @@
 
 enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
 
-/* The routines of one dtype. Each takes the order first, and returns `info`. The first five
+/* The routines of one dtype. Each takes the order first, and returns `info`. The first seven
  * take what is not finite, and the others refuse it. */
 typedef struct Lapack {
   int (*getrf)(int order, int m, int n, void *a, int lda, int *pivots);
@@ -15,6 +15,9 @@ typedef struct Lapack {
   int (*geqrf)(int order, int m, int n, void *a, int lda, void *tau, void *work, int work_size);
   int (*orgqr)(int order, int m, int n, int k, void *a, int lda, const void *tau, void *work,
                int work_size);
+  int (*geqrt)(int order, int m, int n, int block, void *a, int lda, void *t, int ldt, void *work);
+  int (*gemqrt)(int order, char side, char trans, int m, int n, int k, int block, const void *v,
+                int ldv, const void *t, int ldt, void *c, int ldc, void *work);
   int (*syevd)(int order, char job, char uplo, int n, void *a, int lda, void *values);
   int (*gesdd)(int order, char job, int m, int n, void *a, int lda, void *s, void *u, int ldu,
                void *vh, int ldvh);

@@ -17,6 +17,8 @@ enum { MAX_ELEMENTS = 1 << 28, MAX_INPUTS = 2, ORDER = LAPACK_COLUMN_MAJOR };
 /* A batch of small matrices is shared among threads. LAPACK shares a larger one by itself. */
 enum { SMALL_ELEMENTS = 64 * 64, FEWEST_ELEMENTS_PER_THREAD = 1 << 14, SCRATCH_ALIGNMENT = 256 };
 
+enum { QR_BLOCK = 32 }; /* columns */
+
 typedef struct Step {
   LapackJob job;
   int input_count, result_count, batch_rank;
@@ -173,9 +175,37 @@ static int cholesky(const Problem *problem) {
                                 problem->n);
 }
 
+static int qr_by_columns(const Problem *problem, int width, char *work) {
+  int m = problem->m, k = m < problem->n ? m : problem->n;
+  int info = problem->lapack->geqrf(ORDER, m, problem->n, problem->copy, m, problem->spare, work,
+                                    problem->work_size);
+  char *q = memcpy(problem->results[0], problem->copy, (size_t)m * (size_t)k * problem->item);
+  return info ? info
+              : problem->lapack->orgqr(ORDER, m, width, k, q, m, problem->spare, work,
+                                       problem->work_size);
+}
+
+/* Q is the identity times each block of reflectors, from the last. All of it is products, where
+ * geqrf and orgqr take each panel, and the last 128 columns, a column at a time. */
+static int qr_by_blocks(const Problem *problem, int width, char *triangles) {
+  int m = problem->m, k = m < problem->n ? m : problem->n;
+  char *q = problem->results[0], *work = triangles + (size_t)k * QR_BLOCK * problem->item;
+  int info = problem->lapack->geqrt(ORDER, m, problem->n, QR_BLOCK, problem->copy, m, triangles,
+                                    QR_BLOCK, work);
+  for (int64_t j = 0; j < width; j++)
+    set(problem->dtype, q, j * (m + 1), 1);
+  for (int j = (k - 1) / QR_BLOCK * QR_BLOCK; j >= 0 && !info; j -= QR_BLOCK) {
+    int block = k - j < QR_BLOCK ? k - j : QR_BLOCK;
+    size_t corner = (size_t)j * (size_t)(m + 1) * problem->item;
+    info = problem->lapack->gemqrt(
+        ORDER, 'L', 'N', m - j, width - j, block, block, problem->copy + corner, m,
+        triangles + (size_t)j * QR_BLOCK * problem->item, QR_BLOCK, q + corner, m, work);
+  }
+  return info;
+}
+
 static int qr(const Problem *problem) {
-  int m = problem->m, n = problem->n, k = m < n ? m : n, width = (int)(problem->sizes[0] / m);
-  char *q = problem->results[0], *r = problem->results[1];
+  int m = problem->m, n = problem->n, width = (int)(problem->sizes[0] / m);
   char *work = problem->spare + (size_t)(m + n) * problem->item;
   if (!is_finite(problem)) {
     for (int result = 0; result < 2; result++)
@@ -183,16 +213,14 @@ static int qr(const Problem *problem) {
         set(problem->dtype, problem->results[result], i, NAN);
     return 0;
   }
-  int info = problem->lapack->geqrf(ORDER, m, n, copy_matrix(problem, problem->copy), m,
-                                    problem->spare, work, problem->work_size);
+  copy_matrix(problem, problem->copy);
+  memset(problem->results[0], 0, (size_t)problem->sizes[0] * problem->item);
+  bool is_small = m <= 3 * QR_BLOCK || n <= 3 * QR_BLOCK;
+  int info = (is_small ? qr_by_columns : qr_by_blocks)(problem, width, work);
   size_t column = (size_t)m * problem->item, kept = (size_t)width * problem->item;
   for (size_t j = 0; j < (size_t)n; j++)
-    memcpy(r + j * kept, problem->copy + j * column, kept);
-  memcpy(q, problem->copy, (size_t)k * column);
-  memset(q + (size_t)k * column, 0, (size_t)(width - k) * column);
-  return info ? info
-              : problem->lapack->orgqr(ORDER, m, width, k, q, m, problem->spare, work,
-                                       problem->work_size);
+    memcpy(problem->results[1] + j * kept, problem->copy + j * column, kept);
+  return info;
 }
 
 static int eigh(const Problem *problem) {
@@ -320,11 +348,10 @@ static lt_status report(const Step *step, Outcome outcome) {
              : error_set(LT_ERROR_ARGUMENT, "the matrix %s", failure);
 }
 
-/* LAPACK's blocks are no wider than this, and it narrows them to fit the room that it has. */
+/* A block of each column for geqrt's triangles, and one for work. geqrf adapts to any room. */
 static int qr_work_size(const Step *step, const Problem *problem, const lt_host_array *q) {
-  enum { WIDEST_BLOCK = 64 };
   int64_t columns = max_i64(problem->n, size_of_each(step, q) / problem->m);
-  return (int)(columns * min_i64(problem->m, WIDEST_BLOCK));
+  return (int)(columns * min_i64(problem->m, 2 * (int64_t)QR_BLOCK));
 }
 
 static lt_status compute(void *context, const lt_host_array *inputs, const lt_host_array *outputs) {

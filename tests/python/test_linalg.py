@@ -44,6 +44,37 @@ def test_slogdet_holds_where_the_determinant_is_out_of_range(dtype):
         assert_allclose(actual, expected, rtol=np.finfo(dtype).eps ** 0.5)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("n", [1, 2, 7])
+def test_slogdet_of_a_batch_of_tiny_matrices(n, dtype):
+    real, imaginary = np.random.default_rng(0).normal(size=(2, 3000, n, n))
+    x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype) + 4 * np.eye(
+        n, dtype=dtype
+    )[::-1]
+    x[1, n // 2] = x[2, :, n // 2] = 0
+    x[3] = np.eye(n)
+    x[3, 0, 0] = np.finfo(dtype).smallest_normal / 16
+    x[4, 0, -1] = np.nan
+    (sign, logarithm), expected = lt.linalg.slogdet(x), np.linalg.slogdet(x)
+    tolerance = 10 * np.finfo(dtype).eps ** 0.5
+    assert_allclose(logarithm, expected.logabsdet, atol=tolerance)
+    is_known = ~np.isnan(expected.logabsdet)
+    assert_allclose(np.asarray(sign)[is_known], expected.sign[is_known], atol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("mode", ["reduced", "complete"])
+@pytest.mark.parametrize("shape", [(96, 120), (97, 97), (2, 128, 128), (200, 100), (100, 200)])
+def test_qr_in_blocks_gives_numpys_factors(shape, mode, dtype):
+    real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
+    x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
+    x[..., 40] = 0
+    factors = lt.linalg.qr(lt.asarray(x), mode=mode)
+    for actual, expected in zip(factors, np.linalg.qr(x, mode), strict=True):
+        assert_allclose(np.asarray(actual), expected, atol=1e4 * np.finfo(dtype).eps)
+
+
 def test_a_long_batch_is_right_and_names_its_first_singular_matrix():
     x = RANDOM.normal(size=(3001, 4, 4)) + 5 * np.eye(4)
     assert_allclose(lt.linalg.inv(x), np.linalg.inv(x), atol=1e-12)

@@ -17,6 +17,7 @@ static const struct {
   const char *real, *complex;
 } routines[] = {
     {offsetof(Lapack, getrf), "getrf_work", "getrf_work"},
+    {offsetof(Lapack, gbtrf), "gbtrf_work", "gbtrf_work"},
     {offsetof(Lapack, getrs), "getrs_work", "getrs_work"},
     {offsetof(Lapack, potrf), "potrf_work", "potrf_work"},
     {offsetof(Lapack, geqrf), "geqrf_work", "geqrf_work"},

@@ -5,10 +5,11 @@
 
 enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
 
-/* The routines of one dtype. Each takes the order first, and returns `info`. The first seven
+/* The routines of one dtype. Each takes the order first, and returns `info`. The first eight
  * take what is not finite, and the others refuse it. */
 typedef struct Lapack {
   int (*getrf)(int order, int m, int n, void *a, int lda, int *pivots);
+  int (*gbtrf)(int order, int m, int n, int below, int above, void *band, int ldb, int *pivots);
   int (*getrs)(int order, char trans, int n, int columns, const void *a, int lda, const int *pivots,
                void *b, int ldb);
   int (*potrf)(int order, char uplo, int n, void *a, int lda);

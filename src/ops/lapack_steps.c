@@ -9,6 +9,7 @@
 #include <complex.h>
 #include <float.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 
 /* LAPACK's workspaces, a few times a matrix, are counted in 32 bits. */
@@ -17,7 +18,9 @@ enum { MAX_ELEMENTS = 1 << 28, MAX_INPUTS = 2, ORDER = LAPACK_COLUMN_MAJOR };
 /* A batch of small matrices is shared among threads. LAPACK shares a larger one by itself. */
 enum { SMALL_ELEMENTS = 64 * 64, FEWEST_ELEMENTS_PER_THREAD = 1 << 14, SCRATCH_ALIGNMENT = 256 };
 
-enum { QR_BLOCK = 32 }; /* columns */
+enum { ELEMENTS_PER_RUN = 1 << 10 };
+
+enum { QR_BLOCK = 32, WIDEST_BAND = 16 }; /* columns */
 
 typedef struct Step {
   LapackJob job;
@@ -96,21 +99,45 @@ static int solve(const Problem *problem) {
   return info ? info : substitute(problem);
 }
 
-static inline void transpose_items(const char *from, char *to, size_t n, size_t item) {
+static inline void transpose_items(const char *from, char *to, size_t n, size_t pitch,
+                                   size_t item) {
   for (size_t j = 0; j < n; j++)
     for (size_t i = 0; i < n; i++)
-      memcpy(to + (j * n + i) * item, from + (i * n + j) * item, item);
+      memcpy(to + (j * pitch + i) * item, from + (i * n + j) * item, item);
 }
 
-/* Each size of item gets a loop of its own. */
-static void factor_row_major(const Problem *problem) {
+/* Into columns that are `pitch` elements apart. Each size of item gets a loop of its own. */
+static void transpose_matrix(const Problem *problem, char *to, size_t pitch) {
   size_t n = (size_t)problem->n;
   switch (problem->item) {
-  case sizeof(float): transpose_items(problem->a, problem->copy, n, sizeof(float)); break;
-  case sizeof(double): transpose_items(problem->a, problem->copy, n, sizeof(double)); break;
-  default: transpose_items(problem->a, problem->copy, n, sizeof(double complex));
+  case sizeof(float): transpose_items(problem->a, to, n, pitch, sizeof(float)); break;
+  case sizeof(double): transpose_items(problem->a, to, n, pitch, sizeof(double)); break;
+  default: transpose_items(problem->a, to, n, pitch, sizeof(double complex));
   }
-  problem->lapack->getrf(ORDER, problem->n, problem->n, problem->copy, problem->n, problem->pivots);
+}
+
+/* Factors a tiny matrix as one whole band, since gbtrf takes no lock. False if a pivot is 0 or not
+ * finite, as gbtrf overflows at a subnormal one. */
+static bool factor_as_band(const Problem *problem) {
+  int n = problem->n, height = 3 * n - 2;
+  double complex band[3 * WIDEST_BAND * WIDEST_BAND];
+  char *diagonal = (char *)band + (size_t)(height - n) * problem->item;
+  transpose_matrix(problem, diagonal, (size_t)height - 1);
+  bool is_good = !problem->lapack->gbtrf(ORDER, n, n, n - 1, n - 1, band, height, problem->pivots);
+  for (int64_t i = 0; i < n; i++) {
+    double complex pivot = get(problem, diagonal, i * height);
+    is_good &= isfinite(creal(pivot) + cimag(pivot));
+    set(problem->dtype, problem->copy, i * (n + 1), pivot);
+  }
+  return is_good;
+}
+
+/* Leaves the diagonal of U, for a matrix in row-major order. */
+static void factor_diagonal(const Problem *problem) {
+  int n = problem->n;
+  if (n <= WIDEST_BAND && factor_as_band(problem)) return;
+  transpose_matrix(problem, problem->copy, (size_t)n);
+  problem->lapack->getrf(ORDER, n, n, problem->copy, n, problem->pivots);
 }
 
 static bool is_moderate(double size) {
@@ -119,7 +146,7 @@ static bool is_moderate(double size) {
 
 /* Sizes are multiplied while they cannot overflow, which saves most of the logarithms. */
 static int find_log_determinant(const Problem *problem) {
-  factor_row_major(problem);
+  factor_diagonal(problem);
   bool is_complex = dtype_is(problem->dtype, KIND_COMPLEX);
   double complex phase = sign_of_pivoting(problem);
   double product = 1, logarithm = 0;
@@ -141,7 +168,7 @@ static int find_log_determinant(const Problem *problem) {
 }
 
 static int find_pivots(const Problem *problem) {
-  factor(problem);
+  factor_diagonal(problem);
   for (int64_t i = 0; i < problem->n; i++) {
     double complex pivot = get(problem, problem->copy, i * (problem->n + 1));
     set(problem->dtype, problem->results[0], i,
@@ -275,18 +302,19 @@ static const struct {
   int (*run)(const Problem *problem);
   const char *failure;
   bool needs_finite; /* as the iteration might not end */
-  bool is_shared;    /* among threads. In OpenBLAS, the others would queue for one lock */
   bool is_row_major;
+  int fewest_shared_rows; /* with fewer, threads would mostly queue for a lock of OpenBLAS */
 } jobs[] = {
-    [JOB_SOLVE] = {solve, "is singular"},
-    [JOB_PIVOTS] = {find_pivots},
+    [JOB_SOLVE] = {solve, "is singular", .fewest_shared_rows = 16},
+    [JOB_PIVOTS] = {find_pivots, .is_row_major = true},
     [JOB_LOG_DETERMINANT] = {find_log_determinant, .is_row_major = true},
-    [JOB_COFACTORS] = {find_cofactors},
-    [JOB_CHOLESKY] = {cholesky, "is not positive definite", .is_row_major = true},
-    [JOB_QR] = {qr, .is_shared = true},
-    [JOB_EIGH] = {eigh, "did not converge", true, true},
-    [JOB_EIG] = {eig, "did not converge", true, true},
-    [JOB_SVD] = {svd, "did not converge", true, true},
+    [JOB_COFACTORS] = {find_cofactors, .fewest_shared_rows = 16},
+    [JOB_CHOLESKY] = {cholesky, "is not positive definite", .is_row_major = true,
+                      .fewest_shared_rows = 24},
+    [JOB_QR] = {qr},
+    [JOB_EIGH] = {eigh, "did not converge", true},
+    [JOB_EIG] = {eig, "did not converge", true},
+    [JOB_SVD] = {svd, "did not converge", true},
 };
 
 static int64_t size_of_each(const Step *step, const lt_host_array *array) {
@@ -310,6 +338,8 @@ typedef struct Batch {
   Problem first; /* with the scratch of the first part */
   size_t scratch_bytes;
   int64_t count;
+  int64_t run;          /* the matrices that a thread takes at a time, since threads start late */
+  _Atomic int64_t next; /* to take */
   int parts;
   Outcome outcomes[PARALLEL_MOST_PARTS];
 } Batch;
@@ -321,10 +351,10 @@ static void solve_part(void *context, int part) {
   problem.copy += (size_t)part * batch->scratch_bytes;
   problem.spare = problem.copy + (size_t)problem.m * (size_t)problem.n * problem.item;
   problem.pivots = (int *)problem.spare;
-  int64_t share = divide_up(batch->count, batch->parts);
   Outcome outcome = {0};
-  for (int64_t i = part * share; i < min_i64((part + 1) * share, batch->count) && !outcome.info;
-       i++) {
+  for (int64_t i = 0; !outcome.info; i++) {
+    if (i % batch->run == 0) i = atomic_fetch_add(&batch->next, batch->run);
+    if (i >= batch->count) break;
     problem.a = part_of(step, &batch->inputs[0], i);
     if (step->job == JOB_SOLVE) problem.b = part_of(step, &batch->inputs[1], i);
     for (int k = 0; k < step->result_count; k++) {
@@ -368,18 +398,20 @@ static lt_status compute(void *context, const lt_host_array *inputs, const lt_ho
                  .scratch_bytes = (size_t)round_up(
                      (elements + shape[0] + shape[1] + first.work_size) * item, SCRATCH_ALIGNMENT),
                  .count = shape_size(inputs[0].shape, step->batch_rank),
+                 .run = divide_up(ELEMENTS_PER_RUN, elements),
                  .parts = 1};
   int64_t shares = batch.count * elements / FEWEST_ELEMENTS_PER_THREAD;
-  if (jobs[step->job].is_shared && elements <= SMALL_ELEMENTS && shares > 1)
+  if (first.m >= jobs[step->job].fewest_shared_rows && elements <= SMALL_ELEMENTS && shares > 1)
     batch.parts = (int)min_i64(shares, parallel_width());
   batch.first.copy =
       first.lapack ? memory_resize(NULL, (size_t)batch.parts, batch.scratch_bytes) : NULL;
   if (!batch.first.copy) return error_status();
   parallel_run(batch.parts, solve_part, &batch);
   memory_free(batch.first.copy);
-  for (int part = 0; part < batch.parts; part++)
-    if (batch.outcomes[part].info) return report(step, batch.outcomes[part]);
-  return LT_OK;
+  Outcome earliest = {.index = batch.count};
+  for (const Outcome *outcome = batch.outcomes; outcome < batch.outcomes + batch.parts; outcome++)
+    if (outcome->info && outcome->index < earliest.index) earliest = *outcome;
+  return earliest.info ? report(step, earliest) : LT_OK;
 }
 
 /* Into the order that the job takes, or back. */

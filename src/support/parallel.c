@@ -17,11 +17,17 @@ typedef struct Part {
   pthread_t thread;
 } Part;
 
-int parallel_width(void) {
+/* Counted once, since reading the quota takes longer than starting a thread. */
+static int64_t processor_count(void) {
+  static _Atomic int64_t count;
   cpu_set_t mask;
+  if (!count) count = processors_of_process(&mask) ? min_i64(CPU_COUNT(&mask), cgroup_quota()) : 1;
+  return count;
+}
+
+int parallel_width(void) {
   int64_t width = settings_number(SETTING_NUM_THREADS);
-  if (!width) width = processors_of_process(&mask) ? min_i64(CPU_COUNT(&mask), cgroup_quota()) : 1;
-  return (int)min_i64(width, PARALLEL_MOST_PARTS);
+  return (int)min_i64(width ? width : processor_count(), PARALLEL_MOST_PARTS);
 }
 
 static void *run_part(void *argument) {

@@ -46,7 +46,7 @@ def test_slogdet_holds_where_the_determinant_is_out_of_range(dtype):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-@pytest.mark.parametrize("n", [1, 2, 7])
+@pytest.mark.parametrize("n", [1, 2, 7, 16, 17])
 def test_slogdet_of_a_batch_of_tiny_matrices(n, dtype):
     real, imaginary = np.random.default_rng(0).normal(size=(2, 3000, n, n))
     x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype) + 4 * np.eye(
@@ -75,11 +75,13 @@ def test_qr_in_blocks_gives_numpys_factors(shape, mode, dtype):
         assert_allclose(np.asarray(actual), expected, atol=1e4 * np.finfo(dtype).eps)
 
 
-def test_a_long_batch_is_right_and_names_its_first_singular_matrix():
-    x = RANDOM.normal(size=(3001, 4, 4)) + 5 * np.eye(4)
+@pytest.mark.parametrize("n", [4, 16])
+def test_a_long_batch_is_right_and_names_its_first_singular_matrix(n):
+    x = np.random.default_rng(0).normal(size=(3001, n, n)) + 2 * n * np.eye(n)
+    assert_allclose(lt.linalg.det(x), np.linalg.det(x))
     assert_allclose(lt.linalg.inv(x), np.linalg.inv(x), atol=1e-12)
     assert_allclose(lt.linalg.svdvals(x), np.linalg.svdvals(x))
-    x[2000] = x[3000] = 0
+    x[2000:] = 0
     with pytest.raises(ValueError, match="matrix 2000 is singular"):
         lt.linalg.inv(x)
 

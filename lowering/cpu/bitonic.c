@@ -1,6 +1,20 @@
 /* The steps of a bitonic sorting network, on vectors of keys. */
 #include "lowering/cpu/bitonic.h"
 
+#include "lowering/schedule/sort_keys.h"
+
+KeyArray bitonic_row(const Body *body, int access, int parts, int lanes, Value row, Value start,
+                     Value most) {
+  LoopBuilder *b = body->b;
+  Value length = body->extents[SORT_KEYS_SORTED_AXIS];
+  start = loop_min(b, start, length);
+  KeyArray array = {{.count = parts}, loop_min(b, loop_sub(b, length, start), most), lanes};
+  for (int i = 0; i < parts; i++)
+    array.pointers.parts[i] =
+        loop_advance(b, body->bases[access + i], loop_fma(b, row, length, start));
+  return array;
+}
+
 static Value present_count(LoopBuilder *b, const KeyArray *array, Value at) {
   if (!value_exists(array->length)) return array->length;
   return loop_min(b, loop_max(b, loop_sub(b, array->length, at), loop_int(0)),
@@ -34,20 +48,25 @@ void bitonic_store(LoopBuilder *b, const KeyArray *array, Value at, Keys keys) {
                      count);
 }
 
-static void put_in_order(LoopBuilder *b, Keys *first, Keys *second) {
-  Keys x = *first, y = *second;
-  if (x.count == 1) {
-    first->parts[0] = loop_min(b, x.parts[0], y.parts[0]);
-    second->parts[0] = loop_max(b, x.parts[0], y.parts[0]);
-    return;
-  }
+Value bitonic_precedes(LoopBuilder *b, Keys x, Keys y) {
+  Value is_less = loop_less(b, x.parts[0], y.parts[0]);
+  if (x.count == 1) return is_less;
   Value wins_tie =
       loop_and(b, loop_equal(b, x.parts[0], y.parts[0]), loop_less(b, x.parts[1], y.parts[1]));
-  Value stays = loop_or(b, loop_less(b, x.parts[0], y.parts[0]), wins_tie);
-  for (int i = 0; i < x.count; i++) {
-    first->parts[i] = loop_select(b, stays, x.parts[i], y.parts[i]);
-    second->parts[i] = loop_select(b, stays, y.parts[i], x.parts[i]);
-  }
+  return loop_or(b, is_less, wins_tie);
+}
+
+Keys bitonic_select(LoopBuilder *b, Value condition, Keys x, Keys y) {
+  for (int i = 0; i < x.count; i++)
+    x.parts[i] = loop_select(b, condition, x.parts[i], y.parts[i]);
+  return x;
+}
+
+static void put_in_order(LoopBuilder *b, Keys *first, Keys *second) {
+  Keys x = *first, y = *second;
+  Value stays = bitonic_precedes(b, x, y);
+  *first = bitonic_select(b, stays, x, y);
+  *second = bitonic_select(b, stays, y, x);
 }
 
 /* Lane i is lane i ^ flipped: of `y` if lane i ^ compared is before it, and else of `x`. */
@@ -62,6 +81,10 @@ static Keys exchange_lanes(LoopBuilder *b, Keys x, Keys y, int flipped, int comp
 
 static Keys flip_lanes(LoopBuilder *b, Keys keys, int flipped) {
   return exchange_lanes(b, keys, keys, flipped, 0);
+}
+
+Keys bitonic_reverse(LoopBuilder *b, Keys keys) {
+  return flip_lanes(b, keys, keys.parts[0].lanes - 1);
 }
 
 /* Orders each lane i with lane i ^ partner. */
@@ -87,25 +110,28 @@ Keys bitonic_merge_lanes(LoopBuilder *b, Keys keys) {
   return halve_lanes(b, keys, keys.parts[0].lanes);
 }
 
+void bitonic_order_vectors(LoopBuilder *b, Keys *keys, int count, bool opens_merge) {
+  for (int distance = count / 2; distance >= 1; distance /= 2) {
+    int partner = opens_merge && distance == count / 2 ? count - 1 : distance;
+    for (int i = 0; i < count; i++)
+      if (!(i & distance)) put_in_order(b, &keys[i], &keys[i ^ partner]);
+  }
+}
+
 void bitonic_merge_vectors(LoopBuilder *b, const KeyArray *array, Value base, Value span,
                            Value offset, int stages, bool opens_merge) {
   int count = 1 << stages, first_mirrored = opens_merge ? count / 2 : count;
   Value part = loop_shift_right(b, span, loop_int(stages));
   Value mirrored = loop_sub(b, loop_sub(b, part, loop_int(array->lanes)), offset);
-  Value places[1 << BITONIC_MOST_STAGES];
-  Keys keys[1 << BITONIC_MOST_STAGES];
+  Value places[BITONIC_MOST_VECTORS];
+  Keys keys[BITONIC_MOST_VECTORS];
   for (int i = 0; i < count; i++) {
     Value start = loop_add(b, base, loop_mul(b, part, loop_int(i)));
     places[i] = loop_add(b, start, i < first_mirrored ? offset : mirrored);
     keys[i] = bitonic_load(b, array, places[i]);
-    if (i >= first_mirrored) keys[i] = flip_lanes(b, keys[i], array->lanes - 1);
+    if (i >= first_mirrored) keys[i] = bitonic_reverse(b, keys[i]);
   }
-  for (int distance = count / 2; distance >= 1; distance /= 2) {
-    int partner = distance == first_mirrored ? count - 1 : distance;
-    for (int i = 0; i < count; i++)
-      if (!(i & distance)) put_in_order(b, &keys[i], &keys[i ^ partner]);
-  }
+  bitonic_order_vectors(b, keys, count, opens_merge);
   for (int i = 0; i < count; i++)
-    bitonic_store(b, array, places[i],
-                  i < first_mirrored ? keys[i] : flip_lanes(b, keys[i], array->lanes - 1));
+    bitonic_store(b, array, places[i], i < first_mirrored ? keys[i] : bitonic_reverse(b, keys[i]));
 }

@@ -1,14 +1,10 @@
-/* Sorts with a bitonic network. It does more comparisons than a quicksort, but a whole vector of
- * them at a time, with no branch, and on every thread from start to end.
- *
- * Blocks are sorted in a private array. For longer rows, the stages that reach across blocks are
- * launches of their own, and after them each block finishes the merge by itself. */
+/* A merge sort. Blocks are sorted in a private array by a bitonic network, which compares a whole
+ * vector of keys at a time with no branch. Each round of merging them is a launch. */
 #include "lowering/cpu/sort.h"
 
 #include "lowering/cpu/bitonic.h"
 #include "lowering/cpu/cpu.h"
-#include "lowering/schedule/body.h"
-#include "lowering/schedule/sort_keys.h"
+#include "lowering/cpu/merge.h"
 #include "support/integers.h"
 
 enum {
@@ -18,23 +14,10 @@ enum {
 
 typedef struct SortVariant {
   int32_t lanes;
-  int32_t block;  /* keys */
-  int32_t stages; /* of a launch across blocks */
-  int32_t opens;  /* it starts a sort, or a merge across blocks, and does not carry one on */
+  int32_t block; /* keys */
 } SortVariant;
 
 enum { ROWS_PER_TASK, SPAN, SORT_PARAMETER_COUNT };
-
-static KeyArray row_array(const Body *body, const SortVariant *variant, Value row, Value start) {
-  LoopBuilder *b = body->b;
-  Value length = body->extents[SORT_KEYS_SORTED_AXIS];
-  KeyArray array = {.pointers.count = body->fusion->access_count,
-                    .length = loop_sub(b, length, start),
-                    .lanes = variant->lanes};
-  for (int i = 0; i < array.pointers.count; i++)
-    array.pointers.parts[i] = loop_advance(b, body->bases[i], loop_fma(b, row, length, start));
-  return array;
-}
 
 static void merge_all_vectors(LoopBuilder *b, const KeyArray *array, Value end, Variable span,
                               int stages, bool opens_merge) {
@@ -98,73 +81,57 @@ static void emit_blocks(Body *body, const void *opaque) {
   Value first = loop_mul(b, loop_group_id(b, 1), rows);
   Value last = loop_min(b, loop_add(b, first, rows), body->extents[SORT_KEYS_ROW_AXIS]);
   Value row = loop_for(b, first, last, loop_int(1));
-  KeyArray keys = row_array(body, variant, row, loop_mul(b, loop_group_id(b, 0), span));
-  Value end = loop_min(b, keys.length, span);
-  map_vectors(b, &keys, &block, span, variant->opens ? bitonic_sort_lanes : NULL);
-  if (variant->opens)
-    sort_block(b, &block, end);
-  else
-    finish_merge(b, &block, end, loop_variable(b, span));
-  map_vectors(b, &block, &keys, end, NULL);
+  KeyArray keys = bitonic_row(body, 0, block.pointers.count, variant->lanes, row,
+                              loop_mul(b, loop_group_id(b, 0), span), span);
+  map_vectors(b, &keys, &block, span, bitonic_sort_lanes);
+  sort_block(b, &block, keys.length);
+  map_vectors(b, &block, &keys, keys.length, NULL);
   loop_end(b);
 }
 
-/* A task takes a block's worth of keys, in equal runs from each part of one span. */
-static void emit_across_blocks(Body *body, const void *opaque) {
-  LoopBuilder *b = body->b;
-  const SortVariant *variant = opaque;
-  Value span = body->parameters[SPAN], run = loop_int(variant->block >> variant->stages);
-  Value start = loop_mul(b, loop_group_id(b, 0), loop_int(variant->block));
-  Value base = loop_and(b, start, loop_negate(b, span));
-  Value first = loop_shift_right(b, loop_sub(b, start, base), loop_int(variant->stages));
-  KeyArray keys = row_array(body, variant, loop_group_id(b, 1), loop_int(0));
-  /* A span that ends within its first part has nothing to compare. */
-  Value second_part = loop_add(b, base, loop_shift_right(b, span, loop_int(variant->stages)));
-  run = loop_select(b, loop_less(b, second_part, keys.length), run, loop_int(0));
-  Value offset = loop_for(b, first, loop_add(b, first, run), loop_int(variant->lanes));
-  bitonic_merge_vectors(b, &keys, base, span, offset, variant->stages, variant->opens);
-  loop_end(b);
-}
-
-static const Schedule blocks = {"sort", emit_blocks}, across = {"merge", emit_across_blocks};
-
-static void launch(Planner *planner, const Fusion *keys, SortVariant variant, int64_t span) {
-  int64_t rows_per_task = variant.stages ? 1 : divide_up(KEYS_PER_TASK, span);
-  int64_t padded = round_up(keys->extents[SORT_KEYS_SORTED_AXIS], span);
+/* Returns the length of the sorted runs. */
+static int64_t sort_blocks(Planner *planner, const Fusion *keys, int32_t lanes) {
+  static const Schedule schedule = {"sort", emit_blocks};
+  int64_t key_bytes = dtype_bytes(keys->accesses[0].dtype) * keys->access_count;
+  SortVariant variant = {lanes, (int32_t)(BLOCK_BYTES / key_bytes)};
+  int64_t length = keys->extents[SORT_KEYS_SORTED_AXIS], run = lanes;
+  while (run < length && run < variant.block)
+    run *= 2;
+  int64_t rows_per_task = divide_up(KEYS_PER_TASK, run);
   LaunchShape shape = {
-      variant.stages ? &across : &blocks,
+      &schedule,
       &variant,
       sizeof variant,
-      .parameters = {[ROWS_PER_TASK] = rows_per_task, [SPAN] = span},
+      .parameters = {[ROWS_PER_TASK] = rows_per_task, [SPAN] = run},
       .parameter_count = SORT_PARAMETER_COUNT,
-      .group_count = {divide_up(padded, variant.block),
+      .group_count = {divide_up(length, run),
                       divide_up(keys->extents[SORT_KEYS_ROW_AXIS], rows_per_task)}};
   planner_launch(planner, keys, &shape);
+  return run;
 }
 
-static void sort_rows(Planner *planner, const Fusion *keys) {
-  int64_t key_bytes = dtype_bytes(keys->accesses[0].dtype);
-  int64_t length = keys->extents[SORT_KEYS_SORTED_AXIS];
-  int32_t lanes = (int32_t)min_i64(planner->target->vector_bytes / key_bytes, LOOP_MAX_LANES);
-  int32_t block = (int32_t)(BLOCK_BYTES / key_bytes / keys->access_count);
-  int64_t run = lanes;
-  while (run < length && run < block)
-    run *= 2;
-  launch(planner, keys, (SortVariant){lanes, block, .opens = true}, run);
-
-  for (; run < length; run *= 2) {
-    for (int64_t span = 2 * run; span / block > 1;) {
-      int32_t stages = (int32_t)min_i64(__builtin_ctzll(span / block), BITONIC_MOST_STAGES);
-      launch(planner, keys, (SortVariant){lanes, block, stages, .opens = span == 2 * run}, span);
-      span >>= stages;
-    }
-    launch(planner, keys, (SortVariant){lanes, block}, block);
+/* Gives the keys new buffers, and makes `decode` read those. */
+static void move_keys(Planner *planner, SortKeys *sort) {
+  Fusion *keys = &sort->keys;
+  keys->accesses = arena_copy(planner->arena, keys->accesses, keys->access_count, sizeof(Access));
+  for (Access *part = keys->accesses; part < keys->accesses + keys->access_count; part++) {
+    int32_t buffer = planner_temporary(planner, fusion_size(keys, 3) * dtype_bytes(part->dtype));
+    for (int i = 0; i < sort->decode.access_count; i++)
+      if (sort->decode.accesses[i].buffer == part->buffer) sort->decode.accesses[i].buffer = buffer;
+    part->buffer = buffer;
   }
 }
 
 void cpu_schedule_sort(Planner *planner, const Fusion *fusion) {
   SortKeys sort = sort_keys_of(planner, fusion);
+  int64_t key_bytes = dtype_bytes(sort.keys.accesses[0].dtype);
+  int32_t lanes = (int32_t)min_i64(planner->target->vector_bytes / key_bytes, LOOP_MAX_LANES);
   cpu_schedule_loops(planner, &sort.encode);
-  sort_rows(planner, &sort.keys);
+  for (int64_t run = sort_blocks(planner, &sort.keys, lanes);
+       run < sort.keys.extents[SORT_KEYS_SORTED_AXIS]; run *= 2) {
+    Fusion runs = sort.keys;
+    move_keys(planner, &sort);
+    cpu_merge_runs(planner, &runs, &sort.keys, lanes, run);
+  }
   cpu_schedule_loops(planner, &sort.decode);
 }

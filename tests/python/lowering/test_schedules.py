@@ -101,6 +101,24 @@ def test_sorts_are_stable_with_nan_last(shape, dtype):
     np.testing.assert_array_equal(np.asarray(order), np.argsort(x.T, axis=0, kind="stable"))
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize("length", [4096 + 63, 16384, 3 * 8192 + 1, 40_007])
+def test_merges_take_runs_that_end_early_and_the_greatest_key(length, dtype):
+    ramp, limits = np.arange(length), np.iinfo(dtype)
+    extremes = np.where(draw(ramp.shape, np.int32) > 0, limits.max, limits.min)
+    rows = (
+        ramp,
+        ramp[::-1],
+        ramp % 4099,
+        extremes,
+        np.full(length, limits.max),
+        draw([length], dtype),
+    )
+    x = np.stack(rows).astype(dtype)
+    np.testing.assert_array_equal(np.asarray(lt.sort(lt.asarray(x))), np.sort(x))
+    np.testing.assert_array_equal(np.asarray(lt.argsort(lt.asarray(x))), np.argsort(x, stable=True))
+
+
 def test_results_do_not_depend_on_the_number_of_threads(run_python):
     script = """
         import hashlib, numpy as np, lazytensor as lt

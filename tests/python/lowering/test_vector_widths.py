@@ -49,6 +49,7 @@ def test_two_widths_give_the_same_results_up_to_rounding(run_python, tmp_path):
             "exact_product": whole @ whole.mT,
             "exact_maximum": lt.max(x, axis=1),
             "exact_sort": lt.sort(x),
+            "exact_order": lt.argsort(lt.reshape(whole, (-1,))),
         }
         np.savez(sys.argv[1], **{name: np.asarray(result) for name, result in results.items()})
         print(lt.debug.device_report())

@@ -37,10 +37,19 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
   Value i = loop_for(b, loop_int(0), width, loop_int(1));
   Value there = loop_mul(b, i, stride), here = loop_mul(b, i, lanes);
   loop_prefetch(b, memory, loop_fma(b, stride, ahead, there));
-  if (fusion_stores_to(body->fusion, access))
+  if (fusion_stores_to(body->fusion, access)) {
     loop_store_first(b, memory, there, loop_load(b, square, here, turning->variant->lanes), length);
-  else
+  } else {
+    /* Without mask registers, a part of a vector of narrow elements is loaded lane by lane. So the
+     * load runs on into the next row, where there is one. */
+    if (!body->target->has_mask_registers &&
+        dtype_bytes(body->fusion->accesses[access].dtype) < 4) {
+      Value rows_left =
+          loop_sub(b, turning->columns.end, loop_add(b, loop_add(b, left, i), loop_int(1)));
+      length = loop_max(b, length, loop_fma(b, rows_left, stride, length));
+    }
     loop_store(b, square, here, loop_load_first(b, memory, there, turning->variant->lanes, length));
+  }
   loop_end(b);
 }
 

@@ -168,3 +168,11 @@ def test_a_depthwise_layer_at_the_head_of_a_chain(length):
         return result - xp.max(result, axis=2, keepdims=True)
 
     check_beside_guard_pages(layer, whole_numbers(1, length + 2, 24), whole_numbers(24, 1, 3))
+
+
+@pytest.mark.parametrize("dtype", [np.bool, np.int8, np.int16, np.float16])
+@pytest.mark.parametrize("shape", [(1003, 5), (257, 7), (64, 11)], ids=str)
+def test_short_rows_of_narrow_elements(shape, dtype):
+    x = whole_numbers(*shape).astype(dtype)
+    check_beside_guard_pages(lambda xp, x: xp.count_nonzero(x, axis=1), x)
+    check_beside_guard_pages(lambda xp, x: xp.count_nonzero(x[::-1], axis=1), x)

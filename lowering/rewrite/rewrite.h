@@ -15,6 +15,7 @@ Graph rewrite_graph(Arena *arena, const Graph *graph, const Target *target, Text
 
 /* The passes, in their order. They may leave nodes that lead to no output. */
 Graph rewrite_views(Arena *arena, const Graph *graph);
+Graph rewrite_repeats(Arena *arena, const Graph *graph);
 Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph);
 Graph rewrite_concatenations(Arena *arena, const Graph *graph);
 Graph rewrite_layouts(Arena *arena, const Graph *graph);

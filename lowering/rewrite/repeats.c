@@ -1,0 +1,62 @@
+/* Repeats: a product whose factors both stand still along an outer axis is made once, and then
+ * broadcast along it. The gradient of a plain sum has such a factor, as has a state of zeros. */
+#include "lowering/rewrite/placing.h"
+#include "lowering/rewrite/rewrite.h"
+
+static bool stands_still(const GraphNode *factor, int axis) {
+  return prim_is_fill(factor->prim) || (factor->prim == PRIM_VIEW && factor->strides[axis] == 0);
+}
+
+static uint32_t repeated_axes(const Graph *graph, const GraphNode *node) {
+  if (node->prim != PRIM_CONTRACT) return 0;
+  const GraphNode *a = &graph->nodes[node->operands[0]], *b = &graph->nodes[node->operands[1]];
+  uint32_t axes = 0;
+  for (int axis = 0; axis < a->rank; axis++)
+    axes |= (uint32_t)(a->shape[axis] > 1 && stands_still(a, axis) && stands_still(b, axis))
+            << axis;
+  return axes & ~node->axes;
+}
+
+/* `product` has its new operands already. */
+static int32_t add_once(Placing *placing, GraphNode product, uint32_t repeated) {
+  const GraphNode domain = placing->nodes[product.operands[0]];
+  Layout whole = layout_dense(domain.shape, domain.rank), first = whole;
+  for (int axis = 0; axis < domain.rank; axis++)
+    if (repeated >> axis & 1) first.shape[axis] = 1;
+  for (int i = 0; i < 2; i++)
+    product.operands[i] = placing_view(placing, product.operands[i], &first);
+
+  Order order = order_row_major(domain.rank);
+  Layout shown = order_map(&order, domain.shape, product.axes | repeated);
+  GraphNode view = {.prim = PRIM_VIEW, .dtype = product.dtype};
+  view.operands[0] = placing_add(placing, product, &shown);
+  for (int axis = 0; axis < domain.rank; axis++) {
+    if (!(repeated >> axis & 1)) continue;
+    shown.shape[axis] = whole.shape[axis];
+    shown.strides[axis] = 0;
+  }
+  view.operands[0] = placing_add(placing, view, &shown);
+  Layout dense = layout_dense(product.shape, product.rank);
+  int32_t result = placing_add(placing, view, &dense);
+  placing->nodes[result].is_output = product.is_output;
+  return result;
+}
+
+Graph rewrite_repeats(Arena *arena, const Graph *graph) {
+  int32_t first = 0;
+  while (first < graph->count && !repeated_axes(graph, &graph->nodes[first]))
+    first++;
+  if (first == graph->count) return *graph;
+
+  Placing placing = {arena, graph, arena_allocate(arena, graph->count, sizeof(Place))};
+  for (int32_t index = 0; index < graph->count; index++) {
+    GraphNode node = graph->nodes[index];
+    uint32_t repeated = repeated_axes(graph, &node);
+    placing.origin = node.origin;
+    for (int i = 0; i < prim_table[node.prim].operand_count; i++)
+      node.operands[i] = placing.places[node.operands[i]].node;
+    placing.places[index].node = repeated ? add_once(&placing, node, repeated)
+                                          : ARENA_PUSH(arena, placing.nodes, placing.count, node);
+  }
+  return rewrite_views(arena, &(Graph){placing.nodes, placing.count});
+}

@@ -47,16 +47,18 @@ static int choose_chunk_axis(const Fusion *fusion) {
   return is_window || fusion->extents[last] < SHORTEST_CHUNK ? __builtin_ctz(fusion->inner) : last;
 }
 
+static bool has_far_rows(const Fusion *fusion, const NestVariant *variant) {
+  for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
+       access++)
+    if (access->strides[variant->vector_axis] != 0 &&
+        llabs(access->strides[variant->chunk_axis]) * dtype_bytes(access->dtype) >= FAR_BYTES)
+      return true;
+  return false;
+}
+
 static int64_t choose_sweep_height(const Target *target, const Fusion *fusion,
                                    const NestVariant *variant) {
-  bool has_far_rows = false;
-  for (int i = 0; i < fusion->access_count; i++) {
-    const Access *access = &fusion->accesses[i];
-    has_far_rows |=
-        access->strides[variant->vector_axis] != 0 &&
-        llabs(access->strides[variant->chunk_axis]) * dtype_bytes(access->dtype) >= FAR_BYTES;
-  }
-  if (!has_far_rows) return TALLEST_SWEEP;
+  if (!has_far_rows(fusion, variant)) return TALLEST_SWEEP;
   return sweeps_memory(fusion, variant) ? streams_of(target).sweep_height : STREAMS_PER_SWEEP;
 }
 
@@ -137,6 +139,8 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
   variant->across_axis = way->across_axis;
   variant->row_axis = axes_last(other_outer);
   variant->chunk_axis = way->schedule == &cpu_columns ? choose_chunk_axis(fusion) : NONE;
+  /* Streaming a line to each of several far rows in turn takes up to five times as long. */
+  variant->streams &= way->schedule != &cpu_columns || !has_far_rows(fusion, variant);
   variant->masks_every_vector =
       !variant->streams &&
       (way->schedule == &cpu_columns ? target->has_mask_registers != 0

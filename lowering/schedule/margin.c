@@ -7,6 +7,9 @@ enum {
   BOX_AXES = 3, /* around a run */
   /* Finding a gap takes two divisions, which cost as much as filling this many elements. */
   SHORTEST_RUN = 32,
+  /* The launch of a small box has too few tasks to share out a large fill. */
+  SMALLEST_SHARE = 8,
+  LARGE_FILL = 1 << 18,
 };
 
 static Layout box_of(const Planner *planner, int32_t update) {
@@ -19,6 +22,8 @@ bool margin_suits(const Planner *planner, int32_t update) {
   if (box.rank == 0 || box.rank > BOX_AXES + 1 || box.strides[box.rank - 1] != 1 ||
       box.shape[box.rank - 1] < SHORTEST_RUN)
     return false;
+  int64_t size = graph_size(&planner->graph->nodes[update]);
+  if (size > LARGE_FILL && size / SMALLEST_SHARE > shape_size(box.shape, box.rank)) return false;
   for (int axis = 0; axis + 1 < box.rank; axis++)
     if (box.strides[axis] < box.strides[axis + 1] * box.shape[axis + 1]) return false;
   return true;

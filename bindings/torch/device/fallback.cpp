@@ -2,8 +2,10 @@
 #include "device/generator.h"
 #include "device/host_step.h"
 #include "device/kernel.h"
+#include "device/transfer.h"
 
 #include <ATen/native/CPUFallback.h>
+#include <c10/util/ScopeExit.h>
 
 #include <span>
 
@@ -56,6 +58,8 @@ void fall_back(const c10::OperatorHandle &op, c10::Stack *stack) {
   {
     Label label(name.c_str());
     std::vector<StandIn> stand_ins = resolve_written(op.schema(), *stack);
+    bool lent_before = std::exchange(lends_operands, !op.schema().hasAnyAliasInfo());
+    auto restore = c10::make_scope_exit([&] { lends_operands = lent_before; });
     at::native::cpu_fallback(op, stack);
     for (const StandIn &stand_in : stand_ins)
       write_back(stand_in, std::span(*stack).last(op.schema().returns().size()));

@@ -2,11 +2,13 @@
 #include "device/origins.h"
 #include "device/transfer.h"
 
+#include <ATen/DLConvertor.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/from_blob.h>
 #include <torch/library.h>
 
 namespace lt {
@@ -140,12 +142,30 @@ at::Tensor copy_from_and_resize(const at::Tensor &source, const at::Tensor &dest
   return copy_from(source, destination, false);
 }
 
+// A CPU tensor on the same memory. Undefined if that is a GPU's, or a copy costs little.
+at::Tensor lend(const at::Tensor &tensor) {
+  constexpr size_t FEWEST_BYTES = 1 << 18;
+  if (!is_on_device(tensor) || tensor.nbytes() < FEWEST_BYTES || tensor.is_conj() ||
+      tensor.is_neg())
+    return {};
+  std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> values(
+      record([&] { return lt_retain(read(tensor)); }), lt_release);
+  DLManagedTensorVersioned *exported = lt_to_dlpack(values.get(), LT_COPY_IF_NEEDED);
+  if (!exported) raise_failure();
+  const DLTensor &memory = exported->dl_tensor;
+  at::Tensor lent = at::from_blob(
+      memory.data, tensor.sizes(), c10::IntArrayRef(memory.strides, memory.ndim),
+      [exported](void *) { exported->deleter(exported); }, at::dtype(tensor.dtype()));
+  return memory.device.device_type == kDLCPU ? lent : at::Tensor();
+}
+
 // The operands of a fallback keep their strides, gaps included. Results' strides follow those, and
 // some gradients, as that of det, assume that the forward pass saw what they see.
 std::vector<at::Tensor> operands_to_cpu(at::TensorList tensors) {
   std::vector<at::Tensor> copies;
   for (const at::Tensor &tensor : tensors) {
-    at::Tensor view = unexpanded(tensor), copy = view.cpu();
+    at::Tensor view = unexpanded(tensor), copy = lends_operands ? lend(view) : at::Tensor();
+    if (!copy.defined()) copy = view.cpu();
     if (copy.strides() != view.strides())
       copy = copy.new_empty_strided(view.sizes(), view.strides()).copy_(copy);
     copies.push_back(copy.sizes() == tensor.sizes() ? copy : copy.expand(tensor.sizes()));

@@ -31,12 +31,27 @@ template <int rank> Value as_planes(Value x) {
   return reshape(x, shape);
 }
 
-template <int rank>
-Value max_pool_backward(Value grad, Value x, Ignored, Ignored, Ignored, Ignored, Ignored,
-                        Value indices) {
+// Only where the parts are of one size.
+template <int rank> Values adaptive_max_pool(Value x, const Ints &size) {
+  require(size.size() == rank && x.rank() > rank && x.rank() <= rank + 2 && x.size() > 0);
+  Ints window;
+  for (int64_t axis = x.rank() - rank; int64_t parts : size) {
+    require(parts > 0 && x.extent(axis) % parts == 0);
+    window.push_back(x.extent(axis++) / parts);
+  }
+  return max_pool<rank>(x, window, {}, {}, {}, false);
+}
+
+template <int rank> Value spread_to_maxima(Value grad, Value x, Value indices) {
   Value planes = as_planes<rank>(zeros(x.shape(), grad.dtype()));
   return reshape(lt_scatter_add(planes, as_planes<rank>(indices), as_planes<rank>(grad), -1),
                  x.shape());
+}
+
+template <int rank>
+Value max_pool_backward(Value grad, Value x, Ignored, Ignored, Ignored, Ignored, Ignored,
+                        Value indices) {
+  return spread_to_maxima<rank>(grad, x, indices);
 }
 
 template <int rank>
@@ -137,6 +152,10 @@ Table pooling_table() {
       {"max_pool3d_with_indices", max_pool<3>, FORMAT_OF_FIRST},
       {"max_pool2d_with_indices_backward", max_pool_backward<2>},
       {"max_pool3d_with_indices_backward", max_pool_backward<3>, FORMAT_OF_SECOND},
+      {"adaptive_max_pool2d", adaptive_max_pool<2>},
+      {"adaptive_max_pool3d", adaptive_max_pool<3>},
+      {"adaptive_max_pool2d_backward", spread_to_maxima<2>},
+      {"adaptive_max_pool3d_backward", spread_to_maxima<3>},
       {"avg_pool2d", average_pool<2>},
       {"avg_pool3d", average_pool<3>},
       {"avg_pool2d_backward", average_pool_backward<2>},

@@ -60,15 +60,24 @@ template <lt_pad_mode mode> Value pad(Value x, const Ints &pairs) {
   return lt_pad(x, LIST(widths), mode, nullptr);
 }
 
-// Padding the positions of an axis shows where each element of the gradient came from.
+// Padding the positions of an axis shows where each element of the gradient came from. Only the
+// margins are scattered, unless the axis was also cut.
 template <lt_pad_mode mode> Value pad_backward(Value grad, Value x, const Ints &pairs) {
-  for (int64_t i = 0; 2 * i + 1 < std::ssize(pairs); i++) {
-    int64_t axis = x.axis(-1 - i);
-    Ints shape = grad.shape();
+  for (int64_t i = std::ssize(pairs) / 2 - 1; i >= 0; i--) {
+    int64_t axis = x.axis(-1 - i), before = pairs[2 * i], after = before + x.extent(axis);
     Value sources = lt_pad(arange(x.extent(axis)), &pairs[2 * i], 2, mode, nullptr);
-    sources = lt_broadcast_to(along(sources, axis, grad.rank()), LIST(shape));
+    require(sources.size() == grad.extent(axis));
+    auto add = [&](Value sums, int64_t begin, int64_t end) -> Value {
+      Value part = lt_slice(grad, axis, begin, end, 1);
+      Value places = along(lt_slice(sources, 0, begin, end, 1), axis, grad.rank());
+      Ints shape = part.shape();
+      return lt_scatter_add(sums, lt_broadcast_to(places, LIST(shape)), part, axis);
+    };
+    Ints shape = grad.shape();
     shape.at(axis) = x.extent(axis);
-    grad = lt_scatter_add(zeros(shape, grad.dtype()), sources, grad, axis);
+    grad = before < 0 || after > sources.size()
+               ? add(zeros(shape, grad.dtype()), 0, sources.size())
+               : add(add(lt_slice(grad, axis, before, after, 1), 0, before), after, sources.size());
   }
   return grad;
 }

@@ -140,6 +140,28 @@ def test_an_op_with_no_lowering_runs_on_the_cpu_and_is_counted(counters):
     assert counters("aten::special_i0e") == 1
 
 
+def test_a_fallback_reads_a_large_operand_in_place_and_writes_to_a_copy():
+    library = torch.library.Library("fallbacks", "DEF")
+    library.define("shares(Tensor a, Tensor b) -> Tensor")
+    library.impl("shares", lambda a, b: a[0, :2] * (a.data_ptr() == b.data_ptr()), "CPU")
+    library.define("fails(Tensor(a!) a) -> ()")
+    library.impl("fails", lambda a: a.zero_()[len(a)], "CPU")
+    x = torch.full((512, 512), 2.0).to("lt") + 1
+    is_lent = lazytensor.asarray(0).device.name == "cpu"
+    assert torch.ops.fallbacks.shares(x, x).tolist() == [3 * is_lent] * 2
+    with pytest.raises(IndexError):
+        torch.ops.fallbacks.fails(x)
+    assert x.add_(1).min().item() == 4
+
+
+@pytest.mark.parametrize(
+    "view", [lambda x: x, torch.t, lambda x: x[1:, ::2], lambda x: x[:1].expand_as(x)]
+)
+def test_a_fallback_takes_any_view_of_a_large_operand(view):
+    x = torch.randn(700, 600)
+    assert_same_on_both(lambda device: torch.special.i0e(view(x.to(device) * 2)))
+
+
 def test_errors_are_python_exceptions():
     x = torch.ones(2, 3, device="lt")
     with pytest.raises(RuntimeError, match=r"size of tensor a \(3\) must match"):

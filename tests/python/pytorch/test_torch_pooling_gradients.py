@@ -1,4 +1,4 @@
-"""Gradients of pooling and resizing, against the CPU's."""
+"""Gradients of pooling, padding and resizing, against the CPU's."""
 
 import random
 
@@ -44,6 +44,24 @@ def test_average_pooling_of_any_geometry(seed):
 def test_adaptive_pooling(shape, size):
     pool = getattr(functional, f"adaptive_avg_pool{len(size)}d")
     check_gradient(lambda x: pool(x, size), (2, 3, *shape))
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [((12, 6), (4, 2)), ((37, 41), (1, 1)), ((24,), (3,)), ((4, 4, 9), (2, 1, 3))],
+)
+def test_adaptive_maxima_of_equal_parts(shape, size):
+    pool = getattr(functional, f"adaptive_max_pool{len(size)}d")
+    check_gradient(lambda x: pool(x, size), (2, 3, *shape))
+
+
+@pytest.mark.parametrize("mode", ["reflect", "replicate"])
+@pytest.mark.parametrize(
+    "widths", [(4, 4), (0, 3), (1, 2, 3, 0), (-1, 2, 2, -2), (0, 0, 1, 1), (2, 1, 0, 3, 1, 1)]
+)
+def test_padding(mode, widths):
+    shape = (2, 3, 6, 7, 5)[: len(widths) // 2 + 1] + (5,)
+    check_gradient(lambda x: functional.pad(x, widths, mode), shape)
 
 
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "linear", "aligned"])

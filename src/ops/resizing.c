@@ -44,9 +44,12 @@ lt_tensor *lt_adaptive_avg_pool(lt_tensor *x, const int64_t *size, size_t size_c
   }
   if (is_even) return op_return(lt_avg_pool(x, window, size_count, NULL, 0, NULL, 0, false, false));
   lt_tensor *result = widened_float(x);
-  /* Whole rows are gathered a vector at a time, so the last axis waits until little is left. */
-  for (int i = 0; i < count; i++)
+  /* Whole rows are gathered a vector at a time, so the last axis goes when there are fewest. */
+  bool grows = count > 1 && size[0] > x->layout.shape[first];
+  for (int step = 0; step < count; step++) {
+    int i = grows ? count - 1 - step : step;
     result = part_means(result, first + i, size[i]);
+  }
   return op_return(converted(result, x->dtype));
 }
 

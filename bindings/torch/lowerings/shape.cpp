@@ -86,6 +86,17 @@ Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, 
   require(!shape.empty());
   Value result = zeros(shape, grad.dtype());
   int64_t axis = result.axis(dim), source = -1, destination = axis + 1;
+  // A step's worth of every window is a view with no overlap. A few of those beat a scatter.
+  constexpr int64_t MOST_PASSES = 4;
+  if (step > 0 && size / MOST_PASSES < step) {
+    Value windows = lt_unfold(result, axis, size, step);
+    for (int64_t first = 0; first < size; first += std::min(step, size)) {
+      int64_t end = first + std::min(step, size);
+      Value sums = lt_slice(windows, -1, first, end, 1), part = lt_slice(grad, -1, first, end, 1);
+      check(lt_assign(sums, first ? sums + part : part));
+    }
+    return result;
+  }
   std::vector<lt_subscript> subscripts(axis, {LT_SUBSCRIPT_SLICE, 0, INT64_MAX, 1});
   subscripts.push_back(
       {LT_SUBSCRIPT_TENSOR, 0, 0, 0, Value(lt_unfold(arange(shape[axis]), 0, size, step))});

@@ -64,6 +64,12 @@ def test_padding(mode, widths):
     check_gradient(lambda x: functional.pad(x, widths, mode), shape)
 
 
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize(("size", "step"), [(4, 4), (3, 5), (5, 2), (7, 2), (9, 1), (19, 40)])
+def test_windows(size, step, axis):
+    check_gradient(lambda x: x.unfold(axis, size, step), (19, 3, 22))
+
+
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "linear", "aligned"])
 @pytest.mark.parametrize(
     ("shape", "target"),

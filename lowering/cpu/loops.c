@@ -214,6 +214,27 @@ static Launch build_on_scalars(const Planner *planner, const Fusion *fusion) {
   return planner_build(planner, &scalar, &shape);
 }
 
+/* Whether memory is contiguous along the axis, but only backwards. */
+static bool runs_backwards(const Fusion *fusion, int axis) {
+  bool is_backwards = false;
+  for (int i = 0; i < fusion->access_count; i++) {
+    if (fusion->accesses[i].buffer == NONE) continue;
+    if (fusion->accesses[i].strides[axis] == 1) return false;
+    is_backwards |= fusion->accesses[i].strides[axis] == -1;
+  }
+  return is_backwards;
+}
+
+/* Only what runs forwards can be turned, as a map must be to rotate an image. */
+static Fusion facing_forwards(Arena *arena, Fusion fusion) {
+  for (int axis = 0; axis < fusion.rank && fusion.kind == FUSION_MAP; axis++) {
+    if (!runs_backwards(&fusion, axis)) continue;
+    fusion.accesses = arena_copy(arena, fusion.accesses, fusion.access_count, sizeof(Access));
+    fusion_reverse_axis(&fusion, axis);
+  }
+  return fusion;
+}
+
 bool cpu_build_loops(const Planner *planner, const Fusion *fusion, Launch *launch) {
   Vectorisation way = vectorise(planner->target, fusion);
   if (!way.schedule) {
@@ -229,7 +250,8 @@ bool cpu_build_loops(const Planner *planner, const Fusion *fusion, Launch *launc
 
 void cpu_schedule_loops(Planner *planner, const Fusion *fusion) {
   Launch launch;
-  if (cpu_build_loops(planner, fusion, &launch))
+  Fusion forwards = facing_forwards(planner->arena, *fusion);
+  if (cpu_build_loops(planner, &forwards, &launch))
     planner_commit(planner, launch);
   else
     launch_in_chunks(planner, fusion);

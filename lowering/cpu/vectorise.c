@@ -49,7 +49,7 @@ static int64_t access_cost(const Fusion *fusion, const Vectorisation *way, int a
   if (fusion_stores_to(fusion, access))
     return way->schedule == &cpu_interleave ? SHUFFLE_COST * stride : SCATTER_COST * lanes;
   if (!turns(way) && stride >= LOWEST_LITERAL_STRIDE && stride <= HIGHEST_LITERAL_STRIDE)
-    return SHUFFLE_COST * max_i64(stride, 1);
+    return SHUFFLE_COST * max_i64(stride, -stride);
   return GATHER_COST * lanes;
 }
 

@@ -39,6 +39,14 @@ void fusion_split_axis(Fusion *fusion, int axis, int64_t factor) {
     fusion->accesses[i].strides[axis] = fusion->accesses[i].strides[axis + 1] * factor;
 }
 
+void fusion_reverse_axis(Fusion *fusion, int axis) {
+  for (Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
+       access++) {
+    access->offset += access->strides[axis] * (fusion->extents[axis] - 1);
+    access->strides[axis] *= -1;
+  }
+}
+
 static void swap_entries(int64_t *entries, int i, int k) {
   int64_t entry = entries[i];
   entries[i] = entries[k];

@@ -166,6 +166,9 @@ void fusion_remove_axis(Fusion *fusion, int axis);
  * it are left out. The rank must have room. */
 void fusion_split_axis(Fusion *fusion, int axis, int64_t factor);
 
+/* Walks an outer axis from its end. */
+void fusion_reverse_axis(Fusion *fusion, int axis);
+
 /* Both are outer axes. */
 void fusion_swap_axes(Fusion *fusion, int first, int second);
 

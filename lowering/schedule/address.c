@@ -41,14 +41,6 @@ static Value lane_offsets(LoopBuilder *b, const Point *point, const Lanes *lanes
   return value_exists(lanes->scattered) ? loop_add(b, offsets, lanes->scattered) : offsets;
 }
 
-static Value load_reversed(LoopBuilder *b, const Point *point, Value pointer) {
-  int picks[LOOP_MAX_LANES];
-  for (int lane = 0; lane < point->lanes; lane++)
-    picks[lane] = point->lanes - 1 - lane;
-  Value ascending = loop_load(b, pointer, loop_int(1 - point->lanes), point->lanes);
-  return loop_shuffle(b, ascending, ascending, picks, point->lanes);
-}
-
 /* Loads every vector that the lanes span, and picks them out. */
 static Value load_spaced(LoopBuilder *b, const Point *point, Value pointer, int stride) {
   int lanes = point->lanes, picks[LOOP_MAX_LANES];
@@ -67,14 +59,25 @@ static Value load_spaced(LoopBuilder *b, const Point *point, Value pointer, int 
   return picked;
 }
 
+/* Of a whole vector, whose lanes are `step` apart downwards. */
+static Value load_reversed(LoopBuilder *b, const Point *point, Value pointer, int step) {
+  int picks[LOOP_MAX_LANES];
+  for (int lane = 0; lane < point->lanes; lane++)
+    picks[lane] = point->lanes - 1 - lane;
+  Value lowest = loop_advance(b, pointer, loop_int((1 - point->lanes) * step));
+  Value ascending = step == 1 ? loop_load(b, lowest, loop_int(0), point->lanes)
+                              : load_spaced(b, point, lowest, step);
+  return loop_shuffle(b, ascending, ascending, picks, point->lanes);
+}
+
 static Value load_stored(LoopBuilder *b, const Point *point, const Lanes *lanes) {
   if (steps_by(lanes, 0)) return loop_load(b, lanes->pointer, loop_int(0), 1);
   if (steps_by(lanes, 1))
     return loop_load_first(b, lanes->pointer, loop_int(0), point->lanes, point->count);
   for (int stride = 2; stride <= HIGHEST_LITERAL_STRIDE; stride++)
     if (steps_by(lanes, stride)) return load_spaced(b, point, lanes->pointer, stride);
-  if (steps_by(lanes, -1) && !value_exists(point->count))
-    return load_reversed(b, point, lanes->pointer);
+  for (int stride = -1; stride >= LOWEST_LITERAL_STRIDE && !value_exists(point->count); stride--)
+    if (steps_by(lanes, stride)) return load_reversed(b, point, lanes->pointer, -stride);
   return loop_gather(b, lanes->pointer, lane_offsets(b, point, lanes), point->count);
 }
 

@@ -7,7 +7,7 @@
 #include "lowering/schedule/planner.h"
 
 /* In a kernel's accesses, STRIDE_ARGUMENT + k stands for stride argument k. */
-enum { LOWEST_LITERAL_STRIDE = -1, HIGHEST_LITERAL_STRIDE = 4, STRIDE_ARGUMENT = 1 << 16 };
+enum { LOWEST_LITERAL_STRIDE = -4, HIGHEST_LITERAL_STRIDE = 4, STRIDE_ARGUMENT = 1 << 16 };
 
 struct Kernel {
   const Schedule *schedule;

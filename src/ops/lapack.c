@@ -19,6 +19,7 @@ static const struct {
     {offsetof(Lapack, getrf), "getrf_work", "getrf_work"},
     {offsetof(Lapack, gbtrf), "gbtrf_work", "gbtrf_work"},
     {offsetof(Lapack, getrs), "getrs_work", "getrs_work"},
+    {offsetof(Lapack, gesv), "gesv_work", "gesv_work"},
     {offsetof(Lapack, potrf), "potrf_work", "potrf_work"},
     {offsetof(Lapack, geqrf), "geqrf_work", "geqrf_work"},
     {offsetof(Lapack, orgqr), "orgqr_work", "ungqr_work"},

@@ -5,13 +5,14 @@
 
 enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
 
-/* The routines of one dtype. Each takes the order first, and returns `info`. The first eight
+/* The routines of one dtype. Each takes the order first, and returns `info`. The first nine
  * take what is not finite, and the others refuse it. */
 typedef struct Lapack {
   int (*getrf)(int order, int m, int n, void *a, int lda, int *pivots);
   int (*gbtrf)(int order, int m, int n, int below, int above, void *band, int ldb, int *pivots);
   int (*getrs)(int order, char trans, int n, int columns, const void *a, int lda, const int *pivots,
                void *b, int ldb);
+  int (*gesv)(int order, int n, int count, void *a, int lda, int *pivots, void *b, int ldb);
   int (*potrf)(int order, char uplo, int n, void *a, int lda);
   int (*geqrf)(int order, int m, int n, void *a, int lda, void *tau, void *work, int work_size);
   int (*orgqr)(int order, int m, int n, int k, void *a, int lda, const void *tau, void *work,

@@ -74,18 +74,6 @@ static bool is_finite(const Problem *problem) {
   return all;
 }
 
-static int factor(const Problem *problem) {
-  int n = problem->n;
-  return problem->lapack->getrf(ORDER, n, n, copy_matrix(problem, problem->copy), n,
-                                problem->pivots);
-}
-
-static int substitute(const Problem *problem) {
-  int n = problem->n;
-  return problem->lapack->getrs(ORDER, 'N', n, (int)(problem->sizes[0] / n), problem->copy, n,
-                                problem->pivots, problem->results[0], n);
-}
-
 static int sign_of_pivoting(const Problem *problem) {
   int sign = 1;
   for (int i = 0; i < problem->n; i++)
@@ -94,9 +82,10 @@ static int sign_of_pivoting(const Problem *problem) {
 }
 
 static int solve(const Problem *problem) {
-  memcpy(problem->results[0], problem->b, (size_t)problem->sizes[0] * problem->item);
-  int info = factor(problem);
-  return info ? info : substitute(problem);
+  int n = problem->n;
+  char *x = memcpy(problem->results[0], problem->b, (size_t)problem->sizes[0] * problem->item);
+  return problem->lapack->gesv(ORDER, n, (int)(problem->sizes[0] / n),
+                               copy_matrix(problem, problem->copy), n, problem->pivots, x, n);
 }
 
 static inline void transpose_items(const char *from, char *to, size_t n, size_t pitch,
@@ -179,21 +168,22 @@ static int find_pivots(const Problem *problem) {
 
 /* The adjugate is continuous, so a pivot of 0 can be replaced with one that is negligible. */
 static int find_cofactors(const Problem *problem) {
-  int64_t n = problem->n;
-  factor(problem);
+  int n = problem->n;
+  problem->lapack->getrf(ORDER, n, n, copy_matrix(problem, problem->copy), n, problem->pivots);
   double largest = 0,
          epsilon = dtype_part(problem->dtype) == LT_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
   for (int64_t i = 0; i < n; i++)
     largest = fmax(largest, cabs(get(problem, problem->copy, i * (n + 1))));
   double complex determinant = sign_of_pivoting(problem);
-  for (int64_t i = 0; i < n * n; i += n + 1) {
+  for (int i = 0; i < n * n; i += n + 1) {
     if (get(problem, problem->copy, i) == 0)
       set(problem->dtype, problem->copy, i, epsilon * (largest > 0 ? largest : 1));
     determinant *= get(problem, problem->copy, i);
   }
-  for (int64_t i = 0; i < n * n; i++)
+  for (int i = 0; i < n * n; i++)
     set(problem->dtype, problem->results[0], i, i % (n + 1) ? 0 : determinant);
-  return substitute(problem);
+  return problem->lapack->getrs(ORDER, 'N', n, n, problem->copy, n, problem->pivots,
+                                problem->results[0], n);
 }
 
 /* In row-major order, LAPACK's upper factor of the transpose is the matrix's lower one. */

@@ -176,3 +176,9 @@ def test_short_rows_of_narrow_elements(shape, dtype):
     x = whole_numbers(*shape).astype(dtype)
     check_beside_guard_pages(lambda xp, x: xp.count_nonzero(x, axis=1), x)
     check_beside_guard_pages(lambda xp, x: xp.count_nonzero(x[::-1], axis=1), x)
+
+
+@pytest.mark.parametrize("step", [-4, -3, -2])
+@pytest.mark.parametrize("count", [16, 37, 64])
+def test_steps_backwards(step, count):
+    check_beside_guard_pages(lambda _, x: x[::step] + 1, whole_numbers((1 - count) * step + 1))

@@ -82,7 +82,18 @@ def test_broadcasts_over_a_short_last_axis(width, dtype):
     np.testing.assert_array_equal(np.asarray(result), np.maximum(x, rows) - columns)
 
 
-@pytest.mark.parametrize("step", [-2, -1, 2, 3, 4, 5])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(37, 131), (5, 70, 3), (19, 33, 4)], ids=str)
+def test_images_that_are_rotated_and_mirrored(shape, dtype):
+    x = draw(shape, dtype)
+    for view in x.T[::-1], x.T[:, ::-1], x[::-1, ::-1].T, x[:, ::-1]:
+        ramp = np.arange(len(view)).reshape(-1, *[1] * (x.ndim - 1))
+        tensor = lt.from_dlpack(view, copy=False)
+        result = lt.maximum(tensor, lt.astype(lt.reshape(lt.arange(len(view)), ramp.shape), dtype))
+        np.testing.assert_array_equal(np.asarray(result), np.maximum(view, ramp.astype(dtype)))
+
+
+@pytest.mark.parametrize("step", [-5, -4, -3, -2, -1, 2, 3, 4, 5])
 @pytest.mark.parametrize("length", [1, 15, 16, 17, 33, 100_001])
 def test_steps_along_the_vector_axis(length, step):
     x = draw((length * abs(step) - abs(step) + 1,))

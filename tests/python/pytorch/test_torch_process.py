@@ -91,3 +91,12 @@ def test_the_back_end_changes_nothing_and_the_device_can_come_after_it(run_pytho
 
 def test_another_out_of_tree_device_keeps_its_key(run_python):
     run_python(ANOTHER_DEVICE)
+
+
+def test_the_device_takes_the_lapack_that_pip_installed(run_python):
+    script = """
+        import pathlib, torch, lazytensor.torch
+        assert torch.linalg.inv(torch.full((1, 1), 4.0).to("lt")).item() == 0.25
+        print(pathlib.Path("/proc/self/maps").read_text())
+    """
+    assert "scipy_openblas32" in run_python(script).stdout

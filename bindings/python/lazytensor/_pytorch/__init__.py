@@ -13,6 +13,7 @@ if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 11):  # The imports b
     raise ImportError(f"lazytensor needs PyTorch 2.11 or later, and this is {torch.__version__}")
 
 from .. import metrics
+from ..linalg import _use_installed_lapack
 from . import attention, cuda_attention, decompositions, dispatch_key, extension, fused_modules
 from .options import wants_freezing
 
@@ -22,6 +23,7 @@ def load_kernels() -> list[torch.library.Library]:
     """Kernels stay registered for as long as their libraries live, so the cache holds them."""
     extension.load()
     dispatch_key.claim()
+    _use_installed_lapack()
     return [
         attention.register(),
         fused_modules.register(),

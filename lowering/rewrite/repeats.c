@@ -19,8 +19,8 @@ static uint32_t repeated_axes(const Graph *graph, const GraphNode *node) {
 
 /* `product` has its new operands already. */
 static int32_t add_once(Placing *placing, GraphNode product, uint32_t repeated) {
-  const GraphNode domain = placing->nodes[product.operands[0]];
-  Layout whole = layout_dense(domain.shape, domain.rank), first = whole;
+  const GraphNode *factor = &placing->nodes[product.operands[0]];
+  Layout domain = layout_dense(factor->shape, factor->rank), first = domain;
   for (int axis = 0; axis < domain.rank; axis++)
     if (repeated >> axis & 1) first.shape[axis] = 1;
   for (int i = 0; i < 2; i++)
@@ -32,7 +32,7 @@ static int32_t add_once(Placing *placing, GraphNode product, uint32_t repeated) 
   view.operands[0] = placing_add(placing, product, &shown);
   for (int axis = 0; axis < domain.rank; axis++) {
     if (!(repeated >> axis & 1)) continue;
-    shown.shape[axis] = whole.shape[axis];
+    shown.shape[axis] = domain.shape[axis];
     shown.strides[axis] = 0;
   }
   view.operands[0] = placing_add(placing, view, &shown);

@@ -60,7 +60,7 @@ def test_adaptive_maxima_of_equal_parts(shape, size):
     "widths", [(4, 4), (0, 3), (1, 2, 3, 0), (-1, 2, 2, -2), (0, 0, 1, 1), (2, 1, 0, 3, 1, 1)]
 )
 def test_padding(mode, widths):
-    shape = (2, 3, 6, 7, 5)[: len(widths) // 2 + 1] + (5,)
+    shape = *(2, 3, 6, 7)[: len(widths) // 2 + 1], 5
     check_gradient(lambda x: functional.pad(x, widths, mode), shape)
 
 

@@ -17,9 +17,9 @@ static uint32_t repeated_axes(const Graph *graph, const GraphNode *node) {
   return axes & ~node->axes;
 }
 
-/* `product` has its new operands already. */
-static int32_t add_once(Placing *placing, GraphNode product, uint32_t repeated) {
-  const GraphNode *factor = &placing->nodes[product.operands[0]];
+/* `product` has its new operands already, and `factor` is an old one. */
+static int32_t add_once(Placing *placing, GraphNode product, const GraphNode *factor,
+                        uint32_t repeated) {
   Layout domain = layout_dense(factor->shape, factor->rank), first = domain;
   for (int axis = 0; axis < domain.rank; axis++)
     if (repeated >> axis & 1) first.shape[axis] = 1;
@@ -52,11 +52,12 @@ Graph rewrite_repeats(Arena *arena, const Graph *graph) {
   for (int32_t index = 0; index < graph->count; index++) {
     GraphNode node = graph->nodes[index];
     uint32_t repeated = repeated_axes(graph, &node);
+    const GraphNode *factor = repeated ? &graph->nodes[node.operands[0]] : NULL;
     placing.origin = node.origin;
     for (int i = 0; i < prim_table[node.prim].operand_count; i++)
       node.operands[i] = placing.places[node.operands[i]].node;
-    placing.places[index].node = repeated ? add_once(&placing, node, repeated)
-                                          : ARENA_PUSH(arena, placing.nodes, placing.count, node);
+    placing.places[index].node = factor ? add_once(&placing, node, factor, repeated)
+                                        : ARENA_PUSH(arena, placing.nodes, placing.count, node);
   }
   return rewrite_views(arena, &(Graph){placing.nodes, placing.count});
 }

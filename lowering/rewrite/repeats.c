@@ -17,6 +17,21 @@ static uint32_t repeated_axes(const Graph *graph, const GraphNode *node) {
   return axes & ~node->axes;
 }
 
+/* What an exponential is taken of, such as attention's scores. A chain need not store those if they
+ * are a product, but must if they are a broadcast. */
+static const bool *find_exponents(Arena *arena, const Graph *graph) {
+  bool *is_exponent = arena_allocate(arena, graph->count, sizeof *is_exponent);
+  for (int32_t index = graph->count - 1; index >= 0; index--) {
+    const GraphNode *node = &graph->nodes[index];
+    bool passes_on =
+        is_exponent[index] && (prim_is_elementwise(node->prim) || node->prim == PRIM_VIEW);
+    for (int i = 0; i < prim_table[node->prim].operand_count; i++)
+      is_exponent[node->operands[i]] |=
+          passes_on || (node->prim == PRIM_MATH && node->attribute == MATH_EXP);
+  }
+  return is_exponent;
+}
+
 /* `product` has its new operands already, and `factor` is an old one. */
 static int32_t add_once(Placing *placing, GraphNode product, const GraphNode *factor,
                         uint32_t repeated) {
@@ -48,10 +63,11 @@ Graph rewrite_repeats(Arena *arena, const Graph *graph) {
     first++;
   if (first == graph->count) return *graph;
 
+  const bool *is_exponent = find_exponents(arena, graph);
   Placing placing = {arena, graph, arena_allocate(arena, graph->count, sizeof(Place))};
   for (int32_t index = 0; index < graph->count; index++) {
     GraphNode node = graph->nodes[index];
-    uint32_t repeated = repeated_axes(graph, &node);
+    uint32_t repeated = is_exponent[index] ? 0 : repeated_axes(graph, &node);
     const GraphNode *factor = repeated ? &graph->nodes[node.operands[0]] : NULL;
     placing.origin = node.origin;
     for (int i = 0; i < prim_table[node.prim].operand_count; i++)

@@ -10,7 +10,7 @@ static const struct {
   bool is_for_cpu; /* it serves only the CPU's schedules */
 } passes[] = {
     {"views", rewrite_views},
-    {"repeats", rewrite_repeats},
+    {"repeats", rewrite_repeats, .is_for_cpu = true},
     {"common subexpressions", rewrite_common_subexpressions},
     {"concatenations", rewrite_concatenations},
     {"layouts", rewrite_layouts, .is_for_cpu = true},

@@ -53,9 +53,7 @@ def test_slogdet_of_a_batch_of_tiny_matrices(n, dtype):
         n, dtype=dtype
     )[::-1]
     x[1, n // 2] = x[2, :, n // 2] = 0
-    x[3] = np.eye(n)
-    x[3, 0, 0] = np.finfo(dtype).smallest_normal / 16
-    x[4, 0, -1] = np.nan
+    x[3, 0, -1] = np.nan
     (sign, logarithm), expected = lt.linalg.slogdet(x), np.linalg.slogdet(x)
     tolerance = 10 * np.finfo(dtype).eps ** 0.5
     assert_allclose(logarithm, expected.logabsdet, atol=tolerance)

@@ -39,6 +39,20 @@ def test_a_factor_of_ones_has_a_gradient_of_its_own():
     np.testing.assert_array_equal(np.asarray(gradient), scale @ w.T)
 
 
+@pytest.mark.parametrize("repeats", ["queries", "both", "nothing"])
+def test_attention_on_repeats_stores_no_scores(repeats, peak_of):
+    tokens = 2048
+    x = lt.asarray(integers(2, 1, tokens, 16))
+
+    def attend(x):
+        batch = lt.broadcast_to(x[:1], x.shape)
+        rows = lt.broadcast_to(x[:, :, :1], x.shape)
+        query, key = {"queries": (rows, x), "both": (batch, batch), "nothing": (x, x)}[repeats]
+        return lt.sum(lt.nn.scaled_dot_product_attention(query, key, x))
+
+    assert peak_of(lambda: np.asarray(lt.grad(attend)(x))) < tokens * tokens
+
+
 def test_the_gradient_of_a_sum_multiplies_by_one_column(run_python, tmp_path):
     script = """
         import numpy as np, lazytensor as lt

@@ -93,10 +93,15 @@ def test_another_out_of_tree_device_keeps_its_key(run_python):
     run_python(ANOTHER_DEVICE)
 
 
-def test_the_device_takes_the_lapack_that_pip_installed(run_python):
+def test_the_device_takes_the_lapack_that_pip_installed(run_python, tmp_path):
+    package = tmp_path / "scipy_openblas32"
+    package.mkdir()
+    (package / "__init__.py").touch()
     script = """
-        import pathlib, torch, lazytensor.torch
-        assert torch.linalg.inv(torch.full((1, 1), 4.0).to("lt")).item() == 0.25
-        print(pathlib.Path("/proc/self/maps").read_text())
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        import lazytensor.torch
+        print(lazytensor.debug.get_setting("LT_LAPACK"))
     """
-    assert "scipy_openblas32" in run_python(script).stdout
+    named = run_python(script, tmp_path, LT_LAPACK="").stdout
+    assert named == f"{package}/lib/libscipy_openblas.so\n"

@@ -16,7 +16,7 @@
 enum { MAX_ELEMENTS = 1 << 28, MAX_INPUTS = 2, ORDER = LAPACK_COLUMN_MAJOR };
 
 /* A batch of small matrices is shared among threads. LAPACK shares a larger one by itself. */
-enum { SMALL_ELEMENTS = 64 * 64, FEWEST_ELEMENTS_PER_THREAD = 1 << 14, SCRATCH_ALIGNMENT = 256 };
+enum { SMALL_ELEMENTS = 64 * 64, FEWEST_ELEMENTS_PER_THREAD = 1 << 12, SCRATCH_ALIGNMENT = 256 };
 
 enum { ELEMENTS_PER_RUN = 1 << 10 };
 
@@ -311,10 +311,6 @@ static int64_t size_of_each(const Step *step, const lt_host_array *array) {
   return shape_size(array->shape + step->batch_rank, (int)array->rank - step->batch_rank);
 }
 
-static char *part_of(const Step *step, const lt_host_array *array, int64_t index) {
-  return (char *)array->data + index * size_of_each(step, array) * dtype_bytes(array->dtype);
-}
-
 /* Where a part of the batch stopped, if `info` is not 0. */
 typedef struct Outcome {
   int info;
@@ -341,16 +337,21 @@ static void solve_part(void *context, int part) {
   problem.copy += (size_t)part * batch->scratch_bytes;
   problem.spare = problem.copy + (size_t)problem.m * (size_t)problem.n * problem.item;
   problem.pivots = (int *)problem.spare;
+  int64_t result_bytes[LAPACK_MAX_RESULTS] = {0};
+  int64_t a_bytes = (int64_t)problem.m * problem.n * (int64_t)problem.item;
+  for (int k = 0; k < step->result_count; k++) {
+    problem.sizes[k] = size_of_each(step, &batch->outputs[k]);
+    result_bytes[k] = problem.sizes[k] * dtype_bytes(batch->outputs[k].dtype);
+  }
   Outcome outcome = {0};
   for (int64_t i = 0; !outcome.info; i++) {
     if (i % batch->run == 0) i = atomic_fetch_add(&batch->next, batch->run);
     if (i >= batch->count) break;
-    problem.a = part_of(step, &batch->inputs[0], i);
-    if (step->job == JOB_SOLVE) problem.b = part_of(step, &batch->inputs[1], i);
-    for (int k = 0; k < step->result_count; k++) {
-      problem.results[k] = part_of(step, &batch->outputs[k], i);
-      problem.sizes[k] = size_of_each(step, &batch->outputs[k]);
-    }
+    problem.a = (const char *)batch->inputs[0].data + i * a_bytes;
+    if (step->job == JOB_SOLVE)
+      problem.b = (const char *)batch->inputs[1].data + i * result_bytes[0];
+    for (int k = 0; k < step->result_count; k++)
+      problem.results[k] = (char *)batch->outputs[k].data + i * result_bytes[k];
     bool is_refused = jobs[step->job].needs_finite && !is_finite(&problem);
     outcome = (Outcome){is_refused ? 1 : jobs[step->job].run(&problem), is_refused, i};
   }

@@ -94,6 +94,10 @@ static void *keep_running(void *device) {
 FORKING_TEST(the_child_of_a_busy_process_works_on_the_cpu_and_gets_an_error_on_a_gpu) {
   lt_device *cpu = device_named("cpu"), *gpu = device_named("strict");
   Buffer *on_gpu = transfer_from_host(gpu, "abc", 4);
+#ifdef __SANITIZE_THREAD__
+  /* It ends a child whose builder gets the stack of one that the parent has yet to join. */
+  assert_ok(run_two_kernels(cpu));
+#endif
   pthread_t threads[2];
   pthread_create(&threads[0], NULL, keep_running, cpu);
   pthread_create(&threads[1], NULL, keep_running, gpu);

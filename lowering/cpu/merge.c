@@ -35,12 +35,6 @@ static Value find_split(LoopBuilder *b, Merge merge, Value count) {
   return loop_get(b, low);
 }
 
-static Value sum_lanes(LoopBuilder *b, Value x) {
-  for (int half = x.lanes / 2; half > 1; half /= 2)
-    x = loop_add(b, loop_slice(b, x, 0, half), loop_slice(b, x, half, half));
-  return loop_add(b, loop_extract(b, x, loop_int(0)), loop_extract(b, x, loop_int(1)));
-}
-
 /* Makes `vectors` of the result at `at`. `taken` counts the keys that came from the first run. The
  * lesser of each of its next keys and of the second run's, in reverse, are the least of both. */
 static void merge_step(LoopBuilder *b, const Merge *merge, int vectors, Value at, Variable taken) {
@@ -55,7 +49,8 @@ static void merge_step(LoopBuilder *b, const Merge *merge, int vectors, Value at
     wins = loop_add(b, wins, loop_convert(b, is_taken, x.parts[0].type));
     keys[i] = bitonic_select(b, is_taken, x, y);
   }
-  loop_set(b, taken, loop_add(b, first, loop_convert(b, sum_lanes(b, wins), TYPE_I64)));
+  wins = arithmetic_combine_lanes(b, PRIM_ADD, wins.type == TYPE_I32 ? LT_INT32 : LT_INT64, wins);
+  loop_set(b, taken, loop_add(b, first, loop_convert(b, wins, TYPE_I64)));
   bitonic_order_vectors(b, keys, vectors, false);
   for (int i = 0; i < vectors; i++)
     bitonic_store(b, &merge->result, loop_add(b, at, loop_int(i * lanes)),
@@ -94,12 +89,9 @@ static void emit_merge(Body *body, const void *opaque) {
 void cpu_merge_runs(Planner *planner, const Fusion *keys, const Fusion *merged, int32_t lanes,
                     int64_t run) {
   static const Schedule schedule = {"merge", emit_merge};
-  Fusion both = {keys->kind, keys->rank, keys->inner, {keys->extents[0], keys->extents[1]}};
-  for (int i = 0; i < 2 * keys->access_count; i++) {
-    const Fusion *side = i < keys->access_count ? keys : merged;
-    Access access = side->accesses[i % keys->access_count];
-    fusion_add_access(planner->arena, &both, &access);
-  }
+  Fusion both = *keys;
+  for (int i = 0; i < merged->access_count; i++)
+    fusion_append_access(planner->arena, &both, &merged->accesses[i]);
   int64_t stretch = min_i64(2 * run, KEYS_PER_TASK);
   LaunchShape shape = {&schedule,
                        &lanes,

@@ -42,14 +42,11 @@ static int32_t add_once(Placing *placing, GraphNode product, const GraphNode *fa
     product.operands[i] = placing_view(placing, product.operands[i], &first);
 
   Order order = order_row_major(domain.rank);
-  Layout shown = order_map(&order, domain.shape, product.axes | repeated);
+  Layout once = order_map(&order, first.shape, product.axes);
+  Layout shown =
+      layout_broadcast(&once, order_map(&order, domain.shape, product.axes).shape, once.rank);
   GraphNode view = {.prim = PRIM_VIEW, .dtype = product.dtype};
-  view.operands[0] = placing_add(placing, product, &shown);
-  for (int axis = 0; axis < domain.rank; axis++) {
-    if (!(repeated >> axis & 1)) continue;
-    shown.shape[axis] = domain.shape[axis];
-    shown.strides[axis] = 0;
-  }
+  view.operands[0] = placing_add(placing, product, &once);
   view.operands[0] = placing_add(placing, view, &shown);
   Layout dense = layout_dense(product.shape, product.rank);
   int32_t result = placing_add(placing, view, &dense);

@@ -93,10 +93,14 @@ Value values_for(const at::Tensor &destination, const at::Tensor &source) {
   return source.is_neg() != destination.is_neg() ? -values : values;
 }
 
-// The wait is outside the Recording, so that other threads can go on.
+// Keeps what `make` records. A wait for it is then outside the Recording, so that other threads can
+// go on.
+std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> hold(auto make) {
+  return {record([&] { return lt_retain(make()); }), lt_release};
+}
+
 void download(const at::Tensor &destination, const at::Tensor &source) {
-  std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> values(
-      record([&] { return lt_retain(values_for(destination, source)); }), lt_release);
+  auto values = hold([&] { return values_for(destination, source); });
   if (lt_to_host(values.get(), destination.mutable_data_ptr(), destination.nbytes()))
     raise_failure();
 }
@@ -148,8 +152,7 @@ at::Tensor lend(const at::Tensor &tensor) {
   if (!is_on_device(tensor) || tensor.nbytes() < FEWEST_BYTES || tensor.is_conj() ||
       tensor.is_neg())
     return {};
-  std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> values(
-      record([&] { return lt_retain(read(tensor)); }), lt_release);
+  auto values = hold([&] { return read(tensor); });
   DLManagedTensorVersioned *exported = lt_to_dlpack(values.get(), LT_COPY_IF_NEEDED);
   if (!exported) raise_failure();
   const DLTensor &memory = exported->dl_tensor;

@@ -90,9 +90,9 @@ Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, 
   constexpr int64_t MOST_PASSES = 4;
   if (step > 0 && size / MOST_PASSES < step) {
     Value windows = lt_unfold(result, axis, size, step);
-    for (int64_t first = 0; first < size; first += std::min(step, size)) {
-      int64_t end = first + std::min(step, size);
-      Value sums = lt_slice(windows, -1, first, end, 1), part = lt_slice(grad, -1, first, end, 1);
+    for (int64_t first = 0; first < size; first += step) {
+      Value sums = lt_slice(windows, -1, first, first + step, 1);
+      Value part = lt_slice(grad, -1, first, first + step, 1);
       check(lt_assign(sums, first ? sums + part : part));
     }
     return result;

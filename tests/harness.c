@@ -26,12 +26,13 @@ void harness_register(const char *file, const TTest *test, int rows, const char 
 }
 
 /* ThreadSanitizer sees the C library calls of LLVM, which is not built for it, but not the atomics
- * that guard its lazily built tables. Nor does it see the loader's lock on the names of libraries,
- * or the lock under which glibc frees the thread-local blocks of a detached thread. */
+ * that guard its lazily built tables. Nor does it see the loader's lock on what that allocates,
+ * such as names of libraries, or the lock under which glibc frees the thread-local blocks of a
+ * detached thread. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the name by which the sanitizer asks
 __attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
   return "called_from_lib:libLLVM-\ncalled_from_lib:libLLVM.so\ncalled_from_lib:libLLVMSPIRVLib\n"
-         "called_from_lib:libstdc++\nrace:match_libgomp\nrace:_dl_deallocate_tls\n";
+         "called_from_lib:libstdc++\ncalled_from_lib:ld-linux-x86-64.so\nrace:_dl_deallocate_tls\n";
 }
 
 int main(void) {

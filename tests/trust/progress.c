@@ -15,13 +15,19 @@ static struct {
   ze_pfnCommandListAppendLaunchKernel_t launch;
   ze_pfnModuleCreate_t compile;
   atomic_bool stops_a_launch, stops_a_compile;
-  sem_t has_stopped, may_go_on;
+  sem_t has_stopped, may_go_on, has_ended;
   pthread_t stopped;
+  pthread_key_t at_end;
 } stall;
+
+static void post(void *semaphore) {
+  sem_post(semaphore);
+}
 
 static void stop_if(atomic_bool *is_armed) {
   if (!atomic_exchange(is_armed, false)) return;
   stall.stopped = pthread_self();
+  pthread_setspecific(stall.at_end, &stall.has_ended);
   sem_post(&stall.has_stopped);
   sem_wait(&stall.may_go_on);
 }
@@ -48,6 +54,8 @@ static void arm(atomic_bool *which) {
   api->ModuleCreate = compile;
   sem_init(&stall.has_stopped, 0, 0);
   sem_init(&stall.may_go_on, 0, 0);
+  sem_init(&stall.has_ended, 0, 0);
+  pthread_key_create(&stall.at_end, post);
   *which = true;
 }
 
@@ -119,6 +127,7 @@ SCOPED_TEST(a_compile_that_a_timed_wait_gave_up_on_leaves_no_thread_to_join) {
   ck_assert(is_detached(stall.stopped));
   sem_post(&stall.may_go_on);
   ASSERT_OK(lt_cache_clear()); /* frees the plan under its builder */
+  sem_wait(&stall.has_ended);
 }
 
 static void start_in_background(lt_tensor *endless) {

@@ -80,9 +80,10 @@ private:
 
   Value masked_scores() const {
     Value scores = Value(lt_matmul(query_, transposed(key_))) * scale_;
-    if (is_causal_)
-      scores = where(arange(key_.extent(3)) <= unsqueeze(arange(query_.extent(3)), 1), scores,
-                     -INFINITY);
+    if (is_causal_) {
+      Ints square = {query_.extent(3), key_.extent(3)};
+      scores = where(lt_tril(lt_ones(LIST(square), LT_BOOL, device), 0), scores, -INFINITY);
+    }
     if (!mask_) return scores;
     return mask_.dtype() == LT_BOOL ? where(mask_, scores, -INFINITY) : scores + mask_;
   }

@@ -88,6 +88,11 @@ static void cut(LaunchShape *shape, NestParameter block, int64_t extent, int64_t
 
 static int64_t widest_columns(const Target *target, const Fusion *fusion, const LaunchShape *shape,
                               int64_t budget) {
+  /* Each column of such a scatter writes to a plane of its own, and those evict each other. */
+  int axis = ((const NestVariant *)shape->variant)->vector_axis;
+  if (fusion->kind == FUSION_SCATTER &&
+      fusion->accesses[fusion->stores[0].access].strides[axis] >= NEST_LONG_RUN)
+    return LOOP_MAX_LANES;
   if (shape->parameters[NEST_INNER_CHUNK] == TALLEST_SWEEP)
     return split_is_possible(fusion) ? NEST_LONG_RUN : min_i64(budget, NEST_LONG_RUN);
   if (sweeps_memory(fusion, shape->variant)) return streams_of(target).sweep_width;
@@ -176,15 +181,26 @@ static int64_t choose_parts(const Fusion *fusion, const Vectorisation *way,
   return max_i64(divide_up(row, longest), for_threads);
 }
 
+/* The least multiple from `chunk` on that leaves no last chunk to run alone, if one is near. */
+static int64_t even_chunk(int64_t extent, int64_t chunk, int64_t multiple) {
+  enum { MOST_TRIES = 64 };
+  int64_t most = min_i64(chunk + min_i64(chunk / 2, MOST_TRIES * multiple), extent / 2);
+  for (int64_t even = chunk; even <= most; even += multiple)
+    if (extent % even == 0) return even;
+  return chunk;
+}
+
 /* The length to which each row's longest axis is cut, or 0 if rows stay whole. */
 static int64_t choose_chunk(const Fusion *fusion, const Vectorisation *way,
                             const LaunchShape *shape) {
   int64_t parts = way->across_axis == NONE ? choose_parts(fusion, way, shape) : 1;
   if (parts <= 1) return 0;
   int axis = split_longest_axis(fusion);
-  int64_t multiple = axis == way->vector_axis ? UNROLL * way->lanes : STREAMS_PER_SWEEP;
+  int64_t multiple = 1;
+  if (axis == way->vector_axis) multiple = UNROLL * way->lanes;
+  if (axis == ((const NestVariant *)shape->variant)->chunk_axis) multiple = STREAMS_PER_SWEEP;
   int64_t chunk = round_up(divide_up(fusion->extents[axis], parts), multiple);
-  return chunk < fusion->extents[axis] ? chunk : 0;
+  return chunk < fusion->extents[axis] ? even_chunk(fusion->extents[axis], chunk, multiple) : 0;
 }
 
 static void launch_in_chunks(Planner *planner, const Fusion *fusion) {

@@ -7,6 +7,8 @@
 #include "lowering/rewrite/rewrite.h"
 #include "support/error.h"
 
+#include <stdlib.h>
+
 typedef struct Job {
   Planner planner;
   const Graph *recorded;
@@ -40,13 +42,25 @@ static void name_origins(const Graph *graph, int32_t *nodes, int32_t count) {
     if (nodes[i] != NONE) nodes[i] = graph->nodes[nodes[i]].origin;
 }
 
+static int by_node(const void *a, const void *b) {
+  return ((const PlanOutput *)a)->node - ((const PlanOutput *)b)->node;
+}
+
+static void name_outputs(const Graph *graph, Plan *plan) {
+  for (int32_t i = 0; i < plan->output_count; i++) {
+    const GraphNode *node = &graph->nodes[plan->outputs[i].node];
+    plan->outputs[i].node = node->reshaped_output ? node->reshaped_output : node->origin;
+  }
+  if (plan->output_count > 1)
+    qsort(plan->outputs, (size_t)plan->output_count, sizeof *plan->outputs, by_node);
+}
+
 /* Makes the plan speak of the recorded graph's nodes, in place of the rewritten one's. */
 static void map_back(const Graph *graph, Plan *plan) {
   name_origins(graph, plan->checks, plan->check_count);
   for (int32_t i = 0; i < plan->slot_count; i++)
     name_origins(graph, &plan->slots[i].node, 1);
-  for (int32_t i = 0; i < plan->output_count; i++)
-    name_origins(graph, &plan->outputs[i].node, 1);
+  name_outputs(graph, plan);
   for (int32_t i = 0; i < plan->derivation_count; i++)
     name_origins(graph, plan->derivations[i].scalars, plan->derivations[i].scalar_count);
   for (int32_t index = 0; index < plan->launch_count; index++) {

@@ -13,6 +13,8 @@ enum {
   HEAVIEST_UNPACKING_TREE = 100,
   /* Work that costs no more than storing its result and loading it again. */
   TRIVIAL_COST = 2,
+  /* The same for work on one value that is in memory anyway, as a norm's is: it saves a pass. */
+  RECOMPUTED_COST = 8,
   /* Rows at least this long hide the cost of a value that is computed once for each. */
   HOISTED_EXTENT = 8,
   LONGEST_UNROLLED_REDUCTION = 4,
@@ -29,6 +31,8 @@ typedef struct Tree {
   int32_t weight, cost, loads;
   int64_t footprint; /* the elements of the largest array that it reads */
   int64_t held;      /* the bytes of the computed values that it reads */
+  /* Of the loads, those that are not broadcast, and of those, the ones that only it needs. */
+  int32_t streams, own_streams;
   bool unpacks;
 } Tree;
 
@@ -37,6 +41,8 @@ static Tree load_tree(const Fuser *fuser, int32_t index) {
   bool is_input = fuser->graph->nodes[index].prim == PRIM_INPUT;
   return (Tree){.weight = arguments,
                 .loads = 1,
+                .streams = 1,
+                .own_streams = !is_input && fuser->states[index].consumers == 1,
                 .footprint = fuser->states[index].size,
                 .held = is_input ? 0 : fuser_bytes(fuser, index)};
 }
@@ -131,10 +137,14 @@ static Tree grow_tree(const Fuser *fuser, const Tree *trees, int32_t index) {
     tree.weight += operand->weight;
     tree.cost += operand->cost;
     tree.loads += operand->loads;
+    tree.streams += operand->streams;
+    tree.own_streams += operand->own_streams;
     tree.held += operand->held;
     tree.unpacks |= operand->unpacks;
     tree.footprint = max_i64(tree.footprint, operand->footprint);
   }
+  if (node->prim == PRIM_VIEW && tree.footprint < fuser->states[index].size)
+    tree.streams = tree.own_streams = 0;
   if (node->prim == PRIM_GATHER) tree.footprint = fuser->states[index].size;
   if (fuser_unrolled_axis(fuser, index) != NONE) {
     tree.weight *= 2; /* its terms share most of their arguments */
@@ -153,6 +163,7 @@ static bool must_be_root(const Fuser *fuser, int32_t index, const Tree *tree) {
   if (prim_needs_own_loops(node->prim))
     return !expands || tree->loads == 0 || fuser_unrolled_axis(fuser, index) == NONE;
   if (node->prim == PRIM_VIEW || state->consumers == 1 || expands) return false;
+  if (tree->streams == 1 && !tree->own_streams) return tree->cost > RECOMPUTED_COST;
   return tree->cost > TRIVIAL_COST || tree->loads > 1;
 }
 

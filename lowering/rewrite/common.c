@@ -2,7 +2,8 @@
  *
  * Equal nodes are found by value numbering. But a host may record a value again so that it need not
  * be stored meanwhile, as checkpointing does. So a repeat gives way only to a node that is tiny,
- * that has to live until then anyway, or that is a recent summary of something far larger. */
+ * that has to live until then anyway, that is a recent summary of something far larger, or that is
+ * the padding of the op before. */
 #include "lowering/rewrite/rewrite.h"
 
 #include <string.h>
@@ -11,6 +12,7 @@ enum {
   TINY_SIZE = 1024,   /* in elements: a page of floats */
   SUMMARY_TERMS = 16, /* the fewest, for each element */
   RECENT_NODES = 512, /* a few ops, as between the products for a query, a key and a value */
+  NEXT_OP_NODES = 16, /* as from a pool's maxima to their positions */
 };
 
 typedef struct Numbering {
@@ -21,9 +23,10 @@ typedef struct Numbering {
 } Numbering;
 
 /* A check's fault names its own op, and a write may be done in place. */
-static bool is_unique(const GraphNode *node) {
+static bool is_unique(const Graph *graph, const GraphNode *node) {
   return node->prim == PRIM_INPUT || node->prim == PRIM_EMPTY || node->prim == PRIM_SCALAR ||
-         node->prim == PRIM_CHECK_INDEX || prim_writes_into_base(node->prim);
+         node->prim == PRIM_CHECK_INDEX ||
+         (prim_writes_into_base(node->prim) && !rewrite_constant_margin(graph, node));
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) {
@@ -55,7 +58,7 @@ static bool are_equal(const Numbering *numbering, const GraphNode *a, const Grap
 
 static int32_t number_node(Numbering *numbering, int32_t index) {
   const GraphNode *nodes = numbering->graph->nodes;
-  if (is_unique(&nodes[index])) return index;
+  if (is_unique(numbering->graph, &nodes[index])) return index;
   size_t at = hash_node(numbering, &nodes[index]) & numbering->mask;
   for (; numbering->table[at]; at = (at + 1) & numbering->mask)
     if (are_equal(numbering, &nodes[numbering->table[at] - 1], &nodes[index]))
@@ -87,6 +90,12 @@ static bool is_summary(const Graph *graph, const GraphNode *node) {
   return graph_size(&graph->nodes[node->operands[0]]) / graph_size(node) >= SUMMARY_TERMS;
 }
 
+/* For how many nodes it may be kept, just to spare its twin. */
+static int32_t spare_life(const Graph *graph, const GraphNode *node) {
+  if (is_summary(graph, node)) return RECENT_NODES;
+  return node->prim == PRIM_UPDATE ? NEXT_OP_NODES : 0;
+}
+
 Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph) {
   size_t capacity = 2;
   while (capacity < 2 * (size_t)graph->count)
@@ -102,7 +111,7 @@ Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph) {
     int32_t number = numbering.numbers[index] = number_node(&numbering, index);
     bool gives_way = number != index && may_give_way(node) &&
                      (last_uses[latest[number]] > index || graph_size(node) <= TINY_SIZE ||
-                      (is_summary(graph, node) && index - latest[number] <= RECENT_NODES));
+                      index - latest[number] <= spare_life(graph, node));
     if (!gives_way) latest[number] = index;
     replacements[index] = latest[number];
     has_changes |= gives_way;

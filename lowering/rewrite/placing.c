@@ -1,6 +1,8 @@
 /* Orders of axes, and the views that take one order to another. */
 #include "lowering/rewrite/placing.h"
 
+#include "lowering/rewrite/rewrite.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,13 +70,7 @@ int32_t placing_add(Placing *placing, GraphNode model, const Layout *layout) {
     model.rank = (uint8_t)layout->rank;
     model.shape = arena_copy(placing->arena, layout->shape, layout->rank, sizeof(int64_t));
   }
-  if (prim_table[model.prim].has_layout) {
-    int64_t *strides = arena_allocate(placing->arena, layout->rank, sizeof *strides);
-    for (int axis = 0; axis < layout->rank; axis++)
-      strides[axis] = layout->shape[axis] == 1 ? 0 : layout->strides[axis];
-    model.strides = strides;
-    model.offset = layout->offset;
-  }
+  if (prim_table[model.prim].has_layout) rewrite_set_layout(placing->arena, &model, layout);
   return ARENA_PUSH(placing->arena, placing->nodes, placing->count, model);
 }
 

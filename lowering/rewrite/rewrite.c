@@ -14,8 +14,18 @@ static const struct {
     {"common subexpressions", rewrite_common_subexpressions},
     {"concatenations", rewrite_concatenations},
     {"layouts", rewrite_layouts, .is_for_cpu = true},
+    {"paddings", rewrite_paddings, .is_for_cpu = true},
+    {"outputs", rewrite_outputs},
     {"constants", rewrite_constants},
 };
+
+void rewrite_set_layout(Arena *arena, GraphNode *node, const Layout *layout) {
+  int64_t *strides = arena_allocate(arena, layout->rank, sizeof *strides);
+  for (int axis = 0; axis < layout->rank; axis++)
+    strides[axis] = layout->shape[axis] == 1 ? 0 : layout->strides[axis];
+  node->strides = strides;
+  node->offset = layout->offset;
+}
 
 /* In place: the nodes are a pass's own copy. */
 static Graph drop_dead_nodes(Arena *arena, const Graph *graph) {

@@ -1,6 +1,6 @@
 /* The rewrite stage: passes over the whole graph, between the executor and the fuser.
  *
- * Each pass makes a new graph with the same inputs and outputs, in the same order. A node's
+ * Each pass makes a new graph with the same inputs, and the same elements in its outputs. A node's
  * `origin` names the node of the executor's graph that it stands for. The value of a scalar is in
  * no key, so no pass knows it, and two scalars are never equal. */
 #pragma once
@@ -19,7 +19,15 @@ Graph rewrite_repeats(Arena *arena, const Graph *graph);
 Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph);
 Graph rewrite_concatenations(Arena *arena, const Graph *graph);
 Graph rewrite_layouts(Arena *arena, const Graph *graph);
+Graph rewrite_paddings(Arena *arena, const Graph *graph);
+Graph rewrite_outputs(Arena *arena, const Graph *graph);
 Graph rewrite_constants(Arena *arena, const Graph *graph);
+
+/* The constant that a node pads its values with, or NULL. */
+const GraphNode *rewrite_constant_margin(const Graph *graph, const GraphNode *node);
+
+/* Gives a node the strides and the offset of a layout. An axis of extent 1 gets the stride 0. */
+void rewrite_set_layout(Arena *arena, GraphNode *node, const Layout *layout);
 
 /* Fails the arena unless the graph keeps the rules of ir/prim.h. `pass` is for the message. */
 void rewrite_verify(Arena *arena, const Graph *graph, const char *pass);

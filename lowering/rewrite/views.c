@@ -16,11 +16,8 @@ static bool compose(Arena *arena, const Graph *graph, GraphNode *view) {
   if (source->prim != PRIM_VIEW || source->is_output) return false;
   Layout inner = graph_layout(graph, source), outer = graph_layout(graph, view), composed;
   if (!layout_compose(&inner, &outer, &composed)) return false;
-  for (int axis = 0; axis < composed.rank; axis++)
-    if (composed.shape[axis] == 1) composed.strides[axis] = 0;
   view->operands[0] = source->operands[0];
-  view->strides = arena_copy(arena, composed.strides, composed.rank, sizeof *composed.strides);
-  view->offset = composed.offset;
+  rewrite_set_layout(arena, view, &composed);
   return true;
 }
 

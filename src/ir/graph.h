@@ -21,7 +21,8 @@ typedef struct GraphNode {
   int64_t offset;
 
   /* The rewrite stage sets these. */
-  int32_t origin;   /* the node that it stands for in the executor's graph */
+  int32_t origin;          /* the node that it stands for in the executor's graph */
+  int32_t reshaped_output; /* 0, or the output of that graph whose elements it holds */
   bool is_constant; /* it has a launch of its own, and is kept while its inputs do not change */
 } GraphNode;
 

@@ -2,6 +2,7 @@
 #include "ir/layout.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int64_t shape_size(const int64_t *shape, int rank) {
   int64_t size = 1;
@@ -33,6 +34,12 @@ Layout layout_coalesce(const Layout *layout) {
     merged.strides[merged.rank - 1] = stride;
   }
   return merged;
+}
+
+bool layout_equal(const Layout *a, const Layout *b) {
+  size_t bytes = (size_t)a->rank * sizeof *a->shape;
+  return a->rank == b->rank && a->offset == b->offset && !memcmp(a->shape, b->shape, bytes) &&
+         !memcmp(a->strides, b->strides, bytes);
 }
 
 bool layout_is_contiguous(const Layout *layout) {

@@ -20,6 +20,8 @@ Layout layout_dense(const int64_t *shape, int rank);
 /* The same map on the fewest axes: without extents of 1, and with neighbours merged. */
 Layout layout_coalesce(const Layout *layout);
 
+bool layout_equal(const Layout *a, const Layout *b);
+
 /* Whether it is row-major, at any offset. */
 bool layout_is_contiguous(const Layout *layout);
 

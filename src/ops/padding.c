@@ -26,7 +26,10 @@ lt_tensor *padding_fill(lt_tensor *x, const int64_t *widths, int count, lt_tenso
     changes |= widths[2 * i] || widths[2 * i + 1];
   }
   if (!changes) return x;
-  lt_tensor *result = lt_full(whole.shape, whole.rank, value, x->dtype, NULL);
+  /* The rewrite stage can compare margins that are compiled in. */
+  lt_tensor *result = value->is_constant
+                          ? record_constant(value->scalar, x->dtype, whole.shape, whole.rank)
+                          : lt_full(whole.shape, whole.rank, value, x->dtype, NULL);
   lt_tensor *kept = x, *interior = result;
   for (int i = 0; i < count; i++) {
     int axis = first + i;

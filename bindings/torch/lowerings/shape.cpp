@@ -50,8 +50,10 @@ Ints in_axis_order(const Ints &pairs) {
   return widths;
 }
 
+// The library can share its own zeros with the padding of a convolution.
 Value pad_with_constant(Value x, const Ints &pairs, Value value) {
   Ints widths = in_axis_order(pairs);
+  if (value.is_positive_zero()) value = {};
   return lt_pad(x, LIST(widths), LT_PAD_MODE_CONSTANT, value);
 }
 

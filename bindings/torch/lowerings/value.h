@@ -64,6 +64,9 @@ public:
   bool is_number(double number) const {
     return number_ == number;
   }
+  bool is_positive_zero() const {
+    return number_ == 0 && !std::signbit(number_);
+  }
   bool is_complex() const {
     return dtype() >= LT_COMPLEX64;
   }

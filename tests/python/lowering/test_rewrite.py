@@ -74,6 +74,64 @@ def test_a_recomputation_is_not_merged_so_its_twin_need_not_be_stored():
     assert evaluate(there_and_back(True), x, *weights) <= layers * x.nbytes // 2
 
 
+def pad(xp, x, before, after, value=None):
+    if xp is np:
+        return np.pad(x, (before, after), constant_values=value or 0)
+    return lt.nn.pad(x, [(before, after)] * x.ndim, **({} if value is None else {"value": value}))
+
+
+@pytest.mark.parametrize(
+    ("inside", "widths", "value", "is_shared"),
+    [
+        (slice(1, 41), (1, 2), None, True),
+        (slice(1, 41), (1, 2), 3, False),
+        (slice(1, 41), (2, 1), None, False),
+        (slice(1, 41), (1, 3), None, False),
+        (slice(2, 42), (1, 2), None, False),
+        (slice(2, 42), (2, 1), None, False),
+    ],
+)
+def test_the_inside_of_a_padding_is_padded_again_only_if_that_differs(
+    inside, widths, value, is_shared, counters
+):
+    def function(xp, x):
+        padded = pad(xp, x, 1, 2)
+        again = pad(xp, padded[inside, inside], *widths, value)
+        return padded @ again[:43, :43]
+
+    evaluate(function, integers(40, 40))
+    is_on_cpu = lt.Device().name == "cpu"
+    assert (counters("WrittenBytes") == 2 * 43 * 43 * 4) == (is_shared and is_on_cpu)
+
+
+def test_outputs_with_their_channels_last_are_stored_once_and_keep_their_order(counters):
+    x, w = integers(2, 16, 9, 9), integers(16, 16, seed=1)
+    maps, weight = [lt.asarray(x)], lt.asarray(w[..., None, None])
+    for _ in range(3):
+        maps.append(lt.nn.conv(maps[-1], weight))
+    depths = 3, 1, 2, 1
+    results = [lt.asarray(lt.moveaxis(maps[depth], 1, -1), copy=True) for depth in depths]
+    del maps
+    lt.eval(*results)
+    if lt.Device().name == "cpu":
+        assert counters("WrittenBytes") == len(depths) * x.nbytes
+    for result, depth in zip(results, depths, strict=True):
+        expected = np.moveaxis(x, 1, -1) @ np.linalg.matrix_power(w.T, depth)
+        np.testing.assert_array_equal(np.asarray(result), expected)
+
+
+def test_a_pool_and_its_positions_share_their_padding(counters):
+    torch = pytest.importorskip("torch")
+    x = np.random.default_rng(0).standard_normal((2, 62, 62)).astype(np.float32)
+    ours = lt.asarray(x)
+    results = [pool(ours, (3, 3), padding=1) for pool in (lt.nn.max_pool, lt.nn.argmax_pool)]
+    lt.eval(*results)
+    assert counters("WrittenBytes") < 2 * x.nbytes + 64 * 64 * 4
+    expected = torch.nn.functional.max_pool2d_with_indices(torch.from_numpy(x), 3, padding=1)
+    for result, reference in zip(results, expected, strict=True):
+        np.testing.assert_array_equal(np.asarray(result), reference.numpy())
+
+
 NETWORK = """
     import numpy as np, lazytensor as lt
 

@@ -87,3 +87,42 @@ def test_transposed_convolutions_of_any_geometry(seed):
     expected = convolve(x.double(), weight.double(), None, *options).float()
     actual = convolve(x.to("lt"), weight.to("lt"), None, *options)
     assert_close(actual.cpu(), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("way", ["device", "compiled"])
+@pytest.mark.parametrize("groups", [1, 16], ids=["dense", "depthwise"])
+def test_a_layer_with_a_norm_stores_two_feature_maps_in_each_direction(way, groups, counters):
+    x = torch.randn(4, 3, 62, 62)
+    padded_map_bytes = 4 * 16 * 64 * 64 * 4
+
+    def written(depth):
+        layers = [nn.Conv2d(3, 16, 1)]
+        for _ in range(depth):
+            layers += nn.Conv2d(16, 16, 3, 1, 1, groups=groups), nn.BatchNorm2d(16), nn.ReLU()
+        counters.reset()
+        gradients(nn.Sequential(*layers), x, way)
+        return counters("WrittenBytes")
+
+    assert 3.5 < (written(4) - written(2)) / 2 / padded_map_bytes < 4.1
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        nn.Conv2d(16, 16, (3, 5), (1, 2), (0, 3)),
+        nn.Conv2d(16, 16, 3, padding=2, dilation=2, groups=4),
+        nn.Conv2d(16, 16, 3, padding=1).requires_grad_(False),
+        nn.ConvTranspose2d(16, 16, 3, 2, 1),
+    ],
+    ids=["uneven", "dilated", "frozen", "transposed"],
+)
+def test_a_saved_input_with_any_padding_gives_eagers_gradients_at_each_size(layer):
+    model = between_two(layer, 16, 16)
+    ours = copy.deepcopy(model)
+    run = torch.compile(ours, backend="lazytensor")
+    for size in (9, 12), (14, 11):
+        x = torch.randn(2, 3, *size)
+        for function in model, run:
+            function(x).sin().sum().backward()
+        for actual, expected in zip(ours.parameters(), model.parameters(), strict=True):
+            assert_close(actual.grad, expected.grad, atol=1e-3, rtol=1e-4)

@@ -7,6 +7,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 from .layouts import SAVED_FEATURE_MAP, depends_on_strides
+from .saved_paddings import save_paddings
 
 aten = torch.ops.aten
 
@@ -38,6 +39,8 @@ def partition(
     if not any(depends_on_strides(node) for node in backward.graph.nodes):
         outputs = forward.graph.output_node().args[0]
         saved = {*outputs[num_fwd_outputs:]} - {*outputs[:num_fwd_outputs]}
-        for node in saved & _find_feature_maps(forward):
+        maps = saved & _find_feature_maps(forward)
+        for node in maps:
             node.meta[SAVED_FEATURE_MAP] = True
+        save_paddings(forward, backward, maps)
     return forward, backward

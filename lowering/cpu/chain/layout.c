@@ -109,6 +109,22 @@ static bool are_better_apart(const Planner *planner, const Chain *chain) {
          link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];
 }
 
+/* Whether many rows share a factor of this stage, but the last axis gives a task only a few. */
+static bool packs_too_often(const Planner *planner, const Chain *chain, int number) {
+  const Fusion *stage = &chain->stages[number];
+  for (int side = 0; side < 2 && stage->kind == FUSION_CONTRACT; side++) {
+    int access = factor_of(stage, side).access;
+    int64_t sharing = 1, in_task = 1;
+    for (int axis = 0; axis < chain->rank && access != NONE; axis++) {
+      if (stage->accesses[access].strides[chain_stage_axis(planner, chain, number, axis)]) continue;
+      sharing *= chain->extents[axis];
+      if (axis == chain->rank - 1) in_task = chain->extents[axis];
+    }
+    if (in_task < FEWEST_SHARING_ROWS && sharing >= PREFERRED_SHARING_ROWS && sharing > in_task) return true;
+  }
+  return false;
+}
+
 static bool sums_rows(const Planner *planner, const Chain *chain) {
   for (int number = 0; number < chain->count; number++)
     if (chain_stage_sums_rows(planner, chain, number)) return true;
@@ -124,6 +140,8 @@ bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *la
   if (sums_rows(planner, chain) && rows_share_a_factor(planner, chain, 0) && width > side / 8)
     return false;
   if (width > max_i64(NARROW_PRODUCT, side / 4) || are_better_apart(planner, chain)) return false;
+  for (int number = 0; number < chain->count; number++)
+    if (packs_too_often(planner, chain, number)) return false;
 
   *layout = (ChainLayout){0};
   int64_t row_bytes = choose_scratch(planner, chain, last_steps, layout);

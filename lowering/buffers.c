@@ -46,7 +46,8 @@ int32_t *buffers_last_steps(const Planner *planner, const FusedGraph *fused) {
     const Fusion *fusion = &fused->steps[step].fusion;
     for (int i = 0; i < fusion->access_count; i++)
       if (fusion->accesses[i].buffer != NONE) last_steps[fusion->accesses[i].buffer] = step;
-    if (fused->steps[step].overwrites != NONE) last_steps[fused->steps[step].overwrites] = step;
+    for (int i = 0; i < fused->steps[step].update_count; i++)
+      last_steps[fused->steps[step].updates[i].base] = step;
   }
   return last_steps;
 }
@@ -61,11 +62,10 @@ void buffers_declare(Planner *planner, const FusedGraph *fused) {
   int32_t *last_steps = buffers_last_steps(planner, fused);
   for (int32_t step = 0; step < fused->step_count; step++) {
     const Fusion *fusion = &fused->steps[step].fusion;
-    int32_t base = fused->steps[step].overwrites;
-    if (base != NONE) {
-      planner->buffers[fused->steps[step].update].owner = planner->buffers[base].owner;
-      continue;
-    }
+    const StepUpdate *updates = fused->steps[step].updates;
+    for (int i = 0; i < fused->steps[step].update_count; i++)
+      planner->buffers[updates[i].node].owner = planner->buffers[updates[i].base].owner;
+    if (fused->steps[step].update_count) continue;
     for (const Store *store = fusion->stores; store < fusion->stores + fusion->store_count;
          store++) {
       const Access *target = &fusion->accesses[store->access];

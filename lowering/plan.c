@@ -15,13 +15,16 @@ typedef struct Job {
   PlanDump dump;
 } Job;
 
-static int64_t count_written_bytes(const Planner *planner, const Fusion *fusion) {
+static int64_t count_written_bytes(const Planner *planner, const Step *step) {
+  const Fusion *fusion = &step->fusion;
   int64_t bytes = 0;
   for (const Store *store = fusion->stores; store < fusion->stores + fusion->store_count; store++) {
     const Access *access = &fusion->accesses[store->access];
     uint32_t axes = store->offsets == NONE ? access_axes(access) : fusion_all_axes(fusion);
-    if (planner->buffers[planner->buffers[access->buffer].owner].slot != NONE)
-      bytes += fusion_size(fusion, axes) * dtype_bytes(access->dtype);
+    const PlannedBuffer *buffer = &planner->buffers[access->buffer];
+    bool is_filled = step->fill && access->buffer == step->updates[0].node;
+    if (planner->buffers[buffer->owner].slot != NONE)
+      bytes += is_filled ? buffer->bytes : fusion_size(fusion, axes) * dtype_bytes(access->dtype);
   }
   return bytes;
 }
@@ -91,10 +94,8 @@ static void make_plan(void *context) {
   else
     gpu_schedule_steps(planner, &fused);
   buffers_assign_slots(planner);
-  for (int32_t i = 0; i < fused.step_count; i++) {
-    const Step *step = &fused.steps[i];
-    plan->written_bytes += count_written_bytes(planner, step->fill ? step->fill : &step->fusion);
-  }
+  for (int32_t i = 0; i < fused.step_count; i++)
+    plan->written_bytes += count_written_bytes(planner, &fused.steps[i]);
   map_back(&graph, plan);
 }
 

@@ -164,16 +164,16 @@ static bool take_step(Gathering *g, const Step *step, int32_t index) {
   const Fusion *fusion = &step->fusion;
   if (uses_stage(g, fusion, false)) {
     if (fusion->kind > FUSION_CONTRACT || fusion_decoded_side(fusion) != NONE ||
-        (step->update != NONE && fusion->kind != FUSION_CONTRACT) ||
-        begins_another_chain(g, fusion))
+        (step->update_count && fusion->kind != FUSION_CONTRACT) || begins_another_chain(g, fusion))
       return false;
     if (must_wait(g, fusion)) return try_to_add_bare_product(g, step, index);
     return try_to_add(g, fusion, index) ||
-           (step->update != NONE && try_to_add_bare_product(g, step, index));
+           (step->update_count && try_to_add_bare_product(g, step, index));
   }
   if (may_go_before(g, fusion)) return true;
   for (int i = 0; i < g->chain.count; i++)
-    if (!g->is_final[i] && stores_to(&g->chain.stages[i], step->overwrites)) return false;
+    for (int k = 0; k < step->update_count && !g->is_final[i]; k++)
+      if (stores_to(&g->chain.stages[i], step->updates[k].base)) return false;
   g->chain.followers |= 1u << (index - g->chain.steps[0]);
   g->waiting[g->waiting_count++] = fusion;
   return true;
@@ -182,7 +182,7 @@ static bool take_step(Gathering *g, const Step *step, int32_t index) {
 Chain chain_gather(Planner *planner, const FusedGraph *fused, int32_t first) {
   const Step *step = &fused->steps[first];
   Gathering g = {planner, {{step->fusion}, {first}, 1}};
-  if (step->fusion.kind != FUSION_CONTRACT || step->update != NONE ||
+  if (step->fusion.kind != FUSION_CONTRACT || step->update_count ||
       fusion_decoded_side(&step->fusion) != NONE)
     return g.chain;
   int32_t end = (int32_t)min_i64(fused->step_count, first + 1 + STEPS_SEARCHED);

@@ -30,10 +30,10 @@ static void schedule_step(Planner *planner, const Step *step) {
     return;
   }
   bool has_margin =
-      step->fill && fusion->kind != FUSION_SCATTER && margin_suits(planner, step->update);
+      step->fill && fusion->kind != FUSION_SCATTER && margin_suits(planner, step->updates[0].node);
   if (step->fill && !has_margin) cpu_schedule_loops(planner, step->fill);
   schedule_fusion(planner, fusion);
-  if (has_margin) margin_add(planner, step->update);
+  if (has_margin) margin_add(planner, step->updates[0].node);
 }
 
 static const ChainScheduler scheduler = {schedule_step, schedule_fusion, cpu_schedule_loops};

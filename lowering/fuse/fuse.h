@@ -3,13 +3,27 @@
 
 #include "lowering/fuse/fusion.h"
 
+/* A store that is an update or a scatter: its node, and the buffer whose memory it takes over. */
+typedef struct StepUpdate {
+  int32_t node, base;
+} StepUpdate;
+
+/* A value may be padded for a convolution, and also be a piece of a concatenation. */
+enum { STEP_MOST_UPDATES = 2 };
+
 typedef struct Step {
   Fusion fusion;
-  /* If one of its stores is that of an update or a scatter: that node, and the buffer whose memory
-   * it takes over. Else NONE. */
-  int32_t update, overwrites;
-  const Fusion *fill; /* if the update's base is one value all over: what writes that. Else NULL */
+  StepUpdate updates[STEP_MOST_UPDATES];
+  int update_count;
+  const Fusion
+      *fill; /* if the first one's base is one value all over: what writes that. Else NULL */
 } Step;
+
+static inline bool step_overwrites(const Step *step, int32_t buffer) {
+  for (int i = 0; i < step->update_count; i++)
+    if (step->updates[i].base == buffer) return true;
+  return false;
+}
 
 /* A buffer has the index of the node whose value it holds. The faults have the index
  * `graph->count`, and an int64 for each of `checks`. */

@@ -22,7 +22,7 @@ typedef struct Grouping {
 } Grouping;
 
 static Group *new_group(Fuser *fuser, const Fusion *fusion) {
-  Group group = {{*fusion, .update = NONE, .overwrites = NONE}, .position = NONE};
+  Group group = {{*fusion}, .position = NONE};
   return arena_copy(fuser->arena, &group, 1, sizeof group);
 }
 
@@ -61,8 +61,15 @@ typedef struct Candidates {
   int count;
 } Candidates;
 
-static void add_candidate(Candidates *candidates, Group *group) {
-  if (!group || group->position == NONE || group->is_closed) return;
+/* Only an update follows another, and a step has one fill. */
+static bool has_room(const Step *step, const Step *joiner) {
+  if (!joiner->update_count) return !step->update_count;
+  return step->update_count < STEP_MOST_UPDATES && !(step->fill && joiner->fill);
+}
+
+static void add_candidate(Candidates *candidates, Group *group, const Step *joiner) {
+  if (!group || group->position == NONE || group->is_closed || !has_room(&group->step, joiner))
+    return;
   for (int i = 0; i < candidates->count; i++)
     if (candidates->groups[i] == group) return;
   int at = candidates->count;
@@ -123,6 +130,7 @@ static Group *merge_with(const Grouping *grouping, Group *group, const Candidate
     group = other;
     if (group->is_pinned) break;
     group->position = NONE;
+    if (group->step.update_count) break;
   }
   return group;
 }
@@ -141,11 +149,12 @@ static void drop_needless_stores(const Fuser *fuser, Fusion *fusion, int32_t rea
 }
 
 /* The groups that make what a statement loads, or else those that load it too. */
-static Candidates find_candidates(const Fuser *fuser, const Fusion *statement, bool siblings) {
+static Candidates find_candidates(const Fuser *fuser, const Step *step, bool siblings) {
   Candidates candidates = {0};
-  for (int i = 0; i < statement->expr_count; i++) {
-    const NodeState *source = fuser_loaded_by(fuser, statement, i);
-    if (source) add_candidate(&candidates, siblings ? source->latest_reader : source->producer);
+  for (int i = 0; i < step->fusion.expr_count; i++) {
+    const NodeState *source = fuser_loaded_by(fuser, &step->fusion, i);
+    if (source)
+      add_candidate(&candidates, siblings ? source->latest_reader : source->producer, step);
   }
   return candidates;
 }
@@ -156,7 +165,7 @@ static void group_statement(Grouping *grouping, int32_t root) {
   Group *group = new_group(fuser, statement);
   group->is_closed = fuser->graph->nodes[root].is_constant;
   for (int siblings = 0; siblings < 2 && !group->is_closed; siblings++) {
-    Candidates candidates = find_candidates(fuser, statement, siblings);
+    Candidates candidates = find_candidates(fuser, &(Step){*statement}, siblings);
     group = merge_with(grouping, group, &candidates, (Joiner){root, NONE});
   }
   drop_needless_stores(fuser, &group->step.fusion, root);
@@ -205,6 +214,13 @@ static bool may_join_producer(const Fuser *fuser, int32_t update, int32_t base) 
   return true;
 }
 
+static void add_update(Step *step, StepUpdate update, const Fusion *fill) {
+  step->updates[step->update_count++] = fill ? step->updates[0] : update;
+  if (!fill) return;
+  step->updates[0] = update;
+  step->fill = fill;
+}
+
 static void group_update(Grouping *grouping, int32_t update) {
   Fuser *fuser = grouping->fuser;
   int32_t base = fuser->graph->nodes[update].operands[0];
@@ -219,15 +235,16 @@ static void group_update(Grouping *grouping, int32_t update) {
     base = update;
   }
   depend_on(&fuser->states[base]);
-  Group *group = new_group(fuser, fuser->states[update].statement);
+  Step step = {*fuser->states[update].statement, {{update, base}}, 1, fill};
+  Group *group = new_group(fuser, &step.fusion);
   /* So padding and concatenation take no launch: the producer stores where they want its result. */
   if (may_join_producer(fuser, update, base)) {
-    Candidates producers = find_candidates(fuser, &group->step.fusion, false);
+    Candidates producers = find_candidates(fuser, &step, false);
     group = merge_with(grouping, group, &producers, (Joiner){update, base});
   }
   drop_needless_stores(fuser, &group->step.fusion, update);
-  group->step = (Step){group->step.fusion, update, base, fill};
-  group->is_closed = true;
+  add_update(&group->step, step.updates[0], fill);
+  fuser->states[update].is_read_from_memory = true; /* so that a second update leaves its store */
   place(grouping, group);
 }
 

@@ -21,14 +21,16 @@ static void take_step(const Walk *walk, const Step *step) {
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
     if (expr_loads(expr))
       require(walk, fusion->accesses[expr->access].buffer, PRESENCE_STORED, "loads");
-  if (step->overwrites != step->update) {
-    require(walk, step->overwrites, PRESENCE_STORED, "overwrites");
-    walk->presences[step->overwrites] = PRESENCE_OVERWRITTEN;
+  for (const StepUpdate *update = step->updates; update < step->updates + step->update_count;
+       update++) {
+    if (update->base == update->node) continue;
+    require(walk, update->base, PRESENCE_STORED, "overwrites");
+    walk->presences[update->base] = PRESENCE_OVERWRITTEN;
   }
   for (int i = 0; i < fusion->store_count; i++) {
     int32_t buffer = fusion->accesses[fusion->stores[i].access].buffer;
     /* An update that is not in place follows the copy of its base. */
-    if (buffer != step->overwrites) require(walk, buffer, PRESENCE_NOT_YET, "stores");
+    if (!step_overwrites(step, buffer)) require(walk, buffer, PRESENCE_NOT_YET, "stores");
     walk->presences[buffer] = PRESENCE_STORED;
   }
 }

@@ -23,7 +23,7 @@ static void verify(Arena *arena, const void *context) {
   for (int i = 0; i < STEP_COUNT; i++) {
     int32_t made = order[i] + 1;
     bool updates = nodes[made].prim == PRIM_UPDATE;
-    steps[i] = (Step){{FUSION_MAP}, updates ? made : NONE, updates ? 1 : NONE};
+    steps[i] = (Step){{FUSION_MAP}, {{made, 1}}, .update_count = updates};
     Access source = {made == 2 ? 1 : 0, LT_FLOAT32}, target = {made, LT_FLOAT32};
     fusion_add_store(arena, &steps[i].fusion, &target,
                      fusion_add_load(arena, &steps[i].fusion, &source));

@@ -7,7 +7,7 @@ enum { STEPS_SEARCHED = 256 };
 static bool stores_masked_product(const Step *step) {
   const Fusion *fusion = &step->fusion;
   const Expr *stored = &fusion->exprs[fusion->stores->value];
-  return fusion->kind == FUSION_CONTRACT && step->update == NONE && stored->prim == PRIM_WHERE &&
+  return fusion->kind == FUSION_CONTRACT && !step->update_count && stored->prim == PRIM_WHERE &&
          fusion->exprs[stored->operands[0]].prim == PRIM_LESS;
 }
 
@@ -45,7 +45,7 @@ static bool gather(const Planner *planner, const FusedGraph *fused, int32_t firs
     chain->steps[chain->count] = index;
     chain->stages[chain->count++] = *fusion;
     if (fusion_size(fusion, fusion_all_axes(fusion)) > scores) return fusion->kind == FUSION_REDUCE;
-    if (fused->steps[index].update != NONE) return false;
+    if (fused->steps[index].update_count) return false;
   }
   return false;
 }

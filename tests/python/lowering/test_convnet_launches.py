@@ -137,6 +137,15 @@ def test_concatenation_after_convolutions_takes_no_launch(counters):
     assert launches(branches, counters) == launches(one_layer, counters) + 3
 
 
+def test_a_value_that_is_both_padded_and_concatenated_is_not_copied(counters):
+    def ghost(m, x):
+        half = m.active(x, CHANNELS // 2, 1)
+        return m.xp.concat([half, m.active(half, CHANNELS // 2, 3, groups=CHANNELS // 2)], axis=1)
+
+    one = launches(ghost, counters)
+    assert launches(lambda m, x: ghost(m, ghost(m, x)), counters) - one == 2
+
+
 @pytest.mark.parametrize("is_nested", [False, True], ids=["list", "nested"])
 def test_a_dense_block_copies_no_features(is_nested, counters):
     def block(depth):

@@ -126,14 +126,20 @@ static Tenants list_tenants(const Planner *planner) {
       bool is_output = buffer->slot != NONE && plan->slots[buffer->slot].kind == SLOT_FRESH;
       if (!is_output && !needs_temporary(plan, buffer)) continue;
       tenants.buffers[tenants.count] = argument->index;
-      tenants.items[tenants.count++] = (Tenant){
-          buffer->bytes, index, is_output ? plan->launch_count : buffer->last_launch, is_output};
+      tenants.items[tenants.count++] =
+          (Tenant){buffer->bytes, index, is_output ? plan->launch_count : buffer->last_launch,
+                   is_output, .is_at_start = buffer->derivation != NONE};
     }
   return tenants;
 }
 
-/* For each buffer that needs a temporary, its slot. */
-static int32_t *add_temporary_slots(Planner *planner) {
+typedef struct Lodging {
+  int32_t slot;
+  int64_t offset;
+} Lodging;
+
+/* For each buffer that needs a temporary, where it lies. */
+static Lodging *add_temporary_slots(Planner *planner) {
   Plan *plan = planner->plan;
   Tenants tenants = list_tenants(planner);
   int32_t block_count = tenancy_assign(planner->arena, tenants.items, tenants.count);
@@ -144,14 +150,15 @@ static int32_t *add_temporary_slots(Planner *planner) {
     if (tenants.items[i].is_owner)
       block_slots[tenants.items[i].block] = planner->buffers[tenants.buffers[i]].slot;
 
-  int32_t *slots = arena_allocate(planner->arena, planner->buffer_count, sizeof *slots);
+  Lodging *lodgings = arena_allocate(planner->arena, planner->buffer_count, sizeof *lodgings);
   for (int32_t i = 0; i < tenants.count; i++) {
-    int32_t *slot = &block_slots[tenants.items[i].block];
+    const Tenant *tenant = &tenants.items[i];
+    int32_t *slot = &block_slots[tenant->block];
     if (*slot == NONE) *slot = add_slot(plan, SLOT_TEMPORARY, NONE, 0);
-    plan->slots[*slot].bytes = max_i64(plan->slots[*slot].bytes, tenants.items[i].bytes);
-    slots[tenants.buffers[i]] = *slot;
+    plan->slots[*slot].bytes = max_i64(plan->slots[*slot].bytes, tenant->offset + tenant->bytes);
+    lodgings[tenants.buffers[i]] = (Lodging){*slot, tenant->offset};
   }
-  return slots;
+  return lodgings;
 }
 
 /* A derived buffer has a slot of its own, and a stand-in for the runs that do not keep it. */
@@ -167,16 +174,17 @@ static int32_t place_derived(Planner *planner, const PlannedBuffer *buffer, int3
 void buffers_assign_slots(Planner *planner) {
   Plan *plan = planner->plan;
   assign_lasting_slots(planner);
-  const int32_t *temporaries = add_temporary_slots(planner);
+  const Lodging *temporaries = add_temporary_slots(planner);
   for (int32_t index = 0; index < plan->launch_count; index++)
     for (int32_t i = 0; i < plan->launches[index].argument_count; i++) {
       Argument *argument = &plan->launches[index].arguments[i];
       if (argument->kind != ARGUMENT_BUFFER) continue;
       PlannedBuffer *buffer = &planner->buffers[argument->index];
-      int32_t temporary = temporaries[argument->index];
+      Lodging temporary = temporaries[argument->index];
       if (buffer->slot == NONE)
-        buffer->slot =
-            buffer->derivation == NONE ? temporary : place_derived(planner, buffer, temporary);
+        buffer->slot = buffer->derivation == NONE ? temporary.slot
+                                                  : place_derived(planner, buffer, temporary.slot);
+      argument->value += temporary.offset;
       argument->index = buffer->slot;
     }
 }

@@ -2,7 +2,7 @@
  * small value that lives long never keeps a large one out of a block.
  *
  * Each size is swept from the end of the run to its start, since the owners' blocks are fixed
- * there. */
+ * there. A value that finds no free block may lodge behind a smaller tenant of a large one. */
 #include "lowering/tenancy.h"
 
 #include "support/integers.h"
@@ -17,6 +17,8 @@ enum {
   /* Keeps the work for each value bounded. The next search goes on where this one stopped. */
   BLOCKS_TRIED = 512,
   NO_BLOCK = -1,
+  LEAST_SPARE_BYTES = 256 << 10,
+  LODGING_ALIGNMENT = 64,
 };
 
 typedef struct Stay {
@@ -26,7 +28,10 @@ typedef struct Stay {
 } Stay;
 
 typedef struct Block {
-  int64_t most_bytes;
+  int32_t number;
+  int64_t offset, bytes;
+  const Tenant *host; /* if it is what that leaves of a block, for as long as that lives */
+  bool may_grow;
   Stay *last;
   Stay *reached; /* the earliest that the sweep has passed, or NULL */
 } Block;
@@ -55,6 +60,13 @@ static Stay **rewind_to(Block *block, int32_t time) {
   return link;
 }
 
+static bool suits(const Block *block, const Tenant *tenant) {
+  const Tenant *host = block->host;
+  return (block->may_grow || tenant->bytes <= block->bytes) &&
+         (!host ||
+          (!tenant->is_at_start && host->first <= tenant->first && tenant->last <= host->last));
+}
+
 /* Takes the gap that begins last, and of those the one that ends first, so that a block is used
  * again while it is in cache. */
 static int32_t choose_block(Blocks *blocks, const Tenant *tenant) {
@@ -65,7 +77,7 @@ static int32_t choose_block(Blocks *blocks, const Tenant *tenant) {
     const Stay *before = *rewind_to(block, tenant->last);
     int32_t begin = before ? before->tenant->last + 1 : 0;
     int32_t end = block->reached ? block->reached->tenant->first : INT32_MAX;
-    if (begin > tenant->first || end <= tenant->last || tenant->bytes > block->most_bytes) continue;
+    if (begin > tenant->first || end <= tenant->last || !suits(block, tenant)) continue;
     if (best != NO_BLOCK && (begin == best_begin ? end >= best_end : begin < best_begin)) continue;
     best = blocks->last_tried;
     best_begin = begin;
@@ -74,16 +86,34 @@ static int32_t choose_block(Blocks *blocks, const Tenant *tenant) {
   return best;
 }
 
-static void settle(Blocks *blocks, Stay *stay) {
+static Block *find_block(Blocks *blocks, Blocks *spares, const Tenant *tenant) {
+  int32_t found = tenant->is_owner ? NO_BLOCK : choose_block(blocks, tenant);
+  if (found != NO_BLOCK) return &blocks->items[found];
+  found = tenant->is_owner ? NO_BLOCK : choose_block(spares, tenant);
+  if (found != NO_BLOCK) return &spares->items[found];
+  Block *block = &blocks->items[blocks->count];
+  *block = (Block){blocks->count++, .may_grow = !tenant->is_owner};
+  return block;
+}
+
+static void settle(Blocks *blocks, Blocks *spares, Stay *stay) {
   Tenant *tenant = stay->tenant;
-  tenant->block = tenant->is_owner ? NO_BLOCK : choose_block(blocks, tenant);
-  if (tenant->block == NO_BLOCK) {
-    tenant->block = blocks->count++;
-    blocks->items[tenant->block].most_bytes = tenant->is_owner ? tenant->bytes : INT64_MAX;
-  }
-  Stay **link = rewind_to(&blocks->items[tenant->block], tenant->last);
+  Block *block = find_block(blocks, spares, tenant);
+  tenant->block = block->number;
+  tenant->offset = block->offset;
+  block->bytes = max_i64(block->bytes, tenant->bytes);
+  Stay **link = rewind_to(block, tenant->last);
   stay->earlier = *link;
   *link = stay;
+  int64_t taken = round_up(tenant->bytes, LODGING_ALIGNMENT);
+  if (block->bytes - taken >= LEAST_SPARE_BYTES)
+    spares->items[spares->count++] =
+        (Block){block->number, block->offset + taken, block->bytes - taken, tenant};
+}
+
+static void begin_sweep(Blocks *blocks) {
+  for (int32_t i = 0; i < blocks->count; i++)
+    blocks->items[i].reached = NULL;
 }
 
 int32_t tenancy_assign(Arena *arena, Tenant *tenants, int32_t count) {
@@ -94,11 +124,13 @@ int32_t tenancy_assign(Arena *arena, Tenant *tenants, int32_t count) {
   qsort(stays, (size_t)count, sizeof *stays, compare_stays);
 
   Blocks blocks = {arena_allocate(arena, count, sizeof *blocks.items)};
+  Blocks spares = {arena_allocate(arena, count, sizeof *spares.items)};
   for (Stay *stay = stays; stay < stays + count; stay++) {
-    bool starts_sweep = stay > stays && stay->tenant->last > stay[-1].tenant->last;
-    for (int32_t i = 0; starts_sweep && i < blocks.count; i++)
-      blocks.items[i].reached = NULL;
-    settle(&blocks, stay);
+    if (stay > stays && stay->tenant->last > stay[-1].tenant->last) {
+      begin_sweep(&blocks);
+      begin_sweep(&spares);
+    }
+    settle(&blocks, &spares, stay);
   }
   return blocks.count;
 }

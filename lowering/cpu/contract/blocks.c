@@ -14,6 +14,7 @@ enum {
   TASKS_PER_THREAD = 16,
   /* For a vector that another task reads again, out of a shared cache. */
   REREAD_CYCLES = 4,
+  REPACKED_CYCLES = 12,     /* for one that it reads again in short runs, to pack it */
   COLD_CYCLES = 16,         /* for one that comes from memory unasked, or is gathered in a strip */
   STRIP_START_CYCLES = 300, /* for its setting up, and the first misses of its rows */
   /* A factor that is read in place is read in as many streams as the block is deep. Hardware
@@ -87,7 +88,7 @@ static double cycles_added(const Cut *cut, const int64_t *counts) {
   double rereads = vectors * (double)tiling->rows * (double)(row_passes - 1) *
                        (copies ? COLD_CYCLES : REREAD_CYCLES) +
                    vectors * (double)tiling->columns * (double)(counts[TILE_ROWS] - 1) *
-                       (REREAD_CYCLES + tiling->packing_cycles);
+                       (REPACKED_CYCLES + tiling->packing_cycles);
   double strips = (double)(tiling->batch * cut->units[TILE_ROWS] * (counts[TILE_COLUMNS] - 1));
   return rereads + strips * STRIP_START_CYCLES;
 }

@@ -61,7 +61,10 @@ NestVariant traffic_weigh(const Planner *planner, const Fusion *fusion) {
   /* A product's matrix is usually one of a model's weights, which push each other out though each
    * would fit. The rest of the graph is not asked, as the variant decides the order of a sum. */
   bool is_evicted = bytes >= caches[1] && fusion->kind == FUSION_CONTRACT;
+  /* AMD's last cache still holds most of what just outgrows it, and the cores that share one have
+   * a single narrow link for their writes to memory. */
+  int64_t room_for_stores = planner->target->is_intel ? room : room + room / 4;
   return (NestVariant){.exceeds_caches = bytes >= room || (is_evicted && !stores_much),
-                       .streams = bytes >= room && stores_much && !is_in_place &&
+                       .streams = bytes >= room_for_stores && stores_much && !is_in_place &&
                                   !gathers_elements(fusion)};
 }

@@ -53,12 +53,17 @@ Value tile_place_in_band(const TileTask *task, const Strip *strip) {
                   loop_int(TILE_BAND_STRIPS));
 }
 
-/* The first strip of a band copies all of it. */
+/* The first strip of a band copies all of it. Strips of half a vector stay side by side, and are
+ * copied in pairs. */
 static Strip copy_along_rows(const TileTask *task, const Strip *strip) {
   LoopBuilder *b = task->body->b;
   int height = task->variant->shape.height;
   int lanes = height > TILE_MOST_HEIGHT / 2 ? TILE_MOST_HEIGHT : TILE_MOST_HEIGHT / 2;
-  Strip copied = private_strips(task, TILE_BAND_STRIPS, 1, lanes);
+  bool are_halves =
+      height == lanes && 2 * lanes == task->variant->shape.lanes && lanes < TILE_MOST_HEIGHT;
+  int pitch = are_halves ? height : STRIP_ELEMENTS, step = are_halves ? 2 : 1;
+  Strip copied =
+      private_strips(task, TILE_BAND_STRIPS, 1, are_halves ? TILE_BAND_STRIPS * height : lanes);
   Value place = tile_place_in_band(task, strip);
   loop_if(b, loop_equal(b, place, loop_int(0)));
   Value source = loop_advance(b, strip->base, offsets_at(b, &strip->rows, loop_int(0)));
@@ -66,15 +71,15 @@ static Strip copy_along_rows(const TileTask *task, const Strip *strip) {
   Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
   Line line = line_at(task, &strip->depths, depth);
   Value target = loop_advance(b, copied.base, offsets_at(b, &copied.depths, depth));
-  for (int64_t i = 0; i < TILE_BAND_STRIPS; i++) {
+  for (int64_t i = 0; i < TILE_BAND_STRIPS; i += step) {
     Value first = loop_int(i * height);
     Value count = loop_max(b, loop_sub(b, rows_left, first), loop_int(0));
-    loop_store(b, target, loop_int(i * STRIP_ELEMENTS),
-               load_line(task, &line, source, first, lanes, count));
+    loop_store(b, target, loop_int(i * pitch),
+               load_line(task, &line, source, first, step * lanes, count));
   }
   loop_end(b);
   loop_end(b);
-  copied.base = loop_advance(b, copied.base, loop_mul(b, place, loop_int(STRIP_ELEMENTS)));
+  copied.base = loop_advance(b, copied.base, loop_mul(b, place, loop_int(pitch)));
   return copied;
 }
 

@@ -55,6 +55,14 @@ static void restart_with_root(Walk *walk, int32_t index) {
   walk->must_restart = true;
 }
 
+/* A matrix product keeps its rows, columns and depth whole. Its batch may be heads that a reshape
+ * has joined with another axis. */
+static bool may_split(const Fusion *fusion, int axis) {
+  enum { MATRIX_AXES = 3 };
+  if (fusion->kind != FUSION_CONTRACT) return fusion->kind <= FUSION_REDUCE;
+  return fusion->inner == 1u << (fusion->rank - 1) && axis + MATRIX_AXES < fusion->rank;
+}
+
 /* `viewed` is the operand of the nearest view above. If it were stored, `at` would be dense. */
 static Access follow(Walk *walk, const Layout *layout, const Access *at, int32_t viewed) {
   Access shown = *at;
@@ -62,7 +70,7 @@ static Access follow(Walk *walk, const Layout *layout, const Access *at, int32_t
   if (walk->must_restart || access_compose(walk->fusion, &shown, layout, &split)) return shown;
   bool decodes = walk->fuser->states[walk->root].decoded_factors && viewed != NONE &&
                  walk->fuser->states[viewed].is_decoding;
-  if (split.axis != NONE && (walk->fusion->kind <= FUSION_REDUCE || decodes) &&
+  if (split.axis != NONE && (may_split(walk->fusion, split.axis) || decodes) &&
       walk->fusion->rank < LT_MAX_RANK) {
     walk->split = split;
     walk->must_restart = true;

@@ -105,6 +105,17 @@ def test_sorting_short_rows_makes_keys_sorts_them_and_reads_them_back(counters):
     assert counters("KernelLaunches") == 3
 
 
+def test_heads_that_are_joined_with_the_batch_are_multiplied_where_they_lie(counters):
+    q, k = np.random.default_rng(0).integers(-3, 4, (2, 3, 20, 4, 16)).astype(np.float32)
+
+    def scores(xp, q, k):
+        q, k = (xp.reshape(xp.permute_dims(x, (0, 2, 1, 3)), (12, 20, 16)) for x in (q, k))
+        return q @ k.mT
+
+    np.testing.assert_array_equal(scores(lt, lt.asarray(q), lt.asarray(k)), scores(np, q, k))
+    assert counters("KernelLaunches") == 1
+
+
 def test_a_long_sum_is_two_stages(counters):
     run(lambda xp, x: xp.sum(x * x), [(1 << 22,)], counters)
     assert counters("KernelLaunches") == 2

@@ -2,8 +2,9 @@
  * change.
  *
  * Those are the small values that are made elementwise from inputs and then broadcast, such as the
- * scale and the shift of a batch norm. Nothing else is: a graph's real work is done on every run,
- * even if its data happen to be the same. The schedules add packed and transformed factors. */
+ * scale and the shift of a batch norm. But for weights.c, nothing else is: a graph's real work is
+ * done on every run, even if its data happen to be the same. The schedules add packed and
+ * transformed factors. */
 #include "lowering/rewrite/rewrite.h"
 
 enum {

@@ -37,7 +37,7 @@ static int channel_axis(const GraphNode *convolution) {
   return __builtin_ctz(convolution->axes);
 }
 
-static bool is_convolution(const Graph *graph, const GraphNode *node) {
+bool rewrite_is_convolution(const Graph *graph, const GraphNode *node) {
   if (node->prim != PRIM_CONTRACT || !node->axes) return false;
   const GraphNode *x = &graph->nodes[node->operands[0]], *weight = &graph->nodes[node->operands[1]];
   int channel = channel_axis(node), tap_axes = x->rank - channel - 1;
@@ -97,7 +97,7 @@ static void survey(Layouts *pass) {
           node->prim == PRIM_CONTRACT || pass->feeds_contraction[index];
       pass->consumers[node->operands[i]]++;
     }
-    if (!is_convolution(pass->placing.old, node)) continue;
+    if (!rewrite_is_convolution(pass->placing.old, node)) continue;
     const GraphNode *x = operand_of(pass, node, 0);
     int tap_axes = x->rank - channel_axis(node) - 1;
     if (has_narrow_groups(pass, node))
@@ -298,7 +298,7 @@ static bool turn_node(Layouts *pass, int32_t index) {
   case PRIM_VIEW: return follow_view(pass, index);
   case PRIM_UPDATE: return follow_update(pass, index);
   case PRIM_CONTRACT:
-    return (is_convolution(pass->placing.old, old_node(pass, index))
+    return (rewrite_is_convolution(pass->placing.old, old_node(pass, index))
                 ? turn_convolution
                 : turn_weight_gradient)(pass, index);
   default:
@@ -318,7 +318,7 @@ static void add_output(Layouts *pass, int32_t index) {
 
 Graph rewrite_layouts(Arena *arena, const Graph *graph) {
   int32_t first = 0;
-  while (first < graph->count && !is_convolution(graph, &graph->nodes[first]))
+  while (first < graph->count && !rewrite_is_convolution(graph, &graph->nodes[first]))
     first++;
   if (first == graph->count) return *graph;
 

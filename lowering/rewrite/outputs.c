@@ -17,7 +17,9 @@ Graph rewrite_outputs(Arena *arena, const Graph *graph) {
     GraphNode *value = output;
     while (only_reshapes(graph, value))
       value = &nodes[value->operands[0]];
-    if (value->is_output || value->prim == PRIM_VIEW || prim_is_source(value->prim)) continue;
+    if (value->is_output || value->is_constant || value->prim == PRIM_VIEW ||
+        prim_is_source(value->prim))
+      continue;
     value->is_output = has_changes = true;
     value->reshaped_output = output->origin;
     output->is_output = false;

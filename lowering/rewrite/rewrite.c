@@ -13,6 +13,7 @@ static const struct {
     {"repeats", rewrite_repeats, .is_for_cpu = true},
     {"common subexpressions", rewrite_common_subexpressions},
     {"concatenations", rewrite_concatenations},
+    {"weights", rewrite_weights, .is_for_cpu = true},
     {"layouts", rewrite_layouts, .is_for_cpu = true},
     {"paddings", rewrite_paddings, .is_for_cpu = true},
     {"outputs", rewrite_outputs},

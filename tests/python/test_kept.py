@@ -256,6 +256,29 @@ def test_a_batch_norm_follows_each_of_its_arguments(changed, counters):
         lt.sync()
 
 
+@pytest.mark.parametrize("changed", ["weight", "gain", "epsilon"])
+def test_a_standardised_weight_is_kept_and_follows_each_of_its_arguments(changed, counters):
+    x = integers(1, 8, 12, 12, seed=1)
+    given = {"weight": integers(24, 8, 3, 3), "gain": integers(24, 1, 1, 1, seed=2)}
+    tensors = {name: owned(array) for name, array in given.items()} | {"epsilon": 0.5}
+    given["epsilon"] = 0.5
+
+    def layer(xp, x, weight, gain, epsilon):
+        centred = weight - xp.mean(weight, axis=(1, 2, 3), keepdims=True)
+        spread = xp.sqrt(xp.mean(centred * centred, axis=(1, 2, 3), keepdims=True) + epsilon)
+        return convolve(x, centred / spread * gain)
+
+    for _ in range(2):
+        for _ in range(RUNS_TO_SETTLE):
+            counters.reset()
+            result = layer(lt, owned(x), **tensors)
+            np.testing.assert_allclose(result, layer(np, x, **given), atol=1e-3)
+        assert counters("KernelLaunches") == 1
+        for arguments in given, tensors:
+            arguments[changed] *= 3
+        lt.sync()
+
+
 def test_constants_that_differ_only_in_which_operand_is_derived_are_told_apart(counters):
     def cubed(w):
         return w * w * w

@@ -16,6 +16,9 @@ enum {
   SMALL_WORK = 1 << 21,
   /* A product this narrow moves less memory for its factors than a block of rows does. */
   NARROW_PRODUCT = 256,
+  /* A link that is longer than this many widths of its products is far larger than their factors.
+   */
+  LONG_LINK_WIDTHS = 4,
   /* In second-level caches. */
   LARGE_LINK_CACHES = 16,
 };
@@ -120,7 +123,7 @@ static bool packs_too_often(const Planner *planner, const Chain *chain, int numb
       sharing *= chain->extents[axis];
       if (axis == chain->rank - 1) in_task = chain->extents[axis];
     }
-    if (in_task < FEWEST_SHARING_ROWS && sharing >= PREFERRED_SHARING_ROWS && sharing > in_task) return true;
+    if (in_task < FEWEST_SHARING_ROWS && sharing >= PREFERRED_SHARING_ROWS) return true;
   }
   return false;
 }
@@ -140,7 +143,8 @@ bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *la
   if (sums_rows(planner, chain) && rows_share_a_factor(planner, chain, 0) && width > side / 8)
     return false;
   if (width > max_i64(NARROW_PRODUCT, side / 4) || are_better_apart(planner, chain)) return false;
-  for (int number = 0; number < chain->count; number++)
+  bool saves_much_memory = length > LONG_LINK_WIDTHS * width;
+  for (int number = 0; number < chain->count && !saves_much_memory; number++)
     if (packs_too_often(planner, chain, number)) return false;
 
   *layout = (ChainLayout){0};

@@ -150,3 +150,18 @@ def test_the_order_of_a_sum_does_not_depend_on_the_rest_of_the_graph():
         alone, beside = np.asarray(function()), function()
         lt.eval(beside, other[:8] + 1)
         np.testing.assert_array_equal(np.asarray(beside), alone)
+
+
+@pytest.mark.parametrize(("columns", "is_chained"), [(32, False), (256, True)])
+def test_rows_in_small_windows_are_chained_only_to_save_much_memory(columns, is_chained):
+    draw = np.random.default_rng(0).integers
+    x, weight = draw(-3, 4, (64, 8, 8, 32)).astype("f"), draw(-3, 4, (32, columns)).astype("f")
+
+    def function(xp, x, weight):
+        y = xp.permute_dims(x, (0, 2, 1, 3)) @ weight
+        return xp.max(y, axis=-1)
+
+    result = function(lt, lt.asarray(x), lt.asarray(weight))
+    if lt.Device().name == "cpu":
+        assert ("chain" in lt.debug.graph(result)) == is_chained
+    np.testing.assert_array_equal(result, function(np, x, weight))

@@ -60,7 +60,7 @@ static void restart_with_root(Walk *walk, int32_t index) {
 static bool may_split(const Fusion *fusion, int axis) {
   enum { MATRIX_AXES = 3 };
   if (fusion->kind != FUSION_CONTRACT) return fusion->kind <= FUSION_REDUCE;
-  return fusion->inner == 1u << (fusion->rank - 1) && axis + MATRIX_AXES < fusion->rank;
+  return __builtin_ctz(fusion->inner) == fusion->rank - 1 && axis + MATRIX_AXES < fusion->rank;
 }
 
 /* `viewed` is the operand of the nearest view above. If it were stored, `at` would be dense. */

@@ -178,6 +178,13 @@ void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range d
   steps_end(b, &steps);
 }
 
+void tile_load(const Tile *tile, Value sums, Value pitch) {
+  LoopBuilder *b = tile->b;
+  for (int row = 0; row < tile->height; row++, sums = loop_advance(b, sums, pitch))
+    for (int i = 0; i < tile->width; i++)
+      loop_set(b, tile->sums[row][i], loop_load(b, sums, loop_int(i * tile->lanes), tile->lanes));
+}
+
 void tile_store(const Tile *tile, Value sums, Value pitch, Value adds) {
   LoopBuilder *b = tile->b;
   Value targets[TILE_MOST_HEIGHT] = {sums};

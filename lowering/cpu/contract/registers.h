@@ -109,5 +109,8 @@ void steps_end(LoopBuilder *b, const Steps *steps);
 /* The range is not empty. */
 void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth, int unroll);
 
+/* Sets the sums from rows that are `pitch` apart. */
+void tile_load(const Tile *tile, Value sums, Value pitch);
+
 /* Stores the rows `pitch` apart. If `adds` exists and is true, adds them to what is there. */
 void tile_store(const Tile *tile, Value sums, Value pitch, Value adds);

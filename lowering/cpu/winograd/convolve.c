@@ -14,6 +14,7 @@ typedef struct Task {
   Value downs, acrosses; /* the patches of an image */
   Value first_patch, patch_count;
   TileColumns columns;
+  Range channels; /* those in hand */
   Points inputs, sums;
 } Task;
 
@@ -44,66 +45,36 @@ static Patch open_patches(const Task *task) {
   return patch;
 }
 
-/* Index `i` of a patch that has `left` outputs, kept inside the input. Only outputs past the edge
- * depend on what that repeats. */
-static Value inside(LoopBuilder *b, Value i, Value left) {
-  return loop_min(b, i, loop_add(b, left, loop_int(WINOGRAD_TAPS - 2)));
-}
-
-/* Element (row, column) of a square of vectors. */
-static Value in_square(const Task *task, Value row, Value column) {
+static Grid grid_of(const Task *task, const Points *points, const Patch *patch, Value column) {
   LoopBuilder *b = task->body->b;
-  return loop_mul(b, loop_fma(b, row, loop_int(task->span), column), loop_int(task->lanes));
+  Value first =
+      loop_advance(b, points->array, loop_fma(b, patch->number, points->row_pitch, column));
+  return winograd_grid_of_points(b, task->side, first, points->point_pitch);
 }
 
-static Value of_point(const Task *task, const Points *points, Value row, Value column) {
-  LoopBuilder *b = task->body->b;
-  return loop_mul(b, loop_fma(b, row, loop_int(task->span), column), points->point_pitch);
-}
-
-static Value square_of_vectors(const Task *task) {
-  return loop_private_array(task->body->b, TYPE_F32, task->span * task->span * task->lanes);
-}
-
-/* The next patch is asked for meanwhile. */
+/* Only outputs past the edge depend on the inputs that repeat there. The next patch, or the next
+ * block of channels, is asked for meanwhile. */
 static void transform_inputs(const Task *task) {
   const Body *body = task->body;
   const WinogradVariant *variant = task->variant;
   LoopBuilder *b = body->b;
   int access = variant->input_access;
-  Value half = square_of_vectors(task), channels = body->extents[variant->channel_axis];
+  Value margin = loop_int(WINOGRAD_TAPS - 2);
   Value step = body_stride(body, access, variant->across_axis);
-  Value rows[WINOGRAD_MOST_SPAN], from[WINOGRAD_MOST_SPAN], to[WINOGRAD_MOST_SPAN];
 
   Patch patch = open_patches(task);
   Value corner = loop_advance(b, body->bases[access], body_offset(body, &patch.corner, access));
-  for (int i = 0; i < task->span; i++)
-    rows[i] = loop_advance(b, corner,
-                           loop_mul(b, inside(b, loop_int(i), patch.height),
-                                    body_stride(body, access, variant->down_axis)));
-  Value channel = loop_for(b, loop_int(0), channels, loop_int(task->lanes));
-
-  Value column = loop_for(b, loop_int(0), loop_int(task->span), loop_int(1));
-  Value offset = loop_fma(b, inside(b, column, patch.width), step, channel);
-  for (int i = 0; i < task->span; i++) {
-    from[i] = loop_load_first(b, rows[i], offset, task->lanes, loop_sub(b, channels, channel));
-    loop_prefetch(b, rows[i], loop_fma(b, step, loop_int(task->side), offset));
-  }
-  winograd_from_inputs(b, task->side, from, to);
-  for (int i = 0; i < task->span; i++)
-    loop_store(b, half, in_square(task, loop_int(i), column), to[i]);
-  loop_end(b);
-
-  Value target = loop_advance(b, task->inputs.array,
-                              loop_fma(b, patch.number, task->inputs.row_pitch, channel));
-  Value row = loop_for(b, loop_int(0), loop_int(task->span), loop_int(1));
-  for (int i = 0; i < task->span; i++)
-    from[i] = loop_load(b, half, in_square(task, row, loop_int(i)), task->lanes);
-  winograd_from_inputs(b, task->side, from, to);
-  for (int i = 0; i < task->span; i++)
-    loop_store(b, target, of_point(task, &task->inputs, row, loop_int(i)), to[i]);
-  loop_end(b);
-
+  Value channel = loop_for(b, task->channels.begin, task->channels.end, loop_int(task->lanes));
+  Grid inputs = {loop_advance(b, corner, channel),
+                 body_stride(body, access, variant->down_axis),
+                 step,
+                 .count = loop_sub(b, task->channels.end, channel),
+                 .last_row = loop_add(b, patch.height, margin),
+                 .last_column = loop_add(b, patch.width, margin),
+                 .ahead = variant->makes_panels ? loop_int(WINOGRAD_CHANNEL_BLOCK)
+                                                : loop_mul(b, step, loop_int(task->side))};
+  Grid points = grid_of(task, &task->inputs, &patch, loop_sub(b, channel, task->channels.begin));
+  winograd_transform(b, TRANSFORM_FROM_INPUTS, task->side, task->lanes, &inputs, &points);
   loop_end(b);
   loop_end(b);
 }
@@ -115,55 +86,55 @@ typedef struct Product {
   int width;
 } Product;
 
-/* A strip that runs past the last patch repeats it. */
+/* A strip that runs past the last patch repeats it. The sums go on from those of the earlier
+ * channels, so their bits do not depend on how many are in hand. */
 static void multiply_strip(const Task *task, const Product *product, Value top, int height) {
   LoopBuilder *b = task->body->b;
   TileShape shape = task->variant->filters.shape;
   shape.height = height;
-  Value channels = task->body->extents[task->variant->channel_axis];
+  Value depth = loop_sub(b, task->channels.end, task->channels.begin);
   Value last_patch = loop_sub(b, task->patch_count, loop_int(1));
+  Value sums = loop_advance(b, product->sums, loop_mul(b, top, task->sums.row_pitch));
   Tile tile = tile_of_zeros(b, TYPE_F32, &shape, product->width);
-  TileOperands operands = {
-      .depths = {loop_int(0), loop_int(1)},
-      .panel = product->panel,
-      .ahead = lookahead_share(&tile, product->next_panel, channels, top, product->lookahead)};
+  TileOperands operands = {.depths = {loop_int(0), loop_int(1)}, .panel = product->panel};
+  if (task->variant->makes_panels) {
+    loop_if(b, loop_greater(b, task->channels.begin, loop_int(0)));
+    tile_load(&tile, sums, task->sums.row_pitch);
+    loop_end(b);
+  } else {
+    operands.ahead = lookahead_share(&tile, product->next_panel, depth, top, product->lookahead);
+  }
   for (int i = 0; i < height; i++) {
     Value patch = loop_min(b, loop_add(b, top, loop_int(i)), last_patch);
     operands.rows[i] = loop_advance(b, product->inputs, loop_mul(b, patch, task->inputs.row_pitch));
   }
-  tile_multiply_panel(&tile, &operands, (Range){loop_int(0), channels}, shape.unroll);
-  tile_store(&tile, loop_advance(b, product->sums, loop_mul(b, top, task->sums.row_pitch)),
-             task->sums.row_pitch, (Value){0});
+  tile_multiply_panel(&tile, &operands, (Range){loop_int(0), depth}, shape.unroll);
+  tile_store(&tile, sums, task->sums.row_pitch, (Value){0});
 }
 
 /* The panels are read in order, and the strips share out the asking for the next. */
-static void multiply_points(const Task *task) {
-  const Body *body = task->body;
+static void multiply_points(const Task *task, const PointPanels *all) {
   const TileShape *shape = &task->variant->filters.shape;
-  LoopBuilder *b = body->b;
-  Value channels = body->extents[task->variant->channel_axis];
-  Value panels_pitch =
-      winograd_panels_pitch(b, body->extents[task->variant->column_axis], channels, task->lanes);
+  LoopBuilder *b = task->body->b;
   Value share = lookahead_reciprocal(b, shape, task->patch_count, loop_bool(true));
   Value tall_end = loop_sub(b, task->patch_count, loop_int(shape->short_height));
   Value height = loop_int(shape->height);
   Value point_count = loop_int(task->span * task->span);
-  Value first_panel = loop_advance(b, body->bases[body->fusion->access_count - 1],
-                                   loop_mul(b, task->columns.range.begin, channels));
 
   Value point = loop_for(b, loop_int(0), point_count, loop_int(1));
-  Value panels = loop_advance(b, first_panel, loop_mul(b, point, panels_pitch));
+  Value panels = loop_advance(b, all->first, loop_mul(b, point, all->pitch));
   Value next_point = loop_add(b, point, loop_int(1));
   Value next_panels = loop_select(b, loop_less(b, next_point, point_count),
-                                  loop_advance(b, panels, panels_pitch), first_panel);
+                                  loop_advance(b, panels, all->pitch), all->first);
   Value inputs = loop_advance(b, task->inputs.array, loop_mul(b, point, task->inputs.point_pitch));
   Value sums = loop_advance(b, task->sums.array, loop_mul(b, point, task->sums.point_pitch));
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     Value further = loop_add(b, walk.column, loop_int(walk.width * task->lanes));
-    Value next = loop_select(b, loop_less(b, further, task->columns.padded),
-                             loop_advance(b, panels, loop_mul(b, further, channels)), next_panels);
+    Value next =
+        loop_select(b, loop_less(b, further, task->columns.padded),
+                    loop_advance(b, panels, loop_mul(b, further, all->depth)), next_panels);
     Product product = {inputs,
-                       loop_advance(b, panels, loop_mul(b, walk.column, channels)),
+                       loop_advance(b, panels, loop_mul(b, walk.column, all->depth)),
                        loop_advance(b, sums, walk.column),
                        next,
                        share,
@@ -182,28 +153,11 @@ static void multiply_points(const Task *task) {
 /* Gives `outputs` a row of the task's columns for each pixel of the patch. */
 static void transform_sums(const Task *task, const Patch *patch, Value outputs) {
   LoopBuilder *b = task->body->b;
-  Value half = square_of_vectors(task), from[WINOGRAD_MOST_SPAN], to[WINOGRAD_MOST_SIDE];
-  Value first = loop_for(b, loop_int(0), task->columns.padded, loop_int(task->lanes));
-  Value source =
-      loop_advance(b, task->sums.array, loop_fma(b, patch->number, task->sums.row_pitch, first));
-
-  Value column = loop_for(b, loop_int(0), loop_int(task->span), loop_int(1));
-  for (int i = 0; i < task->span; i++)
-    from[i] = loop_load(b, source, of_point(task, &task->sums, loop_int(i), column), task->lanes);
-  winograd_to_outputs(b, task->side, from, to);
-  for (int i = 0; i < task->side; i++)
-    loop_store(b, half, in_square(task, loop_int(i), column), to[i]);
-  loop_end(b);
-
-  Value row = loop_for(b, loop_int(0), loop_int(task->side), loop_int(1));
-  for (int i = 0; i < task->span; i++)
-    from[i] = loop_load(b, half, in_square(task, row, loop_int(i)), task->lanes);
-  winograd_to_outputs(b, task->side, from, to);
-  for (int i = 0; i < task->side; i++) {
-    Value pixel = loop_fma(b, row, loop_int(task->side), loop_int(i));
-    loop_store(b, outputs, loop_fma(b, pixel, task->sums.row_pitch, first), to[i]);
-  }
-  loop_end(b);
+  Value pitch = task->sums.row_pitch;
+  Value column = loop_for(b, loop_int(0), task->columns.padded, loop_int(task->lanes));
+  Grid sums = grid_of(task, &task->sums, patch, column);
+  Grid pixels = {loop_advance(b, outputs, column), loop_mul(b, pitch, loop_int(task->side)), pitch};
+  winograd_transform(b, TRANSFORM_TO_OUTPUTS, task->side, task->lanes, &sums, &pixels);
   loop_end(b);
 }
 
@@ -236,14 +190,37 @@ static void store_outputs(const Task *task) {
   loop_end(b);
 }
 
-/* Both pitches are an odd number of cache lines, which spreads rows and points over the sets. */
 static Points make_points(const Task *task, Value columns, Value rows) {
   LoopBuilder *b = task->body->b;
-  Value line = loop_int(LOOP_MAX_LANES), one = loop_int(1);
-  Value row_lines = loop_or(b, loop_div_up(b, columns, line), one);
-  Value point_lines = loop_or(b, loop_mul(b, row_lines, rows), one);
-  return (Points){loop_private_array(b, TYPE_F32, WINOGRAD_POINTS_BYTES / sizeof(float)),
-                  loop_mul(b, row_lines, line), loop_mul(b, point_lines, line)};
+  Value row_pitch = winograd_pitch(b, columns);
+  return (Points){loop_private_array(b, TYPE_F32, WINOGRAD_POINTS_BYTES / sizeof(float)), row_pitch,
+                  winograd_pitch(b, loop_mul(b, row_pitch, rows))};
+}
+
+static void multiply_at_once(Task task, Value rows) {
+  PointPanels panels = winograd_shared_panels(task.body, &task.variant->filters, &task.columns);
+  task.channels = (Range){loop_int(0), panels.depth};
+  task.inputs = make_points(&task, panels.depth, rows);
+  transform_inputs(&task);
+  multiply_points(&task, &panels);
+}
+
+/* The panels of a few channels at a time stay in the cache. */
+static void multiply_in_blocks(Task task, Value rows) {
+  const Body *body = task.body;
+  LoopBuilder *b = body->b;
+  Value channels = body->extents[task.variant->channel_axis],
+        block = loop_int(WINOGRAD_CHANNEL_BLOCK);
+  Points own = make_points(&task, loop_mul(b, block, task.columns.padded), loop_int(1));
+  task.inputs = make_points(&task, block, rows);
+  task.channels.begin = loop_for(b, loop_int(0), channels, block);
+  task.channels.end = loop_min(b, loop_add(b, task.channels.begin, block), channels);
+  PointPanels panels = {own.array, own.point_pitch,
+                        loop_sub(b, task.channels.end, task.channels.begin)};
+  transform_inputs(&task);
+  winograd_make_panels(body, &task.variant->filters, &task.columns, task.channels.begin, &panels);
+  multiply_points(&task, &panels);
+  loop_end(b);
 }
 
 static void emit_convolution(Body *body, const void *opaque) {
@@ -269,10 +246,11 @@ static void emit_convolution(Body *body, const void *opaque) {
   task.columns =
       tile_share_columns(b, shape, body->extents[variant->column_axis],
                          body->group_id[WINOGRAD_COLUMNS], body->group_count[WINOGRAD_COLUMNS]);
-  task.inputs = make_points(&task, body->extents[variant->channel_axis], rows);
   task.sums = make_points(&task, task.columns.padded, rows);
-  transform_inputs(&task);
-  multiply_points(&task);
+  if (variant->makes_panels)
+    multiply_in_blocks(task, rows);
+  else
+    multiply_at_once(task, rows);
   store_outputs(&task);
 }
 

@@ -1,44 +1,38 @@
 /* The gradient of a 3x3 weight by Winograd's method, which is the convolution's transposed.
  *
  * Patches of the input and of the output's gradient become points. For each point a matrix product
- * sums over the patches, and those sums become taps. */
-#include "lowering/cpu/contract/contract.h"
+ * sums over the patches, and those sums become taps. This finds such gradients, and cuts them into
+ * tasks. */
 #include "lowering/cpu/contract/factor.h"
+#include "lowering/cpu/cpu.h"
 #include "lowering/cpu/winograd/kernels.h"
 #include "lowering/cpu/winograd/winograd.h"
 
+#include <string.h>
+
 enum {
-  /* The images go through in batches, whose points take about this much. */
-  BATCH_BYTES = 8 << 20,
-  /* Points are written, and then read again. */
-  TRIPS = 2,
+  /* The parts of the patches affect results, so their count ignores that of the threads. */
+  ENOUGH_TASKS = 16,
+  /* The patches of a part dwarf the making of its taps, and are not too many to add up in order. */
+  SMALLEST_PART = 96,
+  LARGEST_PART = 1 << 14,
+  FEWEST_PATCHES_AT_ONCE = 32,
+  FEWEST_OUTPUTS = 64, /* of a task, which transforms the inputs again */
+  TASKS_PER_THREAD = 4,
 };
+
+/* Of the second-level cache, what the panels take. */
+static const double CACHE_SHARE = 0.45;
 
 /* The layouts pass leaves these outer axes. The inner ones are images, if several; down; across. */
 enum { OUTPUT_AXIS, TAPS_DOWN_AXIS, TAPS_AND_CHANNELS_AXIS, OUTER_RANK };
 
-/* A tensor with the axes of the kernel for patches. */
-typedef struct Images {
-  Access access;
-  int64_t height, width, channels;
-} Images;
-
+/* With the axes and the accesses of the kernel. */
 typedef struct Gradient {
-  Images inputs, outputs;
-  int64_t image_count;
-  int side, lanes;
+  int64_t extents[GRADIENT_RANK];
+  Access accesses[GRADIENT_ACCESS_COUNT];
+  GradientVariant variant;
 } Gradient;
-
-static Images images_of(const Fusion *fusion, int side, int64_t margin, int64_t channels) {
-  const Access *access = &fusion->accesses[factor_of(fusion, side).access];
-  int down = fusion->rank - 2, across = down + 1;
-  return (Images){{access->buffer, LT_FLOAT32, access->offset,
-                   .strides = {down > OUTER_RANK ? access->strides[OUTER_RANK] : 0,
-                               access->strides[down], access->strides[across], 1}},
-                  fusion->extents[down] + margin,
-                  fusion->extents[across] + margin,
-                  channels};
-}
 
 static bool is_bare_product(const Fusion *fusion) {
   for (int side = 0; side < 2; side++) {
@@ -51,6 +45,15 @@ static bool is_bare_product(const Fusion *fusion) {
          fusion->accesses[fusion->stores[0].access].strides[TAPS_AND_CHANNELS_AXIS] == 1;
 }
 
+static Access over_pixels(const Fusion *fusion, const Access *access, int dense_axis) {
+  int down = fusion->rank - 2, across = down + 1;
+  Access pixels = {access->buffer, LT_FLOAT32, access->offset,
+                   .strides = {down > OUTER_RANK ? access->strides[OUTER_RANK] : 0,
+                               access->strides[down], access->strides[across]}};
+  pixels.strides[dense_axis] = 1;
+  return pixels;
+}
+
 static bool match(const Fusion *fusion, Gradient *gradient) {
   int pixel_axes = fusion->rank - OUTER_RANK;
   uint32_t outer = (1u << OUTER_RANK) - 1;
@@ -60,9 +63,11 @@ static bool match(const Fusion *fusion, Gradient *gradient) {
   const Access *outputs = &fusion->accesses[factor_of(fusion, 0).access];
   const Access *inputs = &fusion->accesses[factor_of(fusion, 1).access];
   int64_t channels = inputs->strides[fusion->rank - 1], columns = fusion->extents[OUTPUT_AXIS];
-  *gradient = (Gradient){images_of(fusion, 1, WINOGRAD_TAPS - 1, channels),
-                         images_of(fusion, 0, 0, columns),
-                         pixel_axes == 3 ? fusion->extents[OUTER_RANK] : 1};
+  *gradient = (Gradient){{pixel_axes == 3 ? fusion->extents[OUTER_RANK] : 1,
+                          fusion->extents[fusion->rank - 2], fusion->extents[fusion->rank - 1],
+                          columns, channels},
+                         {over_pixels(fusion, outputs, GRADIENT_OUTPUTS),
+                          over_pixels(fusion, inputs, GRADIENT_CHANNELS)}};
   return (access_axes(outputs) & outer) == 1u << OUTPUT_AXIS &&
          outputs->strides[OUTPUT_AXIS] == 1 && inputs->strides[OUTPUT_AXIS] == 0 &&
          inputs->strides[TAPS_DOWN_AXIS] == inputs->strides[fusion->rank - 2] &&
@@ -72,125 +77,117 @@ static bool match(const Fusion *fusion, Gradient *gradient) {
          min_i64(channels, columns) >= WINOGRAD_FEWEST_CHANNELS;
 }
 
-static int64_t patches_per_image(const Gradient *gradient, int side) {
-  return divide_up(gradient->outputs.height, side) * divide_up(gradient->outputs.width, side);
-}
-
-static int64_t image_bytes(const Gradient *gradient, int side) {
-  return winograd_points(side) * patches_per_image(gradient, side) *
-         (gradient->inputs.channels + gradient->outputs.channels) * (int64_t)sizeof(float);
+static int64_t count_patches(const Gradient *gradient, int side) {
+  const int64_t *extents = gradient->extents;
+  return extents[GRADIENT_IMAGES] * divide_up(extents[GRADIENT_DOWN], side) *
+         divide_up(extents[GRADIENT_ACROSS], side);
 }
 
 /* 0 if the direct way is as good. */
 static int choose_side(const Fusion *fusion, const Gradient *gradient) {
-  double per_cycle = (double)gradient->lanes * WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
-  double images = (double)gradient->image_count;
-  double lowest =
-      WINOGRAD_CLEAR_GAIN * (double)fusion_size(fusion, fusion_all_axes(fusion)) / per_cycle;
-  int best = 0;
+  int lanes = gradient->variant.shape.lanes, best = 0;
+  double outputs = (double)round_up(gradient->extents[GRADIENT_OUTPUTS], lanes);
+  double channels = (double)round_up(gradient->extents[GRADIENT_CHANNELS], lanes);
+  double lowest = WINOGRAD_CLEAR_GAIN * (double)fusion_size(fusion, fusion_all_axes(fusion)) /
+                  WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
   for (int side = 2; side <= WINOGRAD_MOST_SIDE; side += 2) {
-    double sums = (double)(winograd_points(side) * gradient->inputs.channels) *
-                  (double)gradient->outputs.channels;
-    double sums_bytes = sums * sizeof(float), points_bytes = (double)image_bytes(gradient, side);
-    double cycles = sums * images * (double)patches_per_image(gradient, side) / per_cycle +
-                    TRIPS * (images * points_bytes + sums_bytes) / WINOGRAD_FAR_BYTES_PER_CYCLE;
-    if (cycles >= lowest || sums_bytes + points_bytes > WINOGRAD_MOST_SCRATCH_BYTES) continue;
+    double patches = (double)count_patches(gradient, side);
+    double products = patches * outputs * channels / WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
+    double transformed = patches * (outputs + channels) + outputs * channels;
+    double cycles =
+        (double)winograd_points(side) * (products + transformed * WINOGRAD_TRANSFORM_CYCLES);
+    if (cycles >= lowest) continue;
     best = side;
     lowest = cycles;
   }
   return best;
 }
 
-/* A matrix for each point, an odd number of cache lines apart. Its rows count as images. */
-static Images make_points(Planner *planner, int side, int64_t rows, int64_t channels) {
-  int64_t span = winograd_span(side);
-  int64_t pitch = (divide_up(rows * channels, LOOP_MAX_LANES) | 1) * LOOP_MAX_LANES;
-  int32_t buffer = planner_temporary(planner, span * span * pitch * (int64_t)sizeof(float));
-  return (Images){
-      {buffer, LT_FLOAT32, .strides = {channels, span * pitch, pitch, 1}}, span, span, channels};
+static LaunchShape cut_into_tasks(const Target *target, const Gradient *gradient) {
+  const TileShape *tile = &gradient->variant.shape;
+  int side = gradient->variant.side;
+  int64_t width = (int64_t)tile->vectors * tile->lanes,
+          outputs = gradient->extents[GRADIENT_OUTPUTS];
+  int64_t tiles = tile_count(tile, gradient->extents[GRADIENT_CHANNELS]);
+  int64_t room = (int64_t)(CACHE_SHARE * (double)target->cache_bytes[1]) /
+                 (winograd_points(side) * (int64_t)sizeof(float));
+  LaunchShape shape = {&cpu_winograd_gradient, &gradient->variant, sizeof gradient->variant,
+                       .parameter_count = 1};
+  int64_t *counts = shape.group_count;
+  int64_t channels = clamp_i64(room / FEWEST_PATCHES_AT_ONCE, width, GRADIENT_MOST_CHANNELS);
+  counts[GRADIENT_CHANNEL_TASKS] = divide_up(tiles, channels / width);
+  channels = min_i64(divide_up(tiles, counts[GRADIENT_CHANNEL_TASKS]) * width,
+                     round_up(gradient->extents[GRADIENT_CHANNELS], tile->lanes));
+
+  int64_t patches = count_patches(gradient, side),
+          most_output_tasks = divide_up(outputs, FEWEST_OUTPUTS);
+  int64_t parts = min_i64(ENOUGH_TASKS / (counts[GRADIENT_CHANNEL_TASKS] * most_output_tasks),
+                          patches / SMALLEST_PART);
+  parts = counts[GRADIENT_PARTS] = max_i64(parts, divide_up(patches, LARGEST_PART));
+  int64_t part = divide_up(patches, parts);
+  shape.parameters[0] =
+      divide_up(part, divide_up(part, clamp_i64(room / channels, 1, GRADIENT_MOST_PATCHES)));
+
+  int64_t wanted =
+      divide_up(TASKS_PER_THREAD * target->thread_hint, counts[GRADIENT_CHANNEL_TASKS] * parts);
+  counts[GRADIENT_OUTPUT_TASKS] =
+      clamp_i64(wanted, divide_up(outputs, GRADIENT_MOST_OUTPUTS), most_output_tasks);
+  return shape;
 }
 
-static void launch_patches(Planner *planner, const Gradient *gradient, PatchKind kind,
-                           const Images *source, int64_t images, const Access *target) {
-  Access accesses[PATCH_ACCESS_COUNT] = {source->access, *target};
-  Fusion fusion = {FUSION_MAP, PATCH_RANK,
-                   .extents = {images, source->height, source->width, source->channels},
-                   .accesses = accesses, .access_count = PATCH_ACCESS_COUNT};
-  PatchVariant variant = {kind, gradient->side, gradient->lanes};
-  bool is_one_patch = kind == PATCH_OF_SUMS;
-  int64_t downs = is_one_patch ? 1 : divide_up(gradient->outputs.height, gradient->side);
-  int64_t acrosses = is_one_patch ? 1 : divide_up(gradient->outputs.width, gradient->side);
-  LaunchShape shape = {&cpu_winograd_patches,
-                       &variant,
-                       sizeof variant,
-                       .literal_axes = 1u << PATCH_CHANNELS,
-                       .parameters = {acrosses},
-                       .parameter_count = 1,
-                       .group_count = {downs, images}};
-  planner_launch(planner, &fusion, &shape);
+/* Returns where the parts lie, with the axes of the product and the first inner one for them. */
+static Access make_parts(Planner *planner, const Fusion *product, int64_t parts) {
+  int64_t taps = fusion_size(product, fusion_outer_axes(product));
+  int32_t buffer = planner_temporary(planner, parts * taps * (int64_t)sizeof(float));
+  Access access = fusion_dense_access(product, fusion_outer_axes(product), buffer, LT_FLOAT32);
+  access.strides[OUTER_RANK] = taps;
+  return access;
 }
 
-/* Over the points, the outputs, the channels, and the patches. */
-static void launch_products(Planner *planner, const Images *outputs, const Images *inputs,
-                            int64_t patches, const Images *sums, bool adds) {
+static void add_up_parts(Planner *planner, const Fusion *product, const Access *parts,
+                         int64_t count) {
   Arena *arena = planner->arena;
-  Fusion fusion = {FUSION_CONTRACT,
-                   4,
-                   1u << 3,
-                   {sums->height * sums->width, outputs->channels, inputs->channels, patches}};
-  Access rows = {outputs->access.buffer, LT_FLOAT32,
-                 .strides = {outputs->access.strides[PATCH_ACROSS], 1, 0, outputs->channels}};
-  Access columns = {inputs->access.buffer, LT_FLOAT32,
-                    .strides = {inputs->access.strides[PATCH_ACROSS], 0, 1, inputs->channels}};
-  Access target = {sums->access.buffer, LT_FLOAT32,
-                   .strides = {sums->access.strides[PATCH_ACROSS], inputs->channels, 1}};
-  Expr expr = {PRIM_CONTRACT, LT_FLOAT32, 2, .access = NONE, .node = NONE};
-  expr.operands[0] = fusion_add_load(arena, &fusion, &rows);
-  expr.operands[1] = fusion_add_load(arena, &fusion, &columns);
-  int16_t value = fusion_add_expr(arena, &fusion, expr);
-  if (adds) {
-    expr.prim = PRIM_ADD;
-    expr.operands[0] = value;
-    expr.operands[1] = fusion_add_load(arena, &fusion, &target);
-    value = fusion_add_expr(arena, &fusion, expr);
-  }
-  fusion_add_store(arena, &fusion, &target, value);
-  cpu_schedule_contraction(planner, &fusion);
+  Fusion total = {FUSION_REDUCE, OUTER_RANK + 1, 1u << OUTER_RANK};
+  for (int axis = 0; axis < total.rank; axis++)
+    total.extents[axis] = axis < OUTER_RANK ? product->extents[axis] : count;
+  Expr sum = {PRIM_REDUCE,
+              LT_FLOAT32,
+              1,
+              .operands = {fusion_add_load(arena, &total, parts)},
+              .access = NONE,
+              .node = product->exprs[contraction_of(product)].node,
+              .attribute = PRIM_ADD};
+  fusion_add_store(arena, &total, &product->accesses[product->stores[0].access],
+                   fusion_add_expr(arena, &total, sum));
+  fusion_coalesce(&total);
+  cpu_schedule_loops(planner, &total);
 }
 
-static Images launch_points(Planner *planner, const Gradient *gradient, PatchKind kind,
-                            int64_t first, int64_t images) {
-  Images source = kind == PATCH_OF_INPUTS ? gradient->inputs : gradient->outputs;
-  source.access.offset += first * source.access.strides[PATCH_IMAGES];
-  Images points =
-      make_points(planner, gradient->side, images * patches_per_image(gradient, gradient->side),
-                  source.channels);
-  launch_patches(planner, gradient, kind, &source, images, &points.access);
-  return points;
+static Access over_taps(const Gradient *gradient, const Access *taps) {
+  return (Access){taps->buffer, LT_FLOAT32, taps->offset,
+                  .strides = {taps->strides[OUTER_RANK], taps->strides[TAPS_DOWN_AXIS],
+                              gradient->extents[GRADIENT_CHANNELS], taps->strides[OUTPUT_AXIS], 1}};
 }
 
 bool winograd_schedule_gradient(Planner *planner, const Fusion *fusion) {
+  const Target *target = planner->target;
   Gradient gradient;
-  if (!planner->target->allows_winograd || !match(fusion, &gradient)) return false;
-  gradient.lanes = tile_shape(planner->target, sizeof(float), gradient.inputs.channels).lanes;
-  int side = gradient.side = choose_side(fusion, &gradient);
-  if (!side) return false;
+  if (!target->allows_winograd || !match(fusion, &gradient)) return false;
+  TileShape *tile = &gradient.variant.shape;
+  *tile = tile_shape_for_weight(
+      target, tile_shape(target, sizeof(float), gradient.extents[GRADIENT_CHANNELS]));
+  tile->height = (int32_t)min_i64(tile->height, tile->lanes);
+  if (!(gradient.variant.side = choose_side(fusion, &gradient))) return false;
 
-  int64_t channels = gradient.inputs.channels, columns = gradient.outputs.channels;
-  Images sums = make_points(planner, side, columns, channels);
-  int64_t batch_bytes = max_i64(BATCH_BYTES, planner->buffers[sums.access.buffer].bytes);
-  int64_t batch = max_i64(batch_bytes / image_bytes(&gradient, side), 1);
-  batch = divide_up(gradient.image_count, divide_up(gradient.image_count, batch));
-  for (int64_t first = 0; first < gradient.image_count; first += batch) {
-    int64_t images = min_i64(batch, gradient.image_count - first);
-    Images inputs = launch_points(planner, &gradient, PATCH_OF_INPUTS, first, images);
-    Images outputs = launch_points(planner, &gradient, PATCH_OF_OUTPUTS, first, images);
-    launch_products(planner, &outputs, &inputs, images * patches_per_image(&gradient, side), &sums,
-                    first > 0);
-  }
-  Access taps = fusion->accesses[fusion->stores[0].access];
-  taps.strides[PATCH_ACROSS] = channels;
-  taps.strides[PATCH_CHANNELS] = 1;
-  launch_patches(planner, &gradient, PATCH_OF_SUMS, &sums, columns, &taps);
+  LaunchShape shape = cut_into_tasks(target, &gradient);
+  int64_t parts = shape.group_count[GRADIENT_PARTS];
+  Access taps =
+      parts > 1 ? make_parts(planner, fusion, parts) : fusion->accesses[fusion->stores[0].access];
+  gradient.accesses[GRADIENT_OF_TAPS] = over_taps(&gradient, &taps);
+  Fusion kernel = {FUSION_MAP, GRADIENT_RANK, .accesses = gradient.accesses,
+                   .access_count = GRADIENT_ACCESS_COUNT};
+  memcpy(kernel.extents, gradient.extents, sizeof gradient.extents);
+  planner_launch(planner, &kernel, &shape);
+  if (parts > 1) add_up_parts(planner, fusion, &taps, parts);
   return true;
 }

@@ -10,13 +10,17 @@ enum {
   /* The limits of one task, which size its private arrays. */
   WINOGRAD_POINTS_BYTES = 4 << 20,
   WINOGRAD_MOST_COLUMNS = 1024,
+  /* A task that makes its own panels takes this many channels at a time. */
+  WINOGRAD_CHANNEL_BLOCK = 64,
   /* With fewer, the transforms cost more than the multiplications that they save. */
   WINOGRAD_FEWEST_CHANNELS = 16,
-  /* For the transformed weights, where they are not kept, or their gradients. */
+  /* For the transformed weights, where they are not kept. */
   WINOGRAD_MOST_SCRATCH_BYTES = 40 << 20,
   /* What one core gets from beyond its own caches. */
   WINOGRAD_FAR_BYTES_PER_CYCLE = 6,
   WINOGRAD_MULTIPLY_ADDS_PER_CYCLE = 2,
+  /* For each vector of each point. */
+  WINOGRAD_TRANSFORM_CYCLES = 4,
 };
 
 /* Rounding differently has to pay for itself. */
@@ -31,39 +35,76 @@ static inline int64_t winograd_points(int side) {
   return (int64_t)winograd_span(side) * winograd_span(side);
 }
 
-/* Along one axis: from a span of inputs, or from the taps, to a span of points; and from a span of
- * sums to a side of outputs. */
-void winograd_from_inputs(LoopBuilder *b, int side, const Value *inputs, Value *points);
-void winograd_from_taps(LoopBuilder *b, int side, const Value *taps, Value *points);
-void winograd_to_outputs(LoopBuilder *b, int side, const Value *sums, Value *outputs);
+/* From a patch of the input, or from a filter, to points; and from their sums to a patch of the
+ * output. The gradient of the weight takes the transposes of the last two. */
+typedef enum TransformKind {
+  TRANSFORM_FROM_INPUTS,
+  TRANSFORM_FROM_TAPS,
+  TRANSFORM_TO_OUTPUTS,
+  TRANSFORM_FROM_OUTPUTS,
+  TRANSFORM_TO_TAPS,
+} TransformKind;
 
-/* The transposes of the last two, which the gradient of the weight takes. */
-void winograd_from_outputs(LoopBuilder *b, int side, const Value *outputs, Value *points);
-void winograd_to_taps(LoopBuilder *b, int side, const Value *sums, Value *taps);
+/* A square of vectors in memory. All but the first line of fields may be left out. */
+typedef struct Grid {
+  Value corner, down, across;
+  Value count; /* of the lanes of each */
+  /* Of a source. Past its last row or column, inputs repeat those and outputs are zero. */
+  Value last_row, last_column;
+  Value ahead; /* how far past each vector to prefetch */
+} Grid;
 
-/* The fusion of this kernel has these axes and accesses, and nothing else. For each point, it makes
- * the panels of a product whose depth is the channels. A task takes a share of the tiles. */
-enum { FILTER_COLUMNS, FILTER_CHANNELS, FILTER_DOWN, FILTER_ACROSS, FILTER_RANK };
-enum { FILTER_WEIGHTS, FILTER_PANELS, FILTER_ACCESS_COUNT };
+void winograd_transform(LoopBuilder *b, TransformKind kind, int side, int lanes, const Grid *from,
+                        const Grid *to);
+
+/* A vector for each point, `pitch` apart. */
+static inline Grid winograd_grid_of_points(LoopBuilder *b, int side, Value first, Value pitch) {
+  return (Grid){first, loop_mul(b, pitch, loop_int(winograd_span(side))), pitch};
+}
+
+/* An odd number of cache lines, which spreads rows or points over the sets of a cache. */
+static inline Value winograd_pitch(LoopBuilder *b, Value elements) {
+  Value line = loop_int(LOOP_MAX_LANES);
+  return loop_mul(b, loop_or(b, loop_div_up(b, elements, line), loop_int(1)), line);
+}
+
+/* Where a fusion has the weight. */
+typedef struct WeightAxes {
+  int32_t access, columns, channels, down, across;
+  int32_t is_dense; /* its nine taps are neighbours, in either direction */
+} WeightAxes;
 
 typedef struct FilterVariant {
   int32_t side;
   TileShape shape;
+  WeightAxes weight;
 } FilterVariant;
 
-/* The panels of each point are followed by a cache line, which spreads the points over the sets. */
-static inline Value winograd_panels_pitch(LoopBuilder *b, Value columns, Value channels,
-                                          int lanes) {
-  Value padded = loop_mul(b, loop_div_up(b, columns, loop_int(lanes)), loop_int(lanes));
-  return loop_fma(b, padded, channels, loop_int(LOOP_MAX_LANES));
-}
+/* For each point, the panels of a product whose depth is some of the channels. */
+typedef struct PointPanels {
+  Value first, pitch;
+  Value depth;
+} PointPanels;
 
-/* The second is for weights whose nine taps are neighbours, in either direction. */
-extern const Schedule cpu_winograd_filters, cpu_winograd_dense_filters;
+/* Those of some columns, in the fusion's last access. There the panels of each point are followed
+ * by a cache line, which spreads the points over the sets. */
+PointPanels winograd_shared_panels(const Body *body, const FilterVariant *variant,
+                                   const TileColumns *columns);
 
-/* This one has the convolution's own fusion, with one more access for those panels. */
+/* Fills the panels of these columns, from channel `first_channel` on. */
+void winograd_make_panels(const Body *body, const FilterVariant *variant,
+                          const TileColumns *columns, Value first_channel,
+                          const PointPanels *panels);
+
+/* The fusion of this kernel has the weight, and then an access for all of its panels. A task takes
+ * a share of the tiles. */
+extern const Schedule cpu_winograd_filters;
+
+/* This one has the convolution's own fusion, with one more access for those panels unless it makes
+ * its own. */
 typedef struct WinogradVariant {
   FilterVariant filters;
+  int32_t makes_panels;
   int32_t input_access;
   int32_t down_axis, across_axis, column_axis, channel_axis;
 } WinogradVariant;
@@ -79,16 +120,26 @@ static inline uint32_t winograd_batch_axes(const Fusion *fusion, const WinogradV
          ~(1u << variant->down_axis | 1u << variant->across_axis | 1u << variant->column_axis);
 }
 
-/* The fusion of this kernel has the extents of its source. In the target, the images count patches,
- * and the pixels are those of one transformed patch. A task takes a line of patches of one image,
- * and the parameter says how many that is. */
-enum { PATCH_IMAGES, PATCH_DOWN, PATCH_ACROSS, PATCH_CHANNELS, PATCH_RANK };
-enum { PATCH_SOURCE, PATCH_TARGET, PATCH_ACCESS_COUNT };
+/* The fusion of this kernel has these axes, with the pixels of the output, and these accesses. In
+ * the last, the images count parts of the patches, and the pixels are the taps. */
+enum {
+  GRADIENT_IMAGES,
+  GRADIENT_DOWN,
+  GRADIENT_ACROSS,
+  GRADIENT_OUTPUTS,
+  GRADIENT_CHANNELS,
+  GRADIENT_RANK
+};
+enum { GRADIENT_OF_OUTPUTS, GRADIENT_INPUTS, GRADIENT_OF_TAPS, GRADIENT_ACCESS_COUNT };
 
-typedef enum PatchKind { PATCH_OF_INPUTS, PATCH_OF_OUTPUTS, PATCH_OF_SUMS } PatchKind;
+/* The dimensions of its group id. Its parameter is how many patches it takes at a time. */
+enum { GRADIENT_CHANNEL_TASKS, GRADIENT_OUTPUT_TASKS, GRADIENT_PARTS };
 
-typedef struct PatchVariant {
-  int32_t kind, side, lanes;
-} PatchVariant;
+enum { GRADIENT_MOST_PATCHES = 64, GRADIENT_MOST_CHANNELS = 96, GRADIENT_MOST_OUTPUTS = 256 };
 
-extern const Schedule cpu_winograd_patches;
+typedef struct GradientVariant {
+  int32_t side;
+  TileShape shape; /* its strips divide a vector */
+} GradientVariant;
+
+extern const Schedule cpu_winograd_gradient;

@@ -1,4 +1,4 @@
-/* The transforms along one axis: Toom-Cook evaluation and interpolation.
+/* The transforms of a square, one axis at a time: Toom-Cook evaluation and interpolation.
  *
  * F(2, 3) has the points 0, 1, -1 and infinity. F(4, 3) has 0, NEAR, -NEAR, FAR, -FAR and infinity.
  */
@@ -12,7 +12,7 @@ static Value add_times(LoopBuilder *b, Value x, double factor, Value y) {
   return loop_fma(b, y, loop_float(factor), x);
 }
 
-void winograd_from_inputs(LoopBuilder *b, int side, const Value *inputs, Value *points) {
+static void from_inputs(LoopBuilder *b, int side, const Value *inputs, Value *points) {
   if (side == 2) {
     points[0] = loop_sub(b, inputs[0], inputs[2]);
     points[1] = loop_add(b, inputs[2], inputs[1]);
@@ -42,7 +42,7 @@ static void evaluate_pair(LoopBuilder *b, const Value *taps, double point, doubl
   pair[1] = add_times(b, even, -point / divisor, taps[1]);
 }
 
-void winograd_from_taps(LoopBuilder *b, int side, const Value *taps, Value *points) {
+static void from_taps(LoopBuilder *b, int side, const Value *taps, Value *points) {
   points[winograd_span(side) - 1] = taps[2];
   if (side == 2) {
     points[0] = taps[0];
@@ -55,7 +55,7 @@ void winograd_from_taps(LoopBuilder *b, int side, const Value *taps, Value *poin
   evaluate_pair(b, taps, FAR, 2 * far * (far - near), points + 3);
 }
 
-void winograd_to_outputs(LoopBuilder *b, int side, const Value *sums, Value *outputs) {
+static void to_outputs(LoopBuilder *b, int side, const Value *sums, Value *outputs) {
   Value near_even = loop_add(b, sums[1], sums[2]), near_odd = loop_sub(b, sums[1], sums[2]);
   outputs[0] = loop_add(b, sums[0], near_even);
   if (side == 2) {
@@ -70,7 +70,7 @@ void winograd_to_outputs(LoopBuilder *b, int side, const Value *sums, Value *out
       add_times(b, add_times(b, sums[5], NEAR * NEAR * NEAR, near_odd), FAR * FAR * FAR, far_odd);
 }
 
-void winograd_from_outputs(LoopBuilder *b, int side, const Value *outputs, Value *points) {
+static void from_outputs(LoopBuilder *b, int side, const Value *outputs, Value *points) {
   points[0] = outputs[0];
   points[winograd_span(side) - 1] = outputs[side - 1];
   if (side == 2) {
@@ -95,7 +95,7 @@ static void add_pair(LoopBuilder *b, const Value *pair, double point, double div
   taps[2] = add_times(b, taps[2], point * point / divisor, even);
 }
 
-void winograd_to_taps(LoopBuilder *b, int side, const Value *sums, Value *taps) {
+static void to_taps(LoopBuilder *b, int side, const Value *sums, Value *taps) {
   taps[1] = loop_float(0);
   taps[2] = sums[winograd_span(side) - 1];
   if (side == 2) {
@@ -107,4 +107,58 @@ void winograd_to_taps(LoopBuilder *b, int side, const Value *sums, Value *taps) 
   taps[0] = loop_mul(b, sums[0], loop_float(1 / (near * far)));
   add_pair(b, sums + 1, NEAR, 2 * near * (near - far), taps);
   add_pair(b, sums + 3, FAR, 2 * far * (far - near), taps);
+}
+
+typedef struct Transform {
+  void (*along_axis)(LoopBuilder *b, int side, const Value *from, Value *to);
+  int from_count, to_count;
+} Transform;
+
+static Value inside(LoopBuilder *b, Value index, Value last) {
+  return value_exists(last) ? loop_min(b, index, last) : index;
+}
+
+static Value load_vector(LoopBuilder *b, TransformKind kind, int lanes, const Grid *from, Value row,
+                         Value column) {
+  Value line =
+      loop_advance(b, from->corner, loop_mul(b, inside(b, row, from->last_row), from->down));
+  Value offset = loop_mul(b, inside(b, column, from->last_column), from->across);
+  Value vector = loop_load_first(b, line, offset, lanes, from->count);
+  if (value_exists(from->ahead)) loop_prefetch(b, line, loop_add(b, offset, from->ahead));
+  if (kind != TRANSFORM_FROM_OUTPUTS) return vector;
+  Value is_inside = loop_and(b, loop_less_equal(b, row, from->last_row),
+                             loop_less_equal(b, column, from->last_column));
+  return loop_select(b, is_inside, vector, loop_float(0));
+}
+
+void winograd_transform(LoopBuilder *b, TransformKind kind, int side, int lanes, const Grid *from,
+                        const Grid *to) {
+  int span = winograd_span(side);
+  Transform transform = (Transform[]){
+      [TRANSFORM_FROM_INPUTS] = {from_inputs, span, span},
+      [TRANSFORM_FROM_TAPS] = {from_taps, WINOGRAD_TAPS, span},
+      [TRANSFORM_TO_OUTPUTS] = {to_outputs, span, side},
+      [TRANSFORM_FROM_OUTPUTS] = {from_outputs, side, span},
+      [TRANSFORM_TO_TAPS] = {to_taps, span, WINOGRAD_TAPS},
+  }[kind];
+  int pitch = transform.from_count * lanes;
+  Value half = loop_private_array(b, TYPE_F32, transform.to_count * pitch);
+  Value before[WINOGRAD_MOST_SPAN], after[WINOGRAD_MOST_SPAN];
+
+  Value column = loop_for(b, loop_int(0), loop_int(transform.from_count), loop_int(1));
+  for (int i = 0; i < transform.from_count; i++)
+    before[i] = load_vector(b, kind, lanes, from, loop_int(i), column);
+  transform.along_axis(b, side, before, after);
+  for (int i = 0; i < transform.to_count; i++)
+    loop_store(b, half, loop_fma(b, column, loop_int(lanes), loop_int(i * pitch)), after[i]);
+  loop_end(b);
+
+  Value row = loop_for(b, loop_int(0), loop_int(transform.to_count), loop_int(1));
+  for (int i = 0; i < transform.from_count; i++)
+    before[i] = loop_load(b, half, loop_fma(b, row, loop_int(pitch), loop_int(i * lanes)), lanes);
+  transform.along_axis(b, side, before, after);
+  Value line = loop_advance(b, to->corner, loop_mul(b, row, to->down));
+  for (int i = 0; i < transform.to_count; i++)
+    loop_store_first(b, line, loop_mul(b, loop_int(i), to->across), after[i], to->count);
+  loop_end(b);
 }

@@ -13,8 +13,11 @@ enum {
   MOST_CHANNELS = 2048,
   MOST_STRIPS = 16,
   SPILL_TRIPS = 3, /* a line is fetched to be written, is evicted, and is fetched to be read */
-  /* For each vector of each point. */
-  TRANSFORM_CYCLES = 4,
+  /* For each vector of each point of a filter, whose taps are transposed first. */
+  FILTER_CYCLES = 8,
+  /* Of a task that makes its own panels. */
+  BLOCK_COLUMNS = 96,
+  BLOCK_PATCHES = 64,
 };
 
 /* Of the second-level cache, what the streaming weights leave for the points. */
@@ -25,7 +28,6 @@ static const double OVERLAP_LOSS = 0.25;
 
 typedef struct Convolution {
   WinogradVariant variant;
-  int weight_access, tap_axes[2];
   int64_t images, height, width, channels, columns;
 } Convolution;
 
@@ -60,20 +62,26 @@ static bool match(const Fusion *fusion, Convolution *conv) {
       input->strides[channel] != 1 || input->strides[column] != 0 ||
       (access_axes(weight) & fusion_outer_axes(fusion)) != 1u << column)
     return false;
-  *conv = (Convolution){{.input_access = factors[0].access,
-                         .down_axis = down,
-                         .across_axis = across,
-                         .column_axis = column,
-                         .channel_axis = channel},
-                        factors[1].access,
-                        {column + 1, column + 2},
-                        .height = fusion->extents[down],
-                        .width = fusion->extents[across],
-                        .channels = fusion->extents[channel],
-                        .columns = fusion->extents[column]};
+  int64_t tap_step = weight->strides[column + 2];
+  bool is_dense = llabs(tap_step) == 1 && weight->strides[column + 1] == WINOGRAD_TAPS * tap_step;
+  *conv = (Convolution){
+      {.filters.weight = {factors[1].access, column, channel, column + 1, column + 2, is_dense},
+       .input_access = factors[0].access,
+       .down_axis = down,
+       .across_axis = across,
+       .column_axis = column,
+       .channel_axis = channel},
+      .height = fusion->extents[down],
+      .width = fusion->extents[across],
+      .channels = fusion->extents[channel],
+      .columns = fusion->extents[column]};
   conv->images = fusion_size(fusion, winograd_batch_axes(fusion, &conv->variant));
   return conv->channels >= WINOGRAD_FEWEST_CHANNELS && conv->channels <= MOST_CHANNELS &&
          conv->columns >= WINOGRAD_FEWEST_CHANNELS;
+}
+
+static int64_t count_patches(const Convolution *conv, int side) {
+  return conv->images * divide_up(conv->height, side) * divide_up(conv->width, side);
 }
 
 static int64_t filter_bytes(const Convolution *conv, int side) {
@@ -101,7 +109,7 @@ static double task_cycles(const Target *target, const Convolution *conv, int sid
     return INFINITY;
   double vectors = (double)(winograd_points(side) * rows) / conv->variant.filters.shape.lanes;
   double products = vectors * (double)(columns * conv->channels) / WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
-  double transforms = vectors * (double)(columns + conv->channels) * TRANSFORM_CYCLES;
+  double transforms = vectors * (double)(columns + conv->channels) * WINOGRAD_TRANSFORM_CYCLES;
   double cache = (double)target->cache_bytes[1], points = (double)(inputs + sums);
   double weights = (double)(winograd_points(side) * conv->channels * columns) * sizeof(float);
   double streaming = weights + points > cache ? weights / WINOGRAD_FAR_BYTES_PER_CYCLE : 0;
@@ -112,8 +120,8 @@ static double task_cycles(const Target *target, const Convolution *conv, int sid
 
 static Cut choose_cut(const Target *target, const Convolution *conv, int side, int64_t threads) {
   const TileShape *shape = &conv->variant.filters.shape;
-  int64_t patches = conv->images * divide_up(conv->height, side) * divide_up(conv->width, side);
-  int64_t strips = divide_up(patches, shape->height), tiles = tile_count(shape, conv->columns);
+  int64_t strips = divide_up(count_patches(conv, side), shape->height),
+          tiles = tile_count(shape, conv->columns);
   Cut best = {.cycles = INFINITY};
   for (int64_t column_tasks = 1; column_tasks <= tiles; column_tasks *= 2) {
     int64_t columns = min_i64(divide_up(tiles, column_tasks) * shape->vectors * shape->lanes,
@@ -153,30 +161,51 @@ static int choose_side(const Target *target, const Convolution *conv) {
 
 /* Returns the buffer of the panels. */
 static int32_t launch_filters(Planner *planner, const Fusion *fusion, const Convolution *conv) {
-  const FilterVariant *variant = &conv->variant.filters;
-  const Access *weight = &fusion->accesses[conv->weight_access];
-  int32_t panels = planner_temporary(planner, filter_bytes(conv, variant->side));
-  Access accesses[FILTER_ACCESS_COUNT] = {{weight->buffer, LT_FLOAT32, weight->offset},
-                                          {panels, LT_FLOAT32}};
-  Fusion filters = {FUSION_MAP, FILTER_RANK, .accesses = accesses,
-                    .access_count = FILTER_ACCESS_COUNT};
-  int axes[FILTER_RANK] = {conv->variant.column_axis, conv->variant.channel_axis, conv->tap_axes[0],
-                           conv->tap_axes[1]};
-  for (int i = 0; i < FILTER_RANK; i++) {
-    filters.extents[i] = fusion->extents[axes[i]];
-    accesses[FILTER_WEIGHTS].strides[i] = weight->strides[axes[i]];
+  enum { WEIGHT, PANELS, ACCESS_COUNT };
+  FilterVariant variant = conv->variant.filters;
+  WeightAxes *at = &variant.weight;
+  const Access *weight = &fusion->accesses[at->access];
+  int32_t panels = planner_temporary(planner, filter_bytes(conv, variant.side));
+  Access accesses[] = {{weight->buffer, LT_FLOAT32, weight->offset}, {panels, LT_FLOAT32}};
+  int32_t *axes[] = {&at->columns, &at->channels, &at->down, &at->across};
+  Fusion filters = {FUSION_MAP, COUNT_OF(axes), .accesses = accesses, .access_count = ACCESS_COUNT};
+  at->access = WEIGHT;
+  for (int i = 0; i < filters.rank; i++) {
+    filters.extents[i] = fusion->extents[*axes[i]];
+    accesses[WEIGHT].strides[i] = weight->strides[*axes[i]];
+    *axes[i] = i;
   }
-  int64_t across = weight->strides[conv->tap_axes[1]];
-  bool are_dense =
-      llabs(across) == 1 && weight->strides[conv->tap_axes[0]] == WINOGRAD_TAPS * across;
-  LaunchShape shape = {are_dense ? &cpu_winograd_dense_filters : &cpu_winograd_filters, variant,
-                       sizeof *variant,
-                       .group_count = {tile_count(&variant->shape, conv->columns)}};
+  LaunchShape shape = {&cpu_winograd_filters, &variant, sizeof variant,
+                       .group_count = {tile_count(&variant.shape, conv->columns)}};
   Launch launch = planner_build(planner, &filters, &shape);
   int32_t twin = derivation_find(planner, weight->buffer, derivation_recipe(planner, &launch));
   if (twin != NONE) return twin;
   derivation_commit(planner, launch, panels);
   return panels;
+}
+
+/* For tasks that make their own panels. */
+static Cut cut_into_blocks(const Convolution *conv, int64_t threads) {
+  const FilterVariant *filters = &conv->variant.filters;
+  int64_t tiles = tile_count(&filters->shape, conv->columns);
+  int64_t most_tiles = BLOCK_COLUMNS / (filters->shape.vectors * filters->shape.lanes);
+  Cut cut = {.patch_tasks = divide_up(count_patches(conv, filters->side), BLOCK_PATCHES)};
+  cut.column_tasks =
+      clamp_i64(divide_up(threads, cut.patch_tasks), divide_up(tiles, most_tiles), tiles);
+  return cut;
+}
+
+/* Panels that cannot be kept go out to memory and come back. Tasks that make their own repeat each
+ * other's transforms instead. */
+static bool suits_own_panels(const Convolution *conv) {
+  const FilterVariant *filters = &conv->variant.filters;
+  Cut cut = cut_into_blocks(conv, 1);
+  double repeated = (double)((cut.patch_tasks - 1) * conv->columns * FILTER_CYCLES +
+                             (cut.column_tasks - 1) * count_patches(conv, filters->side) *
+                                 WINOGRAD_TRANSFORM_CYCLES);
+  double vectors = (double)(winograd_points(filters->side) * conv->channels) / filters->shape.lanes;
+  return repeated * vectors <
+         SPILL_TRIPS * (double)filter_bytes(conv, filters->side) / WINOGRAD_FAR_BYTES_PER_CYCLE;
 }
 
 bool winograd_schedule(Planner *planner, const Fusion *fusion) {
@@ -187,10 +216,15 @@ bool winograd_schedule(Planner *planner, const Fusion *fusion) {
   filters->shape = tile_shape_for_weight(target, tile_shape(target, sizeof(float), conv.columns));
   if (!(filters->side = choose_side(target, &conv))) return false;
 
+  int32_t weight = fusion->accesses[filters->weight.access].buffer;
+  conv.variant.makes_panels = !derivation_is_possible(planner, weight) && suits_own_panels(&conv);
   Fusion with_panels = *fusion;
-  fusion_append_access(planner->arena, &with_panels,
-                       &(Access){launch_filters(planner, fusion, &conv), LT_FLOAT32});
-  Cut cut = choose_cut(target, &conv, filters->side, target->thread_hint);
+  if (!conv.variant.makes_panels)
+    fusion_append_access(planner->arena, &with_panels,
+                         &(Access){launch_filters(planner, fusion, &conv), LT_FLOAT32});
+  Cut cut = conv.variant.makes_panels
+                ? cut_into_blocks(&conv, target->thread_hint)
+                : choose_cut(target, &conv, filters->side, target->thread_hint);
   LaunchShape shape = {
       &cpu_winograd,
       &conv.variant,

@@ -4,7 +4,7 @@
  * 16 or 36 points, each point is a matrix product over the channels, and the sums are transformed
  * back. That takes 2.25 or 4 times fewer multiplications, and rounds differently. One launch
  * transforms the weights, and is a derivation. Another does all the rest, a few patches at a time.
- */
+ * With few patches, and a weight that cannot be kept, the second does that too. */
 #pragma once
 
 #include "lowering/schedule/planner.h"

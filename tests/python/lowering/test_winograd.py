@@ -79,6 +79,23 @@ def test_partial_patches_take_in_nothing_from_around_the_image():
     np.testing.assert_allclose(actual, expected, 0, TOLERANCE * abs(expected).max())
 
 
+@pytest.mark.parametrize("shape", [(4, 200, 130, 13, 15), (4, 70, 216, 15, 16)], ids=str)
+def test_a_weight_that_the_run_overwrites_is_transformed_in_the_tasks(shape):
+    x, weight = operands(shape, np.random.default_rng(0).standard_normal)
+    image, changing = lt.asarray(x), lt.asarray(weight, copy=True)
+    lt.metrics.clear_all()
+    with lt.debug.settings(LT_PROFILE=True):
+        result = lt.nn.conv(image, changing, padding=1)
+        changing *= 2
+        lt.eval(result, changing)
+    kernels = lt.debug.kernel_report()
+    assert "winograd" in kernels
+    assert "winograd_filters" not in kernels
+    assert np.array_equal(np.asarray(result), convolve(x, weight, True))
+    expected = in_float64(x, weight)
+    np.testing.assert_allclose(np.asarray(result), expected, 0, TOLERANCE * abs(expected).max())
+
+
 def test_the_environment_switches_it_off(run_python):
     script = """
         import numpy as np, lazytensor as lt

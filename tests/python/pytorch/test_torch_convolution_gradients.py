@@ -47,13 +47,15 @@ def between_two(layer, inputs, outputs):
         (5, 195, 221, 15, 11, 1),
         (11, 96, 96, 38, 41, 0),
         (100, 384, 386, 2, 6, 1),
+        (2, 16, 19, 61, 70, 1),
+        (3, 40, 530, 7, 7, 1),
     ],
 )
 def test_the_gradient_of_a_3x3_weight_takes_winograds_method(
     batch, inputs, outputs, height, width, padding
 ):
     model = between_two(nn.Conv2d(inputs, outputs, 3, padding=padding), inputs, outputs)
-    assert "winograd_patches" in check_gradients(model, torch.randn(batch, 3, height, width))
+    assert "winograd_gradient" in check_gradients(model, torch.randn(batch, 3, height, width))
 
 
 @pytest.mark.parametrize("way", ["device", "compiled"])

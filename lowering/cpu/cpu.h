@@ -9,5 +9,5 @@ void cpu_schedule_steps(Planner *planner, const FusedGraph *fused);
 /* Takes any fusion but a sort. It treats a contraction as a plain sum of products. */
 void cpu_schedule_loops(Planner *planner, const Fusion *fusion);
 
-/* The same as a single launch, for the caller to commit. False if it takes several. */
+/* The same as a single launch, for the caller to shorten or commit. False if it takes several. */
 bool cpu_build_loops(const Planner *planner, const Fusion *fusion, Launch *launch);

@@ -42,6 +42,11 @@ static void emit_transpose(Body *body, const void *opaque) {
   Range rows = nest_block(body, NEST_ROW_BLOCK, body->extents[variant->row_axis]);
   Point rest = nest_open_rest(body, variant);
   Turning turning = turning_begin(body, variant, &rest, columns, rows);
+  if (variant->joins_rows) { /* the first row stands for them all */
+    Value length = body->extents[variant->vector_axis];
+    columns = (Range){loop_mul(body->b, rows.begin, length), loop_mul(body->b, rows.end, length)};
+    rows = (Range){loop_int(0), loop_int(1)};
+  }
   Value index = loop_for(body->b, rows.begin, rows.end, loop_int(1));
   Point row = body_at(body, &rest, variant->row_axis, index);
   for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {

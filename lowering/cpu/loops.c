@@ -142,6 +142,8 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
       (variant->exceeds_caches || fusion_cost(fusion) <= CHEAP_BODY_COST))
     variant->lanes = lanes_of_whole_lines(target, way->lanes);
   variant->across_axis = way->across_axis;
+  variant->joins_rows = variant->joins_rows && way->schedule == &cpu_transpose &&
+                        turning_joins_rows(fusion, way->vector_axis, way->across_axis);
   variant->row_axis = axes_last(other_outer);
   variant->chunk_axis = way->schedule == &cpu_columns ? choose_chunk_axis(fusion) : NONE;
   /* Streaming a line to each of several far rows in turn takes up to five times as long. */
@@ -251,23 +253,29 @@ static Fusion facing_forwards(Arena *arena, Fusion fusion) {
   return fusion;
 }
 
-bool cpu_build_loops(const Planner *planner, const Fusion *fusion, Launch *launch) {
+static bool build_whole(const Planner *planner, const Fusion *fusion, bool keeps_extents,
+                        Launch *launch) {
   Vectorisation way = vectorise(planner->target, fusion);
   if (!way.schedule) {
     *launch = build_on_scalars(planner, fusion);
     return true;
   }
   NestVariant variant = traffic_weigh(planner, fusion);
+  variant.joins_rows = keeps_extents;
   LaunchShape shape = shape_nest(planner->target, fusion, &way, &variant);
   if (choose_chunk(fusion, &way, &shape)) return false;
   *launch = planner_build(planner, fusion, &shape);
   return true;
 }
 
+bool cpu_build_loops(const Planner *planner, const Fusion *fusion, Launch *launch) {
+  return build_whole(planner, fusion, false, launch);
+}
+
 void cpu_schedule_loops(Planner *planner, const Fusion *fusion) {
   Launch launch;
   Fusion forwards = facing_forwards(planner->arena, *fusion);
-  if (cpu_build_loops(planner, &forwards, &launch))
+  if (build_whole(planner, &forwards, true, &launch))
     planner_commit(planner, launch);
   else
     launch_in_chunks(planner, fusion);

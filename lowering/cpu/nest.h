@@ -14,6 +14,7 @@ typedef struct NestVariant {
   int32_t exceeds_caches;     /* its data must come from memory, so it is read as streams.h says */
   int32_t streams;            /* its stores bypass the caches */
   int32_t across_axis;        /* see turning.h; NONE if nothing is turned */
+  int32_t joins_rows;         /* see turning_joins_rows */
   int32_t chunk_axis;         /* the inner axis of which a sweep over columns takes a chunk */
 } NestVariant;
 

@@ -8,6 +8,7 @@ enum {
   PITCH = TURNING_SIDE + LOOP_MAX_LANES,
   /* Any further accesses are gathered or scattered. */
   MOST_ARRAYS = 8,
+  LONGEST_JOINED_ROW = 32,
 };
 
 bool turning_takes(const Fusion *fusion, int access, int vector_axis, int across_axis) {
@@ -18,6 +19,23 @@ bool turning_takes(const Fusion *fusion, int access, int vector_axis, int across
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
     if (expr->prim == PRIM_GATHER && expr->access == access) return false;
   return true;
+}
+
+bool turning_joins_rows(const Fusion *fusion, int vector_axis, int across_axis) {
+  int64_t length = fusion->extents[vector_axis], arrays = 0;
+  for (int i = 0; i < fusion->access_count; i++) {
+    const int64_t *strides = fusion->accesses[i].strides;
+    if (turning_takes(fusion, i, vector_axis, across_axis)
+            ? fusion_stores_to(fusion, i) || ++arrays > MOST_ARRAYS
+            : strides[across_axis] != length * strides[vector_axis])
+      return false;
+  }
+  return length <= LONGEST_JOINED_ROW;
+}
+
+static Value pitch_of(const Turning *turning) {
+  const NestVariant *variant = turning->variant;
+  return variant->joins_rows ? turning->original->extents[variant->vector_axis] : loop_int(PITCH);
 }
 
 /* Moves a square between memory, where it may be cut short both ways, and a private array. */
@@ -53,28 +71,31 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
   loop_end(b);
 }
 
-static void transpose_square(LoopBuilder *b, int lanes, Value from, int from_pitch, Value to,
-                             int to_pitch) {
+static void transpose_square(LoopBuilder *b, int lanes, Value from, Value from_pitch, Value to,
+                             Value to_pitch) {
   Value vectors[LOOP_MAX_LANES];
   for (int i = 0; i < lanes; i++)
-    vectors[i] = loop_load(b, from, loop_int(i * from_pitch), lanes);
+    vectors[i] = loop_load(b, from, loop_mul(b, loop_int(i), from_pitch), lanes);
   shuffle_transpose(b, vectors);
   for (int i = 0; i < lanes; i++)
-    loop_store(b, to, loop_int(i * to_pitch), vectors[i]);
+    loop_store(b, to, loop_mul(b, loop_int(i), to_pitch), vectors[i]);
 }
 
 static void copy_block(const Turning *turning, int access) {
   LoopBuilder *b = turning->body.b;
   int lanes = turning->variant->lanes;
+  Value side = loop_int(lanes), pitch = pitch_of(turning);
   Value square = loop_private_array(b, turning->arrays[access].type, lanes * lanes);
-  Value left = loop_for(b, turning->columns.begin, turning->columns.end, loop_int(lanes));
-  Value top = loop_for(b, turning->across.begin, turning->across.end, loop_int(lanes));
-  Value turned =
-      loop_advance(b, turning->body.bases[access], loop_fma(b, top, loop_int(PITCH), left));
+  Value left = loop_for(b, turning->columns.begin, turning->columns.end, side);
+  /* The last squares of joined rows overhang the next rows, so they go first. */
+  if (turning->variant->joins_rows)
+    left = loop_sub(b, loop_and(b, loop_sub(b, pitch, loop_int(1)), loop_int(-lanes)), left);
+  Value top = loop_for(b, turning->across.begin, turning->across.end, side);
+  Value turned = loop_advance(b, turning->body.bases[access], loop_fma(b, top, pitch, left));
   bool is_stored = fusion_stores_to(turning->body.fusion, access);
-  if (is_stored) transpose_square(b, lanes, turned, PITCH, square, lanes);
+  if (is_stored) transpose_square(b, lanes, turned, pitch, square, side);
   copy_square(turning, access, left, top, square);
-  if (!is_stored) transpose_square(b, lanes, square, lanes, turned, PITCH);
+  if (!is_stored) transpose_square(b, lanes, square, side, turned, pitch);
   loop_end(b);
   loop_end(b);
 }
@@ -95,7 +116,7 @@ Turning turning_begin(const Body *body, const NestVariant *variant, const Point 
     if (!turning_takes(fusion, i, variant->vector_axis, variant->across_axis)) continue;
     arrays++;
     turning.arrays[i] = loop_private_array(b, body->bases[i].type, TURNING_SIDE * PITCH);
-    Value origin = loop_fma(b, across.begin, loop_int(PITCH), columns.begin);
+    Value origin = loop_fma(b, across.begin, pitch_of(&turning), columns.begin);
     turning.body.bases[i] = loop_advance(b, turning.arrays[i], loop_negate(b, origin));
     fusion->accesses[i] = (Access){.dtype = fusion->accesses[i].dtype};
     fusion->accesses[i].strides[variant->vector_axis] = 1;

@@ -22,6 +22,10 @@ typedef struct Turning {
 /* Whether this access can be turned, and needs to be. */
 bool turning_takes(const Fusion *fusion, int access, int vector_axis, int across_axis);
 
+/* Whether the rows of a map are short, and lie end to end once its loads are turned. Vectors then
+ * run on from one row into the next. */
+bool turning_joins_rows(const Fusion *fusion, int vector_axis, int across_axis);
+
 /* Transposes the loads. `point` has every index but those of the two axes. With no across axis,
  * nothing is turned. */
 Turning turning_begin(const Body *body, const NestVariant *variant, const Point *point,

@@ -160,6 +160,34 @@ def test_winograds_weights_in_any_order(arrange):
     check_beside_guard_pages(layer, normal(2, 37, 20, 20), normal(37, 37, 3, 3))
 
 
+@pytest.mark.parametrize(("channels", "outputs"), [(45, 61), (100, 70)])
+def test_winograds_gradient_of_a_weight(channels, outputs):
+    def gradient(xp, x, weight):
+        x = xp.moveaxis(x, 3, 1)
+        if xp is lt:
+            return lt.grad(lambda weight: lt.sum(nn.conv(x, weight) ** 2) / 2)(weight)
+        windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))
+        slopes = reference_convolution(x, weight)
+        return np.einsum("nchwij,nohw->ocij", windows, slopes, optimize=True)
+
+    arrays = normal(3, 23, 16, channels), normal(outputs, channels, 3, 3)
+    lt.metrics.clear_all()
+    with lt.debug.settings(LT_PROFILE=True):
+        check_beside_guard_pages(gradient, *arrays)
+    assert "winograd_gradient" in lt.debug.kernel_report()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8])
+@pytest.mark.parametrize(("rows", "length"), [(37, 5), (300, 9), (531, 17), (70, 32)])
+def test_short_rows_that_are_joined_once_transposed(rows, length, dtype):
+    def update(xp, turned, x, y, scale):
+        return xp.abs(x - xp.moveaxis(turned, 1, 2) * scale) + y
+
+    shapes = (3, length, rows), (3, rows, length), (rows, length), (3, 1, 1)
+    arrays = (np.clip(whole_numbers(*shape), -9, 9).astype(dtype) for shape in shapes)
+    check_beside_guard_pages(update, *arrays)
+
+
 @pytest.mark.parametrize("length", [8, 71, 300])
 def test_a_depthwise_layer_at_the_head_of_a_chain(length):
     def layer(xp, steps, weight):

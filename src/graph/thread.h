@@ -83,7 +83,7 @@ void thread_free_workbench(Thread *thread);
  * used. */
 void thread_for_each(void (*visit)(Thread *thread, void *context), void *context);
 
-/* Enough for a step of a large model. AddressSanitizer has to see every block being freed. */
+/* Enough for a training step. AddressSanitizer has to see every block being freed. */
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
 #define __SANITIZE_ADDRESS__ 1 // NOLINT(bugprone-reserved-identifier): as gcc defines it
@@ -92,7 +92,7 @@ void thread_for_each(void (*visit)(Thread *thread, void *context), void *context
 #ifdef __SANITIZE_ADDRESS__
 enum { SPARES_LIMIT = 0 };
 #else
-enum { SPARES_LIMIT = 4096 };
+enum { SPARES_LIMIT = 1 << 15 };
 #endif
 
 static inline void *spares_take(Spares *spares, size_t bytes) {

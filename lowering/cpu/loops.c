@@ -39,6 +39,16 @@ static bool sweeps_memory(const Fusion *fusion, const NestVariant *variant) {
          fusion->extents[variant->vector_axis] >= NEST_LONG_RUN / 2;
 }
 
+/* A sweep over short rows has few lines in flight, so even the last cache is too slow for it. */
+static bool waits_for_last_cache(const Target *target, const Fusion *fusion,
+                                 const Vectorisation *way) {
+  return way->schedule == &cpu_columns && way->across_axis == NONE &&
+         streams_of(target).sweeps_prefetch_far &&
+         fusion->extents[way->vector_axis] <= NEST_LONG_RUN / 4 &&
+         fusion_size(fusion, fusion_all_axes(fusion)) * (int64_t)sizeof(float) >
+             target->cache_bytes[1];
+}
+
 /* A sweep takes a small window whole. Of a large one, such as all the pixels of a batch, it takes
  * only neighbours. */
 static int choose_chunk_axis(const Fusion *fusion) {
@@ -138,6 +148,7 @@ static LaunchShape shape_nest(const Target *target, const Fusion *fusion, const 
   if (way->across_axis == NONE && fusion->kind != FUSION_SCAN && fusion->kind != FUSION_SCATTER)
     variant->lanes = nest_interleaved_lanes(fusion, way->lanes);
   variant->exceeds_caches &= way->schedule == &cpu_columns || suits_bands(target, fusion, way);
+  variant->exceeds_caches |= waits_for_last_cache(target, fusion, way);
   if (way->schedule == &cpu_columns && way->across_axis == NONE && way->lanes > 1 &&
       (variant->exceeds_caches || fusion_cost(fusion) <= CHEAP_BODY_COST))
     variant->lanes = lanes_of_whole_lines(target, way->lanes);

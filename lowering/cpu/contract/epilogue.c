@@ -14,7 +14,7 @@ static void store_vector(const TileTask *task, Point *point, Value sums, Value r
   Value column = loop_sub(b, point->index[variant->column_axis], task->columns.range.begin);
   point->values[contraction_of(body->fusion)] =
       loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), point->lanes);
-  if (variant->prefetches)
+  if (variant->prefetches || variant->is_depthwise)
     nest_prefetch(body, point, axes_last(variant->row_axes), body->parameters[TILE_STORED_ROWS]);
   body_emit_stores(body, point, true);
 }

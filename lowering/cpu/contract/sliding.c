@@ -29,6 +29,29 @@ static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Val
   steps_end(b, &lines);
 }
 
+/* Asks for the pixels that the strip below this one will be the first to meet. */
+static void prefetch_below(const TileTask *task, Value corner, Value column) {
+  const Body *body = task->body;
+  const TileVariant *variant = task->variant;
+  LoopBuilder *b = body->b;
+  int access = task->row_factor.access, step = variant->window_step;
+  int down = axes_last(variant->row_axes & ~axes_only_last(variant->row_axes));
+  if (down == NONE) return;
+  Value stride = body_stride(body, access, axes_last(body->fusion->inner));
+  Value width = loop_int(variant->window_width), lines = loop_mul(b, width, loop_int(step));
+  Value below = loop_advance(b, corner, body_stride(body, access, down));
+  loop_if(b, loop_not_equal(b, body->parameters[TILE_PREFETCHES], loop_int(0)));
+  Value first = loop_max(b, loop_sub(b, task->depth_count, lines), loop_int(0));
+  Value line = loop_for(b, first, task->depth_count, width);
+  Value pixel = loop_advance(b, below, offsets_at(b, &task->row_depths, line));
+  for (int place = 0; place < TILE_SLIDING_HEIGHT * step; place++) {
+    loop_prefetch_far(b, pixel, column);
+    pixel = loop_advance(b, pixel, stride);
+  }
+  loop_end(b);
+  loop_end(b);
+}
+
 /* A strip that would pass the end of the line starts early. It may then write before `sums`. */
 void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
   const Body *body = task->body;
@@ -45,6 +68,7 @@ void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
       loop_advance(b, start, loop_mul(b, top, body_stride(body, access, axes_last(rows->axes))));
   Value sums = loop_advance(b, task->sums, loop_mul(b, top, task->columns.padded));
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(shape->lanes));
+  prefetch_below(task, corner, column);
   Tile tile = tile_of_zeros(b, task->type, shape, 1);
   Value lanes = loop_sub(b, task->column_count, column);
   loop_if(b, loop_less(b, lanes, loop_int(shape->lanes)));

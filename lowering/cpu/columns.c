@@ -5,7 +5,6 @@
  */
 #include "lowering/cpu/nest.h"
 
-#include "lowering/cpu/streams.h"
 #include "lowering/cpu/turning.h"
 #include "lowering/schedule/passes.h"
 
@@ -83,8 +82,6 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
   }
   if (!columns->variant->exceeds_caches)
     nest_look_ahead(body, &step);
-  else if (streams_of(body->target).sweeps_prefetch_far)
-    nest_prefetch_far(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
   else
     nest_prefetch(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
   if (pass->stores) body_emit_stores(body, &step, false);

@@ -43,7 +43,7 @@ static bool sweeps_memory(const Fusion *fusion, const NestVariant *variant) {
 static bool waits_for_last_cache(const Target *target, const Fusion *fusion,
                                  const Vectorisation *way) {
   return way->schedule == &cpu_columns && way->across_axis == NONE &&
-         streams_of(target).sweeps_prefetch_far &&
+         streams_of(target).prefetches_far &&
          fusion->extents[way->vector_axis] <= NEST_LONG_RUN / 4 &&
          fusion_size(fusion, fusion_all_axes(fusion)) * (int64_t)sizeof(float) >
              target->cache_bytes[1];

@@ -1,6 +1,8 @@
 /* The loop nest that the general CPU schedules share. */
 #include "lowering/cpu/nest.h"
 
+#include "lowering/cpu/streams.h"
+
 Range nest_block(const Body *body, NestParameter block, Value extent) {
   LoopBuilder *b = body->b;
   Value begin = loop_min(b, loop_mul(b, body->group_id[block], body->parameters[block]), extent);
@@ -71,23 +73,14 @@ static bool goes_through_caches(const Body *body, int access) {
          !(body->streams && fusion_stores_to(body->fusion, access));
 }
 
-static void prefetch_along(const Body *body, const Point *point, int axis, Value steps,
-                           bool is_far) {
+void nest_prefetch(const Body *body, const Point *point, int axis, Value steps) {
   for (int i = 0; i < body->fusion->access_count && point->lanes > 1; i++) {
     const int64_t *strides = body->fusion->accesses[i].strides;
     if (!goes_through_caches(body, i) || strides[point->vector_axis] != 1 || strides[axis] == 0)
       continue;
     Value next = loop_fma(body->b, steps, body_stride(body, i, axis), body_offset(body, point, i));
-    (is_far ? loop_prefetch_far : loop_prefetch)(body->b, body->bases[i], next);
+    streams_prefetch(body, body->bases[i], next);
   }
-}
-
-void nest_prefetch(const Body *body, const Point *point, int axis, Value steps) {
-  prefetch_along(body, point, axis, steps, false);
-}
-
-void nest_prefetch_far(const Body *body, const Point *point, int axis, Value steps) {
-  prefetch_along(body, point, axis, steps, true);
 }
 
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis) {
@@ -107,7 +100,7 @@ void nest_look_ahead(const Body *body, const Point *point) {
   }
   for (int i = 0; i < count; i++) {
     Value here = loop_advance(b, body->bases[streams[i]], body_offset(body, point, streams[i]));
-    loop_prefetch(b, loop_reinterpret(b, here, TYPE_U8), body->parameters[NEST_LOOKAHEAD]);
+    streams_prefetch(body, loop_reinterpret(b, here, TYPE_U8), body->parameters[NEST_LOOKAHEAD]);
   }
 }
 

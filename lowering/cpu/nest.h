@@ -88,8 +88,6 @@ bool sweep_next(Sweep *sweep);
 
 /* Prefetches what this point will load, and store through the caches, `steps` along `axis`. */
 void nest_prefetch(const Body *body, const Point *point, int axis, Value steps);
-/* The same, but only as far as the second-level cache. */
-void nest_prefetch_far(const Body *body, const Point *point, int axis, Value steps);
 
 /* Whether a nest passes over this access just once, in whole vectors. */
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis);

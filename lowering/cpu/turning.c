@@ -2,6 +2,7 @@
 #include "lowering/cpu/turning.h"
 
 #include "lowering/cpu/shuffles.h"
+#include "lowering/cpu/streams.h"
 
 enum {
   /* Not a power of two, so that a column of the block does not fall into one cache set. */
@@ -54,7 +55,7 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
 
   Value i = loop_for(b, loop_int(0), width, loop_int(1));
   Value there = loop_mul(b, i, stride), here = loop_mul(b, i, lanes);
-  loop_prefetch(b, memory, loop_fma(b, stride, ahead, there));
+  streams_prefetch(body, memory, loop_fma(b, stride, ahead, there));
   if (fusion_stores_to(body->fusion, access)) {
     loop_store_first(b, memory, there, loop_load(b, square, here, turning->variant->lanes), length);
   } else {

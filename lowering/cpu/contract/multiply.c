@@ -1,6 +1,8 @@
 /* Multiplies a strip by each tile of a task's columns, in the way that the variant says. */
 #include "lowering/cpu/contract/prefetch.h"
 
+#include "lowering/cpu/streams.h"
+
 /* Each block of the depth is summed afresh and then added to those before it, so that rounding
  * errors grow with neither alone. */
 static void add_to_sums(const TileTask *task, const Tile *tile, Value column) {
@@ -97,7 +99,7 @@ static void multiply_in_place(const TileTask *task, const Strip *strip, const Ti
     Value at = loop_int(i * tile->lanes), count = lanes_inside(task, tile, column, i);
     vectors[i] = factor_decode(task->body, &task->column_factor,
                                loop_load_first(b, line, at, tile->lanes, count));
-    loop_prefetch(b, ahead, at);
+    streams_prefetch(task->body, ahead, at);
   }
   Value offset = offsets_at(b, &strip->depths, depth);
   for (int row = 0; row < tile->height; row++)
@@ -177,7 +179,7 @@ static void multiply_dots(const TileTask *task, const Strip *strip) {
   for (int i = 0; i < tile.width; i++) {
     vectors[i] = factor_decode(body, &task->column_factor,
                                loop_load_first(b, columns[i], depth, tile.lanes, count));
-    loop_prefetch(b, columns[i], loop_add(b, depth, ahead));
+    streams_prefetch(task->body, columns[i], loop_add(b, depth, ahead));
   }
   for (int row = 0; row < tile.height; row++) {
     Value stored = loop_load_first(b, rows[row], depth, tile.lanes, count);

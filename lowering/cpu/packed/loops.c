@@ -2,6 +2,7 @@
 #include "lowering/cpu/packed/packed.h"
 
 #include "lowering/cpu/contract/registers.h"
+#include "lowering/cpu/streams.h"
 
 enum {
   LINE_BYTES = 64,
@@ -19,7 +20,7 @@ static void prefetch_weights(const PackedTile *tile, int axis) {
       continue;
     Value here = loop_advance(body->b, body->bases[i], body_offset(body, &tile->items[0], i));
     for (int64_t at = 0; at < stride && at < PACKED_MOST_STEPS * line; at += line)
-      loop_prefetch(body->b, here, loop_int(TRIPS_AHEAD * stride + at));
+      streams_prefetch(body, here, loop_int(TRIPS_AHEAD * stride + at));
   }
 }
 

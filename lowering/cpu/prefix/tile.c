@@ -3,6 +3,8 @@
  * Vectors run along the features, so keys and values are read as they lie, and never packed. */
 #include "lowering/cpu/prefix/tile.h"
 
+#include "lowering/cpu/streams.h"
+
 #include <math.h>
 
 enum { LINE_BYTES = 64 };
@@ -42,7 +44,7 @@ void prefix_prefetch(const PrefixTile *t, const Point *key, PrefixAxis along, Va
       continue;
     Value start = loop_add(t->b, body_offset(body, key, i), first);
     for (int64_t at = 0; at < count; at += LINE_BYTES / dtype_bytes(access->dtype))
-      loop_prefetch(t->b, body->bases[i], loop_add(t->b, start, loop_int(at)));
+      streams_prefetch(body, body->bases[i], loop_add(t->b, start, loop_int(at)));
   }
 }
 

@@ -107,6 +107,8 @@ static void finish_variant(const Target *target, const Fusion *fusion, TileVaria
   variant->prefetches = tile_packs(variant) && !variant->is_depthwise;
   if (variant->is_like_weight && tile_packs(variant) && !is_narrow_convolution(fusion, variant))
     variant->shape = tile_shape_for_weight(target, variant->shape);
+  if (variant->reading == READ_IN_PLACE && fusion_size(fusion, variant->row_axes) <= FEW_ROWS)
+    variant->shape.height = FEW_ROWS;
   make_room_for_table(variant);
   if (variant->reading != READ_DOTS) return;
   variant->shape.vectors = 1;

@@ -18,11 +18,11 @@ typedef struct Task {
   int side;
   TileColumns channels;
   Range outputs;
-  Value patch_count; /* of those in hand */
+  Value patch_count;                      /* of those in hand */
   Value offsets, last_rows, last_columns; /* for each, in the gradient of the outputs */
-  Points panels;  /* of the inputs, whose depth is the patches */
-  Points vectors; /* of the outputs, one for each patch */
-  Points sums;    /* a row of the channels for each of a vector of outputs */
+  Points panels;                          /* of the inputs, whose depth is the patches */
+  Points vectors;                         /* of the outputs, one for each patch */
+  Points sums; /* a row of the channels for each of a vector of outputs */
 } Task;
 
 static Points make_points(LoopBuilder *b, Value elements, int64_t most_elements) {
@@ -38,8 +38,8 @@ static Grid grid_of_points(const Task *task, const Points *points, Value offset)
 
 static Grid grid_of_pixels(const Body *body, int access, Value offset, Value count) {
   return (Grid){loop_advance(body->b, body->bases[access], offset),
-                body_stride(body, access, GRADIENT_DOWN), body_stride(body, access, GRADIENT_ACROSS),
-                count};
+                body_stride(body, access, GRADIENT_DOWN),
+                body_stride(body, access, GRADIENT_ACROSS), count};
 }
 
 static Value patches_along(const Task *task, int axis) {
@@ -52,14 +52,16 @@ static Point corner_of(const Task *task, Value patch) {
   Point corner = body_origin(body);
   for (int axis = GRADIENT_ACROSS; axis > GRADIENT_IMAGES; axis--) {
     Value count = patches_along(task, axis);
-    corner = body_at(body, &corner, axis, loop_mul(b, loop_rem(b, patch, count), loop_int(task->side)));
+    corner =
+        body_at(body, &corner, axis, loop_mul(b, loop_rem(b, patch, count), loop_int(task->side)));
     patch = loop_div(b, patch, count);
   }
   return body_at(body, &corner, GRADIENT_IMAGES, patch);
 }
 
 static Value last_from(const Body *body, const Point *corner, int axis) {
-  return loop_sub(body->b, body->extents[axis], loop_add(body->b, corner->index[axis], loop_int(1)));
+  return loop_sub(body->b, body->extents[axis],
+                  loop_add(body->b, corner->index[axis], loop_int(1)));
 }
 
 /* Also lists where each patch is. The next one is asked for meanwhile. */
@@ -85,7 +87,8 @@ static void transform_inputs(const Task *task, Value first_patch) {
   inputs.ahead = loop_mul(b, inputs.across, loop_int(task->side));
   TilePlace place = tile_place(b, task->shape, &task->channels, column);
   Value line = loop_fma(b, patch, place.width, loop_sub(b, column, place.start));
-  Grid points = grid_of_points(task, &task->panels, loop_fma(b, place.start, task->patch_count, line));
+  Grid points =
+      grid_of_points(task, &task->panels, loop_fma(b, place.start, task->patch_count, line));
   winograd_transform(b, TRANSFORM_FROM_INPUTS, task->side, task->shape->lanes, &inputs, &points);
   loop_end(b);
   loop_end(b);
@@ -126,7 +129,8 @@ static void multiply_points(const Task *task, Value adds) {
     for (int row = 0; row < shape->height; row++)
       operands.rows[row] = loop_advance(b, strip, loop_int(row));
     tile_multiply_panel(&tile, &operands, (Range){loop_int(0), task->patch_count}, shape->unroll);
-    tile_store(&tile, loop_advance(b, of_point(b, &task->sums, point), loop_fma(b, top, pitch, walk.column)), pitch, adds);
+    Value corner = loop_fma(b, top, pitch, walk.column);
+    tile_store(&tile, loop_advance(b, of_point(b, &task->sums, point), corner), pitch, adds);
     loop_end(b);
   }
   loop_end(b);
@@ -170,9 +174,10 @@ static Task begin_task(const Body *body, const GradientVariant *variant) {
   task.last_rows = loop_private_array(b, TYPE_I64, GRADIENT_MOST_PATCHES);
   task.last_columns = loop_private_array(b, TYPE_I64, GRADIENT_MOST_PATCHES);
   Value patches = body->parameters[0], padded = task.channels.padded;
-  task.panels = make_points(b, loop_mul(b, patches, padded),
-                            GRADIENT_MOST_PATCHES * GRADIENT_MOST_CHANNELS);
-  task.vectors = make_points(b, loop_mul(b, patches, lanes), GRADIENT_MOST_PATCHES * LOOP_MAX_LANES);
+  task.panels =
+      make_points(b, loop_mul(b, patches, padded), GRADIENT_MOST_PATCHES * GRADIENT_MOST_CHANNELS);
+  task.vectors =
+      make_points(b, loop_mul(b, patches, lanes), GRADIENT_MOST_PATCHES * LOOP_MAX_LANES);
   task.sums = make_points(b, loop_mul(b, lanes, padded),
                           GRADIENT_MOST_OUTPUTS * (GRADIENT_MOST_CHANNELS + LOOP_MAX_LANES));
   return task;
@@ -182,12 +187,15 @@ static void emit_gradient(Body *body, const void *variant) {
   LoopBuilder *b = body->b;
   Task task = begin_task(body, variant);
   Value lanes = loop_int(task.shape->lanes), step = body->parameters[0];
-  Value per_image = loop_mul(b, patches_along(&task, GRADIENT_DOWN), patches_along(&task, GRADIENT_ACROSS));
-  Range patches = share_of(body, GRADIENT_PARTS, loop_mul(b, body->extents[GRADIENT_IMAGES], per_image));
+  Value per_image =
+      loop_mul(b, patches_along(&task, GRADIENT_DOWN), patches_along(&task, GRADIENT_ACROSS));
+  Range patches =
+      share_of(body, GRADIENT_PARTS, loop_mul(b, body->extents[GRADIENT_IMAGES], per_image));
   /* If the patches come all at once, each vector of outputs can have the same sums. */
   Value all_sums = task.sums.array;
-  Value sums_step = loop_select(b, loop_less(b, step, loop_sub(b, patches.end, patches.begin)),
-                                loop_mul(b, task.sums.pitch, loop_int(winograd_points(task.side))), loop_int(0));
+  Value sums_step =
+      loop_select(b, loop_less(b, step, loop_sub(b, patches.end, patches.begin)),
+                  loop_mul(b, task.sums.pitch, loop_int(winograd_points(task.side))), loop_int(0));
 
   Value first = loop_for(b, patches.begin, patches.end, step);
   Value left = loop_sub(b, patches.end, first);

@@ -83,6 +83,13 @@ static int64_t count_patches(const Gradient *gradient, int side) {
          divide_up(extents[GRADIENT_ACROSS], side);
 }
 
+/* Its rows are outputs, of which a task has one vector in hand. */
+static TileShape choose_tile(const Target *target, int64_t channels) {
+  TileShape tile = tile_shape_for_weight(target, tile_shape(target, sizeof(float), channels));
+  tile.height = (int32_t)min_i64(tile.height, tile.lanes);
+  return tile;
+}
+
 /* 0 if the direct way is as good. */
 static int choose_side(const Fusion *fusion, const Gradient *gradient) {
   int lanes = gradient->variant.shape.lanes, best = 0;
@@ -173,10 +180,7 @@ bool winograd_schedule_gradient(Planner *planner, const Fusion *fusion) {
   const Target *target = planner->target;
   Gradient gradient;
   if (!target->allows_winograd || !match(fusion, &gradient)) return false;
-  TileShape *tile = &gradient.variant.shape;
-  *tile = tile_shape_for_weight(
-      target, tile_shape(target, sizeof(float), gradient.extents[GRADIENT_CHANNELS]));
-  tile->height = (int32_t)min_i64(tile->height, tile->lanes);
+  gradient.variant.shape = choose_tile(target, gradient.extents[GRADIENT_CHANNELS]);
   if (!(gradient.variant.side = choose_side(fusion, &gradient))) return false;
 
   LaunchShape shape = cut_into_tasks(target, &gradient);

@@ -142,14 +142,23 @@ void discovery_ask_loader(void) {
   exit_gate_leave();
 }
 
+/* The bundled driver says why it did not start, though it has given no handle. */
+static lt_status explain_failed_start(const LevelZero *api) {
+  void *found = NULL;
+  if (CALL(api, DriverGetExtensionFunctionAddress, NULL, CPU_EXTENSION_LAST_ERROR, &found))
+    return error_status();
+  const char *reason = ((CpuExtensionLastError)found)();
+  return *reason ? error_set(LT_ERROR_DEVICE, "%s", reason) : error_status();
+}
+
 static lt_status open_bundled(void) {
   static LevelZero api;
   ze_driver_handle_t handles[MAX_DRIVERS] = {0};
   uint32_t count = MAX_DRIVERS;
   Driver driver;
-  if (level_zero_open_bundled(&api) || level_zero_list_drivers(&api, &count, handles) ||
-      read_driver(&api, handles[0], &driver))
-    return error_status();
+  if (level_zero_open_bundled(&api)) return error_status();
+  if (level_zero_list_drivers(&api, &count, handles)) return explain_failed_start(&api);
+  if (read_driver(&api, handles[0], &driver)) return error_status();
   if (!driver.enable_devices) return error_set(LT_ERROR_DEVICE, "it lacks " CPU_EXTENSION_NAME);
   bundled = driver;
   return LT_OK;

@@ -70,3 +70,9 @@ def test_two_widths_give_the_same_results_up_to_rounding(run_python, tmp_path):
         for name, result in results.items():
             tolerance = 0 if name.startswith("exact") else 1e-5 * abs(expected[name]).max()
             np.testing.assert_allclose(result, expected[name], 0, tolerance, err_msg=name)
+
+
+def test_a_mistyped_level_is_an_error_that_names_the_variable(run_python):
+    script = "import lazytensor as lt; lt.ones(3)"
+    done = run_python(script, status=1, LT_DEVICE="cpu", LT_CPU_FEATURES="avx-2")
+    assert "the bundled driver: LT_CPU_FEATURES must be sse, avx2 or" in done.stderr

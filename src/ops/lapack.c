@@ -17,6 +17,7 @@ static const struct {
   const char *real, *complex;
 } routines[] = {
     {offsetof(Lapack, getrf), "getrf_work", "getrf_work"},
+    {offsetof(Lapack, getrf2), "getrf2_work", "getrf2_work"},
     {offsetof(Lapack, gbtrf), "gbtrf_work", "gbtrf_work"},
     {offsetof(Lapack, getrs), "getrs_work", "getrs_work"},
     {offsetof(Lapack, gesv), "gesv_work", "gesv_work"},

@@ -5,10 +5,12 @@
 
 enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
 
-/* The routines of one dtype. Each takes the order first, and returns `info`. The first nine
+typedef int (*LapackFactor)(int order, int m, int n, void *a, int lda, int *pivots);
+
+/* The routines of one dtype. Each takes the order first, and returns `info`. The first ten
  * take what is not finite, and the others refuse it. */
 typedef struct Lapack {
-  int (*getrf)(int order, int m, int n, void *a, int lda, int *pivots);
+  LapackFactor getrf, getrf2;
   int (*gbtrf)(int order, int m, int n, int below, int above, void *band, int ldb, int *pivots);
   int (*getrs)(int order, char trans, int n, int columns, const void *a, int lda, const int *pivots,
                void *b, int ldb);

@@ -105,28 +105,41 @@ static void transpose_matrix(const Problem *problem, char *to, size_t pitch) {
   }
 }
 
-/* Factors a tiny matrix as one whole band, since gbtrf takes no lock. False if a pivot is 0 or not
- * finite, as gbtrf overflows at a subnormal one. */
-static bool factor_as_band(const Problem *problem) {
+/* Factors a tiny matrix as one whole band, since gbtrf takes no lock. */
+static void factor_as_band(const Problem *problem) {
   int n = problem->n, height = 3 * n - 2;
   double complex band[3 * WIDEST_BAND * WIDEST_BAND];
   char *diagonal = (char *)band + (size_t)(height - n) * problem->item;
   transpose_matrix(problem, diagonal, (size_t)height - 1);
-  bool is_good = !problem->lapack->gbtrf(ORDER, n, n, n - 1, n - 1, band, height, problem->pivots);
-  for (int64_t i = 0; i < n; i++) {
-    double complex pivot = get(problem, diagonal, i * height);
-    is_good &= isfinite(creal(pivot) + cimag(pivot));
-    set(problem->dtype, problem->copy, i * (n + 1), pivot);
-  }
-  return is_good;
+  problem->lapack->gbtrf(ORDER, n, n, n - 1, n - 1, band, height, problem->pivots);
+  for (int64_t i = 0; i < n; i++)
+    set(problem->dtype, problem->copy, i * (n + 1), get(problem, diagonal, i * height));
 }
 
-/* Leaves the diagonal of U, for a matrix in row-major order. */
-static void factor_diagonal(const Problem *problem) {
+static void factor_by(const Problem *problem, LapackFactor factor) {
   int n = problem->n;
-  if (n <= WIDEST_BAND && factor_as_band(problem)) return;
   transpose_matrix(problem, problem->copy, (size_t)n);
-  problem->lapack->getrf(ORDER, n, n, problem->copy, n, problem->pivots);
+  factor(ORDER, n, n, problem->copy, n, problem->pivots);
+}
+
+static bool has_extreme_pivot(const Problem *problem) {
+  double least = dtype_part(problem->dtype) == LT_FLOAT32 ? FLT_MIN : DBL_MIN;
+  for (int64_t i = 0; i < problem->n; i++) {
+    double complex pivot = get(problem, problem->copy, i * (problem->n + 1));
+    double size = fabs(creal(pivot)) + fabs(cimag(pivot));
+    if ((size > 0 && size < least) || !isfinite(size)) return true;
+  }
+  return false;
+}
+
+/* Leaves the diagonal of U, for a matrix in row-major order. The fast routines multiply by each
+ * pivot's reciprocal, which overflows at a subnormal one, where getrf2 divides. */
+static void factor_diagonal(const Problem *problem) {
+  if (problem->n <= WIDEST_BAND)
+    factor_as_band(problem);
+  else
+    factor_by(problem, problem->lapack->getrf);
+  if (has_extreme_pivot(problem)) factor_by(problem, problem->lapack->getrf2);
 }
 
 static bool is_moderate(double size) {

@@ -44,6 +44,17 @@ def test_slogdet_holds_where_the_determinant_is_out_of_range(dtype):
         assert_allclose(actual, expected, rtol=np.finfo(dtype).eps ** 0.5)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+@pytest.mark.parametrize("n", [2, 40])
+def test_a_determinant_with_a_subnormal_pivot(n, dtype):
+    pivot = float(np.finfo(dtype).smallest_normal) / 16
+    x = np.eye(n, dtype=dtype)
+    x[:2, :2] = [[pivot, 1], [pivot / 2, -1.5]]
+    sign, logarithm = lt.linalg.slogdet(x)
+    assert_allclose([sign.item(), logarithm.item()], [-1, np.log(2 * pivot)], rtol=1e-6)
+    assert_allclose(lt.linalg.det(x).item(), -2 * pivot, rtol=1e-5)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 @pytest.mark.parametrize("n", [1, 2, 7, 16, 17])

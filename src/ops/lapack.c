@@ -18,7 +18,6 @@ static const struct {
 } routines[] = {
     {offsetof(Lapack, getrf), "getrf_work", "getrf_work"},
     {offsetof(Lapack, getrf2), "getrf2_work", "getrf2_work"},
-    {offsetof(Lapack, gbtrf), "gbtrf_work", "gbtrf_work"},
     {offsetof(Lapack, getrs), "getrs_work", "getrs_work"},
     {offsetof(Lapack, gesv), "gesv_work", "gesv_work"},
     {offsetof(Lapack, potrf), "potrf_work", "potrf_work"},
@@ -26,6 +25,7 @@ static const struct {
     {offsetof(Lapack, orgqr), "orgqr_work", "ungqr_work"},
     {offsetof(Lapack, geqrt), "geqrt_work", "geqrt_work"},
     {offsetof(Lapack, gemqrt), "gemqrt_work", "gemqrt_work"},
+    {offsetof(Lapack, sbev), "sbev", "hbev"},
     {offsetof(Lapack, syevd), "syevd", "heevd"},
     {offsetof(Lapack, gesdd), "gesdd", "gesdd"},
     {offsetof(Lapack, geev), "geev", "geev"},

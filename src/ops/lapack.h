@@ -7,11 +7,10 @@ enum { LAPACK_COLUMN_MAJOR = 102, LAPACK_OUT_OF_MEMORY = -1010 };
 
 typedef int (*LapackFactor)(int order, int m, int n, void *a, int lda, int *pivots);
 
-/* The routines of one dtype. Each takes the order first, and returns `info`. The first ten
+/* The routines of one dtype. Each takes the order first, and returns `info`. The first nine
  * take what is not finite, and the others refuse it. */
 typedef struct Lapack {
   LapackFactor getrf, getrf2;
-  int (*gbtrf)(int order, int m, int n, int below, int above, void *band, int ldb, int *pivots);
   int (*getrs)(int order, char trans, int n, int columns, const void *a, int lda, const int *pivots,
                void *b, int ldb);
   int (*gesv)(int order, int n, int count, void *a, int lda, int *pivots, void *b, int ldb);
@@ -22,6 +21,8 @@ typedef struct Lapack {
   int (*geqrt)(int order, int m, int n, int block, void *a, int lda, void *t, int ldt, void *work);
   int (*gemqrt)(int order, char side, char trans, int m, int n, int k, int block, const void *v,
                 int ldv, const void *t, int ldt, void *c, int ldc, void *work);
+  int (*sbev)(int order, char job, char uplo, int n, int below, void *band, int ldb, void *values,
+              void *vectors, int ldv);
   int (*syevd)(int order, char job, char uplo, int n, void *a, int lda, void *values);
   int (*gesdd)(int order, char job, int m, int n, void *a, int lda, void *s, void *u, int ldu,
                void *vh, int ldvh);

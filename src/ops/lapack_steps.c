@@ -1,6 +1,7 @@
 /* Host steps on LAPACK. Most matrices go in and out transposed, which is column-major order. */
 #include "ops/lapack_steps.h"
 
+#include "ops/elimination.h"
 #include "ops/lapack.h"
 #include "ops/promote.h"
 #include "ops/view.h"
@@ -16,11 +17,16 @@
 enum { MAX_ELEMENTS = 1 << 28, MAX_INPUTS = 2, ORDER = LAPACK_COLUMN_MAJOR };
 
 /* A batch of small matrices is shared among threads. LAPACK shares a larger one by itself. */
-enum { SMALL_ELEMENTS = 64 * 64, FEWEST_ELEMENTS_PER_THREAD = 1 << 12, SCRATCH_ALIGNMENT = 256 };
+enum { SMALL_ELEMENTS = 48 * 48, FEWEST_ELEMENTS_PER_THREAD = 1 << 12, SCRATCH_ALIGNMENT = 256 };
 
 enum { ELEMENTS_PER_RUN = 1 << 10 };
 
-enum { QR_BLOCK = 32, WIDEST_BAND = 16 }; /* columns */
+/* Cholesky's method does so little with each element that it needs more, to pay for a thread. */
+enum { FEWEST_SHARED_CHOLESKY_ROWS = 24, FEWEST_CHOLESKY_ELEMENTS_PER_THREAD = 1 << 15 };
+
+enum { QR_BLOCK = 32, WIDEST_BAND = 32 }; /* columns */
+
+enum { TRANSPOSED_ROWS = 8 }; /* at a time, which even one set of the cache can hold */
 
 typedef struct Step {
   LapackJob job;
@@ -81,45 +87,67 @@ static int sign_of_pivoting(const Problem *problem) {
   return sign;
 }
 
-static int solve(const Problem *problem) {
+static bool suits_elimination(int64_t n, int64_t sides) {
+  return n <= ELIMINATION_MOST_ROWS && n + sides <= ELIMINATION_MOST_COLUMNS;
+}
+
+static int solve_by_elimination(const Problem *problem, int sides) {
   int n = problem->n;
+  Elimination system;
+  elimination_begin(&system, n, sides, dtype_is(problem->dtype, KIND_COMPLEX));
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < n; j++)
+      elimination_set(&system, i, j, get(problem, problem->a, j * n + i));
+    for (int j = 0; j < sides; j++)
+      elimination_set(&system, i, n + j, get(problem, problem->b, j * n + i));
+  }
+  elimination_reduce(&system, problem->pivots);
+  if (!elimination_substitute(&system)) return 1;
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < sides; j++)
+      set(problem->dtype, problem->results[0], j * n + i, elimination_get(&system, i, n + j));
+  return 0;
+}
+
+static int solve(const Problem *problem) {
+  int n = problem->n, sides = (int)(problem->sizes[0] / n);
+  if (suits_elimination(n, sides)) return solve_by_elimination(problem, sides);
   char *x = memcpy(problem->results[0], problem->b, (size_t)problem->sizes[0] * problem->item);
-  return problem->lapack->gesv(ORDER, n, (int)(problem->sizes[0] / n),
-                               copy_matrix(problem, problem->copy), n, problem->pivots, x, n);
+  return problem->lapack->gesv(ORDER, n, sides, copy_matrix(problem, problem->copy), n,
+                               problem->pivots, x, n);
 }
 
-static inline void transpose_items(const char *from, char *to, size_t n, size_t pitch,
-                                   size_t item) {
-  for (size_t j = 0; j < n; j++)
-    for (size_t i = 0; i < n; i++)
-      memcpy(to + (j * pitch + i) * item, from + (i * n + j) * item, item);
+static void factor_by_elimination(const Problem *problem) {
+  int n = problem->n;
+  Elimination system;
+  elimination_begin(&system, n, 0, dtype_is(problem->dtype, KIND_COMPLEX));
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      elimination_set(&system, i, j, get(problem, problem->a, i * n + j));
+  elimination_reduce(&system, problem->pivots);
+  for (int i = 0; i < n; i++)
+    set(problem->dtype, problem->copy, i * (n + 1), elimination_get(&system, i, i));
 }
 
-/* Into columns that are `pitch` elements apart. Each size of item gets a loop of its own. */
-static void transpose_matrix(const Problem *problem, char *to, size_t pitch) {
+static inline void transpose_items(const Problem *problem, size_t item) {
   size_t n = (size_t)problem->n;
-  switch (problem->item) {
-  case sizeof(float): transpose_items(problem->a, to, n, pitch, sizeof(float)); break;
-  case sizeof(double): transpose_items(problem->a, to, n, pitch, sizeof(double)); break;
-  default: transpose_items(problem->a, to, n, pitch, sizeof(double complex));
+  const char *from = problem->a;
+  char *to = problem->copy;
+  for (size_t top = 0; top < n; top += TRANSPOSED_ROWS) {
+    size_t bottom = n - top < TRANSPOSED_ROWS ? n : top + TRANSPOSED_ROWS;
+    for (size_t j = 0; j < n; j++)
+      for (size_t i = top; i < bottom; i++)
+        memcpy(to + (j * n + i) * item, from + (i * n + j) * item, item);
   }
 }
 
-/* Factors a tiny matrix as one whole band, since gbtrf takes no lock. */
-static void factor_as_band(const Problem *problem) {
-  int n = problem->n, height = 3 * n - 2;
-  double complex band[3 * WIDEST_BAND * WIDEST_BAND];
-  char *diagonal = (char *)band + (size_t)(height - n) * problem->item;
-  transpose_matrix(problem, diagonal, (size_t)height - 1);
-  problem->lapack->gbtrf(ORDER, n, n, n - 1, n - 1, band, height, problem->pivots);
-  for (int64_t i = 0; i < n; i++)
-    set(problem->dtype, problem->copy, i * (n + 1), get(problem, diagonal, i * height));
-}
-
 static void factor_by(const Problem *problem, LapackFactor factor) {
-  int n = problem->n;
-  transpose_matrix(problem, problem->copy, (size_t)n);
-  factor(ORDER, n, n, problem->copy, n, problem->pivots);
+  switch (problem->item) { /* each size gets a loop of its own */
+  case sizeof(float): transpose_items(problem, sizeof(float)); break;
+  case sizeof(double): transpose_items(problem, sizeof(double)); break;
+  default: transpose_items(problem, sizeof(double complex));
+  }
+  factor(ORDER, problem->n, problem->n, problem->copy, problem->n, problem->pivots);
 }
 
 static bool has_extreme_pivot(const Problem *problem) {
@@ -132,13 +160,14 @@ static bool has_extreme_pivot(const Problem *problem) {
   return false;
 }
 
-/* Leaves the diagonal of U, for a matrix in row-major order. The fast routines multiply by each
- * pivot's reciprocal, which overflows at a subnormal one, where getrf2 divides. */
+/* Leaves the diagonal of U, for a matrix in row-major order. OpenBLAS's getrf goes wrong at a
+ * subnormal pivot, whose reciprocal overflows. The slower getrf2 divides. */
 static void factor_diagonal(const Problem *problem) {
-  if (problem->n <= WIDEST_BAND)
-    factor_as_band(problem);
-  else
-    factor_by(problem, problem->lapack->getrf);
+  if (suits_elimination(problem->n, 0)) {
+    factor_by_elimination(problem);
+    return;
+  }
+  factor_by(problem, problem->lapack->getrf);
   if (has_extreme_pivot(problem)) factor_by(problem, problem->lapack->getrf2);
 }
 
@@ -253,7 +282,19 @@ static int qr(const Problem *problem) {
   return info;
 }
 
+/* Takes the lower triangle as one whole band. That is no slower, and keeps clear of symv, for which
+ * OpenBLAS 0.3.21 wakes its threads at any size. */
+static int eigh_as_band(const Problem *problem) {
+  size_t n = (size_t)problem->n, item = problem->item;
+  for (size_t j = 0; j < n; j++)
+    memcpy(problem->copy + j * n * item, problem->a + j * (n + 1) * item, (n - j) * item);
+  char *vectors = problem->results[1];
+  return problem->lapack->sbev(ORDER, vectors ? 'V' : 'N', 'L', problem->n, problem->n - 1,
+                               problem->copy, problem->n, problem->results[0], vectors, problem->n);
+}
+
 static int eigh(const Problem *problem) {
+  if (problem->n <= WIDEST_BAND) return eigh_as_band(problem);
   char *vectors = problem->results[1];
   return problem->lapack->syevd(ORDER, vectors ? 'V' : 'N', 'L', problem->n,
                                 copy_matrix(problem, vectors ? vectors : problem->copy), problem->n,
@@ -306,14 +347,12 @@ static const struct {
   const char *failure;
   bool needs_finite; /* as the iteration might not end */
   bool is_row_major;
-  int fewest_shared_rows; /* with fewer, threads would mostly queue for a lock of OpenBLAS */
 } jobs[] = {
-    [JOB_SOLVE] = {solve, "is singular", .fewest_shared_rows = 16},
+    [JOB_SOLVE] = {solve, "is singular"},
     [JOB_PIVOTS] = {find_pivots, .is_row_major = true},
     [JOB_LOG_DETERMINANT] = {find_log_determinant, .is_row_major = true},
-    [JOB_COFACTORS] = {find_cofactors, .fewest_shared_rows = 16},
-    [JOB_CHOLESKY] = {cholesky, "is not positive definite", .is_row_major = true,
-                      .fewest_shared_rows = 24},
+    [JOB_COFACTORS] = {find_cofactors},
+    [JOB_CHOLESKY] = {cholesky, "is not positive definite", .is_row_major = true},
     [JOB_QR] = {qr},
     [JOB_EIGH] = {eigh, "did not converge", true},
     [JOB_EIG] = {eig, "did not converge", true},
@@ -352,10 +391,8 @@ static void solve_part(void *context, int part) {
   problem.pivots = (int *)problem.spare;
   int64_t result_bytes[LAPACK_MAX_RESULTS] = {0};
   int64_t a_bytes = (int64_t)problem.m * problem.n * (int64_t)problem.item;
-  for (int k = 0; k < step->result_count; k++) {
-    problem.sizes[k] = size_of_each(step, &batch->outputs[k]);
+  for (int k = 0; k < step->result_count; k++)
     result_bytes[k] = problem.sizes[k] * dtype_bytes(batch->outputs[k].dtype);
-  }
   Outcome outcome = {0};
   for (int64_t i = 0; !outcome.info; i++) {
     if (i % batch->run == 0) i = atomic_fetch_add(&batch->next, batch->run);
@@ -383,9 +420,20 @@ static lt_status report(const Step *step, Outcome outcome) {
 }
 
 /* A block of each column for geqrt's triangles, and one for work. geqrf adapts to any room. */
-static int qr_work_size(const Step *step, const Problem *problem, const lt_host_array *q) {
-  int64_t columns = max_i64(problem->n, size_of_each(step, q) / problem->m);
+static int qr_work_size(const Problem *problem) {
+  int64_t columns = max_i64(problem->n, problem->sizes[0] / problem->m);
   return (int)(columns * min_i64(problem->m, 2 * (int64_t)QR_BLOCK));
+}
+
+/* False where our threads would queue for a lock of OpenBLAS, or for its own threads. */
+static bool can_share(LapackJob job, const Problem *problem) {
+  switch (job) {
+  case JOB_SOLVE: return suits_elimination(problem->n, problem->sizes[0] / problem->n);
+  case JOB_COFACTORS: return false;
+  case JOB_CHOLESKY: return problem->n >= FEWEST_SHARED_CHOLESKY_ROWS;
+  case JOB_EIGH: return problem->n <= WIDEST_BAND;
+  default: return true;
+  }
 }
 
 static lt_status compute(void *context, const lt_host_array *inputs, const lt_host_array *outputs) {
@@ -394,7 +442,9 @@ static lt_status compute(void *context, const lt_host_array *inputs, const lt_ho
   int64_t elements = shape[0] * shape[1], item = dtype_bytes(inputs[0].dtype);
   Problem first = {lapack_get(inputs[0].dtype), inputs[0].dtype, (size_t)item, (int)shape[1],
                    (int)shape[0]};
-  if (step->job == JOB_QR) first.work_size = qr_work_size(step, &first, &outputs[0]);
+  for (int k = 0; k < step->result_count; k++)
+    first.sizes[k] = size_of_each(step, &outputs[k]);
+  if (step->job == JOB_QR) first.work_size = qr_work_size(&first);
   Batch batch = {step,
                  inputs,
                  outputs,
@@ -404,8 +454,10 @@ static lt_status compute(void *context, const lt_host_array *inputs, const lt_ho
                  .count = shape_size(inputs[0].shape, step->batch_rank),
                  .run = divide_up(ELEMENTS_PER_RUN, elements),
                  .parts = 1};
-  int64_t shares = batch.count * elements / FEWEST_ELEMENTS_PER_THREAD;
-  if (first.m >= jobs[step->job].fewest_shared_rows && elements <= SMALL_ELEMENTS && shares > 1)
+  int64_t shares = batch.count * elements /
+                   (step->job == JOB_CHOLESKY ? FEWEST_CHOLESKY_ELEMENTS_PER_THREAD
+                                              : FEWEST_ELEMENTS_PER_THREAD);
+  if (can_share(step->job, &first) && elements <= SMALL_ELEMENTS && shares > 1)
     batch.parts = (int)min_i64(shares, parallel_width());
   batch.first.copy =
       first.lapack ? memory_resize(NULL, (size_t)batch.parts, batch.scratch_bytes) : NULL;

@@ -13,6 +13,11 @@ ITERATIVE = ["eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "ma
 NAMES = ["inv", "det", "slogdet", "cholesky", "qr", *ITERATIVE]
 
 
+def drawn(shape, dtype):
+    real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
+    return (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
+
+
 def parts(result):
     return [np.asarray(x) for x in (result if isinstance(result, tuple) else [result])]
 
@@ -57,12 +62,9 @@ def test_a_determinant_with_a_subnormal_pivot(n, dtype):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-@pytest.mark.parametrize("n", [1, 2, 7, 16, 17])
+@pytest.mark.parametrize("n", [1, 2, 7, 12, 13])
 def test_slogdet_of_a_batch_of_tiny_matrices(n, dtype):
-    real, imaginary = np.random.default_rng(0).normal(size=(2, 3000, n, n))
-    x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype) + 4 * np.eye(
-        n, dtype=dtype
-    )[::-1]
+    x = drawn((3000, n, n), dtype) + 4 * np.eye(n, dtype=dtype)[::-1]
     x[1, n // 2] = x[2, :, n // 2] = 0
     x[3, 0, -1] = np.nan
     (sign, logarithm), expected = lt.linalg.slogdet(x), np.linalg.slogdet(x)
@@ -76,8 +78,7 @@ def test_slogdet_of_a_batch_of_tiny_matrices(n, dtype):
 @pytest.mark.parametrize("mode", ["reduced", "complete"])
 @pytest.mark.parametrize("shape", [(96, 120), (97, 97), (2, 128, 128), (200, 100), (100, 200)])
 def test_qr_in_blocks_gives_numpys_factors(shape, mode, dtype):
-    real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
-    x = (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
+    x = drawn(shape, dtype)
     x[..., 40] = 0
     factors = lt.linalg.qr(lt.asarray(x), mode=mode)
     for actual, expected in zip(factors, np.linalg.qr(x, mode), strict=True):
@@ -93,6 +94,32 @@ def test_a_long_batch_is_right_and_names_its_first_singular_matrix(n):
     x[2000:] = 0
     with pytest.raises(ValueError, match="matrix 2000 is singular"):
         lt.linalg.inv(x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize(("n", "sides"), [(1, 1), (3, 21), (3, 22), (12, 12), (12, 13), (13, 1)])
+def test_tiny_systems_are_solved_with_pivoting(n, sides, dtype):
+    a = drawn((500, n, n), dtype) + 4 * n * np.eye(n, dtype=dtype)[::-1]
+    a[:, 0, : n // 2] = 0
+    b = drawn((500, n, sides), dtype)
+    assert_allclose(lt.linalg.solve(a, b), np.linalg.solve(a, b), atol=20 * np.finfo(dtype).eps)
+    a[300, -1] = 0
+    with pytest.raises(ValueError, match="matrix 300 is singular"):
+        lt.linalg.solve(a, b)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("n", [1, 2, 3, 32, 33])
+def test_eigh_of_small_matrices_reads_their_lower_triangles(n, dtype):
+    x = drawn((40, n, n), dtype)
+    below = np.tril(x, -1)
+    whole = below + below.conj().mT + x.real * np.eye(n)
+    values, vectors = parts(lt.linalg.eigh(x))
+    tolerance = 50 * n * np.finfo(dtype).eps
+    assert_allclose(values, np.linalg.eigvalsh(x), atol=tolerance)
+    assert_allclose(lt.linalg.eigvalsh(x), np.linalg.eigvalsh(x), atol=tolerance)
+    assert_allclose(vectors * values[:, None] @ vectors.conj().mT, whole, atol=tolerance)
+    assert not vectors[:, 0].imag.any()
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -4,6 +4,7 @@
 
 #include <complex.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { ELIMINATION_MOST_ROWS = 12, ELIMINATION_MOST_COLUMNS = 2 * ELIMINATION_MOST_ROWS };
 
@@ -18,6 +19,10 @@ typedef struct Elimination {
   EliminationRow *rows[ELIMINATION_MOST_ROWS]; /* in the order of their pivots */
   EliminationRow storage[ELIMINATION_MOST_ROWS];
 } Elimination;
+
+static inline bool elimination_takes(int64_t n, int64_t sides) {
+  return n <= ELIMINATION_MOST_ROWS && n + sides <= ELIMINATION_MOST_COLUMNS;
+}
 
 /* The caller then sets every element. */
 void elimination_begin(Elimination *system, int n, int sides, bool is_complex);

@@ -23,7 +23,8 @@ enum {
   FMA_STEPS = 500000,
   BLOCK = 8,        /* vectors moved at a time, with an accumulator each */
   READ_STREAMS = 4, /* prefetchers reach the full bandwidth only on several streams */
-  PASSES = 15,
+  STREAM_PASSES = 15,
+  FMA_PASSES = 500, /* to outlast a neighbour's burst, which can halve the rate */
   MAX_THREADS = 1024,
 };
 
@@ -102,16 +103,17 @@ static void *measure_share(void *argument) {
   pthread_barrier_wait(share->start);
   if (!memory) return NULL;
 
-  double rates[PASSES];
-  for (int pass = 0; pass < PASSES; pass++) {
+  double rates[FMA_PASSES];
+  size_t passes = share->read_blocks ? STREAM_PASSES : FMA_PASSES;
+  for (size_t pass = 0; pass < passes; pass++) {
     double began = now(), work = 0, seconds;
     do
       work += share->read_blocks ? stream(share, memory) : multiply_and_add();
     while ((seconds = now() - began) < 0.003);
     rates[pass] = work / seconds;
   }
-  qsort(rates, PASSES, sizeof *rates, compare_rates);
-  share->rate = rates[PASSES * 2 / 3];
+  qsort(rates, passes, sizeof *rates, compare_rates);
+  share->rate = rates[share->read_blocks ? passes * 2 / 3 : passes * 9 / 10];
   free(memory);
   return NULL;
 }

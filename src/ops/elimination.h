@@ -27,8 +27,9 @@ static inline bool elimination_takes(int64_t n, int64_t sides) {
 /* The caller then sets every element. */
 void elimination_begin(Elimination *system, int n, int sides, bool is_complex);
 
+/* glibc has CMPLX only for GCC. */
 static inline double complex elimination_get(const Elimination *system, int row, int column) {
-  return CMPLX(system->rows[row]->real[column], system->rows[row]->imaginary[column]);
+  return __builtin_complex(system->rows[row]->real[column], system->rows[row]->imaginary[column]);
 }
 
 static inline void elimination_set(Elimination *system, int row, int column, double complex value) {

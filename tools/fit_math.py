@@ -59,6 +59,18 @@ def scaled_erfc(q: float) -> float:
     return (1 + 2 * a) * math.exp(a * a) * math.erfc(a)
 
 
+def lgamma_less_zeros(u: float) -> float:
+    """lgamma(x) / ((x - 1)(x - 2)), where u = log(x)."""
+    x = math.exp(u)
+    return math.lgamma(x) / ((x - 1) * (x - 2))
+
+
+def stirling(z: float) -> float:
+    """x times what Stirling's formula lacks of lgamma(x), where z = 1 / x^2."""
+    x = z**-0.5
+    return x * (math.lgamma(x) - (x - 0.5) * math.log(x) + x - math.log(2 * math.pi) / 2)
+
+
 HALF_LN2 = 0.3467
 QUARTER_PI = 0.79
 ERF_SPLIT = 0.875
@@ -85,6 +97,12 @@ FITS = [
     Fit("exp2", 4, -0.5, 0.5, lambda r: (2**r - 1) / r, lambda r: abs(r) / 2**r),
     Fit("scaled_erfc", 10, -0.5, 10.1 / 12.1 - 0.5,
         lambda s: scaled_erfc(s + 0.5) - 1, lambda s: 1 / scaled_erfc(s + 0.5)),
+    Fit("atanh", 2, 1e-4, (3 - math.sqrt(8)) ** 2,
+        lambda z: (math.atanh(z**0.5) / z**0.5 - 1 - z / 3) / z**2, lambda z: z**2),
+    Fit("small_lgamma", 7, 1e-4, 0.5, lambda x: math.lgamma(1 + x) / x, lambda x: x / math.lgamma(x)),
+    Fit("middle_lgamma", 9, math.log(0.5), math.log(4),
+        lgamma_less_zeros, lambda u: 1 / lgamma_less_zeros(u)),
+    Fit("stirling", 2, 1e-4, 1 / 16, stirling, lambda z: z**0.5 / math.lgamma(z**-0.5)),
 ]  # fmt: skip
 
 

@@ -9,6 +9,8 @@
 
 #define POLYNOMIAL(b, x, terms) polynomial(b, x, terms, COUNT_OF(terms))
 
+enum { MANTISSA_BITS = 23, EXPONENT_BIAS = 127 };
+
 /* Adding this rounds a small float to an integer, and leaves that in the low bits of the sum. */
 static const double ROUNDER = 0x1.8p23;
 
@@ -37,3 +39,48 @@ static inline Reduced reduce(LoopBuilder *b, Value x, long double step, int part
   }
   return (Reduced){x, loop_bitcast(b, sum, TYPE_U32)};
 }
+
+/* `fast`, but for the lanes that are hard. No lane depends on its neighbours. */
+static inline Value from_library_where(LoopBuilder *b, Value is_hard, MathFunction function,
+                                       Value x, Value fast) {
+  Variable chosen = loop_variable(b, fast);
+  loop_if(b, loop_any(b, is_hard));
+  Value slow = loop_call1(b, math_function_names[function], x);
+  loop_set(b, chosen, loop_select(b, is_hard, slow, fast));
+  loop_end(b);
+  return loop_get(b, chosen);
+}
+
+/* A number as the sum of two floats, for more precision than one has. */
+typedef struct Pair {
+  Value high, low;
+} Pair;
+
+/* Exact if `larger` is zero, or its exponent is no less than the other's. */
+static inline Pair pair_of_sum(LoopBuilder *b, Value larger, Value smaller) {
+  Value high = loop_add(b, larger, smaller);
+  return (Pair){high, loop_add(b, loop_sub(b, larger, high), smaller)};
+}
+
+static inline Pair pair_of_product(LoopBuilder *b, Value x, Value y) {
+  Value high = loop_mul(b, x, y);
+  return (Pair){high, loop_fma(b, x, y, loop_negate(b, high))};
+}
+
+static inline Pair pair_scale(LoopBuilder *b, Pair x, Value factor) {
+  Pair product = pair_of_product(b, x.high, factor);
+  return (Pair){product.high, loop_fma(b, x.low, factor, product.low)};
+}
+
+/* math.c */
+Value math_exp_of_pair(LoopBuilder *b, Pair x);
+
+/* logarithm.c: x = 2^exponent * exp(rest), for a positive and finite x. */
+typedef struct Logarithm {
+  Value exponent, rest;
+} Logarithm;
+
+Logarithm logarithm_split(LoopBuilder *b, Value x);
+
+/* To about 33 bits. Where the high part is not finite, the low one means nothing. */
+Pair logarithm_as_pair(LoopBuilder *b, Value x);

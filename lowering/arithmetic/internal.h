@@ -20,9 +20,21 @@ Value division_apply(LoopBuilder *b, Prim prim, Value x, Value y);
 
 /* power.c */
 Value power_apply(LoopBuilder *b, Value base, Value exponent);
+Value power_hypot(LoopBuilder *b, Value x, Value y);
 
 /* math.c: a function of one operand. */
 Value math_apply(LoopBuilder *b, MathFunction function, Value x);
+
+/* logarithm.c: of float32. */
+Value logarithm_natural(LoopBuilder *b, Value x);
+Value logarithm_binary(LoopBuilder *b, Value x);
+Value logarithm_decimal(LoopBuilder *b, Value x);
+Value logarithm_of_one_plus(LoopBuilder *b, Value x);
+Value logarithm_asinh(LoopBuilder *b, Value x);
+Value logarithm_acosh(LoopBuilder *b, Value x);
+
+/* gamma.c: of float32. */
+Value gamma_logarithm(LoopBuilder *b, Value x);
 
 /* trigonometry.c: of float32. */
 Value trigonometry_sin(LoopBuilder *b, Value x);

@@ -1,13 +1,9 @@
-/* The hot float32 functions as inline, branch-free code; the rest call OpenCL.std. */
+/* Exponentials and the error function in float32, as inline code, and the table of such functions.
+ * The rest call OpenCL.std. */
 #include "lowering/arithmetic/approximation.h"
-
-#include <float.h>
 
 static const float expm1_terms[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836625881F,
                                     0.00138706458F};
-static const float log1p_terms[] = {-0.499999881F, 0.333333254F,  -0.250016093F,
-                                    0.200020134F,  -0.166084304F, 0.141805962F,
-                                    -0.132475004F, 0.129147291F,  -0.0762317032F};
 static const float sinh_terms[] = {0.166667163F, 0.00833027065F, 0.000203733405F};
 static const float erf_terms[] = {0.128379151F,   -0.376125067F,  0.112819605F,
                                   -0.0267720427F, 0.00500137592F, -0.000603366003F};
@@ -19,8 +15,6 @@ static const float exp2_terms[] = {0.693147004F, 0.240222469F, 0.0555071123F, 0.
 static const float scaled_erfc_terms[] = {0.276978403F,  -0.185527653F, -0.664128602F, 1.31240773F,
                                           -0.867153108F, -0.256813765F, 0.551403046F,  0.155014172F,
                                           -0.319601953F, -0.152394176F, 0.060106501F};
-
-enum { MANTISSA_BITS = 23, EXPONENT_BIAS = 127, SQRT_HALF_BITS = 0x3f3504f3 };
 
 /* These keep a NaN. */
 static Value at_most(LoopBuilder *b, Value x, double limit) {
@@ -58,6 +52,18 @@ static Value emit_exp(LoopBuilder *b, Value x) {
   Value r = split.rest, one = loop_float(1);
   Value near_one = loop_fma(b, loop_fma(b, POLYNOMIAL(b, r, expm1_terms), r, one), r, one);
   return scale_widely(b, near_one, split.low_bits);
+}
+
+/* It rounds little but the last sum, so a result that a float can hold is exact. */
+Value math_exp_of_pair(LoopBuilder *b, Pair x) {
+  Value held = at_least(b, at_most(b, x.high, 89), -176), one = loop_float(1);
+  Value low = loop_select(b, loop_equal(b, held, x.high), x.low, loop_float(0));
+  Reduced split = reduce(b, held, M_LN2l, 2, 2 * EXPONENT_BIAS);
+  Value r = split.rest;
+  Pair line = pair_of_sum(b, one, r);
+  Value curve = loop_fma(b, loop_mul(b, r, r), POLYNOMIAL(b, r, expm1_terms), line.low);
+  Value tail = loop_fma(b, low, loop_add(b, line.high, curve), curve);
+  return scale_widely(b, loop_add(b, line.high, tail), split.low_bits);
 }
 
 /* It works on half of the result, because 2^n itself may be too large. */
@@ -129,84 +135,28 @@ static Value emit_erfc(LoopBuilder *b, Value x) {
   return loop_select(b, loop_less(b, x, loop_float(0)), loop_sub(b, two, tail), tail);
 }
 
-/* ---- Logarithms. */
-
-/* x = 2^exponent * exp(rest), for a positive and finite x. */
-typedef struct Logarithm {
-  Value exponent, rest;
-} Logarithm;
-
-static Logarithm split_logarithm(LoopBuilder *b, Value x) {
-  Value is_subnormal = loop_less(b, x, loop_float(FLT_MIN)), shift = loop_int(MANTISSA_BITS);
-  x = loop_select(b, is_subnormal, loop_mul(b, x, loop_float(0x1p23)), x);
-  Value bits = loop_bitcast(b, x, TYPE_I32);
-  Value exponent = loop_shift_right(b, loop_sub(b, bits, loop_int(SQRT_HALF_BITS)), shift);
-  Value near_one =
-      loop_bitcast(b, loop_sub(b, bits, loop_shift_left(b, exponent, shift)), TYPE_F32);
-  Value f = loop_sub(b, near_one, loop_float(1));
-  exponent = loop_select(b, is_subnormal, loop_sub(b, exponent, shift), exponent);
-  return (Logarithm){loop_convert(b, exponent, TYPE_F32),
-                     loop_fma(b, loop_mul(b, f, f), POLYNOMIAL(b, f, log1p_terms), f)};
-}
-
-/* `logarithm` where x is positive and finite, and what IEEE 754 asks for elsewhere. */
-static Value with_log_limits(LoopBuilder *b, Value x, Value logarithm) {
-  Value zero = loop_float(0);
-  logarithm = loop_select(b, loop_less(b, x, loop_float(INFINITY)), logarithm, x);
-  logarithm = loop_select(b, loop_less(b, x, zero), loop_float(NAN), logarithm);
-  return loop_select(b, loop_equal(b, x, zero), loop_float(-INFINITY), logarithm);
-}
-
-static Value emit_log(LoopBuilder *b, Value x) {
-  Logarithm split = split_logarithm(b, x);
-  return with_log_limits(b, x, loop_fma(b, split.exponent, loop_float(M_LN2), split.rest));
-}
-
-static Value emit_log2(LoopBuilder *b, Value x) {
-  Logarithm split = split_logarithm(b, x);
-  return with_log_limits(b, x, loop_fma(b, split.rest, loop_float(M_LOG2E), split.exponent));
-}
-
-/* The exponent's factor has two parts, so that powers of ten give whole numbers. */
-static Value emit_log10(LoopBuilder *b, Value x) {
-  const double whole = M_LN2 / M_LN10, high = (float)whole;
-  Logarithm split = split_logarithm(b, x);
-  Value low = loop_mul(b, split.exponent, loop_float(whole - high));
-  low = loop_fma(b, split.rest, loop_float(M_LOG10E), low);
-  return with_log_limits(b, x, loop_fma(b, split.exponent, loop_float(high), low));
-}
-
-/* The logarithm of the rounded sum, corrected to first order for what the rounding lost. */
-static Value emit_log1p(LoopBuilder *b, Value x) {
-  Value sum = loop_add(b, x, loop_float(1));
-  Value lost = loop_sub(b, x, loop_sub(b, sum, loop_float(1)));
-  Logarithm split = split_logarithm(b, sum);
-  Value rest = loop_add(b, split.rest, loop_div(b, lost, sum));
-  Value result = with_log_limits(b, sum, loop_fma(b, split.exponent, loop_float(M_LN2), rest));
-  return loop_select(b, loop_equal(b, x, loop_float(0)), x, result);
-}
-
-/* log1p(a + a^2 / (1 + sqrt(1 + a^2))); and log(2a) where the square could overflow. */
-static Value emit_asinh(LoopBuilder *b, Value x) {
-  Value a = float_abs(b, x), one = loop_float(1), is_huge = loop_greater(b, a, loop_float(0x1p32));
-  Value root = loop_call1(b, "sqrt", loop_fma(b, a, a, one));
-  Value excess = loop_fma(b, a, loop_div(b, a, loop_add(b, root, one)), a);
-  Value result = emit_log1p(b, loop_select(b, is_huge, a, excess));
-  result = loop_select(b, is_huge, loop_add(b, result, loop_float(M_LN2)), result);
-  return float_copy_sign(b, result, x);
-}
-
 Value math_apply(LoopBuilder *b, MathFunction function, Value x) {
-  static Value (*const inlined[MATH_FUNCTION_COUNT])(LoopBuilder *, Value) = {
-      [MATH_EXP] = emit_exp,           [MATH_EXPM1] = emit_expm1,
-      [MATH_TANH] = emit_tanh,         [MATH_ERF] = emit_erf,
-      [MATH_ERFC] = emit_erfc,         [MATH_LOG] = emit_log,
-      [MATH_LOG2] = emit_log2,         [MATH_LOG1P] = emit_log1p,
-      [MATH_LOG10] = emit_log10,       [MATH_SINH] = emit_sinh,
-      [MATH_COSH] = emit_cosh,         [MATH_ASINH] = emit_asinh,
-      [MATH_SIN] = trigonometry_sin,   [MATH_COS] = trigonometry_cos,
-      [MATH_TAN] = trigonometry_tan,   [MATH_ASIN] = trigonometry_asin,
-      [MATH_ACOS] = trigonometry_acos, [MATH_ATAN] = trigonometry_atan};
+  static Value (*const inlined[MATH_FUNCTION_COUNT])(LoopBuilder *,
+                                                     Value) = {[MATH_EXP] = emit_exp,
+                                                               [MATH_EXPM1] = emit_expm1,
+                                                               [MATH_TANH] = emit_tanh,
+                                                               [MATH_ERF] = emit_erf,
+                                                               [MATH_ERFC] = emit_erfc,
+                                                               [MATH_LOG] = logarithm_natural,
+                                                               [MATH_LOG2] = logarithm_binary,
+                                                               [MATH_LOG1P] = logarithm_of_one_plus,
+                                                               [MATH_LOG10] = logarithm_decimal,
+                                                               [MATH_SINH] = emit_sinh,
+                                                               [MATH_COSH] = emit_cosh,
+                                                               [MATH_ASINH] = logarithm_asinh,
+                                                               [MATH_SIN] = trigonometry_sin,
+                                                               [MATH_COS] = trigonometry_cos,
+                                                               [MATH_TAN] = trigonometry_tan,
+                                                               [MATH_ASIN] = trigonometry_asin,
+                                                               [MATH_ACOS] = trigonometry_acos,
+                                                               [MATH_ATAN] = trigonometry_atan,
+                                                               [MATH_ACOSH] = logarithm_acosh,
+                                                               [MATH_LGAMMA] = gamma_logarithm};
   if (x.type == TYPE_F32 && inlined[function]) return inlined[function](b, x);
   return loop_call1(b, math_function_names[function], x);
 }

@@ -35,14 +35,8 @@ static Value finish(LoopBuilder *b, MathFunction function, Value x, Value result
   if (function != MATH_COS) sign = loop_xor(b, sign, loop_bitcast(b, x, TYPE_U32));
   sign = loop_and(b, sign, loop_int(0x80000000));
   Value fast = loop_bitcast(b, loop_xor(b, loop_bitcast(b, result, TYPE_U32), sign), TYPE_F32);
-
-  Variable chosen = loop_variable(b, fast);
   Value is_huge = loop_greater(b, float_abs(b, x), loop_float(LARGEST_FAST_ANGLE));
-  loop_if(b, loop_any(b, is_huge));
-  Value slow = loop_call1(b, math_function_names[function], x);
-  loop_set(b, chosen, loop_select(b, is_huge, slow, fast)); /* no lane depends on its neighbours */
-  loop_end(b);
-  return loop_get(b, chosen);
+  return from_library_where(b, is_huge, function, x, fast);
 }
 
 static Value sin_or_cos(LoopBuilder *b, MathFunction function, Value x) {

@@ -1,8 +1,11 @@
 /* Float32 functions against the C library's in double precision, on a sample of all floats. */
 #include "tests/emitter/kernel.h"
 
+#include "extension/cpu_extension.h"
+
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { SAMPLES = 1 << 18, WORST_ULPS = 4 };
 
@@ -48,7 +51,8 @@ TEST_EACH(functions_are_within_four_ulps, COUNT_OF(references)) {
                    references[_i](x[i]));
 }
 
-static const MathFunction inlined[] = {MATH_EXP, MATH_LOG, MATH_TANH, MATH_ERF, MATH_ERFC};
+static const MathFunction inlined[] = {MATH_EXP, MATH_LOG,  MATH_TANH,
+                                       MATH_ERF, MATH_ERFC, MATH_LGAMMA};
 
 TEST_EACH(one_lane_gives_the_same_bits_as_sixteen, COUNT_OF(inlined)) {
   fill_samples();
@@ -58,6 +62,39 @@ TEST_EACH(one_lane_gives_the_same_bits_as_sixteen, COUNT_OF(inlined)) {
   kernel_map(mapping, x, NULL, results);
   for (int i = 0; i < SAMPLES; i++)
     if (results[i] != y[i] && !(isnan(results[i]) && isnan(y[i]))) ck_abort_msg("at %a", x[i]);
+}
+
+static void build_fma(LoopBuilder *b, const void *context) {
+  (void)context;
+  Value buffers[3], values[3];
+  for (int i = 0; i < 3; i++)
+    buffers[i] = loop_buffer_argument(b, TYPE_F32);
+  Value index = loop_for(b, loop_int(0), loop_int(SAMPLES), loop_int(4));
+  for (int i = 0; i < 3; i++)
+    values[i] = loop_load(b, buffers[i], index, 4);
+  loop_store(b, buffers[2], index, loop_fma(b, values[0], values[1], values[2]));
+  loop_end(b);
+}
+
+/* In many samples the product is a hair off half an ulp of the addend, so that rounding twice
+ * would go wrong. */
+TEST(fma_rounds_once_on_a_cpu_that_lacks_it) {
+  static float addends[SAMPLES];
+  setenv(CPU_EXTENSION_FEATURES_VARIABLE, "sse", true);
+  fill_samples();
+  for (size_t i = 0; i < SAMPLES; i++) {
+    y[i] = x[i * 40503 / 2 % SAMPLES];
+    addends[i] = x[i / 3];
+    if (i < SAMPLES / 4 || i % 2 || !isnormal(addends[i])) continue;
+    float hair = (float)(i % 50) * FLT_EPSILON;
+    x[i] = i % 4 ? 1 + hair : -1 - hair;
+    y[i] = ldexpf(1 - hair, ilogbf(addends[i]) - FLT_MANT_DIG);
+  }
+  memcpy(results, addends, sizeof results);
+  kernel_run(build_fma, NULL, (void *[]){x, y, results, NULL}, 1);
+  for (int i = 0; i < SAMPLES; i++)
+    if (error_in_ulps(results[i], fmaf(x[i], y[i], addends[i])) > 0)
+      ck_abort_msg("%a * %a + %a gave %a", x[i], y[i], addends[i], results[i]);
 }
 
 TEST(log10_of_a_power_of_ten_is_whole) {
@@ -79,6 +116,43 @@ TEST_EACH(a_scalar_exponent_keeps_the_accuracy_and_special_cases_of_pow, COUNT_O
   for (int i = 0; i < SAMPLES; i++)
     if (error_in_ulps(results[i], pow((double)x[i], (double)exponents[_i])) > WORST_ULPS)
       ck_abort_msg("%.9g ** %g gave %.9g", x[i], exponents[_i], results[i]);
+}
+
+static void check_pairs(Prim prim, MathFunction function, double (*reference)(double, double),
+                        int count, double ulps) {
+  kernel_map((Mapping){prim, LT_FLOAT32, .attribute = function, .count = count}, x, y, results);
+  for (int i = 0; i < count; i++)
+    if (error_in_ulps(results[i], reference(x[i], y[i])) > ulps)
+      ck_abort_msg("%s(%.9g, %.9g) gave %.9g", prim_name(prim, function), x[i], y[i], results[i]);
+}
+
+TEST(a_power_that_a_float_can_hold_is_exact) {
+  int count = 0;
+  for (int base = -4096; base <= 4096; base++)
+    for (int exponent = -149; exponent <= 149; exponent++) {
+      double exact = pow(base, exponent / 2.0);
+      if (exact != (float)exact || exact == 0 || isinf(exact)) continue;
+      x[count] = (float)base;
+      y[count++] = (float)exponent / 2;
+    }
+  ck_assert_int_gt(count, 4096);
+  check_pairs(PRIM_POW, 0, pow, count, 0);
+}
+
+/* A large exponent multiplies the error of the logarithm. */
+TEST(powers_of_numbers_near_one_hold_over_the_whole_range) {
+  for (uint32_t i = 0; i < SAMPLES; i++) {
+    x[i] = 0.5F + 1.5F * (float)i / SAMPLES;
+    y[i] = (float)((int32_t)(i * 2654435761U) * 0x1p-31 * 104 / log((double)x[i]));
+  }
+  check_pairs(PRIM_POW, 0, pow, SAMPLES, 1.5);
+}
+
+TEST(hypot_of_like_sides_holds_at_every_scale) {
+  fill_samples();
+  for (uint32_t i = 0; i < SAMPLES; i++)
+    y[i] = x[i] * (float)(i % 1000) / 1000;
+  check_pairs(PRIM_MATH2, MATH_HYPOT, hypot, SAMPLES, 1.5);
 }
 
 static double next_after(double from, double toward) {
@@ -113,12 +187,6 @@ TEST_EACH(functions_of_two_operands_agree_with_c, COUNT_OF(binary_functions)) {
     x[i] = special[i / specials];
     y[i] = special[i % specials];
   }
-  Mapping mapping = {binary_functions[_i].prim, LT_FLOAT32,
-                     .attribute = binary_functions[_i].function, .count = SAMPLES};
-  kernel_map(mapping, x, y, results);
-  for (int i = 0; i < SAMPLES; i++)
-    if (error_in_ulps(results[i], binary_functions[_i].reference(x[i], y[i])) >
-        binary_functions[_i].ulps)
-      ck_abort_msg("%s(%.9g, %.9g) gave %.9g", prim_name(mapping.prim, mapping.attribute), x[i],
-                   y[i], results[i]);
+  check_pairs(binary_functions[_i].prim, binary_functions[_i].function,
+              binary_functions[_i].reference, SAMPLES, binary_functions[_i].ulps);
 }

@@ -19,6 +19,40 @@ static LLVMValueRef reciprocal_root(Call *call) {
   return LLVMBuildFDiv(call->builder, one, builtins_call_intrinsic(call), "");
 }
 
+/* x + y, with its last bit set if it is inexact, so that rounding it again does no harm. */
+static LLVMValueRef add_rounding_to_odd(Call *call, LLVMValueRef x, LLVMValueRef y) {
+  LLVMBuilderRef b = call->builder;
+  LLVMValueRef sum = LLVMBuildFAdd(b, x, y, ""), of_y = LLVMBuildFSub(b, sum, x, "");
+  LLVMValueRef x_lost = LLVMBuildFSub(b, x, LLVMBuildFSub(b, sum, of_y, ""), "");
+  LLVMValueRef lost = LLVMBuildFAdd(b, x_lost, LLVMBuildFSub(b, y, of_y, ""), "");
+
+  LLVMTypeRef type = LLVMTypeOf(sum);
+  LLVMTypeRef words = ir_vector(LLVMInt64TypeInContext(call->c->context), ir_lanes(type));
+  LLVMValueRef is_inexact = LLVMBuildFCmp(b, LLVMRealONE, lost, LLVMConstNull(type), "");
+  LLVMValueRef one = LLVMBuildZExt(b, is_inexact, words, "");
+  LLVMValueRef bits = LLVMBuildBitCast(b, sum, words, "");
+  LLVMValueRef signs = LLVMBuildXor(b, bits, LLVMBuildBitCast(b, lost, words, ""), "");
+  LLVMValueRef overshot = LLVMBuildLShr(b, signs, ir_constant(words, ir_i64(call->c, 63)), "");
+  bits = LLVMBuildSub(b, bits, LLVMBuildAnd(b, overshot, one, ""), "");
+  return LLVMBuildBitCast(b, LLVMBuildOr(b, bits, one, ""), type, "");
+}
+
+/* With no such instruction LLVM would call libm for each lane. A double holds a product of floats
+ * exactly. */
+static LLVMValueRef fused_multiply_add(Call *call) {
+  const CompileRequest *request = call->c->request;
+  if (request->kind != CODE_CPU || request->level != CPU_SSE ||
+      ir_element_bytes(call->c, call->type) != sizeof(float))
+    return builtins_call_intrinsic(call);
+  LLVMTypeRef doubles = ir_vector(LLVMDoubleTypeInContext(call->c->context), ir_lanes(call->type));
+  LLVMValueRef wide[3];
+  for (size_t i = 0; i < COUNT_OF(wide); i++)
+    wide[i] = LLVMBuildFPExt(call->builder, call->operands[i], doubles, "");
+  LLVMValueRef product = LLVMBuildFMul(call->builder, wide[0], wide[1], "");
+  return LLVMBuildFPTrunc(call->builder, add_rounding_to_odd(call, product, wide[2]), call->type,
+                          "");
+}
+
 static LLVMValueRef multiply_high(Call *call) {
   unsigned bits = 8 * ir_element_bytes(call->c, call->type);
   LLVMTypeRef wide_lane = LLVMIntTypeInContext(call->c->context, 2 * bits);
@@ -69,7 +103,7 @@ static LLVMValueRef store_vector(Call *call) {
 }
 
 const Builtin builtins_of_opencl[] = {
-    {"fma", 3, builtins_call_intrinsic, "llvm.fma"},
+    {"fma", 3, fused_multiply_add, "llvm.fma"},
     {"mad", 3, builtins_call_intrinsic, "llvm.fmuladd"},
     {"sqrt", 1, builtins_call_intrinsic, "llvm.sqrt"},
     {"rsqrt", 1, reciprocal_root, "llvm.sqrt"},

@@ -24,6 +24,35 @@ static bool extend(Layout *whole, const lt_tensor *first, const lt_tensor *piece
   return shape_check(whole->shape, whole->rank, piece->dtype) == LT_OK;
 }
 
+enum { MOST_INTERLEAVED = 4 };
+
+/* Whether its elements lie side by side along an axis before this one. */
+static bool is_transposed(const lt_tensor *x, int64_t axis) {
+  for (int64_t before = 0; before < axis; before++)
+    if (x->layout.shape[before] > 1 && x->layout.strides[before] == 1)
+      return x->layout.strides[axis] > MOST_INTERLEAVED;
+  return false;
+}
+
+/* A few columns are best joined in one pass, since a write of each would be a scatter. That pass
+ * would have to gather a transposed one. */
+static bool should_interleave(lt_tensor *const *pieces, size_t count, const Layout *whole,
+                              int64_t axis, lt_dtype dtype) {
+  bool suits = axis > 0 && axis == whole->rank - 1 && count > 1 && count <= MOST_INTERLEAVED &&
+               !dtype_is(dtype, KIND_COMPLEX);
+  for (size_t i = 0; suits && i < count; i++)
+    suits = !is_transposed(pieces[i], axis - 1);
+  return suits;
+}
+
+/* Each has a last axis of extent 1. */
+static lt_tensor *interleaved(lt_tensor *const *columns, size_t count, lt_dtype dtype) {
+  lt_tensor *position = positions((int64_t)count, 0), *result = converted(columns[0], dtype);
+  for (size_t i = 1; i < count; i++)
+    result = lt_where(lt_equal(position, literal((double)i)), converted(columns[i], dtype), result);
+  return result;
+}
+
 lt_tensor *lt_concat(lt_tensor *const *tensors, size_t count, int64_t axis) {
   TRACK_OP(concat);
   lt_dtype dtype = check_pieces(tensors, count);
@@ -32,10 +61,14 @@ lt_tensor *lt_concat(lt_tensor *const *tensors, size_t count, int64_t axis) {
   lt_tensor *first = tensors[0];
   if (!check_axis_or_flatten(&axis, &first)) return NULL;
   Layout whole = first->layout;
+  bool has_only_columns = whole.shape[axis] == 1;
   for (size_t i = 1; i < count; i++) {
     lt_tensor *piece = flattens ? view_flatten(tensors[i]) : tensors[i];
     if (!piece || !extend(&whole, first, piece, axis)) return NULL;
+    has_only_columns &= piece->layout.shape[axis] == 1;
   }
+  if (has_only_columns && should_interleave(tensors, count, &whole, axis, dtype))
+    return op_return(interleaved(tensors, count, dtype));
   lt_tensor *result = record_empty(dtype, whole.shape, whole.rank);
   int64_t start = 0;
   for (size_t i = 0; i < count; i++) {
@@ -56,13 +89,19 @@ lt_tensor *lt_stack(lt_tensor *const *tensors, size_t count, int64_t axis) {
   if (!layer || !check_axis(&axis, layer)) return NULL;
   Layout whole = layer->layout;
   whole.shape[axis] = (int64_t)count;
-  lt_tensor *result = lt_empty(whole.shape, whole.rank, dtype, NULL);
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 1; i < count; i++)
     if (!shape_equal(first->shape, first->rank, tensors[i]->layout.shape, tensors[i]->layout.rank))
       return op_fail(LT_ERROR_SHAPE, "cannot stack %s with %s", SHAPE_OF(tensors[0]),
                      SHAPE_OF(tensors[i]));
-    if (record_write(lt_select(result, axis, (int64_t)i), tensors[i])) return NULL;
+  if (should_interleave(tensors, count, &whole, axis, dtype)) {
+    lt_tensor *columns[MOST_INTERLEAVED];
+    for (size_t i = 0; i < count; i++)
+      columns[i] = view_insert_axis(tensors[i], axis);
+    return op_return(interleaved(columns, count, dtype));
   }
+  lt_tensor *result = lt_empty(whole.shape, whole.rank, dtype, NULL);
+  for (size_t i = 0; i < count; i++)
+    if (record_write(lt_select(result, axis, (int64_t)i), tensors[i])) return NULL;
   return op_return(result);
 }
 

@@ -214,7 +214,12 @@ CASES = {
     ),
     "concat": Case(
         lambda arrays, axis: np.concat(arrays, axis=axis),
-        lambda d: [[[d(3, 17), d(3, 1), d(3, 0), d(3, 40)], 1], *joins(0, None)(d)],
+        lambda d: [
+            [[d(3, 17), d(3, 1), d(3, 0), d(3, 40)], 1],
+            [[d(3, 2), d(3, 0)], 1],
+            [[d.edgy(19, 1), d.edgy(19, 1)], 1],
+            *joins(0, None)(d),
+        ],
     ),
     "stack": Case(np.stack, joins(0, -1, 1)),
     "roll": Case(np.roll, on_cube([(3,), (2,)], [(-1, 27), (0, 1)], [(7,), None], [(2,), (0, 2)])),

@@ -51,3 +51,21 @@ def test_a_growing_concatenation_writes_each_piece_once(counters):
     counters.reset()
     np.testing.assert_array_equal(np.asarray(result), sum_of_history(np))
     assert counters("WrittenBytes") <= 3 * 33 * 1024 * 4  # copying all each time takes 17 times
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("shape", [(), (0,), (1,), (37,), (0, 3), (5, 1), (9, 21)], ids=str)
+def test_columns_of_mixed_dtypes_and_layouts_join_into_a_new_tensor(shape, count):
+    def join(xp):
+        values = np.random.default_rng(count).integers(0, 99, (count, *shape))
+        dtypes = np.uint8, np.int8, np.int16, np.uint8, np.int16
+        pieces = [xp.asarray(np.array(x, dtype)) for x, dtype in zip(values, dtypes, strict=False)]
+        stacked = xp.stack(pieces, axis=-1)
+        joined = xp.concat([x[..., None] for x in pieces], axis=-1)
+        turned = xp.stack([xp.permute_dims(x, tuple(range(x.ndim))[::-1]) for x in pieces], axis=-1)
+        stacked[..., 0] += 1
+        pieces[-1][...] = 7
+        return stacked, joined, turned, *pieces
+
+    for actual, expected in zip(join(lt), join(np), strict=True):
+        np.testing.assert_array_equal(np.asarray(actual), expected, strict=True)

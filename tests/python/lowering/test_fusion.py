@@ -46,6 +46,15 @@ def siblings(xp, x):
     return xp.sum(x, axis=0), xp.max(x, axis=0), xp.sum(x * x, axis=0)
 
 
+def rotate_pairs(xp, x, cosines, sines):
+    even, odd = x[..., ::2], x[..., 1::2]
+    return xp.stack([even * cosines - odd * sines, even * sines + odd * cosines], axis=-1)
+
+
+def reorder_columns(xp, x):
+    return xp.concat([x[:, 2:], -x[:, :1], x[:, 1:2]], axis=1)
+
+
 ONE_KERNEL = {
     "twenty_elementwise_ops": (chain, [(1000,)]),
     "small_step": (small_step, [(16,)] * 2),
@@ -68,6 +77,8 @@ ONE_KERNEL = {
     "sum_channels": (partial(workloads.sum_over, axis=(0, 2, 3)), [(4, 6, 9, 9)]),
     "affine_short": (workloads.scale_and_shift, [(100, 3), (3,), (3,)]),
     "cumsum_rows": (partial(workloads.cumsum, axis=1), [(33, 70)]),
+    "rotate_pairs": (rotate_pairs, [(3, 33, 70), (33, 35), (33, 35)]),
+    "reorder_columns": (reorder_columns, [(100, 3)]),
     "sibling_reductions": (siblings, [(33, 70)]),
     "matmul_with_epilogue": (dense, [(2, 5, 24), (24, 40), (40,)]),
 }

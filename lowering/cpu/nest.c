@@ -84,7 +84,9 @@ void nest_prefetch(const Body *body, const Point *point, int axis, Value steps) 
 }
 
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis) {
-  return access_axes(access) == fusion_all_axes(fusion) && access->strides[vector_axis] == 1;
+  int64_t stride = access->strides[vector_axis];
+  bool takes_pairs = stride == 2 && fusion->kind == FUSION_MAP && fusion->rank == 1;
+  return access_axes(access) == fusion_all_axes(fusion) && (stride == 1 || takes_pairs);
 }
 
 void nest_look_ahead(const Body *body, const Point *point) {
@@ -100,7 +102,12 @@ void nest_look_ahead(const Body *body, const Point *point) {
   }
   for (int i = 0; i < count; i++) {
     Value here = loop_advance(b, body->bases[streams[i]], body_offset(body, point, streams[i]));
-    streams_prefetch(body, loop_reinterpret(b, here, TYPE_U8), body->parameters[NEST_LOOKAHEAD]);
+    for (int part = 0; part < body->fusion->accesses[streams[i]].strides[point->vector_axis];
+         part++) {
+      Value vector = loop_advance(b, here, loop_int(part * point->lanes));
+      streams_prefetch(body, loop_reinterpret(b, vector, TYPE_U8),
+                       body->parameters[NEST_LOOKAHEAD]);
+    }
   }
 }
 

@@ -89,7 +89,8 @@ bool sweep_next(Sweep *sweep);
 /* Prefetches what this point will load, and store through the caches, `steps` along `axis`. */
 void nest_prefetch(const Body *body, const Point *point, int axis, Value steps);
 
-/* Whether a nest passes over this access just once, in whole vectors. */
+/* Whether a nest passes over this access just once, in whole vectors: of its elements, or of pairs,
+ * as for a part of complex numbers. */
 bool nest_passes_over(const Fusion *fusion, const Access *access, int vector_axis);
 
 /* Prefetches further on in each such access. The hardware does not, across the end of a page. */

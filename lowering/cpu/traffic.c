@@ -6,8 +6,8 @@
 enum { LOOKAHEAD_BYTES = 4096 };
 
 /* The bytes that an access covers in order, with no gap to speak of. */
-static int64_t unbroken_bytes(const Fusion *fusion, const Access *access) {
-  int64_t run = 1;
+static int64_t unbroken_bytes(const Fusion *fusion, const Access *access, int vector_axis) {
+  int64_t run = access->strides[vector_axis];
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
     if (access->strides[axis] < run || access->strides[axis] > run + run / 8) break;
     run = access->strides[axis] * fusion->extents[axis];
@@ -22,7 +22,7 @@ int64_t traffic_lookahead(const Target *target, const Fusion *fusion, int vector
   for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
        access++) {
     if (access->buffer == NONE || !nest_passes_over(fusion, access, vector_axis)) continue;
-    if (unbroken_bytes(fusion, access) < 4 * LOOKAHEAD_BYTES) return 0;
+    if (unbroken_bytes(fusion, access, vector_axis) < 4 * LOOKAHEAD_BYTES) return 0;
     bytes += fusion_size(fusion, fusion_all_axes(fusion)) * dtype_bytes(access->dtype);
   }
   return bytes > target->cache_bytes[1] / 2 ? LOOKAHEAD_BYTES : 0;

@@ -78,6 +78,16 @@ static bool suits_winograd(const Layouts *pass, const GraphNode *convolution) {
   return x->shape[GROUP_AXIS] == 1 && vector_axis(pass, convolution) == channel;
 }
 
+/* Whether its vectors are much better along the channels than along the pixels. */
+static bool gains_from_channels(const Layouts *pass, const GraphNode *convolution) {
+  enum { MANY_GROUPS = 64, MANY_TAPS = 9 };
+  const GraphNode *x = operand_of(pass, convolution, 0);
+  int axis = vector_axis(pass, convolution), channel = channel_axis(convolution);
+  if (axis != GROUP_AXIS) return axis == channel;
+  return x->shape[GROUP_AXIS] >= MANY_GROUPS &&
+         shape_size(x->shape + channel, x->rank - channel) >= MANY_TAPS;
+}
+
 /* A convolution by itself is not worth two transpositions, unless they save multiplications,
  * or its padding does the first. */
 static bool should_turn(const Layouts *pass, int32_t index) {
@@ -85,7 +95,7 @@ static bool should_turn(const Layouts *pass, int32_t index) {
   if (has_narrow_groups(pass, node)) return false;
   return pass->feeds_contraction[index] || pass->placing.places[node->operands[0]].map ||
          suits_winograd(pass, node) ||
-         (vector_axis(pass, node) == channel_axis(node) &&
+         (gains_from_channels(pass, node) &&
           is_padding(pass, operand_of(pass, operand_of(pass, node, 0), 0)));
 }
 

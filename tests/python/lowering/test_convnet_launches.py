@@ -160,3 +160,26 @@ def test_a_dense_block_copies_no_features(is_nested, counters):
 
     # Each layer has an activation and a convolution.
     assert launches(block(6), counters) - launches(block(3), counters) == 3 * 2
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "stride", "is_tiled"),
+    [
+        ((2, 67, 13, 11), (3, 3), 1, True),
+        ((1, 64, 19, 23), (7, 5), 2, True),
+        ((3, 70, 41), (9,), 1, True),
+        ((3, 70, 41), (3,), 1, False),
+        ((2, 3, 33, 35), (5, 5), 1, False),
+    ],
+    ids=str,
+)
+def test_a_depthwise_layer_by_itself_takes_tiles_if_it_is_wide(shape, window, stride, is_tiled):
+    draw = np.random.default_rng(0).integers
+    arrays = [draw(-3, 4, each).astype(np.float32) for each in (shape, (shape[1], 1, *window))]
+    options = {"stride": stride, "padding": window[0] // 2, "groups": shape[1]}
+    conv = getattr(functional, f"conv{len(window)}d")
+    lt.metrics.clear_all()
+    with lt.debug.settings(LT_PROFILE=True):
+        result = np.asarray(lt.nn.conv(*map(lt.asarray, arrays), **options))
+    np.testing.assert_array_equal(result, conv(*map(torch.from_numpy, arrays), **options).numpy())
+    assert ("depthwise" in lt.debug.kernel_report()) == is_tiled

@@ -50,8 +50,9 @@ static Value reinterpret(LoopBuilder *b, lt_dtype dtype, lt_dtype from, Value x)
 static Value math2(LoopBuilder *b, MathFunction function, lt_dtype dtype, Value x, Value y) {
   if (function == MATH_COPYSIGN) return float_copy_sign(b, x, y);
   if (function == MATH_NEXTAFTER) return float_next_after(b, dtype, x, y);
-  if (function == MATH_HYPOT) return format_round(b, dtype, power_hypot(b, x, y));
-  return format_round(b, dtype, loop_call2(b, math_function_names[function], x, y));
+  if (x.type != TYPE_F32) return loop_call2(b, math_function_names[function], x, y);
+  return format_round(b, dtype,
+                      (function == MATH_HYPOT ? power_hypot : trigonometry_atan2)(b, x, y));
 }
 
 /* The primitives whose result may need rounding to a 16-bit float. */

@@ -20,7 +20,7 @@ Value division_apply(LoopBuilder *b, Prim prim, Value x, Value y);
 
 /* power.c */
 Value power_apply(LoopBuilder *b, Value base, Value exponent);
-Value power_hypot(LoopBuilder *b, Value x, Value y);
+Value power_hypot(LoopBuilder *b, Value x, Value y); /* of float32 */
 
 /* math.c: a function of one operand. */
 Value math_apply(LoopBuilder *b, MathFunction function, Value x);
@@ -43,6 +43,7 @@ Value trigonometry_tan(LoopBuilder *b, Value x);
 Value trigonometry_asin(LoopBuilder *b, Value x);
 Value trigonometry_acos(LoopBuilder *b, Value x);
 Value trigonometry_atan(LoopBuilder *b, Value x);
+Value trigonometry_atan2(LoopBuilder *b, Value y, Value x);
 
 /* random.c */
 Value random_bits(LoopBuilder *b, Value key, Value counter);

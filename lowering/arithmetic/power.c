@@ -102,9 +102,8 @@ static Value scale_for(LoopBuilder *b, Value magnitude, int if_large, int if_sma
                      loop_float(ldexp(1, if_large)), scale);
 }
 
-/* In float32, a power of two brings the larger square into the range of normal numbers. */
+/* A power of two brings the larger square into the range of normal numbers. */
 Value power_hypot(LoopBuilder *b, Value x, Value y) {
-  if (x.type != TYPE_F32) return loop_call2(b, "hypot", x, y);
   x = float_abs(b, x);
   y = float_abs(b, y);
   Value larger = loop_max(b, x, y), smaller = loop_min(b, y, x); /* a NaN is in one of them */

@@ -88,9 +88,26 @@ Value trigonometry_acos(LoopBuilder *b, Value x) {
   return loop_select(b, is_steep, steep, complement(b, float_copy_sign(b, arc, x)));
 }
 
+/* atan(r), for r from 0 to 1; or if `is_steep`, atan(1 / r). */
+static Value arc_of_slope(LoopBuilder *b, Value r, Value is_steep) {
+  Value z = loop_mul(b, r, r);
+  Value arc = loop_fma(b, loop_mul(b, r, z), POLYNOMIAL(b, z, atan_terms), r);
+  return loop_select(b, is_steep, complement(b, arc), arc);
+}
+
 Value trigonometry_atan(LoopBuilder *b, Value x) {
   Value a = float_abs(b, x), is_steep = loop_greater(b, a, loop_float(1));
-  Value r = loop_select(b, is_steep, loop_div(b, loop_float(1), a), a), z = loop_mul(b, r, r);
-  Value arc = loop_fma(b, loop_mul(b, r, z), POLYNOMIAL(b, z, atan_terms), r);
-  return float_copy_sign(b, loop_select(b, is_steep, complement(b, arc), arc), x);
+  Value r = loop_select(b, is_steep, loop_div(b, loop_float(1), a), a);
+  return float_copy_sign(b, arc_of_slope(b, r, is_steep), x);
+}
+
+/* Two zeros have a slope of 0, and two infinities of 1. */
+Value trigonometry_atan2(LoopBuilder *b, Value y, Value x) {
+  Value rise = float_abs(b, y), run = float_abs(b, x);
+  Value r = loop_div(b, loop_min(b, rise, run), loop_max(b, run, rise));
+  r = loop_select(b, loop_equal(b, rise, run),
+                  loop_convert(b, loop_greater(b, run, loop_float(0)), TYPE_F32), r);
+  Value arc = arc_of_slope(b, r, loop_greater(b, rise, run));
+  Value is_behind = loop_less(b, loop_bitcast(b, x, TYPE_I32), loop_int(0));
+  return float_copy_sign(b, loop_select(b, is_behind, loop_sub(b, loop_float(M_PI), arc), arc), y);
 }

@@ -148,11 +148,12 @@ TEST(powers_of_numbers_near_one_hold_over_the_whole_range) {
   check_pairs(PRIM_POW, 0, pow, SAMPLES, 1.5);
 }
 
-TEST(hypot_of_like_sides_holds_at_every_scale) {
+TEST(hypot_and_atan2_of_like_sides_hold_at_every_scale) {
   fill_samples();
   for (uint32_t i = 0; i < SAMPLES; i++)
     y[i] = x[i] * (float)(i % 1000) / 1000;
   check_pairs(PRIM_MATH2, MATH_HYPOT, hypot, SAMPLES, 1.5);
+  check_pairs(PRIM_MATH2, MATH_ATAN2, atan2, SAMPLES, 3);
 }
 
 static double next_after(double from, double toward) {

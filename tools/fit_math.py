@@ -67,7 +67,7 @@ def lgamma_less_zeros(u: float) -> float:
 
 def stirling(z: float) -> float:
     """x times what Stirling's formula lacks of lgamma(x), where z = 1 / x^2."""
-    x = z**-0.5
+    x = 1 / math.sqrt(z)
     return x * (math.lgamma(x) - (x - 0.5) * math.log(x) + x - math.log(2 * math.pi) / 2)
 
 
@@ -99,7 +99,8 @@ FITS = [
         lambda s: scaled_erfc(s + 0.5) - 1, lambda s: 1 / scaled_erfc(s + 0.5)),
     Fit("atanh", 2, 1e-4, (3 - math.sqrt(8)) ** 2,
         lambda z: (math.atanh(z**0.5) / z**0.5 - 1 - z / 3) / z**2, lambda z: z**2),
-    Fit("small_lgamma", 7, 1e-4, 0.5, lambda x: math.lgamma(1 + x) / x, lambda x: x / math.lgamma(x)),
+    Fit("small_lgamma", 7, 1e-4, 0.5,
+        lambda x: math.lgamma(1 + x) / x, lambda x: x / math.lgamma(x)),
     Fit("middle_lgamma", 9, math.log(0.5), math.log(4),
         lgamma_less_zeros, lambda u: 1 / lgamma_less_zeros(u)),
     Fit("stirling", 2, 1e-4, 1 / 16, stirling, lambda z: z**0.5 / math.lgamma(z**-0.5)),

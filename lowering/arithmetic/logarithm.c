@@ -72,22 +72,27 @@ Value logarithm_of_one_plus(LoopBuilder *b, Value x) {
   return loop_select(b, loop_equal(b, x, loop_float(0)), x, result);
 }
 
-/* log1p(a + a^2 / (1 + sqrt(1 + a^2))); and log(2a) where the square could overflow. */
-Value logarithm_asinh(LoopBuilder *b, Value x) {
-  Value a = float_abs(b, x), one = loop_float(1), is_huge = loop_greater(b, a, loop_float(0x1p32));
-  Value root = loop_call1(b, "sqrt", loop_fma(b, a, a, one));
-  Value excess = loop_fma(b, a, loop_div(b, a, loop_add(b, root, one)), a);
-  Value result = logarithm_of_one_plus(b, loop_select(b, is_huge, a, excess));
-  result = loop_select(b, is_huge, loop_add(b, result, loop_float(M_LN2)), result);
-  return float_copy_sign(b, result, x);
+/* log1p(excess), where 1 + excess is x + sqrt(x^2 + 1) or x + sqrt(x^2 - 1). So it is log(2x) where
+ * the square could overflow. */
+static Value log_of_hyperbola(LoopBuilder *b, Value x, Value excess) {
+  Value is_huge = loop_greater(b, x, loop_float(0x1p32));
+  Value result = logarithm_of_one_plus(b, loop_select(b, is_huge, x, excess));
+  return loop_select(b, is_huge, loop_add(b, result, loop_float(M_LN2)), result);
 }
 
-/* log1p(t + sqrt(t^2 + 2t)), where t = x - 1; and log(2x) where the square could overflow. */
+/* log1p(a + a^2 / (1 + sqrt(1 + a^2))), where a = |x|. */
+Value logarithm_asinh(LoopBuilder *b, Value x) {
+  Value a = float_abs(b, x), one = loop_float(1);
+  Value root = loop_call1(b, "sqrt", loop_fma(b, a, a, one));
+  Value excess = loop_fma(b, a, loop_div(b, a, loop_add(b, root, one)), a);
+  return float_copy_sign(b, log_of_hyperbola(b, a, excess), x);
+}
+
+/* log1p(t + sqrt(t^2 + 2t)), where t = x - 1. */
 Value logarithm_acosh(LoopBuilder *b, Value x) {
-  Value t = loop_sub(b, x, loop_float(1)), is_huge = loop_greater(b, x, loop_float(0x1p32));
+  Value t = loop_sub(b, x, loop_float(1));
   Value excess = loop_add(b, t, loop_call1(b, "sqrt", loop_fma(b, t, t, loop_add(b, t, t))));
-  Value result = logarithm_of_one_plus(b, loop_select(b, is_huge, x, excess));
-  result = loop_select(b, is_huge, loop_add(b, result, loop_float(M_LN2)), result);
+  Value result = log_of_hyperbola(b, x, excess);
   return loop_select(b, loop_less(b, t, loop_float(0)), loop_float(NAN), result);
 }
 

@@ -47,8 +47,12 @@ static Value scale_widely(LoopBuilder *b, Value x, Value low_bits) {
 
 /* At the lower limit the first factor of the scale is exactly 0. So the likes of -inf give 0
  * without an underflow, which costs Intel's cores a microcode assist. */
+static Value clamp_for_exp(LoopBuilder *b, Value x) {
+  return at_least(b, at_most(b, x, 89), -176);
+}
+
 static Value emit_exp(LoopBuilder *b, Value x) {
-  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -176), M_LN2l, 2, 2 * EXPONENT_BIAS);
+  Reduced split = reduce(b, clamp_for_exp(b, x), M_LN2l, 2, 2 * EXPONENT_BIAS);
   Value r = split.rest, one = loop_float(1);
   Value near_one = loop_fma(b, loop_fma(b, POLYNOMIAL(b, r, expm1_terms), r, one), r, one);
   return scale_widely(b, near_one, split.low_bits);
@@ -56,7 +60,7 @@ static Value emit_exp(LoopBuilder *b, Value x) {
 
 /* It rounds little but the last sum, so a result that a float can hold is exact. */
 Value math_exp_of_pair(LoopBuilder *b, Pair x) {
-  Value held = at_least(b, at_most(b, x.high, 89), -176), one = loop_float(1);
+  Value held = clamp_for_exp(b, x.high), one = loop_float(1);
   Value low = loop_select(b, loop_equal(b, held, x.high), x.low, loop_float(0));
   Reduced split = reduce(b, held, M_LN2l, 2, 2 * EXPONENT_BIAS);
   Value r = split.rest;
@@ -135,28 +139,31 @@ static Value emit_erfc(LoopBuilder *b, Value x) {
   return loop_select(b, loop_less(b, x, loop_float(0)), loop_sub(b, two, tail), tail);
 }
 
+typedef Value InlineFunction(LoopBuilder *b, Value x);
+
 Value math_apply(LoopBuilder *b, MathFunction function, Value x) {
-  static Value (*const inlined[MATH_FUNCTION_COUNT])(LoopBuilder *,
-                                                     Value) = {[MATH_EXP] = emit_exp,
-                                                               [MATH_EXPM1] = emit_expm1,
-                                                               [MATH_TANH] = emit_tanh,
-                                                               [MATH_ERF] = emit_erf,
-                                                               [MATH_ERFC] = emit_erfc,
-                                                               [MATH_LOG] = logarithm_natural,
-                                                               [MATH_LOG2] = logarithm_binary,
-                                                               [MATH_LOG1P] = logarithm_of_one_plus,
-                                                               [MATH_LOG10] = logarithm_decimal,
-                                                               [MATH_SINH] = emit_sinh,
-                                                               [MATH_COSH] = emit_cosh,
-                                                               [MATH_ASINH] = logarithm_asinh,
-                                                               [MATH_SIN] = trigonometry_sin,
-                                                               [MATH_COS] = trigonometry_cos,
-                                                               [MATH_TAN] = trigonometry_tan,
-                                                               [MATH_ASIN] = trigonometry_asin,
-                                                               [MATH_ACOS] = trigonometry_acos,
-                                                               [MATH_ATAN] = trigonometry_atan,
-                                                               [MATH_ACOSH] = logarithm_acosh,
-                                                               [MATH_LGAMMA] = gamma_logarithm};
+  static InlineFunction *const inlined[MATH_FUNCTION_COUNT] = {
+      [MATH_EXP] = emit_exp,
+      [MATH_EXPM1] = emit_expm1,
+      [MATH_TANH] = emit_tanh,
+      [MATH_ERF] = emit_erf,
+      [MATH_ERFC] = emit_erfc,
+      [MATH_LOG] = logarithm_natural,
+      [MATH_LOG2] = logarithm_binary,
+      [MATH_LOG1P] = logarithm_of_one_plus,
+      [MATH_LOG10] = logarithm_decimal,
+      [MATH_SINH] = emit_sinh,
+      [MATH_COSH] = emit_cosh,
+      [MATH_ASINH] = logarithm_asinh,
+      [MATH_SIN] = trigonometry_sin,
+      [MATH_COS] = trigonometry_cos,
+      [MATH_TAN] = trigonometry_tan,
+      [MATH_ASIN] = trigonometry_asin,
+      [MATH_ACOS] = trigonometry_acos,
+      [MATH_ATAN] = trigonometry_atan,
+      [MATH_ACOSH] = logarithm_acosh,
+      [MATH_LGAMMA] = gamma_logarithm,
+  };
   if (x.type == TYPE_F32 && inlined[function]) return inlined[function](b, x);
   return loop_call1(b, math_function_names[function], x);
 }

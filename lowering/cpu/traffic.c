@@ -5,12 +5,12 @@
 
 enum { LOOKAHEAD_BYTES = 4096 };
 
-/* The bytes that an access covers in order, with no gap to speak of. */
+/* The bytes that an access covers in order, with no gap to speak of. Windows overlap. */
 static int64_t unbroken_bytes(const Fusion *fusion, const Access *access, int vector_axis) {
   int64_t run = access->strides[vector_axis];
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
-    if (access->strides[axis] < run || access->strides[axis] > run + run / 8) break;
-    run = access->strides[axis] * fusion->extents[axis];
+    if (access->strides[axis] <= 0 || access->strides[axis] > run + run / 8) break;
+    run += access->strides[axis] * (fusion->extents[axis] - 1);
   }
   return run * dtype_bytes(access->dtype);
 }

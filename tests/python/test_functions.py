@@ -189,3 +189,11 @@ def test_the_inspection_api_lists_devices_and_dtypes():
     assert list(info.dtypes(kind="real floating")) == ["float32", "float64"]
     with pytest.raises(ValueError, match="abacus"):
         lt.ones(1, device="abacus")
+
+
+@pytest.mark.parametrize(
+    "op", ["max_pool", "argmax_pool", "avg_pool", "adaptive_avg_pool", "interpolate"]
+)
+def test_one_integer_for_a_window_or_a_size_is_refused_by_name(op):
+    with pytest.raises(TypeError, match=f"^{op}: needs an extent for each spatial axis"):
+        getattr(lt.nn, op)(lt.ones((1, 2, 6, 6)), 3)

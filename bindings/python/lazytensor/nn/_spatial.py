@@ -20,6 +20,16 @@ def _lists(*lists: Integers | None) -> chain[object]:
     return chain.from_iterable(map(integers, lists))
 
 
+def _each_axis(op: str, extents: Sequence[int]) -> tuple[int, ...]:
+    """One integer will not do, since the count says which axes are meant."""
+    try:
+        return tuple(extents)
+    except TypeError:
+        raise TypeError(
+            f"{op}: needs an extent for each spatial axis, such as (2, 2), but got {extents!r}"
+        ) from None
+
+
 def conv(
     x: Operand,
     /,
@@ -68,7 +78,7 @@ def max_pool(
     out: Tensor | None = None,
 ) -> Tensor:
     """The maximum of each window over the last len(window) axes. The default stride is its size."""
-    geometry = _lists(tuple(window), stride, padding, dilation)
+    geometry = _lists(_each_axis("max_pool", window), stride, padding, dilation)
     return record("lt_max_pool", out, handle_of(x), *geometry, ceil_mode)
 
 
@@ -84,7 +94,7 @@ def argmax_pool(
     out: Tensor | None = None,
 ) -> Tensor:
     """Where `max_pool` finds each maximum, in row-major order of the pooled axes."""
-    geometry = _lists(tuple(window), stride, padding, dilation)
+    geometry = _lists(_each_axis("argmax_pool", window), stride, padding, dilation)
     return record("lt_argmax_pool", out, handle_of(x), *geometry, ceil_mode)
 
 
@@ -100,13 +110,14 @@ def avg_pool(
     out: Tensor | None = None,
 ) -> Tensor:
     """The mean of each window, laid out as in `max_pool`."""
-    geometry = _lists(tuple(window), stride, padding)
+    geometry = _lists(_each_axis("avg_pool", window), stride, padding)
     return record("lt_avg_pool", out, handle_of(x), *geometry, ceil_mode, count_padding)
 
 
 def adaptive_avg_pool(x: Operand, /, size: Sequence[int], *, out: Tensor | None = None) -> Tensor:
     """The means of windows that divide the last len(size) axes into `size` parts."""
-    return record("lt_adaptive_avg_pool", out, handle_of(x), *integers(tuple(size)))
+    extents = integers(_each_axis("adaptive_avg_pool", size))
+    return record("lt_adaptive_avg_pool", out, handle_of(x), *extents)
 
 
 def interpolate(
@@ -123,7 +134,8 @@ def interpolate(
 
     `scales`, if given, replace the ratios of the new extents to the old.
     """
-    geometry = *integers(tuple(size)), array("d", scales).tobytes() or None, len(scales)
+    extents = integers(_each_axis("interpolate", size))
+    geometry = *extents, array("d", scales).tobytes() or None, len(scales)
     how = enum("mode", mode, "lt_interpolation")
     return record("lt_interpolate", out, handle_of(x), *geometry, how, align_corners)
 

@@ -1,4 +1,4 @@
-/* Emits a fusion whose vectors run along an inner axis: one row at a time, in several passes. */
+/* Emits a fusion whose vectors run along an inner axis, in one or more passes over each row. */
 #include "lowering/cpu/rows/rows.h"
 
 #include "lowering/cpu/shuffles.h"
@@ -68,7 +68,7 @@ static void survey_passes(Rows *rows) {
 static void exchange_kept_values(const Rows *rows, int pass, Point *point) {
   const Body *body = rows->body;
   LoopBuilder *b = body->b;
-  Value at = point->index[rows->variant->vector_axis];
+  Value at = loop_add(b, rows->kept_start, point->index[rows->variant->vector_axis]);
   for (const Kept *kept = rows->kept; kept < rows->kept + rows->kept_count; kept++)
     if (kept->pass < pass)
       point->values[kept->expr] = arithmetic_decode(b, body->fusion->exprs[kept->expr].dtype,
@@ -97,7 +97,7 @@ static void emit_step(const Rows *rows, int number, Point *point, const Variable
   const Pass *pass = &rows->passes.items[number];
   /* The later passes touch no new memory, so the hardware's prefetcher stands still. */
   if (number == 1 && rows->variant->row_axis != NONE)
-    nest_prefetch(body, point, rows->variant->row_axis, loop_int(1));
+    nest_prefetch(body, point, rows->variant->row_axis, rows->flight);
   if (rows->passes.count == 1 &&
       (!rows->variant->exceeds_caches || streams_of(body->target).bands_look_ahead))
     nest_look_ahead(body, point);
@@ -171,7 +171,7 @@ void rows_emit_rest_of_line(const Rows *rows, const Totals *totals, const Point 
     emit_step(rows, totals->pass, &sweep.point, totals->values);
 }
 
-static void emit_pass(const Rows *rows, int number, Point *row) {
+void rows_emit_pass(const Rows *rows, int number, Point *row) {
   const Body *body = rows->body;
   LoopBuilder *b = body->b;
   const Pass *pass = &rows->passes.items[number];
@@ -194,18 +194,20 @@ static void emit_pass(const Rows *rows, int number, Point *row) {
 static void emit_in_turn(const Rows *rows) {
   Point row = nest_open_rows(rows->body, rows->variant);
   for (int number = 0; number < rows->passes.count; number++)
-    emit_pass(rows, number, &row);
+    rows_emit_pass(rows, number, &row);
   body_emit_stores(rows->body, &row, true);
   nest_close_rows(rows->body, rows->variant);
 }
 
 static void emit_rows(Body *body, const void *variant) {
-  Rows rows = {body, variant, passes_of(body)};
+  Rows rows = {body, variant, passes_of(body), .flight = loop_int(1), .kept_start = loop_int(0)};
   body->streams = rows.variant->streams;
   rows.is_cheap = arena_allocate(loop_arena(body->b), rows.passes.count, sizeof *rows.is_cheap);
   survey_passes(&rows);
   if (rows.variant->exceeds_caches)
     rows_emit_in_bands(&rows);
+  else if (rows.passes.count > 1 && rows.variant->row_axis != NONE)
+    rows_emit_in_flights(&rows);
   else
     emit_in_turn(&rows);
 }

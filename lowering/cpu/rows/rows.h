@@ -1,4 +1,4 @@
-/* What the two ways of walking rows share: one after another, or in bands. */
+/* What the ways of walking rows share: one after another, in bands, or in flights. */
 #pragma once
 
 #include "lowering/cpu/nest.h"
@@ -18,6 +18,8 @@ typedef struct Rows {
   bool *is_cheap; /* for each pass: the latency of its totals would bound it */
   Kept kept[ROWS_MOST_KEPT_VALUES];
   int kept_count;
+  Value flight;     /* how many rows take each pass together */
+  Value kept_start; /* of this row's values, in each array */
 } Rows;
 
 /* The running totals of a pass. Several sets of them hide the latency of combining. */
@@ -40,6 +42,12 @@ typedef struct Trips {
 Trips rows_open_trips(const Rows *rows, const Totals *totals);
 void rows_emit_trip(const Rows *rows, const Totals *totals, const Point *line, Value first);
 void rows_emit_rest_of_line(const Rows *rows, const Totals *totals, const Point *line, Value first);
+
+/* Takes a whole row through a pass, and puts its totals in `row`. */
+void rows_emit_pass(const Rows *rows, int number, Point *row);
+
+/* For several passes, and a row axis. */
+void rows_emit_in_flights(Rows *rows);
 
 /* For a single pass along a single inner axis, with no store but those of each row. */
 void rows_emit_in_bands(const Rows *rows);

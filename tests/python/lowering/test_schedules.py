@@ -59,6 +59,26 @@ def test_rows_that_are_passed_over_again(shape, axis):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [48, 127, 128, 700, 2047, 2048])
+def test_each_row_of_a_flight_has_its_own_totals_and_kept_values(length, dtype):
+    x = draw((3, 37, length), dtype) + np.arange(37, dtype=dtype)[:, None]
+    shift = np.arange(1, 4, dtype=dtype)[:, None, None] / 4
+    tensor = lt.asarray(x, copy=True)
+    peaks = lt.max(tensor, axis=2, keepdims=True) + lt.asarray(shift)
+    powers, slopes = lt.exp(tensor - peaks), lt.tanh(tensor - peaks)
+    totals = lt.sum(powers * slopes, axis=2, keepdims=True)
+    tensor[...] = powers / totals + slopes
+    del powers, slopes
+    lt.eval(tensor, peaks, totals)
+
+    below = np.float64(x) - x.max(2, keepdims=True) - shift
+    expected = (np.exp(below) * np.tanh(below)).sum(2, keepdims=True)
+    assert_close(peaks, x.max(2, keepdims=True) + shift)
+    assert_close(totals, expected)
+    assert_close((tensor - lt.asarray(np.tanh(below).astype(dtype))) * totals, np.exp(below))
+
+
 @pytest.mark.parametrize(("shape", "axis"), [row for row in REDUCTIONS if type(row[1]) is int])
 def test_scans(shape, axis):
     x = draw(shape, np.int16)

@@ -3,21 +3,28 @@
 
 #include <pthread.h>
 
+static void expect_round_trip(size_t bytes) {
+  char *sent = rig_shared(bytes), *received = rig_shared(bytes + 1);
+  char *on_device = rig_device_memory(bytes + 7);
+  for (size_t i = 0; i < bytes; i++)
+    sent[i] = (char)(i % 251 + 1);
+  rig_copy(rig.list, on_device + 7, sent, bytes);
+  rig_barrier(rig.list);
+  rig_copy(rig.list, received, on_device + 7, bytes);
+  OK(rig_finish());
+  ck_assert(memcmp(received, sent, bytes) == 0);
+  ck_assert_int_eq(received[bytes], 0);
+}
+
 CONFORMANCE_TEST(copies_reach_the_device_and_come_back) {
   static const size_t sizes[] = {1, 63, 4096, (5 << 20) + 3};
-  for (size_t row = 0; row < COUNT_OF(sizes); row++) {
-    size_t bytes = sizes[row];
-    char *sent = rig_shared(bytes), *received = rig_shared(bytes + 1);
-    char *on_device = rig_device_memory(bytes + 7);
-    for (size_t i = 0; i < bytes; i++)
-      sent[i] = (char)(i % 251 + 1);
-    rig_copy(rig.list, on_device + 7, sent, bytes);
-    rig_barrier(rig.list);
-    rig_copy(rig.list, received, on_device + 7, bytes);
-    OK(rig_finish());
-    ck_assert(memcmp(received, sent, bytes) == 0);
-    ck_assert_int_eq(received[bytes], 0);
-  }
+  for (size_t row = 0; row < COUNT_OF(sizes); row++)
+    expect_round_trip(sizes[row]);
+}
+
+TEST(a_copy_that_outgrows_the_caches_may_start_and_end_anywhere_in_a_line) {
+  rig_open("cpu", false);
+  expect_round_trip((64 << 20) + 3);
 }
 
 CONFORMANCE_TEST(fills_repeat_their_pattern_and_stop_at_the_end) {

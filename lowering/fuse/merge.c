@@ -18,6 +18,9 @@ enum {
   /* A contraction's tile leaves few registers for what comes after it. */
   MOST_EPILOGUE_EXPRS = 48,
   COLUMNS_READ_TOGETHER = 128,
+  /* Gathering is cheap along so few positions, or from positions so close together. */
+  SHORT_ROW = 32,
+  CLOSE_STRIDE = 15,
 };
 
 static int count_streams(const Fusion *fusion) {
@@ -96,7 +99,35 @@ static bool may_revisit_rows(const Fusion *fusion) {
   return fusion_size(fusion, fusion->inner) <= FUSION_LONGEST_REVISITED_ROW / together;
 }
 
+/* The ways in which a map's loads are dense: along the rows of a reduction, or across them. */
+enum { LOADS_ALONG = 1, LOADS_ACROSS = 2 };
+
+static int load_directions(const Fusion *map, const Fusion *reduction) {
+  int last = map->rank - 1, directions = 0;
+  if (map->kind != FUSION_MAP || !reduction->inner || !axis_in(reduction->inner, last) ||
+      map->extents[last] <= SHORT_ROW)
+    return 0;
+  for (const Expr *expr = map->exprs; expr < map->exprs + map->expr_count; expr++) {
+    if (expr->prim != PRIM_INPUT) continue;
+    const Access *access = &map->accesses[expr->access];
+    if (access_axes(access) != fusion_all_axes(map)) continue;
+    if (access->strides[last] == 1) directions |= LOADS_ALONG;
+    for (int axis = 0; axis < last && access->strides[last] > CLOSE_STRIDE; axis++)
+      if (access->strides[axis] == 1 && !axis_in(reduction->inner, axis))
+        directions |= LOADS_ACROSS;
+  }
+  return directions;
+}
+
+/* A map stores along the rows, as in a norm of a transposed tensor. In one nest with a reduction,
+ * it would gather what it loads across them. By itself, it turns whole tiles. */
+static bool would_gather(const Fusion *a, const Fusion *b) {
+  return load_directions(b, a) == LOADS_ACROSS ||
+         load_directions(a, b) == (LOADS_ALONG | LOADS_ACROSS);
+}
+
 static bool may_share_loops(const Fusion *a, const Fusion *b, bool per_row) {
+  if (!per_row && would_gather(a, b)) return false;
   bool may_revisit = may_revisit_rows(a);
   bool saves_traffic = false;
   int deepest_link = MOST_CHAINED_REDUCTIONS - chained_reductions(b);

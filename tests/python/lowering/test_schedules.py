@@ -1,5 +1,7 @@
 """Each loop schedule, on sizes that cross its vectors, blocks, tasks and stages."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,26 @@ def test_rows_that_are_passed_over_again(shape, axis):
         expected / expected.sum(axis, keepdims=True),
         rtol=1e-4,
     )
+
+
+@pytest.mark.parametrize(
+    ("shape", "last_kernel"), [((2, 67, 101), "transpose"), ((2, 67, 9), "rows")], ids=str
+)
+def test_a_norm_of_a_transposed_tensor_turns_tiles_unless_it_is_narrow(shape, last_kernel):
+    x = draw(shape)
+    result = lt.nn.layer_norm(lt.asarray(x).mT, eps=0)
+    assert f": {last_kernel} (" in lt.debug.graph(result).splitlines()[-1]
+    centred = np.float64(x.mT) - x.mT.mean(2, keepdims=True)
+    assert_close(result, centred / centred.std(2, keepdims=True))
+
+
+def test_a_transposed_residual_is_added_before_its_norm():
+    x, y = draw((2, 67, 101)), draw((2, 101, 67))
+    result = lt.nn.layer_norm(lt.asarray(x).mT + lt.asarray(y), eps=0)
+    assert re.findall(r": (\w+) \(", lt.debug.graph(result)) == ["transpose", "rows"]
+    total = np.float64(x.mT) + y
+    centred = total - total.mean(2, keepdims=True)
+    assert_close(result, centred / centred.std(2, keepdims=True))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -99,16 +99,27 @@ int64_t chain_block_for_mask(int64_t block, int64_t keys) {
   return keys <= FEW_KEYS ? min_i64(block, LOW_BLOCK) : block;
 }
 
+static bool sums_rows(const Planner *planner, const Chain *chain) {
+  for (int number = 0; number < chain->count; number++)
+    if (chain_stage_sums_rows(planner, chain, number)) return true;
+  return false;
+}
+
 /* Layers by themselves keep their packed weights, which is worth more than a small link. A
- * convolution would pack them for each line of its image, whatever follows it. */
-static bool are_better_apart(const Planner *planner, const Chain *chain) {
+ * convolution would pack them for each line of its image, whatever follows it. Other products have
+ * better tiles by themselves too, which only a long link makes up for. Even that does not if one
+ * sums over a few rows, as a layer that mixes heads does: each row would pass over all its totals.
+ */
+static bool are_better_apart(const Planner *planner, const Chain *chain, bool has_long_link) {
   const Fusion *first = chain->stages;
   int64_t link_bytes = fusion_size(first, fusion_outer_axes(first)) *
                        dtype_bytes(first->exprs[contraction_of(first)].dtype);
   bool has_window = __builtin_popcount(first->inner) > 1;
   for (int i = 1; i < chain->count && !has_window; i++)
     if (chain->stages[i].kind != FUSION_CONTRACT) return false;
-  return rows_share_a_factor(planner, chain, 0) &&
+  bool sums_few_rows =
+      sums_rows(planner, chain) && chain->extents[chain->rank - 1] < BLOCK_MULTIPLE;
+  return (rows_share_a_factor(planner, chain, 0) || !has_long_link || sums_few_rows) &&
          link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];
 }
 
@@ -128,12 +139,6 @@ static bool packs_too_often(const Planner *planner, const Chain *chain, int numb
   return false;
 }
 
-static bool sums_rows(const Planner *planner, const Chain *chain) {
-  for (int number = 0; number < chain->count; number++)
-    if (chain_stage_sums_rows(planner, chain, number)) return true;
-  return false;
-}
-
 bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *last_steps,
                    ChainLayout *layout) {
   const Fusion *first = chain->stages;
@@ -142,9 +147,10 @@ bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *la
   /* The gradient of a layer's weight has more tasks by itself. */
   if (sums_rows(planner, chain) && rows_share_a_factor(planner, chain, 0) && width > side / 8)
     return false;
-  if (width > max_i64(NARROW_PRODUCT, side / 4) || are_better_apart(planner, chain)) return false;
-  bool saves_much_memory = length > LONG_LINK_WIDTHS * width;
-  for (int number = 0; number < chain->count && !saves_much_memory; number++)
+  bool has_long_link = length > LONG_LINK_WIDTHS * width;
+  if (width > max_i64(NARROW_PRODUCT, side / 4) || are_better_apart(planner, chain, has_long_link))
+    return false;
+  for (int number = 0; number < chain->count && !has_long_link; number++)
     if (packs_too_often(planner, chain, number)) return false;
 
   *layout = (ChainLayout){0};

@@ -207,3 +207,27 @@ def test_rows_in_small_windows_are_chained_only_to_save_much_memory(columns, is_
     if lt.Device().name == "cpu":
         assert ("chain" in lt.debug.graph(result)) == is_chained
     np.testing.assert_array_equal(result, function(np, x, weight))
+
+
+def mixed_heads(xp, q, k, weight):
+    return xp.permute_dims(q @ k.mT, (0, 2, 3, 1)) @ weight
+
+
+def two_products(xp, q, k, v):
+    return xp.maximum(q @ k.mT, 0) @ v
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "is_chained"),
+    [
+        (mixed_heads, [(2, 4, 60, 8), (2, 4, 60, 8), (4, 4)], False),
+        (two_products, [(16, 100, 32), (16, 40, 32), (16, 40, 32)], False),
+        (two_products, [(16, 100, 8), (16, 200, 8), (16, 200, 8)], True),
+    ],
+)
+def test_products_alone_are_chained_only_over_a_long_link(function, shapes, is_chained):
+    arrays = [np.random.default_rng(0).integers(-3, 4, shape).astype("f") for shape in shapes]
+    result = function(lt, *map(lt.asarray, arrays))
+    if lt.Device().name == "cpu":
+        assert ("chain" in lt.debug.graph(result)) == is_chained
+    np.testing.assert_array_equal(result, function(np, *arrays))

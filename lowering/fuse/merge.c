@@ -103,6 +103,7 @@ static bool may_revisit_rows(const Fusion *fusion) {
 enum { LOADS_ALONG = 1, LOADS_ACROSS = 2 };
 
 static int load_directions(const Fusion *map, const Fusion *reduction) {
+  uint32_t all_axes = fusion_all_axes(map);
   int last = map->rank - 1, directions = 0;
   if (map->kind != FUSION_MAP || !reduction->inner || !axis_in(reduction->inner, last) ||
       map->extents[last] <= SHORT_ROW)
@@ -110,7 +111,7 @@ static int load_directions(const Fusion *map, const Fusion *reduction) {
   for (const Expr *expr = map->exprs; expr < map->exprs + map->expr_count; expr++) {
     if (expr->prim != PRIM_INPUT) continue;
     const Access *access = &map->accesses[expr->access];
-    if (access_axes(access) != fusion_all_axes(map)) continue;
+    if (access_axes(access) != all_axes) continue;
     if (access->strides[last] == 1) directions |= LOADS_ALONG;
     for (int axis = 0; axis < last && access->strides[last] > CLOSE_STRIDE; axis++)
       if (access->strides[axis] == 1 && !axis_in(reduction->inner, axis))

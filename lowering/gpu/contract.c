@@ -28,7 +28,9 @@ static bool is_dense_in_depth(Arena *arena, const Fusion *fusion, int expr) {
 
 static MatmulVariant find_sides(Arena *arena, const Fusion *fusion) {
   uint32_t outer = fusion_outer_axes(fusion), axes[2];
-  MatmulVariant variant = {.contraction = contraction_of(fusion), .fetches = MATMUL_MOST_FETCHES};
+  int64_t largest_count = max_i64(fusion_size(fusion, outer), fusion_size(fusion, fusion->inner));
+  MatmulVariant variant = {gpu_is_small(largest_count), contraction_of(fusion),
+                           MATMUL_MOST_FETCHES};
   const int16_t *operands = fusion->exprs[variant.contraction].operands;
   for (int i = 0; i < 2; i++)
     axes[i] = gpu_expr_axes(arena, fusion, operands[i]) & outer;
@@ -85,16 +87,12 @@ static bool suits_tiles(const Target *target, const Fusion *fusion, const Matmul
 
 static void launch_tiles(Planner *planner, Fusion *fusion) {
   MatmulVariant variant = choose_variant(planner, fusion);
-  int64_t tiles = count_tiles(fusion, &variant);
-  int64_t count =
-      max_i64(fusion_size(fusion, fusion_outer_axes(fusion)), fusion_size(fusion, fusion->inner));
-  variant.is_small = gpu_is_small(planner->target, fusion, count, tiles);
   uint32_t literal_axes = gpu_last_axis(fusion->inner) | gpu_last_axis(variant.sides[0].axes) |
                           gpu_last_axis(variant.sides[1].axes);
   gpu_launch(planner, fusion,
              (LaunchShape){&gpu_matmul, &variant, sizeof variant, literal_axes,
                            .group_size = {matmul_group_size(&variant)}},
-             tiles);
+             count_tiles(fusion, &variant));
 }
 
 void gpu_schedule_contract(Planner *planner, Fusion *fusion) {

@@ -6,14 +6,13 @@ static void set_item(Grid *grid, Value number) {
   grid->item = loop_and(grid->b, grid_index(grid, number), loop_int(grid->group_size - 1));
 }
 
-Grid grid_begin(Body *body, bool is_small) {
+Grid grid_begin(const Body *body, bool is_small) {
   return grid_begin_sized(body, is_small, gpu_group_size(body->target));
 }
 
-Grid grid_begin_sized(Body *body, bool is_small, int group_size) {
+Grid grid_begin_sized(const Body *body, bool is_small, int group_size) {
   LoopBuilder *b = body->b;
   Grid grid = {body, b, is_small ? TYPE_U32 : TYPE_U64, group_size};
-  body->has_short_offsets = is_small;
   loop_require_group_size(b, grid.group_size, 1, 1);
   set_item(&grid, loop_local_id(b, 0));
   for (int axis = 0; axis < body->fusion->rank; axis++) {
@@ -49,13 +48,8 @@ Value grid_size(const Grid *grid, uint32_t axes) {
 
 Value grid_for_tasks(const Grid *grid, Value count) {
   LoopBuilder *b = grid->b;
-  Value first = grid_index(grid, loop_group_id(b, 0));
-  if (grid->index_type == TYPE_U64)
-    return loop_for(b, first, count, grid_index(grid, loop_group_count(b, 0)));
-  /* There is a group for each task. A compiler would hoist what it could out of a loop, and fill
-   * the registers with it. The mask tells it the range. */
-  loop_if(b, loop_bool(true));
-  return loop_and(b, first, loop_int(GPU_MOST_GROUPS - 1));
+  return loop_for(b, grid_index(grid, loop_group_id(b, 0)), count,
+                  grid_index(grid, loop_group_count(b, 0)));
 }
 
 /* No GPU has an instruction to divide integers. The product with the reciprocal falls short of the

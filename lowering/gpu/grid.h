@@ -1,7 +1,7 @@
 /* What the GPU emitters share: an item's place in the launch, and walks over flattened axes.
  *
- * An index here is a TYPE_U32 in a small kernel (see gpu_is_small) and a TYPE_U64 otherwise,
- * because GPUs emulate 64-bit arithmetic. */
+ * An index here is a TYPE_U32 in a small kernel and a TYPE_U64 otherwise, because GPUs emulate
+ * 64-bit arithmetic. */
 #pragma once
 
 #include "lowering/gpu/launch.h"
@@ -17,9 +17,9 @@ typedef struct Grid {
   Value reciprocals[LT_MAX_RANK]; /* in a small kernel, (2^32 - 1) / extent */
 } Grid;
 
-Grid grid_begin(Body *body, bool is_small);
+Grid grid_begin(const Body *body, bool is_small);
 /* For groups of another size than gpu_group_size. */
-Grid grid_begin_sized(Body *body, bool is_small, int group_size);
+Grid grid_begin_sized(const Body *body, bool is_small, int group_size);
 
 /* For a kernel that keeps many values in registers. A thread's registers are divided among the
  * items of its sub-group, and Intel's compiler would rather spill than take the narrowest. */
@@ -33,8 +33,7 @@ Value grid_index(const Grid *grid, Value integer);
 Value grid_parameter(const Grid *grid, int number);
 Value grid_size(const Grid *grid, uint32_t axes);
 
-/* Opens the loop over this group's tasks, of which a small kernel has one. All of its items go
- * round together. */
+/* Opens the loop over this group's tasks. All of its items go round together. */
 Value grid_for_tasks(const Grid *grid, Value count);
 
 /* The point at row-major position `flat` of `axes`. */

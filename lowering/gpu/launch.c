@@ -5,12 +5,13 @@
 #include "lowering/schedule/split.h"
 #include "support/integers.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
   TASKS_PER_COMPUTE_UNIT = 8,
+  /* Far more than any device runs at once, and few enough that an item's number fits in 32 bits. */
+  MOST_GROUPS = 1 << 20,
   MOST_SPIRV_ARGUMENTS = 255,
   SMALL_COUNT = 1 << 29,
   /* Memory's latency takes about four loads in flight from each item to cover. A costlier body
@@ -35,22 +36,8 @@ int64_t gpu_enough_tasks(const Target *target) {
   return TASKS_PER_COMPUTE_UNIT * max_i64(target->compute_units, 1);
 }
 
-static int64_t most_groups(const Target *target) {
-  return min_i64(target->max_group_count[0], GPU_MOST_GROUPS);
-}
-
-/* In floating point, since an iota's can overflow. */
-static double farthest_offset(const Fusion *fusion, const Access *access) {
-  double offset = 0;
-  for (int axis = 0; axis < fusion->rank; axis++)
-    offset += fabs((double)access->strides[axis]) * (double)(fusion->extents[axis] - 1);
-  return offset;
-}
-
-bool gpu_is_small(const Target *target, const Fusion *fusion, int64_t count, int64_t tasks) {
-  for (int i = 0; i < fusion->access_count; i++)
-    if (farthest_offset(fusion, &fusion->accesses[i]) > INT32_MAX) return false;
-  return count < SMALL_COUNT && tasks <= most_groups(target);
+bool gpu_is_small(int64_t count) {
+  return count < SMALL_COUNT;
 }
 
 int gpu_unroll(const Fusion *fusion) {
@@ -124,7 +111,7 @@ int16_t gpu_add_scratch(Planner *planner, Fusion *fusion, lt_dtype dtype, int64_
 void gpu_launch(Planner *planner, const Fusion *fusion, LaunchShape shape, int64_t tasks) {
   const Target *target = planner->target;
   if (!shape.group_size[0]) shape.group_size[0] = gpu_group_size(target);
-  shape.group_count[0] = min_i64(tasks, most_groups(target));
+  shape.group_count[0] = min_i64(tasks, min_i64(target->max_group_count[0], MOST_GROUPS));
   planner_launch(planner, fusion, &shape);
   const Launch *launch = &planner->plan->launches[planner->plan->launch_count - 1];
   if (launch->argument_count > min_i64(target->max_argument_bytes / 8, MOST_SPIRV_ARGUMENTS))

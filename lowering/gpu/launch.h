@@ -12,8 +12,6 @@ enum {
   GPU_GROUP_SIZE = 256,
   /* Neighbouring items read this many elements as one transaction of 128 bytes. */
   GPU_COALESCED_ITEMS = 32,
-  /* Far more than any device runs at once, and few enough that an item's number fits in 32 bits. */
-  GPU_MOST_GROUPS = 1 << 22,
 };
 
 /* A power of two: GPU_GROUP_SIZE, unless the device takes less. */
@@ -26,9 +24,8 @@ int gpu_subgroup_size(const Target *target);
 /* How many tasks keep every compute unit busy while some of them wait for memory. */
 int64_t gpu_enough_tasks(const Target *target);
 
-/* Whether a kernel can start a group for each task, and needs only 32 bits for its offsets and to
- * count a little past `count`. */
-bool gpu_is_small(const Target *target, const Fusion *fusion, int64_t count, int64_t tasks);
+/* Whether a kernel can count up to `count`, and a little past it, in 32 bits. */
+bool gpu_is_small(int64_t count);
 
 /* How many positions an item should load before it waits for the first. */
 int gpu_unroll(const Fusion *fusion);

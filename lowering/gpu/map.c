@@ -143,7 +143,7 @@ void gpu_schedule_map(Planner *planner, Fusion *fusion) {
   const Target *target = planner->target;
   int64_t size = fusion_size(fusion, fusion_all_axes(fusion));
   int group_size = gpu_group_size(target), last = fusion->rank - 1;
-  MapVariant variant = {.unroll = gpu_unroll(fusion)};
+  MapVariant variant = {gpu_is_small(size), gpu_unroll(fusion)};
   LaunchShape shape = {&elementwise, &variant, sizeof variant,
                        gpu_last_axis(fusion_all_axes(fusion))};
   int64_t tasks = divide_up(size, group_size * variant.unroll);
@@ -156,6 +156,5 @@ void gpu_schedule_map(Planner *planner, Fusion *fusion) {
     shape.literal_axes |= shape.literal_axes >> 1;
     tasks = size / rows / columns * divide_up(rows, TILE) * divide_up(columns, TILE);
   }
-  variant.is_small = gpu_is_small(target, fusion, size, tasks);
   gpu_launch(planner, fusion, shape, tasks);
 }

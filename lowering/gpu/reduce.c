@@ -176,8 +176,8 @@ static void launch_reduce(Planner *planner, Fusion *fusion, bool may_split) {
   parts = max_i64(parts, divide_up(positions, LONGEST_SUM));
   if (may_split && gpu_launch_split(planner, fusion, parts, launch_first_stage)) return;
 
-  ReduceVariant variant = {gpu_is_small(planner->target, fusion, max_i64(rows, length), tasks),
-                           team.is_across, gpu_unroll(fusion), choose_held(fusion, positions)};
+  ReduceVariant variant = {gpu_is_small(max_i64(rows, length)), team.is_across, gpu_unroll(fusion),
+                           choose_held(fusion, positions)};
   LaunchShape shape = {variant.held ? &held_rows : &reduce,
                        &variant,
                        sizeof variant,

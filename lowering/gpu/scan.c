@@ -119,8 +119,7 @@ void gpu_schedule_scan(Planner *planner, Fusion *fusion) {
   int64_t span = min_i64(steps * team_size, length), chunks = divide_up(length, span);
   int64_t tasks = divide_up(rows * chunks, team.rows_per_task);
 
-  ScanVariant variant = {gpu_is_small(planner->target, fusion, rows * length, tasks),
-                         team.is_across, STAGE_WHOLE};
+  ScanVariant variant = {gpu_is_small(rows * length), team.is_across, STAGE_WHOLE};
   LaunchShape shape = {&scan_schedule,         &variant,       sizeof variant, team.literal_axes,
                        {team.log2_size, span}, PARAMETER_COUNT};
   if (chunks > 1) {

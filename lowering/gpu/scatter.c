@@ -120,8 +120,7 @@ void gpu_schedule_scatter(Planner *planner, Fusion *fusion) {
   gpu_move_axis_last(fusion, gpu_densest_axis(fusion, fusion_outer_axes(fusion)));
   int64_t rows = fusion_size(fusion, fusion_outer_axes(fusion));
   int64_t length = fusion_size(fusion, fusion->inner), items = gpu_group_size(planner->target);
-  ScatterVariant variant = {
-      gpu_is_small(planner->target, fusion, rows * length, divide_up(rows, items))};
+  ScatterVariant variant = {gpu_is_small(rows * length)};
   LaunchShape shape = {&scatter_rows, &variant, sizeof variant,
                        gpu_last_axis(fusion_outer_axes(fusion))};
   int64_t tasks = divide_up(rows, items);

@@ -45,7 +45,7 @@ static lt_dtype position_dtype(bool is_small) {
   return is_small ? LT_UINT32 : LT_UINT64;
 }
 
-static Sorter sorter_begin(Body *body, const SortVariant *variant) {
+static Sorter sorter_begin(const Body *body, const SortVariant *variant) {
   const Fusion *fusion = body->fusion;
   Sorter s = {grid_begin(body, variant->is_small), variant,
               &fusion->exprs[fusion->stores[0].value]};
@@ -219,8 +219,7 @@ void gpu_schedule_sort(Planner *planner, Fusion *fusion) {
   int64_t length = fusion_size(fusion, fusion->inner), items = gpu_group_size(planner->target);
   int log2_row = gpu_log2_up(length), log2_block = gpu_log2_up(items * SLOTS_PER_ITEM);
   int64_t slots = rows << log2_row, blocks = divide_up(slots, items * SLOTS_PER_ITEM);
-  SortVariant variant = {gpu_is_small(planner->target, fusion, slots, divide_up(slots, 2 * items)),
-                         .is_first = true, .is_last = log2_row <= log2_block};
+  SortVariant variant = {gpu_is_small(slots), .is_first = true, .is_last = log2_row <= log2_block};
   if (!variant.is_last) {
     const Expr *sort = &fusion->exprs[fusion->stores[0].value];
     variant.values =

@@ -7,15 +7,12 @@ Value body_stride(const Body *body, int access, int axis) {
 }
 
 Value body_offset(const Body *body, const Point *point, int access) {
-  LoopBuilder *b = body->b;
-  ScalarType type = body->has_short_offsets ? TYPE_I32 : TYPE_I64;
   Value offset = loop_int(0);
   for (int axis = 0; axis < body->fusion->rank; axis++)
     if (axis_in(point->known, axis))
-      offset = loop_add(b, offset,
-                        loop_mul(b, loop_convert(b, point->index[axis], type),
-                                 loop_convert(b, body_stride(body, access, axis), type)));
-  return loop_convert(b, offset, TYPE_I64);
+      offset = loop_add(body->b, offset,
+                        loop_mul(body->b, point->index[axis], body_stride(body, access, axis)));
+  return offset;
 }
 
 /* Where the lanes of a point lie: at pointer[lane * stride + scattered[lane]]. */

@@ -12,13 +12,12 @@ typedef struct Body {
   Value group_id[3], group_count[3]; /* a stage of another kernel has only these: see stages.h */
   Value extents[LT_MAX_RANK];
   Value parameters[LAUNCH_MAX_PARAMETERS];
-  Value *bases;           /* for each access, its pointer or an iota's offset */
-  Value *strides;         /* the stride arguments */
-  Value *scalars;         /* for each expression, its argument if it is a scalar */
-  uint32_t *axes;         /* for each expression, those along which it changes */
-  int *uses;              /* for each expression, by others and by stores */
-  bool has_short_offsets; /* a GPU schedule sets it if they all fit in 32 bits */
-  bool streams;           /* a CPU schedule sets it to have whole vectors stored past the caches */
+  Value *bases;   /* for each access, its pointer or an iota's offset */
+  Value *strides; /* the stride arguments */
+  Value *scalars; /* for each expression, its argument if it is a scalar */
+  uint32_t *axes; /* for each expression, those along which it changes */
+  int *uses;      /* for each expression, by others and by stores */
+  bool streams;   /* a CPU schedule sets it to have whole vectors stored past the caches */
 } Body;
 
 /* A position, or `lanes` neighbouring positions along `vector_axis`. A value that is the same in

@@ -47,10 +47,9 @@ TEST_EACH(each_schedule_is_right_when_a_group_takes_several_tasks, PROBLEM_COUNT
   expect_right_answer(_i, machine_target());
 }
 
-TEST_EACH(each_schedule_is_right_with_the_groups_and_sub_groups_of_nvidia, PROBLEM_COUNT) {
+TEST_EACH(each_schedule_is_right_with_the_sub_groups_of_nvidia, PROBLEM_COUNT) {
   Target target = machine_target();
   target.subgroup_size = 32;
-  target.max_group_count[0] = INT32_MAX;
   expect_right_answer(_i, target);
 }
 

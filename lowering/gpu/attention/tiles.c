@@ -342,8 +342,7 @@ void tiles_launch(Planner *planner, Fusion *fusion, TilesVariant variant) {
       fusion_size(fusion, batch_axes(&variant)) * divide_up(lines, TILE_SIDE) *
       divide_up(fusion_size(fusion, fusion->inner), TILE_SIDE * max_i64(variant.feature_tiles, 1));
   variant.is_small =
-      gpu_is_small(planner->target, fusion,
-                   max_i64(tasks, max_i64(lines, fusion->extents[variant.sweep_axis])), tasks);
+      gpu_is_small(max_i64(tasks, max_i64(lines, fusion->extents[variant.sweep_axis])));
   gpu_launch(planner, fusion,
              (LaunchShape){&gpu_attention, &variant, sizeof variant, fusion_all_axes(fusion),
                            .only_unit_literals = true},

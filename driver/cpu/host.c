@@ -82,7 +82,7 @@ uint32_t cpu_host_threads(void) {
   return (uint32_t)clamp_i64(min_i64(allowed, cgroup_quota()), 1, CPU_EXTENSION_MAX_THREADS);
 }
 
-uint64_t cpu_host_cache_bytes(int index) {
+static uint64_t read_cache_bytes(int index) {
   static const struct {
     int name;
     int64_t usual_bytes; /* for a virtual machine that does not tell */
@@ -96,6 +96,12 @@ uint64_t cpu_host_cache_bytes(int index) {
   file_read_numbers("/sys/devices/system/cpu/cpu0/cache", folder, "size", &kilobytes, 1);
   int64_t bytes = kilobytes > 0 ? kilobytes << 10 : sysconf(caches[index].name);
   return (uint64_t)(bytes > 0 ? bytes : caches[index].usual_bytes);
+}
+
+uint64_t cpu_host_cache_bytes(int index) {
+  static _Atomic uint64_t known[3];
+  if (!known[index]) known[index] = read_cache_bytes(index);
+  return known[index];
 }
 
 uint64_t cpu_host_memory_bytes(void) {

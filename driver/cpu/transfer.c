@@ -59,9 +59,7 @@ static void run(CpuTask task, Transfer transfer) {
 }
 
 static bool outgrows_caches(size_t bytes) {
-  static _Atomic uint64_t last_cache_bytes;
-  if (!last_cache_bytes) last_cache_bytes = cpu_host_cache_bytes(2);
-  return bytes > last_cache_bytes / 2;
+  return bytes > cpu_host_cache_bytes(2) / 2;
 }
 
 void cpu_copy(char *destination, const char *source, size_t bytes) {

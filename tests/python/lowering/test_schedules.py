@@ -1,9 +1,8 @@
 """Each loop schedule, on sizes that cross its vectors, blocks, tasks and stages."""
 
-import re
-
 import numpy as np
 import pytest
+from gpu.on_gpu import kernels_of
 
 import lazytensor as lt
 
@@ -67,7 +66,7 @@ def test_rows_that_are_passed_over_again(shape, axis):
 def test_a_norm_of_a_transposed_tensor_turns_tiles_unless_it_is_narrow(shape, last_kernel):
     x = draw(shape)
     result = lt.nn.layer_norm(lt.asarray(x).mT, eps=0)
-    assert f": {last_kernel} (" in lt.debug.graph(result).splitlines()[-1]
+    assert kernels_of(result)[-1] == last_kernel
     centred = np.float64(x.mT) - x.mT.mean(2, keepdims=True)
     assert_close(result, centred / centred.std(2, keepdims=True))
 
@@ -75,7 +74,7 @@ def test_a_norm_of_a_transposed_tensor_turns_tiles_unless_it_is_narrow(shape, la
 def test_a_transposed_residual_is_added_before_its_norm():
     x, y = draw((2, 67, 101)), draw((2, 101, 67))
     result = lt.nn.layer_norm(lt.asarray(x).mT + lt.asarray(y), eps=0)
-    assert re.findall(r": (\w+) \(", lt.debug.graph(result)) == ["transpose", "rows"]
+    assert kernels_of(result) == ["transpose", "rows"]
     total = np.float64(x.mT) + y
     centred = total - total.mean(2, keepdims=True)
     assert_close(result, centred / centred.std(2, keepdims=True))

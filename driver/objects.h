@@ -108,7 +108,7 @@ struct _ze_fence_handle_t {
 typedef struct Stream {
   Context *context;
   Device *device;
-  bool is_synchronous;
+  bool is_synchronous, is_low_priority;
   void *native; /* the backend's */
 } Stream;
 

@@ -16,6 +16,7 @@ enum {
   SPIN_NANOSECONDS = 250000,
   /* A few microseconds of spinning, after which a thread that shares the core gets a turn. */
   PAUSES_PER_YIELD = 256,
+  SECOND = 1000000000,
 };
 
 void signal_wake_sleepers(Signal *signal) {
@@ -23,18 +24,20 @@ void signal_wake_sleepers(Signal *signal) {
     syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-void signal_wait_while(Signal *signal, uint32_t value) {
-  for (int64_t deadline = 0;; sched_yield()) {
+void signal_wait_until(Signal *signal, uint32_t value, int64_t deadline) {
+  for (int64_t end_of_spin = 0;; sched_yield()) {
     for (int i = 0; i < PAUSES_PER_YIELD; i++) {
       if (signal->value != value) return;
       _mm_pause();
     }
     int64_t now = clock_now();
-    if (!deadline) deadline = now + SPIN_NANOSECONDS;
-    if (now > deadline) break;
+    if (!end_of_spin) end_of_spin = now + SPIN_NANOSECONDS;
+    if (now > end_of_spin) break;
   }
-  while (signal->value == value) {
+  for (int64_t left; signal->value == value && (left = deadline - clock_now()) > 0;) {
+    struct timespec timeout = {left / SECOND, left % SECOND};
     signal->has_sleepers = true;
-    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
+    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, value,
+            deadline == INT64_MAX ? NULL : &timeout, NULL, 0);
   }
 }

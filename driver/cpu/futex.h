@@ -13,7 +13,13 @@ typedef struct Signal {
   _Atomic bool has_sleepers;
 } Signal;
 
-void signal_wait_while(Signal *signal, uint32_t value);
+/* Until the value is another, or `deadline` (by clock_now). */
+void signal_wait_until(Signal *signal, uint32_t value, int64_t deadline);
+
+static inline void signal_wait_while(Signal *signal, uint32_t value) {
+  signal_wait_until(signal, value, INT64_MAX);
+}
+
 void signal_wake_sleepers(Signal *signal);
 
 /* Call it after a change of the value, with a full barrier between the two. */

@@ -10,7 +10,10 @@
  * and a caller that is short of it hires.
  *
  * The job is over when its items are done, whoever did them: nobody waits for a late worker. A
- * worker reads the task only while it holds unfinished items, so it can never see a stale one. */
+ * worker reads the task only while it holds unfinished items, so it can never see a stale one.
+ *
+ * One worker at a time can be a deputy: a caller on behalf of a host thread that is busy. Its jobs
+ * are then a worker short, and a host thread that waits for them takes that worker's place. */
 #include "driver/cpu/pool.h"
 
 #include "driver/cpu/float_mode.h"
@@ -19,6 +22,7 @@
 #include "driver/cpu/memory.h"
 #include "driver/cpu/placement.h"
 #include "driver/cpu/thread.h"
+#include "support/clock.h"
 #include "support/integers.h"
 
 #include <immintrin.h>
@@ -34,6 +38,8 @@ enum {
   /* A thread takes this fraction of what is left of a share: few atomics, and a fine-grained end.
    */
   CLAIM_DIVISOR = 4,
+  /* In place of a job's number, it calls a worker to be the deputy. */
+  DEPUTY_CALL = MAX_JOBS,
 };
 
 typedef struct Range {
@@ -85,6 +91,16 @@ static struct {
   Job jobs[MAX_JOBS];
 } pool;
 
+static struct {
+  alignas(CPU_APART) Signal news; /* for its assistants */
+  Job *_Atomic job;               /* its latest, or NULL */
+  alignas(CPU_APART) void (*duty)(void);
+  uint16_t calls;
+} deputy;
+
+/* This thread's number while it is the deputy, or else 0. */
+static _Thread_local uint32_t deputy_number;
+
 /* The most workers that one job may have now. */
 static uint32_t fair_part(void) {
   uint32_t rivals = atomic_load_explicit(&pool.rivals, memory_order_relaxed);
@@ -127,10 +143,11 @@ static void count_up(_Atomic uint64_t *own_count, uint64_t amount) {
   atomic_store_explicit(own_count, count + amount, memory_order_relaxed);
 }
 
-/* It tries the shares at distances of 1, 2, 4 and so on, and goes on from any that has work. */
-static void help(Worker *worker, Job *job, uint32_t own) {
+/* It tries the shares at distances of 1, 2, 4 and so on, and goes on from any that has work.
+ * Returns how many it tried. */
+static uint32_t help(Job *job, uint32_t own) {
   uint32_t count = atomic_load_explicit(&job->share_count, memory_order_relaxed), tried = 0;
-  if (own >= count) return;
+  if (own >= count) return 0;
   drain(job, own, own);
   for (uint32_t hop = 1; hop < count; hop *= 2) {
     uint32_t distance = hop, end = (uint32_t)min_i64(2 * (int64_t)hop, count);
@@ -138,7 +155,7 @@ static void help(Worker *worker, Job *job, uint32_t own) {
       tried++;
     while (drain(job, (own + distance) % count, own) && ++distance < end);
   }
-  count_up(&worker->shares_tried, tried);
+  return tried;
 }
 
 static void leave(Job *job, uint32_t number) {
@@ -157,7 +174,12 @@ static void *work(void *self) {
     signal_wait_while(&worker->call, call.bits);
     call.bits = worker->call.value;
     count_up(&worker->calls_answered, 1);
-    help(worker, &pool.jobs[call.job], call.share);
+    if (call.job == DEPUTY_CALL) {
+      deputy_number = number;
+      deputy.duty();
+      continue;
+    }
+    count_up(&worker->shares_tried, help(&pool.jobs[call.job], call.share));
     if (call.share > fair_part()) leave(&pool.jobs[call.job], number);
   }
 }
@@ -215,6 +237,10 @@ static void share_out(Job *job, uint32_t count, uint32_t threads) {
                           pack(count * i / share_count, count * (i + 1) / share_count),
                           memory_order_release);
   hire(job);
+  if (deputy_number) {
+    atomic_store_explicit(&deputy.job, job, memory_order_relaxed);
+    cpu_pool_alert_assistants();
+  }
   for (uint32_t share = 0; share < share_count; share++)
     drain(job, share, 0);
   for (uint32_t unfinished; (unfinished = job->unfinished.value);)
@@ -246,7 +272,7 @@ void cpu_pool_run(CpuTask task, const void *context, uint64_t count) {
   bool is_rival = job != pool.jobs;
   if (is_rival)
     pool.rivals++;
-  else if (!pool.rivals)
+  else if (!pool.rivals && !deputy_number)
     cpu_placement_clear_the_way(threads);
   if (job) {
     job->task = task;
@@ -257,6 +283,43 @@ void cpu_pool_run(CpuTask task, const void *context, uint64_t count) {
     task(context, 0, count);
   }
   if (is_rival) pool.rivals--;
+}
+
+bool cpu_pool_appoint_deputy(void (*duty)(void)) {
+  uint64_t taken = take_idle(0, 1);
+  if (!taken) return false;
+  Worker *worker = &pool.workers[__builtin_ctzll(taken)];
+  if (!worker->calls_answered) { /* it may never start */
+    pool.hired[0] &= ~taken;
+    return false;
+  }
+  deputy.duty = duty;
+  worker->call.value = (Call){{DEPUTY_CALL, .serial = ++deputy.calls}}.bits;
+  signal_wake(&worker->call);
+  return true;
+}
+
+void cpu_pool_resign(void) {
+  pool.hired[0] &= ~(UINT64_C(1) << deputy_number);
+  deputy_number = 0;
+  cpu_pool_alert_assistants();
+}
+
+void cpu_pool_assist(bool (*is_over)(const void *context), const void *context, int64_t deadline) {
+  if (!cpu_memory_scratch()) return;
+  unsigned host_mode = cpu_float_mode_enter();
+  for (uint32_t news = deputy.news.value; !is_over(context) && clock_now() < deadline;
+       news = deputy.news.value) {
+    Job *job = deputy.job;
+    if (job) help(job, (uint32_t)max_i64(job->share_count - 1, 1)); /* the crew has the others */
+    signal_wait_until(&deputy.news, news, deadline);
+  }
+  cpu_float_mode_leave(host_mode);
+}
+
+void cpu_pool_alert_assistants(void) {
+  deputy.news.value++;
+  signal_wake(&deputy.news);
 }
 
 uint32_t cpu_pool_set_threads(uint32_t count) {
@@ -285,6 +348,7 @@ CpuExtensionPoolCounts cpu_pool_counts(void) {
 static void forget_workers(void) {
   cpu_placement_forget();
   pool.rivals = 0;
+  deputy.job = NULL;
   memset(pool.hired, 0, sizeof pool.hired);
   memset(pool.workers, 0, sizeof pool.workers);
   for (Job *job = pool.jobs; job < pool.jobs + MAX_JOBS; job++)

@@ -3,7 +3,11 @@
  * The thread that submits a command runs it there and then, which costs no hand-over. But one that
  * waits for an event, or would keep that thread for long, is set aside with all that follow it, for
  * a background thread: a runner. So the host stays free to notice an interrupt. There is a runner
- * for each stream with such commands, so that no stream waits for another. */
+ * for each stream with such commands, so that no stream waits for another.
+ *
+ * A stream of low priority is for processors that have nothing else to do. Its commands are set
+ * aside for an idle worker of the pool, the deputy, and a thread that waits for them assists it.
+ * With no idle worker, it is a stream like any other. */
 #include "driver/cpu/submit.h"
 
 #include "driver/backlog.h"
@@ -22,14 +26,21 @@ enum {
   STREAK_GAP_NANOSECONDS = 100000,
   /* With this many groups for each thread, timing one each first costs under a hundredth. */
   GROUPS_WORTH_A_PROBE = 64,
+  /* An assistant finishes its part of a launch, so a shorter wait than this only sleeps. */
+  SHORTEST_ASSIST_NANOSECONDS = 10000000,
 };
 
 static Lock lock;
 
-/* Under the lock. The count may be read without it. */
+/* Under the lock. The atomic ones may be read without it. */
 static Backlog *backlogs;
 static _Atomic size_t set_aside_count;
 static size_t runner_count;
+static _Atomic bool has_deputy;
+
+static bool is_for_deputy(const Backlog *backlog) {
+  return backlog->stream->is_low_priority && has_deputy;
+}
 
 static bool can_advance(const Backlog *backlog) {
   return backlog->first && !backlog->is_running && command_is_ready(backlog->first);
@@ -48,16 +59,22 @@ static void advance(Backlog *backlog) {
   backlog_remove(backlog, &backlog->first, true);
   set_aside_count--;
   if (is_awaited) lock_wake_all(&lock);
+  if (is_awaited && is_for_deputy(backlog)) cpu_pool_alert_assistants();
   fork_allow();
+}
+
+static Backlog *next_to_advance(bool is_deputy) {
+  Backlog *backlog = backlogs;
+  while (backlog && !(can_advance(backlog) && is_for_deputy(backlog) == is_deputy))
+    backlog = backlog->next;
+  return backlog;
 }
 
 static void *run_backlogs(void *unused) {
   (void)unused;
   lock_acquire(&lock);
   for (;;) {
-    Backlog *backlog = backlogs;
-    while (backlog && !can_advance(backlog))
-      backlog = backlog->next;
+    Backlog *backlog = next_to_advance(false);
     if (backlog)
       advance(backlog);
     else
@@ -71,14 +88,35 @@ static void *run_backlogs(void *unused) {
 static bool start_runners(size_t extra) {
   size_t wanted = extra;
   for (const Backlog *backlog = backlogs; backlog; backlog = backlog->next)
-    wanted += backlog->count > 0;
+    wanted += backlog->count && !is_for_deputy(backlog);
   while (runner_count < wanted && cpu_thread_start(run_backlogs, NULL))
     runner_count++;
   return runner_count;
 }
 
+/* It leaves to the runners any commands that wait for an event. */
+static void serve_as_deputy(void) {
+  lock_acquire(&lock);
+  for (Backlog *backlog; (backlog = next_to_advance(true));)
+    advance(backlog);
+  has_deputy = false;
+  cpu_pool_resign();
+  if (set_aside_count && start_runners(0)) lock_wake_all(&lock);
+  lock_release(&lock);
+}
+
+static bool hand_to_deputy(Backlog *backlog, const Command *command) {
+  lock_acquire(&lock);
+  if (!has_deputy) has_deputy = cpu_pool_appoint_deputy(serve_as_deputy);
+  bool is_handed = has_deputy && backlog_push(backlog, command) == ZE_RESULT_SUCCESS;
+  set_aside_count += is_handed;
+  lock_release(&lock);
+  return is_handed;
+}
+
 static void forget_runners(void) {
   runner_count = 0;
+  has_deputy = false;
   for (Backlog *backlog = backlogs; backlog; backlog = backlog->next)
     backlog->is_running = false;
 }
@@ -105,7 +143,7 @@ static ze_result_t set_aside(Backlog *backlog, const Command *command) {
   }
   lock_acquire(&lock);
   ze_result_t result =
-      start_runners(!backlog->count)
+      is_for_deputy(backlog) || start_runners(!backlog->count)
           ? backlog_push(backlog, command)
           : driver_fail(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, "cannot start a thread");
   set_aside_count += result == ZE_RESULT_SUCCESS;
@@ -143,6 +181,10 @@ static ze_result_t start_wide_launch(Backlog *backlog, Command command, bool *is
 
 ze_result_t cpu_submit(Stream *stream, const Command *command) {
   Backlog *backlog = stream->native;
+  if (command->kind == COMMAND_BARRIER && !command->wait_count && !command->signal)
+    return ZE_RESULT_SUCCESS;
+  if (stream->is_low_priority && command_is_ready(command) && hand_to_deputy(backlog, command))
+    return ZE_RESULT_SUCCESS;
   if (backlog->count || !command_is_ready(command)) return set_aside(backlog, command);
   bool is_done = true;
   ze_result_t result = command->kind == COMMAND_LAUNCH && cpu_group_total(&command->launch) > 1
@@ -155,25 +197,50 @@ ze_result_t cpu_submit(Stream *stream, const Command *command) {
   return result;
 }
 
-/* Sleeps until a runner has news, or for a while, unless the event or the backlog is done. */
-static void await_runner(const Event *event, const Backlog *backlog, uint64_t timeout) {
+/* What a thread waits for: an event, or else all of a backlog. */
+typedef struct Awaited {
+  const Event *event;
+  const Backlog *backlog;
+} Awaited;
+
+static bool is_outstanding(const Awaited *awaited) {
+  const Event *event = awaited->event;
+  return event ? !event->is_signalled && event->users : awaited->backlog->count;
+}
+
+static bool is_up_to_deputy(const Awaited *awaited) {
+  if (!awaited->event) return is_for_deputy(awaited->backlog);
+  for (const Backlog *backlog = backlogs; backlog; backlog = backlog->next)
+    for (const Command *command = backlog->first; command && is_for_deputy(backlog);
+         command = command->next)
+      if (command->signal == awaited->event) return true;
+  return false;
+}
+
+static bool needs_no_assistant(const void *awaited) {
+  return !has_deputy || !is_outstanding(awaited);
+}
+
+/* Assists the deputy, or sleeps until a runner has news, for a while at most. */
+static void await(Awaited awaited, uint64_t timeout) {
   enum { SECOND = 1000000000 };
   int64_t deadline = clock_now() + (timeout < SECOND ? (int64_t)timeout : SECOND);
   lock_acquire(&lock);
-  if ((event ? !event->is_signalled && event->users : backlog->count) && start_runners(0) &&
-      timeout)
+  bool assists = timeout >= SHORTEST_ASSIST_NANOSECONDS && is_up_to_deputy(&awaited);
+  if (!assists && is_outstanding(&awaited) && (start_runners(0) || has_deputy) && timeout)
     lock_wait_until(&lock, deadline);
   lock_release(&lock);
+  if (assists) cpu_pool_assist(needs_no_assistant, &awaited, deadline);
 }
 
 ze_result_t cpu_poll_stream(Stream *stream, uint64_t timeout) {
   const Backlog *backlog = stream->native;
-  if (backlog->count) await_runner(NULL, backlog, timeout);
+  if (backlog->count) await((Awaited){.backlog = backlog}, timeout);
   return backlog->count ? ZE_RESULT_NOT_READY : context_status(stream->context);
 }
 
 ze_result_t cpu_poll_event(Event *event, uint64_t timeout) {
-  if (!event->is_signalled) await_runner(event, NULL, timeout);
+  if (!event->is_signalled) await((Awaited){event}, timeout);
   return event->is_signalled ? context_status(event->context) : ZE_RESULT_NOT_READY;
 }
 
@@ -187,7 +254,8 @@ ze_result_t cpu_open_stream(Stream *stream) {
 void cpu_close_stream(Stream *stream) {
   Backlog *backlog = stream->native;
   lock_acquire(&lock);
-  while (backlog->is_running || (can_advance(backlog) && start_runners(0)))
+  while (backlog->is_running ||
+         (can_advance(backlog) && (is_for_deputy(backlog) || start_runners(0))))
     lock_wait(&lock);
   set_aside_count -= backlog->count;
   backlog_close(&backlogs, backlog);

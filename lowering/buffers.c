@@ -89,8 +89,11 @@ static void assign_lasting_slots(Planner *planner) {
       input->slot = add_slot(plan, SLOT_INPUT, index, input->bytes);
   }
   for (int32_t index = 0; index < planner->graph->count; index++) {
+    int32_t owner_index = planner->buffers[index].owner;
+    PlannedBuffer *owner = &planner->buffers[owner_index];
+    if (owner_index != index && planner->graph->nodes[owner_index].prim == PRIM_INPUT)
+      plan->slots[owner->slot].is_overwritten = true;
     if (!planner->graph->nodes[index].is_output) continue;
-    PlannedBuffer *owner = &planner->buffers[planner->buffers[index].owner];
     if (owner->slot == NONE) owner->slot = add_slot(plan, SLOT_FRESH, index, owner->bytes);
     ARENA_PUSH(&plan->arena, plan->outputs, plan->output_count, (PlanOutput){index, owner->slot});
   }

@@ -21,6 +21,7 @@ typedef struct Slot {
   SlotKind kind;
   int32_t node;
   int64_t bytes;
+  bool is_overwritten; /* a donated input that some launch writes to */
 } Slot;
 
 typedef enum ArgumentKind {

@@ -36,21 +36,21 @@ static Keeping find(const Run *run, const Derivation *derivation, Buffer **slots
   return KEEPING_NOTHING;
 }
 
-lt_status derived_begin(Derived *derived, const Run *run, Buffer **slots) {
+lt_status derived_find(Derived *derived, const Run *run, Buffer **slots, int32_t end) {
   const Plan *plan = &run->compiled->plan;
   size_t count = (size_t)plan->derivation_count;
   if (!count) return LT_OK;
-  derived->keys = memory_resize(NULL, count, sizeof(KeptKey) + sizeof(Keeping));
+  if (!derived->keys) derived->keys = memory_resize(NULL, count, sizeof(KeptKey) + sizeof(Keeping));
   if (!derived->keys) return LT_ERROR_MEMORY;
   derived->keepings = (Keeping *)(derived->keys + count);
-  for (size_t i = 0; i < count; i++)
+  for (int32_t i; (i = derived->count) < end; derived->count++)
     derived->keepings[i] = find(run, &plan->derivations[i], slots, &derived->keys[i]);
   return LT_OK;
 }
 
 void derived_end(Derived *derived, const Plan *plan, Buffer **slots, bool has_launched) {
   int64_t ready = 0;
-  for (int32_t i = 0; i < plan->derivation_count; i++) {
+  for (int32_t i = 0; i < derived->count; i++) {
     ready += derived->keepings[i] == KEEPING_READY;
     if (derived->keepings[i] == KEEPING_NOTHING) slots[plan->derivations[i].slot] = NULL;
     if (derived->keepings[i] != KEEPING_FILLS) continue;
@@ -59,4 +59,5 @@ void derived_end(Derived *derived, const Plan *plan, Buffer **slots, bool has_la
   }
   if (ready && has_launched) counter_add(&hits, ready);
   memory_free(derived->keys);
+  *derived = (Derived){0};
 }

@@ -9,11 +9,13 @@
 typedef struct Derived {
   KeptKey *keys;
   Keeping *keepings;
+  int32_t count; /* of the derivations, from the first, that have been looked for */
 } Derived;
 
-/* Fills in the derived slots, once all the other slots have their buffers. */
-lt_status derived_begin(Derived *derived, const Run *run, Buffer **slots);
+/* Fills in the slots of the derivations before `end`, once their inputs and stand-ins have buffers.
+ */
+lt_status derived_find(Derived *derived, const Run *run, Buffer **slots, int32_t end);
 
 /* If the launches were all started, keeps what they filled. It leaves a new reference or NULL in
- * each derived slot. */
+ * each derived slot, and `derived` empty. */
 void derived_end(Derived *derived, const Plan *plan, Buffer **slots, bool has_launched);

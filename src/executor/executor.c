@@ -40,6 +40,7 @@ typedef struct Attempt {
   bool lacks_kernels;  /* or build those */
   Hash hash;
   CompiledPlan *outdated;
+  EarlyRun *early; /* that the run has ended */
   Node *garbage;
 } Attempt;
 
@@ -74,13 +75,24 @@ static bool spread_failures(const Flat *flat, Node **garbage) {
   return has_spread;
 }
 
+static bool may_pass_deadline(const Request *request) {
+  const CompiledPlan *compiled = request->compiled;
+  return request->deadline != WORK_FOREVER && compiled->rough_nanoseconds > HAND_OVER_NANOSECONDS &&
+         device_is_host(compiled->device) &&
+         compiled->rough_nanoseconds > request->deadline - clock_now();
+}
+
 /* The launch would wait for this with no regard for a deadline. */
-static Ticket awaited_from_others(const Flat *flat) {
+static Ticket awaited_from_others(const Request *request, const Flat *flat) {
   Ticket ticket = {0};
   for (const FlatNode *entry = flat->nodes; entry < flat->nodes + flat->count; entry++)
     if (entry->node->buffer)
       ticket = ticket_join(ticket, buffer_awaited(entry->node->buffer, entry->is_donated));
   ticket = work_of_others(flat->device, ticket);
+  /* Early launches are a part of the run, and no cause to start again unless all of it is long. */
+  Ticket early = head_start_ticket(&request->workbench->head_start, flat);
+  ticket.queues &= ~early.queues;
+  if (may_pass_deadline(request)) ticket = ticket_join(ticket, early);
   return work_is_done(flat->device, ticket) ? (Ticket){0} : ticket;
 }
 
@@ -112,17 +124,10 @@ static lt_status decide(Request *request, Attempt *attempt, Flat *flat) {
   if (burdens_exist(attempt->burdens)) return LT_OK;
   if (find_plan(request, attempt, flat) != LT_OK) return error_status();
   if (attempt->lacks_kernels) return LT_OK;
-  if (request->deadline != WORK_FOREVER) attempt->awaited = awaited_from_others(flat);
+  if (request->deadline != WORK_FOREVER) attempt->awaited = awaited_from_others(request, flat);
   attempt->is_claimed = !attempt->awaited.queues;
   if (attempt->is_claimed) claimed_run_begin(flat, request->thread);
   return LT_OK;
-}
-
-static bool may_pass_deadline(const Request *request) {
-  const CompiledPlan *compiled = request->compiled;
-  return request->deadline != WORK_FOREVER && compiled->rough_nanoseconds > HAND_OVER_NANOSECONDS &&
-         device_is_host(compiled->device) &&
-         compiled->rough_nanoseconds > request->deadline - clock_now();
 }
 
 static lt_status launch(const Request *request, Attempt *attempt, const Flat *flat, Run *run) {
@@ -130,6 +135,7 @@ static lt_status launch(const Request *request, Attempt *attempt, const Flat *fl
   for (int32_t i = 0; i < plan->output_count; i++)
     growth_count_buffer(&request->thread->growth, plan->slots[plan->outputs[i].slot].bytes);
   run->is_in_background = may_pass_deadline(request);
+  attempt->early = head_start_end(&request->workbench->head_start, request->thread, flat, run);
   lt_status status = claimed_run_finish(flat, run, &attempt->garbage);
   if (status == LT_OK) compiled_count_run(request->compiled, request->has_compiled);
   return status;
@@ -182,6 +188,7 @@ static lt_status attempt_once(Request *request) {
   if (flat->capacity > 4 * GRAPH_CUT_WEIGHT) flat_free(flat);
 
   node_free_garbage(attempt.garbage);
+  early_run_free(attempt.early);
   buffer_run_deleters();
   compiled_release(attempt.outdated);
   faults_remember(request->thread, run.verdict);

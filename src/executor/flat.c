@@ -56,6 +56,7 @@ static inline lt_status append(Flat *flat, Node *node) {
   for (int i = 0; i < PRIM_MAX_OPERANDS && node->operands[i]; i++)
     flat->nodes[flat_index(flat, node->operands[i])].uses++;
   atomic_store_explicit(&node->visit, next_visit++, memory_order_relaxed);
+  flat->newest_serial = max_i64(flat->newest_serial, node->serial);
   flat->may_have_failures |= node->verdict || node->draw;
   flat->key_bytes +=
       sizeof(KeyNode) +
@@ -103,6 +104,7 @@ static void start_over(Flat *flat) {
   flat->count = 0;
   flat->claimed = NULL;
   flat->first_visit = next_visit;
+  flat->newest_serial = 0;
   flat->may_have_failures = false;
   flat->key_bytes = sizeof(KeyHead);
   flat->eager_bytes = 0;
@@ -123,25 +125,28 @@ static lt_status visit_roots(Flat *flat, Node *const *roots, size_t count) {
   return LT_OK;
 }
 
-typedef struct Recorded {
-  int64_t serial;
-  Node *node;
-} Recorded;
-
 static int compare_serials(const void *a, const void *b) {
-  return ((const Recorded *)a)->serial < ((const Recorded *)b)->serial ? -1 : 1;
+  return ((const RecordedNode *)a)->serial < ((const RecordedNode *)b)->serial ? -1 : 1;
+}
+
+RecordedNode *flat_list_program(const Flat *flat, size_t *count) {
+  RecordedNode *program = memory_resize(NULL, (size_t)flat->count, sizeof *program);
+  *count = 0;
+  for (int32_t index = 0; program && index < flat->count; index++) {
+    Node *node = flat->nodes[index].node;
+    if (graph_eager_bytes(node_prim(node), 1))
+      program[(*count)++] = (RecordedNode){node->serial, node, index};
+  }
+  if (program) qsort(program, *count, sizeof *program, compare_serials);
+  return program;
 }
 
 /* Sources and views stay just before their first user. They may be left from any earlier step, and
  * their own order would make keys differ. */
 static lt_status visit_in_program_order(Flat *flat) {
-  Recorded *program = memory_resize(NULL, (size_t)flat->count, sizeof *program);
+  size_t count;
+  RecordedNode *program = flat_list_program(flat, &count);
   if (!program) return LT_ERROR_MEMORY;
-  size_t count = 0;
-  for (const FlatNode *entry = flat->nodes; entry < flat->nodes + flat->count; entry++)
-    if (graph_eager_bytes(node_prim(entry->node), 1))
-      program[count++] = (Recorded){entry->node->serial, entry->node};
-  qsort(program, count, sizeof *program, compare_serials);
   start_over(flat);
   lt_status status = LT_OK;
   for (size_t i = 0; i < count && status == LT_OK; i++)

@@ -22,7 +22,7 @@ typedef struct Flat {
   uint64_t *scalars; /* the attribute of each node */
   const char **ops;  /* the op of each node */
   int32_t count, capacity;
-  int64_t first_visit;
+  int64_t first_visit, newest_serial;
   int64_t eager_bytes; /* see GRAPH_LARGE_BYTES */
   lt_device *device;
   Node *claimed; /* by another run, which ended the collection */
@@ -49,6 +49,15 @@ static inline int32_t flat_index(const Flat *flat, const Node *node) {
   int64_t visit = node_visit(node);
   return visit < flat->first_visit ? -1 : (int32_t)(visit - flat->first_visit);
 }
+
+typedef struct RecordedNode {
+  int64_t serial;
+  Node *node;
+  int32_t index;
+} RecordedNode;
+
+/* Lists all but its sources and views, in the order of their recording. NULL on failure. */
+RecordedNode *flat_list_program(const Flat *flat, size_t *count);
 
 /* Decides which other nodes to store, and which inputs to donate. */
 void flat_choose(Flat *flat);

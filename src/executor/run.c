@@ -2,6 +2,7 @@
 #include "executor/run.h"
 
 #include "executor/derived.h"
+#include "executor/early_run.h"
 #include "executor/faults.h"
 #include "metrics/counter.h"
 #include "metrics/profile.h"
@@ -27,7 +28,6 @@ static bool is_borrowed(const Run *run, int32_t slot) {
 
 static Buffer *allocate_slot(const Run *run, const Slot *slot) {
   Buffer *buffer = buffer_allocate(run->compiled->runner, slot->bytes);
-  if (buffer) counter_add(&allocated_bytes, slot->bytes);
   /* An op that runs a graph, as a host step does, names itself. */
   if (!buffer && slot->kind == SLOT_FRESH &&
       !(thread_current->op_depth && run->ops[slot->node] == thread_current->op)) {
@@ -38,13 +38,15 @@ static Buffer *allocate_slot(const Run *run, const Slot *slot) {
   return buffer;
 }
 
-static Buffer *fill_slot(Run *run, const Slot *slot) {
+/* `early` is the buffer that an early run has given the slot, or NULL. */
+static Buffer *fill_slot(Run *run, const Slot *slot, Buffer *early) {
   if (slot->kind == SLOT_INPUT) {
     Buffer *input = run->input(run->context, slot->node);
     if (run->compiled->graph.nodes[slot->node].is_donated) kept_forget(input);
     return is_fallback(run) ? transfer_to_device(input, run->compiled->runner) : input;
   }
-  Buffer *buffer = allocate_slot(run, slot);
+  Buffer *buffer = early ? early : allocate_slot(run, slot);
+  if (buffer) counter_add(&allocated_bytes, slot->bytes);
   if (!buffer || slot->kind != SLOT_FAULTS) return buffer;
   run->verdict = faults_create_verdict(run, buffer);
   if (!run->verdict) buffer_release(buffer);
@@ -55,7 +57,8 @@ static Buffer *fill_slot(Run *run, const Slot *slot) {
 static lt_status fill_slots(Run *run, Buffer **slots) {
   const Plan *plan = &run->compiled->plan;
   for (int32_t i = 0; i < plan->slot_count; i++)
-    if (plan->slots[i].kind != SLOT_DERIVED && !(slots[i] = fill_slot(run, &plan->slots[i])))
+    if (plan->slots[i].kind != SLOT_DERIVED &&
+        !(slots[i] = fill_slot(run, &plan->slots[i], slots[i])))
       return error_status();
   return LT_OK;
 }
@@ -94,20 +97,24 @@ static lt_status launch_profiled(const Run *run, PlanRun *launches, bool *has_st
   return status;
 }
 
-static lt_status launch(const Run *run, Buffer **slots) {
+static lt_status launch(Run *run, Buffer **slots) {
   const CompiledPlan *compiled = run->compiled;
   Derived derived = {0};
-  if (derived_begin(&derived, run, slots) != LT_OK) return error_status();
+  int32_t early_count = run->early ? early_run_hand_over(run->early, slots, &derived) : 0;
+  lt_status status = fill_slots(run, slots);
+  if (status == LT_OK) status = derived_find(&derived, run, slots, compiled->plan.derivation_count);
   PlanRun launches = {.plan = &compiled->plan,
                       .graph = &compiled->graph,
                       .executables = compiled->kernels.executables,
                       .slots = slots,
                       .scalars = run->scalars,
                       .keepings = derived.keepings,
+                      .early_count = early_count,
                       .is_in_background = run->is_in_background};
   bool has_started = false;
-  lt_status status = profile_enabled() ? launch_profiled(run, &launches, &has_started)
-                                       : launch_plan(compiled->runner, &launches, &has_started);
+  if (status == LT_OK)
+    status = profile_enabled() ? launch_profiled(run, &launches, &has_started)
+                               : launch_plan(compiled->runner, &launches, &has_started);
   derived_end(&derived, &compiled->plan, slots, status == LT_OK);
   if (status == LT_OK) counter_add(&written_bytes, compiled->plan.written_bytes);
   if (status != LT_OK && has_started && compiled->has_donations && !is_fallback(run))
@@ -149,8 +156,7 @@ lt_status run_start(Run *run) {
                        : memory_resize(NULL, (size_t)plan->slot_count, sizeof *slots);
   if (!slots) return LT_ERROR_MEMORY;
   memset(slots, 0, (size_t)plan->slot_count * sizeof *slots);
-  lt_status status = fill_slots(run, slots);
-  if (status == LT_OK) status = launch(run, slots);
+  lt_status status = launch(run, slots);
   if (status == LT_OK && is_fallback(run)) status = bring_back(run, slots);
   if (status == LT_OK) hand_out(run, slots);
   for (int32_t slot = 0; slot < plan->slot_count; slot++)

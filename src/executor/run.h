@@ -11,6 +11,7 @@ typedef struct Run {
   const uint64_t *scalars; /* by node */
   const char *const *ops;  /* by node */
   bool is_in_background;   /* see PlanRun */
+  struct EarlyRun *early;  /* NULL, or one that early_run_fits, for this to go on from */
 
   /* Is given each output in turn, with a reference to its buffer and to any verdict. If a failure
    * may have spoilt a donated input, it is given them all with no buffer and verdict_lost. */

@@ -7,6 +7,7 @@ enum { SMALL_PLAN_NODES = 256 };
 static void destroy(Workbench *workbench) {
   for (int i = 0; i < WORKBENCH_PLANS; i++)
     compiled_release(workbench->plans[i]);
+  head_start_free(&workbench->head_start);
   flat_free(&workbench->flat);
   memory_free(workbench);
 }

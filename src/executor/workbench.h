@@ -1,12 +1,13 @@
 /* What a thread keeps from one run to the next. */
 #pragma once
 
-#include "executor/plan_cache.h"
+#include "executor/head_start.h"
 
 enum { WORKBENCH_PLANS = 8 };
 
 typedef struct Workbench {
   Flat flat;
+  HeadStart head_start;
   /* References to small plans, by their hash. Taking one from here writes no memory that other
    * threads use, as the cache's lock and a plan's count of references are. */
   CompiledPlan *plans[WORKBENCH_PLANS];

@@ -53,6 +53,8 @@ static inline Node *build(const Recipe *recipe) {
   for (int i = 0; i < PRIM_MAX_OPERANDS; i++)
     node->operands[i] = operands[i];
   node_weigh(node);
+  Thread *thread = thread_current;
+  if (thread->observer) thread->observer->on_built(thread, node);
   return taped(node);
 }
 

@@ -160,11 +160,13 @@ static void free_nodes(Node *dead, Node **garbage) {
   while (dead) {
     Node *node = dead;
     dead = node->next;
-    if (garbage && (node->verdict || (node->buffer && node->buffer->is_foreign))) {
+    bool is_watched = thread && node == thread->watched;
+    if (garbage && (is_watched || node->verdict || (node->buffer && node->buffer->is_foreign))) {
       node->next = *garbage;
       *garbage = node;
       continue;
     }
+    if (is_watched) thread->observer->on_watched_freed(thread);
     drop_operands(node, &dead);
     buffer_release(node->buffer);
     if (node->verdict) verdict_release(node->verdict);

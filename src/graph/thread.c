@@ -20,8 +20,11 @@ static void free_spares(Spares *spares) {
 }
 
 void thread_free_workbench(Thread *thread) {
-  if (thread->workbench) thread->free_workbench(thread->workbench);
+  struct Workbench *workbench = thread->workbench;
   thread->workbench = NULL;
+  thread->observer = NULL;
+  thread->watched = NULL;
+  if (workbench) thread->free_workbench(workbench);
 }
 
 static void destroy_thread(void *argument) {

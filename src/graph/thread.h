@@ -29,7 +29,16 @@ typedef struct Spares {
   SpareBlock *newest[SPARES_AHEAD]; /* the list's first few, each at its height modulo this size */
 } Spares;
 
-typedef struct Thread {
+typedef struct Thread Thread;
+struct Node;
+
+/* What follows a thread's recording. Both are called with no lock held. */
+typedef struct Observer {
+  void (*on_built)(Thread *thread, struct Node *node); /* for each that has operands */
+  void (*on_watched_freed)(Thread *thread);
+} Observer;
+
+struct Thread {
   /* The outermost op that is being lowered. */
   const char *op;
   int op_depth;
@@ -61,7 +70,9 @@ typedef struct Thread {
   struct Workbench *workbench;
   void (*free_workbench)(struct Workbench *workbench);
   int64_t interrupted_read; /* the serial, plus one, of a node that a timed wait left pending */
-} Thread;
+  const Observer *observer; /* or NULL */
+  const void *watched;      /* the address of a node, which another thread may have freed */
+};
 
 extern _Thread_local Thread *thread_current;
 

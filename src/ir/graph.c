@@ -2,8 +2,7 @@
 #include "ir/graph.h"
 
 Layout graph_layout(const Graph *graph, const GraphNode *node) {
-  const GraphNode *domain =
-      prim_writes_into_base(node->prim) ? &graph->nodes[node->operands[1]] : node;
+  const GraphNode *domain = graph_layout_domain(graph, node);
   Layout layout = {.rank = domain->rank, .offset = node->offset};
   for (int axis = 0; axis < domain->rank; axis++) {
     layout.shape[axis] = domain->shape[axis];

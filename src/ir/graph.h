@@ -51,5 +51,10 @@ static inline int64_t graph_eager_bytes(Prim prim, int64_t bytes) {
 
 bool graph_is_large(const Graph *graph);
 
+/* The node whose shape is that of this one's layout. */
+static inline const GraphNode *graph_layout_domain(const Graph *graph, const GraphNode *node) {
+  return prim_writes_into_base(node->prim) ? &graph->nodes[node->operands[1]] : node;
+}
+
 /* Of a node that has one. */
 Layout graph_layout(const Graph *graph, const GraphNode *node);

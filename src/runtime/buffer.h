@@ -55,8 +55,24 @@ static inline void buffer_release(Buffer *buffer) {
     buffer_destroy(buffer);
 }
 
+/* A pin keeps a buffer alive as a reference does, but does not make it shared. So its contents may
+ * change, which kept_version tells. Pins are counted in the upper half of `references`. */
+#define BUFFER_PIN (INT64_C(1) << 32)
+
+static inline Buffer *buffer_pin(Buffer *buffer) {
+  atomic_fetch_add_explicit(&buffer->references, BUFFER_PIN, memory_order_relaxed);
+  return buffer;
+}
+
+/* As buffer_release. */
+static inline void buffer_unpin(Buffer *buffer) {
+  if (buffer && atomic_fetch_sub_explicit(&buffer->references, BUFFER_PIN, memory_order_acq_rel) ==
+                    BUFFER_PIN)
+    buffer_destroy(buffer);
+}
+
 static inline bool buffer_is_shared(const Buffer *buffer) {
-  return atomic_load_explicit(&buffer->references, memory_order_acquire) > 1;
+  return (atomic_load_explicit(&buffer->references, memory_order_acquire) & (BUFFER_PIN - 1)) > 1;
 }
 
 /* Whether the host may write to it behind the library's back. */

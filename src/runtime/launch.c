@@ -97,7 +97,7 @@ static void note_uses(Queue *queue, const PlanRun *run, Ticket ticket) {
 static lt_status zero_faults(Queue *queue, const PlanRun *run) {
   static const int32_t zero = 0;
   const Plan *plan = run->plan;
-  for (int32_t i = 0; i < plan->slot_count && plan->check_count; i++)
+  for (int32_t i = 0; i < plan->slot_count && plan->check_count && !run->early_count; i++)
     if (plan->slots[i].kind == SLOT_FAULTS &&
         (queue_order(queue) ||
          DEVICE_CALL(queue->device, CommandListAppendMemoryFill, queue->list,
@@ -145,6 +145,7 @@ static lt_status append_batch(Queue *queue, const PlanRun *run, bool *has_starte
   for (int32_t i = 0; i < run->plan->launch_count && status == LT_OK; i++) {
     if (!is_needed(run, i, &derivation)) continue;
     count++;
+    if (i < run->early_count) continue;
     int64_t start = is_profiled ? clock_now() : 0;
     status = append_launch(queue, run, i);
     if (status == LT_ERROR_MEMORY && make_room(queue)) status = append_launch(queue, run, i);
@@ -158,10 +159,10 @@ static lt_status append_batch(Queue *queue, const PlanRun *run, bool *has_starte
   return status;
 }
 
-static lt_status prepare(Queue *queue, const PlanRun *run, Ticket awaited) {
-  for (int32_t i = 0; i < run->plan->launch_count && queue->index; i++)
+static lt_status prepare(const Queue *queue, const PlanRun *run, int32_t end) {
+  for (int32_t i = run->early_count; i < end && queue->index; i++)
     if (executable_prepare(run->executables[i], queue->index) != LT_OK) return error_status();
-  return work_follow(queue, awaited);
+  return LT_OK;
 }
 
 lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) {
@@ -169,8 +170,49 @@ lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) 
   Queue *queue = work_take_queue(device);
   if (!queue) return error_status();
   Ticket awaited = awaited_by(run), ticket;
-  if (prepare(queue, run, awaited) != LT_OK) return work_end_batch(queue, error_status(), &ticket);
+  if (prepare(queue, run, run->plan->launch_count) || work_follow(queue, awaited))
+    return work_end_batch(queue, error_status(), &ticket);
   lt_status status = work_end_batch(queue, append_batch(queue, run, has_started), &ticket);
   if (ticket.queues || awaited.queues) note_uses(queue, run, ticket);
+  return status;
+}
+
+/* Adds a ticket to the last use of each buffer of the early launches up to `end`, and returns all
+ * of those uses. A later batch that writes to one follows them, and the rest of the run does. */
+static Ticket join_early_uses(const PlanRun *run, int32_t end, Ticket ticket) {
+  Ticket uses = {0};
+  for (const Launch *launch = &run->plan->launches[run->early_count];
+       launch < run->plan->launches + end; launch++)
+    for (int32_t i = 0; i < launch->argument_count; i++) {
+      if (launch->arguments[i].kind != ARGUMENT_BUFFER) continue;
+      Buffer *buffer = run->slots[launch->arguments[i].index];
+      buffer_note_use(buffer, false, ticket);
+      uses = ticket_join(uses, buffer_awaited(buffer, true));
+    }
+  return uses;
+}
+
+static lt_status append_early_batch(Queue *queue, const PlanRun *run, int32_t end) {
+  if (prepare(queue, run, end) || queue_begin(queue, true) || zero_faults(queue, run))
+    return error_status();
+  for (int32_t i = 0, derivation = 0; i < end; i++)
+    if (is_needed(run, i, &derivation) && i >= run->early_count && append_launch(queue, run, i))
+      return error_status();
+  return LT_OK;
+}
+
+lt_status launch_early(lt_device *device, const PlanRun *run, int32_t end, bool *has_started,
+                       Ticket *ticket) {
+  Queue *queue = work_take_spare_queue(device);
+  *has_started = queue && queue->signalled - queue->completed < QUEUE_DEPTH &&
+                 work_is_followed(queue, join_early_uses(run, end, (Ticket){0}));
+  *ticket = (Ticket){0};
+  if (!queue) return LT_OK;
+  lt_status status =
+      work_end_batch(queue, *has_started ? append_early_batch(queue, run, end) : LT_OK, ticket);
+  if (!*has_started) return status;
+  join_early_uses(run, end, *ticket);
+  for (int32_t i = run->early_count; i < end; i++)
+    ticket_add(&run->executables[i]->last_use, *ticket);
   return status;
 }

@@ -33,6 +33,7 @@ lt_status queue_open(Queue *queue) {
   ze_command_queue_desc_t list = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
                                   .ordinal = device->compute_ordinal,
                                   .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
+  if (queue->is_low_priority) list.priority = ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW;
   ze_host_mem_alloc_desc_t host = {ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC};
   void *timestamps = NULL;
   *queue->oldest = QUEUE_IDLE;
@@ -88,11 +89,18 @@ static lt_status append_signal(Queue *queue) {
   return LT_OK;
 }
 
-static void record_time(const lt_device *device, const uint64_t timestamps[2]) {
+/* The batches of the spare queue are the start of a run, and count towards the next sample. */
+static void record_time(const Queue *queue, const uint64_t timestamps[2]) {
+  lt_device *device = queue->device;
   uint32_t bits = device->properties.timestampValidBits;
   uint64_t mask = bits && bits < 63 ? (UINT64_C(1) << bits) - 1 : INT64_MAX;
   uint64_t ticks = (timestamps[1] - timestamps[0]) & mask;
-  metric_record(METRIC_EXECUTE_TIME, (int64_t)(ticks * device->properties.timerResolution));
+  int64_t time = (int64_t)(ticks * device->properties.timerResolution);
+  _Atomic int64_t *carried = &device->work.carried_time;
+  if (queue->is_low_priority)
+    *carried += time;
+  else
+    metric_record(METRIC_EXECUTE_TIME, time + (*carried ? atomic_exchange(carried, 0) : 0));
 }
 
 /* Under the lock. Every thread reads `oldest`, so it is written only when it changes. */
@@ -106,7 +114,7 @@ static void publish_oldest(Queue *queue) {
 static void complete_through(Queue *queue, int64_t batch) {
   for (int64_t next = queue->completed + 1; next <= batch; next++) {
     int64_t slot = next % QUEUE_DEPTH;
-    if (queue->is_timed[slot]) record_time(queue->device, queue->timestamps[slot]);
+    if (queue->is_timed[slot]) record_time(queue, queue->timestamps[slot]);
     atomic_store_explicit(&queue->completed, next, memory_order_release);
   }
   publish_oldest(queue);

@@ -23,6 +23,7 @@ enum { QUEUE_DEPTH = 64 };
 typedef struct Queue {
   lt_device *device;
   int32_t index;
+  bool is_low_priority;    /* see work_take_spare_queue */
   _Atomic int64_t *oldest; /* the ticket number of its first unfinished batch, or QUEUE_IDLE */
   ze_command_list_handle_t list;
   ze_event_pool_handle_t event_pool;

@@ -20,7 +20,7 @@ typedef struct Own {
 static _Thread_local Own own_work[DEVICE_MAX_COUNT];
 
 /* Hold the lock. The queue is taken. */
-static Queue *open_queue(lt_device *device) {
+static Queue *open_queue(lt_device *device, bool is_low_priority) {
   Work *work = &device->work;
   int32_t index = work->queue_count;
   if (!work->queues[index] && !(work->queues[index] = memory_allocate_zeroed(1, sizeof(Queue))))
@@ -28,6 +28,7 @@ static Queue *open_queue(lt_device *device) {
   Queue *queue = work->queues[index];
   queue->device = device;
   queue->index = index;
+  queue->is_low_priority = is_low_priority;
   queue->oldest = &work->oldest[index];
   queue->is_taken = true;
   if (queue_open(queue) != LT_OK) {
@@ -35,6 +36,7 @@ static Queue *open_queue(lt_device *device) {
     return NULL;
   }
   work->queue_count++;
+  if (is_low_priority) work->spare = queue;
   return queue;
 }
 
@@ -42,7 +44,7 @@ lt_status work_open(lt_device *device) {
   Work *work = &device->work;
   if (work->queue_count) return LT_OK;
   lock_acquire(&work->lock);
-  Queue *queue = work->queue_count ? NULL : open_queue(device);
+  Queue *queue = work->queue_count ? NULL : open_queue(device, false);
   if (queue) queue_give_back(queue);
   lt_status status = work->queue_count ? LT_OK : error_status();
   lock_release(&work->lock);
@@ -50,15 +52,25 @@ lt_status work_open(lt_device *device) {
 }
 
 void work_close(lt_device *device) {
+  device->work.spare = NULL;
   while (device->work.queue_count)
     queue_close(device->work.queues[--device->work.queue_count]);
 }
 
-bool work_is_done(const lt_device *device, Ticket ticket) {
+/* `skipped` is the index of a queue, or -1. */
+static inline bool are_queues_done(const Work *work, Ticket ticket, int32_t skipped) {
   for (uint64_t rest = ticket.queues; rest; rest &= rest - 1)
-    for (int i = __builtin_ctzll(rest); i < device->work.queue_count; i += TICKET_BITS)
-      if (device->work.oldest[i] <= ticket.number) return false;
+    for (int i = __builtin_ctzll(rest); i < work->queue_count; i += TICKET_BITS)
+      if (i != skipped && work->oldest[i] <= ticket.number) return false;
   return true;
+}
+
+bool work_is_done(const lt_device *device, Ticket ticket) {
+  return are_queues_done(&device->work, ticket, -1);
+}
+
+bool work_is_followed(const Queue *queue, Ticket ticket) {
+  return are_queues_done(&queue->device->work, ticket, queue->index);
 }
 
 Ticket work_latest(const lt_device *device) {
@@ -104,7 +116,7 @@ void work_defer(lt_device *device, Deferred *deferred) {
 }
 
 static bool is_free(const Queue *queue, const Own *own) {
-  return queue->starter == own || *queue->oldest == QUEUE_IDLE;
+  return !queue->is_low_priority && (queue->starter == own || *queue->oldest == QUEUE_IDLE);
 }
 
 static bool take_if_free(Queue *queue, const Own *own) {
@@ -116,12 +128,13 @@ static bool take_if_free(Queue *queue, const Own *own) {
 }
 
 /* NULL, with the thread's error unchanged, if the device can have no more. */
-static Queue *take_new(lt_device *device) {
+static Queue *take_new(lt_device *device, bool is_low_priority) {
   SavedError saved;
   error_save(&saved);
   lock_acquire(&device->work.lock);
   int32_t most = device_is_host(device) ? WORK_MAX_QUEUES : MAX_GPU_QUEUES;
-  Queue *queue = device->work.queue_count < most ? open_queue(device) : NULL;
+  bool has_room = device->work.queue_count < most && !(is_low_priority && device->work.spare);
+  Queue *queue = has_room ? open_queue(device, is_low_priority) : NULL;
   lock_release(&device->work.lock);
   error_restore(&saved);
   return queue;
@@ -131,10 +144,11 @@ static Queue *take_another(lt_device *device, const Own *own) {
   Work *work = &device->work;
   for (int32_t i = 0; i < work->queue_count; i++)
     if (take_if_free(work->queues[i], own)) return work->queues[i];
-  for (Queue *queue = take_new(device);; usleep(TAKEN_POLL_MICROSECONDS)) {
-    for (int32_t i = 0, count = work->queue_count; i < count && !queue; i++)
-      if (queue_try_take(work->queues[(own->queue + i) % count]))
-        queue = work->queues[(own->queue + i) % count];
+  for (Queue *queue = take_new(device, false);; usleep(TAKEN_POLL_MICROSECONDS)) {
+    for (int32_t i = 0, count = work->queue_count; i < count && !queue; i++) {
+      Queue *busy = work->queues[(own->queue + i) % count];
+      if (!busy->is_low_priority && queue_try_take(busy)) queue = busy;
+    }
     if (queue) return queue;
   }
 }
@@ -168,7 +182,18 @@ Queue *work_take_queue(lt_device *device) {
   return queue;
 }
 
-/* `skipped` is the index of a queue, or -1. */
+Queue *work_take_spare_queue(lt_device *device) {
+  if (device_check_health(device) != LT_OK) return NULL;
+  fork_postpone();
+  Queue *queue = device->work.spare;
+  if (!queue && work_open(device) == LT_OK)
+    queue = take_new(device, true);
+  else if (queue && !queue_try_take(queue))
+    queue = NULL;
+  if (!queue) fork_allow();
+  return queue;
+}
+
 static lt_status wait_on_queues(lt_device *device, Ticket ticket, int32_t skipped,
                                 int64_t deadline) {
   Work *work = &device->work;
@@ -208,8 +233,8 @@ void work_adopt(const lt_device *device, Ticket ticket) {
 lt_status work_end_batch(Queue *queue, lt_status status, Ticket *ticket) {
   lt_device *device = queue->device;
   *ticket = queue_end(queue, status);
+  if (!queue->is_low_priority) work_adopt(device, *ticket);
   queue_give_back(queue);
-  work_adopt(device, *ticket);
   fork_allow();
   run_deferred(device);
   return status != LT_OK ? status : device_check_health(device);

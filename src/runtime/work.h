@@ -27,6 +27,8 @@ typedef struct Work {
   _Atomic int64_t last_number;
   Lock lock; /* guards the opening of queues, and the list */
   Deferred *_Atomic deferred;
+  Queue *_Atomic spare;         /* NULL, or the one of them that has low priority */
+  _Atomic int64_t carried_time; /* that it has taken since the last sample of ExecuteTime */
   _Atomic int64_t returns, followed_returns; /* see work_note_return */
 } Work;
 
@@ -43,8 +45,15 @@ lt_status work_follow_borrowers(lt_device *device);
 /* Takes a queue for this thread, with fork() postponed. NULL on failure. Hold no lock. */
 Queue *work_take_queue(lt_device *device);
 
+/* The same for the spare queue, which a CPU serves with threads that would be idle. No thread waits
+ * for its batches as its own. NULL, perhaps with no error, if another has it. */
+Queue *work_take_spare_queue(lt_device *device);
+
 /* Waits for the part of a ticket that the order of this queue does not cover. */
 lt_status work_follow(Queue *queue, Ticket ticket);
+
+/* Whether work_follow would have nothing to wait for. */
+bool work_is_followed(const Queue *queue, Ticket ticket);
 
 /* Ends any batch that was begun, and gives the queue back. Returns `status`, or else fails only for
  * a lost device. */

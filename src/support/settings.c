@@ -166,6 +166,7 @@ static const struct {
     [SETTING_CHECK_NAN] = {"LT_CHECK_NAN", &a_switch},
     [SETTING_WINOGRAD] = {"LT_WINOGRAD", &a_switch, 1},
     [SETTING_BFLOAT16_DOTS] = {"LT_BFLOAT16_DOTS", &a_switch},
+    [SETTING_HEAD_START] = {"LT_HEAD_START", &a_switch, 1},
     [SETTING_LAPACK] = {"LT_LAPACK", &a_path},
 };
 

@@ -23,6 +23,7 @@ typedef enum Setting {
   SETTING_CHECK_NAN,     /* report the first op to produce a NaN */
   SETTING_WINOGRAD,      /* products may take fewer multiplications, and round differently */
   SETTING_BFLOAT16_DOTS, /* products of bfloat16 may use the CPU's dot products */
+  SETTING_HEAD_START,    /* a CPU may start a graph that repeats while it is being recorded */
   SETTING_LAPACK,
   SETTING_COUNT
 } Setting;

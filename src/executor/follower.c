@@ -7,6 +7,9 @@
 
 enum { UNMATCHED = -1, MOST_MATCHES_AT_ONCE = 64 };
 
+/* A node's views and sources mostly lie just before it in the graph. */
+enum { PREFETCH_PLACES = 3, PREFETCHED_NODES = 3, PREFETCHED_SHAPE_BYTES = 256 };
+
 /* The nodes that have to match with a new one, which is the first. It holds references to them. */
 typedef struct Matches {
   int32_t indices[MOST_MATCHES_AT_ONCE];
@@ -72,6 +75,17 @@ static bool pair_operands(Follower *follower, Matches *matches, int match, Node 
   return true;
 }
 
+static const GraphNode *nodes_ahead(const Follower *follower, int32_t places) {
+  int32_t index = follower->order[min_i64(follower->place + places, follower->count - 1)];
+  return &follower->graph->nodes[max_i64(index + 1 - PREFETCHED_NODES, 0)];
+}
+
+/* The last run has pushed the graph out of the cache. */
+static void prefetch(const Follower *follower) {
+  memory_prefetch(nodes_ahead(follower, 2 * PREFETCH_PLACES), PREFETCHED_NODES * sizeof(GraphNode));
+  memory_prefetch(nodes_ahead(follower, PREFETCH_PLACES)->shape, PREFETCHED_SHAPE_BYTES);
+}
+
 bool follower_match(Follower *follower, Node *node, EarlyRun *early, Node **garbage) {
   const Graph *graph = follower->graph;
   Matches matches;
@@ -89,6 +103,7 @@ bool follower_match(Follower *follower, Node *node, EarlyRun *early, Node **garb
     node_release_later(matches.nodes[i], garbage);
   }
   follower->place += is_match;
+  prefetch(follower);
   return is_match;
 }
 

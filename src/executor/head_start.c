@@ -76,7 +76,9 @@ static void give_up(Thread *thread) {
 /* Returns whether there may be more to launch. */
 static bool launch_when_due(HeadStart *head) {
   int32_t ready = early_run_count_ready(head->early);
-  if (ready <= head->expected->plan.launch_count / MOST_BATCHES) return ready >= 0;
+  int32_t batch =
+      early_run_has_launched(head->early) ? head->expected->plan.launch_count / MOST_BATCHES : 0;
+  if (ready <= batch) return ready >= 0;
   if (clock_now() - head->last_batch < NANOSECONDS_BETWEEN_BATCHES) return true;
   if (!is_allowed(head->expected)) return false;
   SavedError saved;

@@ -25,4 +25,5 @@ static inline void memory_prefetch(const void *block, size_t bytes) {
 #pragma GCC unroll 8
   for (size_t offset = 0; offset < bytes; offset += line_bytes)
     __builtin_prefetch((const char *)block + offset);
+  __asm__ volatile(""); /* or gcc drops the calls of a function that does nothing else */
 }

@@ -142,6 +142,55 @@ TEST(callers_at_the_same_time_get_even_parts_of_the_pool) {
   finish_caller(&callers[0]);
 }
 
+static ze_command_list_handle_t low_priority_list(void) {
+  return rig_immediate_list_of(ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW);
+}
+
+/* The groups meet only if the thread that waits takes the place of the worker that leads. */
+TEST(a_worker_runs_a_list_of_low_priority_and_a_waiter_assists_it) {
+  enum { THREADS = 3 };
+  rig_open("cpu", false);
+  set_threads(THREADS);
+  ze_kernel_handle_t kernel = rig_kernel(meeting_ir);
+  meet(kernel, THREADS);
+  _Atomic int32_t arrived = 0;
+  void *address = &arrived;
+  SET_ARGUMENT(kernel, 0, address);
+  ze_event_handle_t done = rig_event();
+  OK(ze.CommandList.pfnAppendLaunchKernel(low_priority_list(), kernel,
+                                          &(ze_group_count_t){THREADS, 1, 1}, done, 0, NULL));
+  while (arrived < THREADS - 1)
+    usleep(1000);
+  ck_assert_int_eq(ze.Event.pfnHostSynchronize(done, 1000000), ZE_RESULT_NOT_READY);
+  ck_assert_int_eq(arrived, THREADS - 1);
+  OK(ze.Event.pfnHostSynchronize(done, UINT64_MAX));
+  ck_assert_int_eq(count_workers(""), THREADS - 1);
+  counts_once_asleep(THREADS - 1);
+  meet(kernel, THREADS);
+}
+
+TEST_EACH(a_list_of_low_priority_keeps_its_order_with_any_number_of_workers, 3) {
+  enum { GROUPS = 50, ROUNDS = 200 };
+  rig_open("cpu", false);
+  set_threads(1 + _i);
+  meet(rig_kernel(meeting_ir), 1 + _i);
+  ze_kernel_handle_t kernel = rig_kernel(rig_increment_ir);
+  ze_command_list_handle_t list = low_priority_list();
+  int32_t *counts = rig_shared(4 * GROUPS);
+  memset(counts, 0, 4 * GROUPS);
+  SET_ARGUMENT(kernel, 0, counts);
+  ze_event_handle_t gate = rig_event(), done = rig_event();
+  for (int round = 0; round < ROUNDS; round++) {
+    rig_launch(list, kernel, GROUPS);
+    OK(ze.CommandList.pfnAppendBarrier(list, NULL, round == ROUNDS / 2, &gate));
+  }
+  OK(ze.CommandList.pfnAppendSignalEvent(list, done));
+  ck_assert_int_eq(ze.Event.pfnHostSynchronize(done, 20000000), ZE_RESULT_NOT_READY);
+  OK(ze.Event.pfnHostSignal(gate));
+  OK(ze.Event.pfnHostSynchronize(done, UINT64_MAX));
+  check_counts(counts, GROUPS, ROUNDS);
+}
+
 TEST(workers_take_no_signals) {
   rig_open("cpu", false);
   set_threads(3);

@@ -96,8 +96,13 @@ static void destroy_owned(void) {
 }
 
 ze_command_list_handle_t rig_immediate_list(void) {
+  return rig_immediate_list_of(ZE_COMMAND_QUEUE_PRIORITY_NORMAL);
+}
+
+ze_command_list_handle_t rig_immediate_list_of(ze_command_queue_priority_t priority) {
   ze_command_queue_desc_t description = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-                                         .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
+                                         .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+                                         .priority = priority};
   ze_command_list_handle_t list;
   OK(ze.CommandList.pfnCreateImmediate(rig.context, rig.device, &description, &list));
   return own(ze.CommandList.pfnDestroy, list);

@@ -54,6 +54,7 @@ void *rig_device_memory(size_t bytes);
 ze_event_handle_t rig_event(void);
 ze_command_list_handle_t rig_regular_list(void);
 ze_command_list_handle_t rig_immediate_list(void);
+ze_command_list_handle_t rig_immediate_list_of(ze_command_queue_priority_t priority);
 /* The kernel "k". In the IR, @group(i32), @groups(i32), @item(i32), @global(i32) and @barrier()
  * stand for built-ins, and ^ for a pointer to global memory: "i32^". */
 ze_kernel_handle_t rig_kernel(const char *ir);

@@ -87,5 +87,6 @@ check_tsan() {
   run_suites tsan --tests-regex '^(cache|metrics|runtime)(_forks)?$'
   CK_RUN_SUITE=threads.c run_suites tsan --tests-regex '^trust$'
   CK_RUN_SUITE=progress.c run_suites tsan --tests-regex '^trust$'
+  CK_RUN_SUITE=head_start.c run_suites tsan --tests-regex '^trust$'
   CK_RUN_SUITE=cpu_threads_test.c run_suites tsan --tests-regex '^driver(_forks)?$'
 }

@@ -20,8 +20,9 @@ enum {
 };
 
 void signal_wake_sleepers(Signal *signal) {
-  if (atomic_exchange(&signal->has_sleepers, false))
-    syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  uint32_t sleep = signal->sleep | 1;
+  if (atomic_compare_exchange_strong(&signal->sleep, &sleep, sleep + 1))
+    syscall(SYS_futex, &signal->sleep, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
 void signal_wait_until(Signal *signal, uint32_t value, int64_t deadline) {
@@ -36,8 +37,9 @@ void signal_wait_until(Signal *signal, uint32_t value, int64_t deadline) {
   }
   for (int64_t left; signal->value == value && (left = deadline - clock_now()) > 0;) {
     struct timespec timeout = {left / SECOND, left % SECOND};
-    signal->has_sleepers = true;
-    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, value,
+    uint32_t sleep = atomic_fetch_or(&signal->sleep, 1) | 1;
+    if (signal->value != value) return;
+    syscall(SYS_futex, &signal->sleep, FUTEX_WAIT_PRIVATE, sleep,
             deadline == INT64_MAX ? NULL : &timeout, NULL, 0);
   }
 }

@@ -10,7 +10,9 @@ enum { CPU_APART = 128 };
 
 typedef struct Signal {
   _Atomic uint32_t value;
-  _Atomic bool has_sleepers;
+  /* Sleepers wait on this, and make it odd first. Each waking raises it to the next even number, so
+   * a late one cannot leave a sleeper unmarked. */
+  _Atomic uint32_t sleep;
 } Signal;
 
 /* Until the value is another, or `deadline` (by clock_now). */
@@ -24,5 +26,5 @@ void signal_wake_sleepers(Signal *signal);
 
 /* Call it after a change of the value, with a full barrier between the two. */
 static inline void signal_wake(Signal *signal) {
-  if (signal->has_sleepers) signal_wake_sleepers(signal);
+  if (signal->sleep % 2) signal_wake_sleepers(signal);
 }

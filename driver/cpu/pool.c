@@ -93,7 +93,7 @@ static struct {
 
 static struct {
   alignas(CPU_APART) Signal news; /* for its assistants */
-  Job *_Atomic job;               /* its latest, or NULL */
+  Job *_Atomic job;               /* or NULL, between two */
   alignas(CPU_APART) void (*duty)(void);
   uint16_t calls;
 } deputy;
@@ -245,6 +245,7 @@ static void share_out(Job *job, uint32_t count, uint32_t threads) {
     drain(job, share, 0);
   for (uint32_t unfinished; (unfinished = job->unfinished.value);)
     signal_wait_while(&job->unfinished, unfinished);
+  if (deputy_number) atomic_store_explicit(&deputy.job, NULL, memory_order_relaxed);
   dismiss(job);
 }
 

@@ -1,4 +1,5 @@
 /* The public functions for devices. */
+#include "executor/head_start.h"
 #include "runtime/buffer.h"
 #include "support/error.h"
 
@@ -35,5 +36,6 @@ int64_t lt_device_query(lt_device *device, lt_device_property property) {
 
 lt_status lt_device_trim(lt_device *device) {
   if (!device) device = device_default();
+  head_start_cancel();
   return device && device_trim(device) == LT_OK ? LT_OK : error_prefix(__func__);
 }

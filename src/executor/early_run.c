@@ -77,8 +77,8 @@ static bool can_use(EarlyRun *early, const Slot *slot) {
   return slot->kind != SLOT_INPUT || (!slot->is_overwritten && has_node(early, slot->node));
 }
 
-/* It waits for the launch's own nodes too, though it reads only inputs and scalars: a kernel trusts
- * what the ops have checked, such as an offset. */
+/* A launch reads only inputs and scalars. It waits for its own nodes too, so that it does no work
+ * that nobody has asked for. */
 static bool is_ready(EarlyRun *early, const Launch *launch) {
   for (int32_t i = 0; i < launch->node_count; i++)
     if (!has_node(early, launch->nodes[i])) return false;
@@ -104,34 +104,40 @@ int32_t early_run_count_ready(EarlyRun *early) {
   return count || !early->is_at_end ? count : -1;
 }
 
-static lt_status fill_slot(EarlyRun *early, int32_t index) {
+static bool is_unchanged(const EarlyRun *early, int32_t input) {
+  Buffer *buffer = early->inputs[input];
+  return buffer && buffer_count_references(buffer) && kept_version(buffer) == early->values[input];
+}
+
+static bool fill_slot(EarlyRun *early, int32_t index) {
   const Slot *slot = &plan_of(early)->slots[index];
-  if (early->slots[index] || slot->kind == SLOT_DERIVED) return LT_OK;
+  if (slot->kind == SLOT_INPUT && !is_unchanged(early, slot->node)) return false;
+  if (early->slots[index] || slot->kind == SLOT_DERIVED) return true;
   early->slots[index] = slot->kind == SLOT_INPUT
                             ? early->inputs[slot->node]
                             : buffer_allocate_idle(early->run.compiled->runner, slot->bytes);
-  return early->slots[index] ? LT_OK : LT_ERROR_MEMORY;
+  return early->slots[index];
 }
 
-static lt_status fill_slots(EarlyRun *early) {
+static bool fill_slots(EarlyRun *early) {
   const Plan *plan = plan_of(early);
   for (int32_t slot = 0; slot < plan->slot_count && !early->launched_count; slot++)
-    if (plan->slots[slot].kind == SLOT_FAULTS && fill_slot(early, slot)) return LT_ERROR_MEMORY;
+    if (plan->slots[slot].kind == SLOT_FAULTS && !fill_slot(early, slot)) return false;
   for (const Launch *launch = &plan->launches[early->launched_count];
        launch < plan->launches + early->ready_count; launch++)
     for (int32_t i = 0; i < launch->argument_count; i++)
       if (launch->arguments[i].kind == ARGUMENT_BUFFER &&
-          fill_slot(early, launch->arguments[i].index))
-        return LT_ERROR_MEMORY;
+          !fill_slot(early, launch->arguments[i].index))
+        return false;
   int32_t end = early->derived.count;
   for (; end < plan->derivation_count && plan->derivations[end].launch < early->ready_count; end++)
-    if (fill_slot(early, plan->derivations[end].stand_in)) return LT_ERROR_MEMORY;
-  return derived_find(&early->derived, &early->run, early->slots, end);
+    if (!fill_slot(early, plan->derivations[end].stand_in)) return false;
+  return derived_find(&early->derived, &early->run, early->slots, end) == LT_OK;
 }
 
-lt_status early_run_launch(EarlyRun *early) {
+bool early_run_launch(EarlyRun *early) {
   const CompiledPlan *compiled = early->run.compiled;
-  lt_status status = fill_slots(early);
+  early->has_failed |= !fill_slots(early);
   PlanRun launches = {.plan = &compiled->plan,
                       .graph = &compiled->graph,
                       .executables = compiled->kernels.executables,
@@ -141,12 +147,11 @@ lt_status early_run_launch(EarlyRun *early) {
                       .early_count = early->launched_count};
   bool has_started = false;
   Ticket ticket = {0};
-  if (status == LT_OK)
-    status = launch_early(compiled->runner, &launches, early->ready_count, &has_started, &ticket);
+  early->has_failed = early->has_failed || launch_early(compiled->runner, &launches,
+                                                        early->ready_count, &has_started, &ticket);
   if (has_started) early->launched_count = early->ready_count;
   early->ticket = ticket_join(early->ticket, ticket);
-  early->has_failed |= status != LT_OK;
-  return status;
+  return !early->has_failed;
 }
 
 bool early_run_has_launched(const EarlyRun *early) {
@@ -162,8 +167,9 @@ bool early_run_fits(const EarlyRun *early, const CompiledPlan *compiled, const F
   for (int32_t index = 0; index < flat->count; index++) {
     if (!early->is_known[index]) continue;
     Buffer *input = early->inputs[index];
-    if (input && input != flat->nodes[index].node->buffer) return false;
-    if (early->values[index] != (input ? kept_version(input) : flat->scalars[index])) return false;
+    if (input ? input != flat->nodes[index].node->buffer || !is_unchanged(early, index)
+              : early->values[index] != flat->scalars[index])
+      return false;
   }
   return true;
 }

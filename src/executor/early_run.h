@@ -21,9 +21,9 @@ void early_run_learn(EarlyRun *early, int32_t index, const Node *node);
 /* How many more launches it could make now, or -1 if it never will. */
 int32_t early_run_count_ready(EarlyRun *early);
 
-/* Makes those launches, unless the device is busy with their buffers. After a failure, it fits no
- * run. */
-lt_status early_run_launch(EarlyRun *early);
+/* Makes those launches, unless the device is busy with their buffers. False if that fails, or an
+ * input has changed: then it fits no run. */
+bool early_run_launch(EarlyRun *early);
 
 bool early_run_has_launched(const EarlyRun *early);
 Ticket early_run_ticket(const EarlyRun *early);

@@ -75,8 +75,7 @@ static bool spread_failures(const Flat *flat, Node **garbage) {
   return has_spread;
 }
 
-static bool may_pass_deadline(const Request *request) {
-  const CompiledPlan *compiled = request->compiled;
+static bool may_pass_deadline(const Request *request, const CompiledPlan *compiled) {
   return request->deadline != WORK_FOREVER && compiled->rough_nanoseconds > HAND_OVER_NANOSECONDS &&
          device_is_host(compiled->device) &&
          compiled->rough_nanoseconds > request->deadline - clock_now();
@@ -89,10 +88,14 @@ static Ticket awaited_from_others(const Request *request, const Flat *flat) {
     if (entry->node->buffer)
       ticket = ticket_join(ticket, buffer_awaited(entry->node->buffer, entry->is_donated));
   ticket = work_of_others(flat->device, ticket);
-  /* Early launches are a part of the run, and no cause to start again unless all of it is long. */
-  Ticket early = head_start_ticket(&request->workbench->head_start, flat);
+  /* Early launches count as a part of a run, and are no cause to start again unless that is long.
+   */
+  const HeadStart *head = &request->workbench->head_start;
+  Ticket early = head_start_ticket(head, flat);
   ticket.queues &= ~early.queues;
-  if (may_pass_deadline(request)) ticket = ticket_join(ticket, early);
+  if (early.queues &&
+      (may_pass_deadline(request, head->expected) || may_pass_deadline(request, request->compiled)))
+    ticket = ticket_join(ticket, early);
   return work_is_done(flat->device, ticket) ? (Ticket){0} : ticket;
 }
 
@@ -134,7 +137,7 @@ static lt_status launch(const Request *request, Attempt *attempt, const Flat *fl
   const Plan *plan = &request->compiled->plan;
   for (int32_t i = 0; i < plan->output_count; i++)
     growth_count_buffer(&request->thread->growth, plan->slots[plan->outputs[i].slot].bytes);
-  run->is_in_background = may_pass_deadline(request);
+  run->is_in_background = may_pass_deadline(request, request->compiled);
   attempt->early = head_start_end(&request->workbench->head_start, request->thread, flat, run);
   lt_status status = claimed_run_finish(flat, run, &attempt->garbage);
   if (status == LT_OK) compiled_count_run(request->compiled, request->has_compiled);

@@ -17,22 +17,47 @@ typedef struct Matches {
   int count;
 } Matches;
 
+/* Trust goes back through cheap nodes, but not to an index that is checked. `places` has the place
+ * of each node in the order, or UNMATCHED. */
+static void find_horizons(Follower *follower, const int64_t *places) {
+  const Graph *graph = follower->graph;
+  for (int32_t index = graph->count - 1; index >= 0; index--) {
+    const GraphNode *node = &graph->nodes[index];
+    int count = prim_table[node->prim].operand_count, first = node->prim == PRIM_CHECK_INDEX;
+    int32_t horizon = prim_is_cheap(node->prim) ? follower->horizons[index] : 0;
+    if (node->prim == PRIM_GATHER || node->prim == PRIM_SCATTER) {
+      first = count - 1;
+      horizon = places[index] == UNMATCHED ? follower->count : (int32_t)places[index] + 1;
+    }
+    for (int i = first; i < count; i++)
+      if (follower->horizons[node->operands[i]] < horizon)
+        follower->horizons[node->operands[i]] = horizon;
+  }
+}
+
 lt_status follower_learn(Follower *follower, const Graph *graph, const Flat *flat, int64_t since) {
   follower_free(follower);
-  size_t count;
+  size_t count, nodes = (size_t)graph->count;
   RecordedNode *program = flat_list_program(flat, &count);
   int64_t *serials =
-      program ? memory_resize(NULL, (size_t)graph->count, sizeof(int64_t) + sizeof(int32_t)) : NULL;
-  if (serials)
-    *follower = (Follower){graph, (int32_t *)(serials + graph->count), .serials = serials};
-  for (size_t i = 0; serials && i < count; i++)
-    if (program[i].serial > since) follower->order[follower->count++] = program[i].index;
+      program ? memory_allocate_zeroed(nodes, sizeof(int64_t) + 2 * sizeof(int32_t)) : NULL;
+  if (serials) {
+    int32_t *order = (int32_t *)(serials + nodes);
+    *follower = (Follower){graph, order, .serials = serials, .horizons = order + nodes};
+    follower_rewind(follower);
+    for (size_t i = 0; i < count; i++) {
+      if (program[i].serial <= since) continue;
+      serials[program[i].index] = follower->count; /* its place, until the next rewind */
+      order[follower->count++] = program[i].index;
+    }
+    find_horizons(follower, serials);
+  }
   memory_free(program);
   return serials ? LT_OK : LT_ERROR_MEMORY;
 }
 
 void follower_rewind(Follower *follower) {
-  follower->place = 0;
+  follower->place = follower->horizon = 0;
   memset(follower->serials, UNMATCHED, (size_t)follower->graph->count * sizeof *follower->serials);
 }
 
@@ -96,10 +121,13 @@ bool follower_match(Follower *follower, Node *node, EarlyRun *early, Node **garb
     is_match = has_form(matches.nodes[i], graph, &graph->nodes[matches.indices[i]]) &&
                pair_operands(follower, &matches, i, garbage);
   for (int i = 0; i < matches.count; i++) {
-    if (is_match)
-      early_run_learn(early, matches.indices[i], matches.nodes[i]);
-    else
-      follower->serials[matches.indices[i]] = UNMATCHED;
+    int32_t index = matches.indices[i];
+    if (is_match) {
+      early_run_learn(early, index, matches.nodes[i]);
+      follower->horizon = (int32_t)max_i64(follower->horizon, follower->horizons[index]);
+    } else {
+      follower->serials[index] = UNMATCHED;
+    }
     node_release_later(matches.nodes[i], garbage);
   }
   follower->place += is_match;

@@ -13,6 +13,11 @@ typedef struct Follower {
   int32_t *order;
   int32_t count, place; /* in the order */
   int64_t *serials;     /* for each node of the graph, that of its match, or -1 */
+
+  /* A gather or a scatter trusts its offsets, which might have been made for a larger tensor. For
+   * each node, this is the place by which all that trust it have matched. */
+  int32_t *horizons;
+  int32_t horizon; /* the furthest, of the nodes that have matched */
 } Follower;
 
 /* Takes the order from the nodes of `flat` whose serials are past `since`. `graph` is its plan's.
@@ -23,6 +28,11 @@ void follower_rewind(Follower *follower);
 
 static inline bool follower_is_done(const Follower *follower) {
   return follower->place == follower->count;
+}
+
+/* Whether any kernel may run on the values of the nodes that have matched. */
+static inline bool follower_is_safe(const Follower *follower) {
+  return follower->place >= follower->horizon;
 }
 
 /* A quick test, which a match passes. */

@@ -64,7 +64,7 @@ static void start_following(HeadStart *head, Thread *thread) {
   thread->observer = &following;
 }
 
-/* The first node that matched has been freed, so it was not the start of the graph after all. */
+/* Mostly because the first node that matched has been freed, and so began no graph after all. */
 static void give_up(Thread *thread) {
   HeadStart *head = &thread->workbench->head_start;
   EarlyRun *early = take_early_run(head, thread);
@@ -75,6 +75,7 @@ static void give_up(Thread *thread) {
 
 /* Returns whether there may be more to launch. */
 static bool launch_when_due(HeadStart *head) {
+  if (!follower_is_safe(&head->follower)) return true;
   int32_t ready = early_run_count_ready(head->early);
   int32_t batch =
       early_run_has_launched(head->early) ? head->expected->plan.launch_count / MOST_BATCHES : 0;
@@ -83,11 +84,11 @@ static bool launch_when_due(HeadStart *head) {
   if (!is_allowed(head->expected)) return false;
   SavedError saved;
   error_save(&saved);
-  lt_status status = early_run_launch(head->early);
+  bool is_well = early_run_launch(head->early);
   error_restore(&saved);
   head->ticket = ticket_join(head->ticket, early_run_ticket(head->early));
   head->last_batch = clock_now();
-  return status == LT_OK;
+  return is_well;
 }
 
 static bool create_early_run(HeadStart *head) {
@@ -168,6 +169,10 @@ EarlyRun *head_start_end(HeadStart *head, Thread *thread, const Flat *flat, Run 
   expect_again(head, thread, flat, run->compiled);
   error_restore(&saved);
   return early;
+}
+
+void head_start_cancel(void) {
+  if (thread_current && thread_current->watched) give_up(thread_current);
 }
 
 void head_start_free(HeadStart *head) {

@@ -33,5 +33,6 @@ Ticket head_start_ticket(const HeadStart *head, const Flat *flat);
  * NULL, or an early run to free once the claims have ended. */
 EarlyRun *head_start_end(HeadStart *head, Thread *thread, const Flat *flat, Run *run);
 
-/* Hold no lock. */
+/* Drops the early run of this thread, if it has one. Hold no lock for these two. */
+void head_start_cancel(void);
 void head_start_free(HeadStart *head);

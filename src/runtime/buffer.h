@@ -71,8 +71,12 @@ static inline void buffer_unpin(Buffer *buffer) {
     buffer_destroy(buffer);
 }
 
+static inline int64_t buffer_count_references(const Buffer *buffer) {
+  return atomic_load_explicit(&buffer->references, memory_order_acquire) & (BUFFER_PIN - 1);
+}
+
 static inline bool buffer_is_shared(const Buffer *buffer) {
-  return (atomic_load_explicit(&buffer->references, memory_order_acquire) & (BUFFER_PIN - 1)) > 1;
+  return buffer_count_references(buffer) > 1;
 }
 
 /* Whether the host may write to it behind the library's back. */

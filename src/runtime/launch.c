@@ -94,17 +94,22 @@ static void note_uses(Queue *queue, const PlanRun *run, Ticket ticket) {
   if (reads_exposed) ticket_add(&queue->exposed_reads, ticket);
 }
 
-static lt_status zero_faults(Queue *queue, const PlanRun *run) {
-  static const int32_t zero = 0;
+/* NULL if there is none, or an earlier batch has zeroed it. */
+static Buffer *faults_to_zero(const PlanRun *run) {
   const Plan *plan = run->plan;
   for (int32_t i = 0; i < plan->slot_count && plan->check_count && !run->early_count; i++)
-    if (plan->slots[i].kind == SLOT_FAULTS &&
-        (queue_order(queue) ||
-         DEVICE_CALL(queue->device, CommandListAppendMemoryFill, queue->list,
-                     run->slots[i]->address, &zero, sizeof zero,
-                     (size_t)plan->check_count * sizeof(int64_t), NULL, 0, NULL)))
-      return error_status();
-  return LT_OK;
+    if (plan->slots[i].kind == SLOT_FAULTS) return run->slots[i];
+  return NULL;
+}
+
+static lt_status zero_faults(Queue *queue, const PlanRun *run) {
+  static const int32_t zero = 0;
+  const Buffer *faults = faults_to_zero(run);
+  if (!faults) return LT_OK;
+  if (queue_order(queue) != LT_OK) return error_status();
+  return DEVICE_CALL(queue->device, CommandListAppendMemoryFill, queue->list, faults->address,
+                     &zero, sizeof zero, (size_t)run->plan->check_count * sizeof(int64_t), NULL, 0,
+                     NULL);
 }
 
 static lt_status profile_launch(Queue *queue, const PlanRun *run, int32_t index, int64_t start) {
@@ -177,18 +182,26 @@ lt_status launch_plan(lt_device *device, const PlanRun *run, bool *has_started) 
   return status;
 }
 
+/* The host may free even frozen memory once it has waited. */
+static Ticket add_early_use(Queue *queue, Buffer *buffer, Ticket ticket) {
+  buffer_note_use(buffer, false, ticket);
+  if (buffer->is_foreign) ticket_add(&queue->exposed_reads, ticket);
+  return buffer_awaited(buffer, true);
+}
+
 /* Adds a ticket to the last use of each buffer of the early launches up to `end`, and returns all
- * of those uses. A later batch that writes to one follows them, and the rest of the run does. */
-static Ticket join_early_uses(const PlanRun *run, int32_t end, Ticket ticket) {
+ * of those uses. A later batch that writes to one follows them, as the rest of the run does. */
+static Ticket join_early_uses(Queue *queue, const PlanRun *run, int32_t end, Ticket ticket) {
+  const Plan *plan = run->plan;
   Ticket uses = {0};
-  for (const Launch *launch = &run->plan->launches[run->early_count];
-       launch < run->plan->launches + end; launch++)
-    for (int32_t i = 0; i < launch->argument_count; i++) {
-      if (launch->arguments[i].kind != ARGUMENT_BUFFER) continue;
-      Buffer *buffer = run->slots[launch->arguments[i].index];
-      buffer_note_use(buffer, false, ticket);
-      uses = ticket_join(uses, buffer_awaited(buffer, true));
-    }
+  Buffer *faults = faults_to_zero(run);
+  if (faults) uses = add_early_use(queue, faults, ticket);
+  for (const Launch *launch = &plan->launches[run->early_count]; launch < plan->launches + end;
+       launch++)
+    for (int32_t i = 0; i < launch->argument_count; i++)
+      if (launch->arguments[i].kind == ARGUMENT_BUFFER)
+        uses =
+            ticket_join(uses, add_early_use(queue, run->slots[launch->arguments[i].index], ticket));
   return uses;
 }
 
@@ -205,13 +218,13 @@ lt_status launch_early(lt_device *device, const PlanRun *run, int32_t end, bool 
                        Ticket *ticket) {
   Queue *queue = work_take_spare_queue(device);
   *has_started = queue && queue->signalled - queue->completed < QUEUE_DEPTH &&
-                 work_is_followed(queue, join_early_uses(run, end, (Ticket){0}));
+                 work_is_followed(queue, join_early_uses(queue, run, end, (Ticket){0}));
   *ticket = (Ticket){0};
   if (!queue) return LT_OK;
   lt_status status =
       work_end_batch(queue, *has_started ? append_early_batch(queue, run, end) : LT_OK, ticket);
   if (!*has_started) return status;
-  join_early_uses(run, end, *ticket);
+  join_early_uses(queue, run, end, *ticket);
   for (int32_t i = run->early_count; i < end; i++)
     ticket_add(&run->executables[i]->last_use, *ticket);
   return status;

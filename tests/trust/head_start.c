@@ -257,6 +257,36 @@ TEST(dropping_the_result_frees_what_its_head_start_took) {
   run_steps(1);
 }
 
+TEST(a_trim_ends_a_head_start) {
+  warm_up();
+  run_steps(1);
+  lt_tensor *result = record();
+  int64_t live = live_bytes();
+  ASSERT_OK(lt_device_trim(NULL));
+  ck_assert_int_lt(live_bytes(), live);
+  ck_assert(is_right(result));
+  ASSERT_HITS_AND_MISSES(1, 1);
+}
+
+static void note_release(void *is_released) {
+  *(bool *)is_released = true;
+}
+
+TEST(a_wait_covers_early_reads_of_frozen_memory) {
+  warm_up();
+  enum { FROZEN = LAYERS - 8 };
+  bool is_released = false;
+  lt_release(weights[FROZEN]);
+  weights[FROZEN] = lt_borrow_host(host.weights[FROZEN], LT_FLOAT32, (int64_t[]){WIDTH, WIDTH},
+                                   NULL, 2, note_release, &is_released);
+  ASSERT_OK(lt_freeze(weights[FROZEN]));
+  lt_release(record());
+  lt_release(weights[FROZEN]);
+  ASSERT_OK(lt_wait());
+  ck_assert(is_released);
+  ASSERT_HITS_AND_MISSES(0, 1);
+}
+
 TEST(a_bad_index_in_an_early_launch_is_reported) {
   warm_up();
   host.order[3] = 1 << 30;
@@ -267,6 +297,43 @@ TEST(a_bad_index_in_an_early_launch_is_reported) {
   host.order[3] = 0;
   run_steps(1);
   ASSERT_HITS_AND_MISSES(2, 0);
+}
+
+/* Softmaxes, with a scatter after `lead` of them. With `is_decoy`, it ends with a scatter into a
+ * far taller tensor, whose offsets have the same form. */
+static lt_tensor *record_scatter(int lead, bool is_decoy) {
+  enum { SOFTMAXES = 80, TALL = 1 << 28 };
+  lt_scope_begin();
+  for (int row = 0; row < ROWS; row++)
+    host.order[row] = is_decoy ? TALL - 1 : row;
+  lt_tensor *x = lt_from_host(host.weights, LT_FLOAT32, SHAPE(ROWS, 32 * WIDTH), NULL), *values = x;
+  lt_tensor *rows =
+      lt_broadcast_to(lt_reshape(copy_order(), SHAPE(ROWS, 1)), SHAPE(ROWS, 32 * WIDTH));
+  for (int i = 0; i < (is_decoy ? lead + 1 : SOFTMAXES); i++) {
+    usleep(PAUSE_MICROSECONDS);
+    x = lt_softmax(x, i % 2);
+    if (i != lead) continue;
+    usleep(PAUSE_MICROSECONDS);
+    lt_tensor *target = is_decoy ? lt_zeros(SHAPE(TALL, 32 * WIDTH), LT_FLOAT32, NULL) : x;
+    x = lt_scatter_add(target, rows, values, 0);
+  }
+  return end_scope_with(x);
+}
+
+/* Some lead makes the scatter the launch that fills a batch. */
+TEST(offsets_for_another_tensor_launch_no_scatter) {
+  warm_up();
+  for (int lead = 0; lead < 8; lead++) {
+    thread_free_workbench(thread_current);
+    for (int step = 0; step < 3; step++) {
+      lt_tensor *result = record_scatter(lead, false);
+      ASSERT_OK(lt_eval(&result, 1));
+      lt_release(result);
+    }
+    lt_release(record_scatter(lead, true));
+    usleep(10 * PAUSE_MICROSECONDS);
+  }
+  ck_assert_int_eq(lt_counter_value("HeadStarts"), 8);
 }
 
 TEST(a_timed_wait_takes_a_head_start_over) {
@@ -328,7 +395,7 @@ static void fail_in_first_layers(int layer) {
   if (layer == 2) was_reached = fail_after(-1) == -1;
 }
 
-/* Only the recording's own allocations may show as failures. */
+/* Only the recording's own allocations may show as failures, and a poll's at the next wait. */
 TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
   warm_up();
   float expected[ROWS][WIDTH];
@@ -342,7 +409,9 @@ TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
     before_layer = fail_in_first_layers;
     lt_tensor *result = record();
     before_layer = NULL;
-    REQUIRE(result ? lt_last_status() == LT_OK && has_values(result, expected) : _i == 0);
+    REQUIRE(result ? lt_last_status() == LT_OK : _i == 0);
+    if (result && lt_eval(&result, 1) != LT_OK) ASSERT_ERROR(LT_ERROR_DEVICE, "zeEventQueryStatus");
+    REQUIRE(!result || has_values(result, expected));
     hidden += result && was_reached;
     lt_clear_error();
   }

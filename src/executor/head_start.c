@@ -26,11 +26,14 @@ static Counter hits = {"HeadStarts"}, misses = {"HeadStartMisses"};
 /* With other threads at work, no core is idle. */
 static _Atomic int64_t large_runs;
 
+static bool has_spare_threads(const lt_device *device) {
+  int64_t threads = settings_number(SETTING_NUM_THREADS);
+  return device_is_host(device) && (threads ? threads : device_target(device)->thread_hint) > 1;
+}
+
 static bool is_allowed(const CompiledPlan *compiled) {
   return settings_number(SETTING_HEAD_START) && !settings_number(SETTING_MEMORY_LIMIT) &&
-         !profile_enabled() && device_is_host(compiled->device) &&
-         device_target(compiled->device)->thread_hint > 1 &&
-         settings_number(SETTING_NUM_THREADS) != 1 &&
+         !profile_enabled() && has_spare_threads(compiled->device) &&
          compiled->rough_nanoseconds >= SHORTEST_NANOSECONDS &&
          compiled->rough_nanoseconds <= LONGEST_NANOSECONDS;
 }

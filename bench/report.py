@@ -28,6 +28,10 @@ class Result:
         peers = [column for column in self.figures if column.split()[0] in self.peers]
         return min(peers, key=self.figures.__getitem__, default=None)
 
+    def has_failed_peer(self) -> bool:
+        """Such a row counts in no mean, since that peer might have been the best."""
+        return any(column.split()[0] in self.peers for column in self.errors)
+
     def speedup(self, column: str) -> float | None:
         peer = self.best_peer()
         return (
@@ -68,7 +72,7 @@ class Table:
         print()
         for group in dict.fromkeys(result.group for result in results):
             for column in self.compared:
-                members = [result for result in results if result.group == group]
+                members = [r for r in results if r.group == group and not r.has_failed_peer()]
                 ratios = {f"{r.name} {r.shape()}": x for r in members if (x := r.speedup(column))}
                 if ratios:
                     worst = min(ratios, key=ratios.__getitem__)

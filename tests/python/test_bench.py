@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from engines import OURS
+from report import Result, Table
 from sweep_rows import ops_without_a_row
 
 ROOT = Path(__file__).parents[2]
@@ -20,3 +21,10 @@ def test_a_row_gives_the_right_result_on_each_engine(monkeypatch):
 
 def test_the_sweep_has_a_row_for_every_op():
     assert not ops_without_a_row()
+
+
+def test_a_row_whose_peer_failed_counts_in_no_mean(capsys):
+    whole = Result("whole", "group", [1], {"numpy": 2, "eager": 4, "lt": 1})
+    partial = Result("partial", "group", [1], {"eager": 8, "lt": 1}, {"numpy": "no such op"})
+    Table(["numpy", "eager", "lt"], ["lt"], limits=False).summarize([whole, partial])
+    assert "geometric mean 2.00x the best peer over 1 rows" in capsys.readouterr().out

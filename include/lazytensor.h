@@ -1,8 +1,9 @@
 /* lazytensor: lazy tensors and a tensor compiler behind a stable C ABI.
  *
  * An op checks its arguments and records what to compute. The work is fused, compiled and started
- * when a result is read, or by lt_eval or lt_sync. Results are those of running each op at once, in
- * program order. There is nothing to initialise.
+ * when a result is read, or by lt_eval or lt_sync; idle cores may begin a graph that repeats
+ * sooner. Results are those of running each op at once, in program order. There is nothing to
+ * initialise.
  *
  * These rules hold everywhere. A function's comment gives only what departs from them.
  *

@@ -88,8 +88,7 @@ static Ticket awaited_from_others(const Request *request, const Flat *flat) {
     if (entry->node->buffer)
       ticket = ticket_join(ticket, buffer_awaited(entry->node->buffer, entry->is_donated));
   ticket = work_of_others(flat->device, ticket);
-  /* Early launches count as a part of a run, and are no cause to start again unless that is long.
-   */
+  /* Early launches are a part of a run. Only a long one is worth another attempt. */
   const HeadStart *head = &request->workbench->head_start;
   Ticket early = head_start_ticket(head, flat);
   ticket.queues &= ~early.queues;

@@ -59,6 +59,11 @@ def scaled_erfc(q: float) -> float:
     return (1 + 2 * a) * math.exp(a * a) * math.erfc(a)
 
 
+def normal_tail(a: float) -> float:
+    """The chance that a standard normal draw exceeds a."""
+    return math.erfc(a / math.sqrt(2)) / 2
+
+
 def lgamma_less_zeros(u: float) -> float:
     """lgamma(x) / ((x - 1)(x - 2)), where u = log(x)."""
     x = math.exp(u)
@@ -94,6 +99,8 @@ FITS = [
         lambda z: math.erf(z**0.5) / z**0.5 - 1, lambda z: z**0.5 / math.erf(z**0.5)),
     Fit("log2_erfc", 6, 0, 4 - ERF_SPLIT,
         lambda d: math.log2(math.erfc(d + ERF_SPLIT)), lambda d: math.erfc(d + ERF_SPLIT)),
+    Fit("log2_normal_tail", 7, 1e-6, 5.75,
+        lambda a: (math.log2(normal_tail(a)) + 1) / a, lambda a: a * normal_tail(a)),
     Fit("exp2", 4, -0.5, 0.5, lambda r: (2**r - 1) / r, lambda r: abs(r) / 2**r),
     Fit("scaled_erfc", 10, -0.5, 10.1 / 12.1 - 0.5,
         lambda s: scaled_erfc(s + 0.5) - 1, lambda s: 1 / scaled_erfc(s + 0.5)),

@@ -10,6 +10,9 @@ static const float erf_terms[] = {0.128379151F,   -0.376125067F,  0.112819605F,
 static const float log2_erfc_terms[] = {-2.21139812F,   -3.506073F,   -1.19236553F,
                                         -0.0679721311F, 0.016833717F, -0.00343345129F,
                                         0.00041761357F};
+static const float log2_normal_tail_terms[] = {-1.15110517F,    -0.459208518F,    -0.0524952449F,
+                                               0.00706211245F,  -0.000135957976F, -0.000186578109F,
+                                               3.94601921e-05F, -2.84171074e-06F};
 static const float exp2_terms[] = {0.693147004F, 0.240222469F, 0.0555071123F, 0.00967129413F,
                                    0.00132694072F};
 static const float scaled_erfc_terms[] = {0.276978403F,  -0.185527653F, -0.664128602F, 1.31240773F,
@@ -113,15 +116,18 @@ static Value emit_sinh(LoopBuilder *b, Value x) {
 
 /* ---- The error function. */
 
+/* whole - 2^p, for a p that leaves the power a normal number. */
+static Value less_power_of_two(LoopBuilder *b, Value whole, Value p) {
+  Reduced split = reduce(b, p, 1, 1, EXPONENT_BIAS);
+  Value near_one = loop_fma(b, POLYNOMIAL(b, split.rest, exp2_terms), split.rest, loop_float(1));
+  return loop_fma(b, loop_negate(b, near_one), arithmetic_power_of_two(b, split.low_bits), whole);
+}
+
 /* Near zero a polynomial; further out 1 - 2^p, where p is a polynomial. Past 4 that is 1. */
 static Value emit_erf(LoopBuilder *b, Value x) {
   Value a = at_most(b, float_abs(b, x), 4), border = loop_float(0.875), one = loop_float(1);
   Value near = loop_fma(b, a, POLYNOMIAL(b, loop_mul(b, a, a), erf_terms), a);
-  Value p = POLYNOMIAL(b, loop_sub(b, a, border), log2_erfc_terms);
-  Reduced split = reduce(b, p, 1, 1, EXPONENT_BIAS);
-  Value near_one = loop_fma(b, POLYNOMIAL(b, split.rest, exp2_terms), split.rest, one);
-  Value far =
-      loop_fma(b, loop_negate(b, near_one), arithmetic_power_of_two(b, split.low_bits), one);
+  Value far = less_power_of_two(b, one, POLYNOMIAL(b, loop_sub(b, a, border), log2_erfc_terms));
   return float_copy_sign(b, loop_select(b, loop_greater(b, a, border), far, near), x);
 }
 
@@ -137,6 +143,19 @@ static Value emit_erfc(LoopBuilder *b, Value x) {
   Value product = loop_add(b, loop_add(b, loop_fma(b, p, q, p), q), one);
   Value tail = scale_widely(b, loop_div(b, product, loop_fma(b, a, two, one)), split.low_bits);
   return loop_select(b, loop_less(b, x, loop_float(0)), loop_sub(b, two, tail), tail);
+}
+
+/* Each tail is 2^p, where p is a polynomial. Only erf needs a second one, for its relative error
+ * near zero. Past 5.75 the tail rounds to nothing, so no result is subnormal. */
+static Value emit_normal_cdf(LoopBuilder *b, Value x) {
+  Value half = loop_float(0.5);
+  if (x.type != TYPE_F32) {
+    Value scaled = loop_mul(b, x, loop_float(M_SQRT1_2));
+    return loop_fma(b, math_apply(b, MATH_ERF, scaled), half, half);
+  }
+  Value a = at_most(b, float_abs(b, x), 5.75);
+  Value p = loop_fma(b, POLYNOMIAL(b, a, log2_normal_tail_terms), a, loop_float(-1));
+  return loop_add(b, half, float_copy_sign(b, less_power_of_two(b, half, p), x));
 }
 
 typedef Value InlineFunction(LoopBuilder *b, Value x);
@@ -165,6 +184,7 @@ Value math_apply(LoopBuilder *b, MathFunction function, Value x) {
       [MATH_ATANH] = logarithm_atanh,
       [MATH_LGAMMA] = gamma_logarithm,
   };
+  if (function == MATH_NORMAL_CDF) return emit_normal_cdf(b, x);
   if (x.type == TYPE_F32 && inlined[function]) return inlined[function](b, x);
   return loop_call1(b, math_function_names[function], x);
 }

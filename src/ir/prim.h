@@ -126,6 +126,7 @@ typedef enum MathFunction {
   MATH_ERF,
   MATH_ERFC,
   MATH_LGAMMA,
+  MATH_NORMAL_CDF, /* (1 + erf(x / sqrt(2))) / 2, with the absolute error of that sum */
   /* Of two operands. */
   MATH_ATAN2,
   MATH_HYPOT,

@@ -78,20 +78,18 @@ static lt_tensor *approximate_gelu(lt_tensor *x) {
   return rule_attach_slope(lt_divide(x, lt_add(literal(1), power)), x, approximate_gelu_slope, 0);
 }
 
-static lt_tensor *twice_normal_distribution(lt_tensor *x) {
-  return lt_add(lt_erf(lt_multiply(x, literal(M_SQRT1_2))), literal(1));
+static lt_tensor *normal_cdf(lt_tensor *x) {
+  return x ? record_elementwise(PRIM_MATH, MATH_NORMAL_CDF, x->dtype, x, NULL, NULL) : NULL;
 }
 
 static lt_tensor *gelu_slope(SlopePoint at) {
-  lt_tensor *twice_density = lt_multiply(lt_exp(lt_multiply(lt_square(at.x), literal(-0.5))),
-                                         literal(M_2_SQRTPI * M_SQRT1_2));
-  lt_tensor *twice = lt_add(twice_normal_distribution(at.x), lt_multiply(at.x, twice_density));
-  return lt_multiply(at.cotangent, lt_multiply(twice, literal(0.5)));
+  lt_tensor *density = lt_multiply(lt_exp(lt_multiply(lt_square(at.x), literal(-0.5))),
+                                   literal(M_2_SQRTPI * M_SQRT1_2 / 2));
+  return lt_multiply(at.cotangent, lt_add(normal_cdf(at.x), lt_multiply(at.x, density)));
 }
 
 static lt_tensor *gelu(lt_tensor *x) {
-  lt_tensor *twice = twice_normal_distribution(x);
-  return rule_attach_slope(lt_multiply(lt_multiply(x, literal(0.5)), twice), x, gelu_slope, 0);
+  return rule_attach_slope(lt_multiply(x, normal_cdf(x)), x, gelu_slope, 0);
 }
 
 lt_tensor *lt_gelu(lt_tensor *x, bool approximate) {

@@ -61,6 +61,7 @@ lt_tensor *rule_derivative(MathFunction function, lt_tensor *x, lt_tensor *y) {
   case MATH_ATANH: return lt_reciprocal(one_less_square(x));
   case MATH_ERF: return times(lt_exp(lt_negative(lt_square(x))), M_2_SQRTPI);
   case MATH_ERFC: return times(lt_exp(lt_negative(lt_square(x))), -M_2_SQRTPI);
+  case MATH_NORMAL_CDF: return times(lt_exp(times(lt_square(x), -0.5)), M_2_SQRTPI * M_SQRT1_2 / 2);
   default: return digamma(x);
   }
 }

@@ -51,8 +51,21 @@ TEST_EACH(functions_are_within_four_ulps, COUNT_OF(references)) {
                    references[_i](x[i]));
 }
 
-static const MathFunction inlined[] = {MATH_EXP, MATH_LOG,  MATH_TANH,
-                                       MATH_ERF, MATH_ERFC, MATH_LGAMMA};
+TEST(the_normal_distribution_has_a_small_absolute_error) {
+  fill_samples();
+  kernel_map((Mapping){PRIM_MATH, LT_FLOAT32, .attribute = MATH_NORMAL_CDF, .count = SAMPLES}, x,
+             NULL, results);
+  for (int i = 0; i < SAMPLES; i++) {
+    double exact = erfc(-x[i] * M_SQRT1_2) / 2;
+    bool is_near = fabs(results[i] - exact) <= FLT_EPSILON && results[i] >= 0 && results[i] <= 1;
+    bool is_exact_far_out = fabsf(x[i]) < 6 || results[i] == (float)(x[i] > 0);
+    if (isnan(x[i]) ? !isnan(results[i]) : !is_near || !is_exact_far_out)
+      ck_abort_msg("%.9g gave %.9g, not %.9g", x[i], results[i], exact);
+  }
+}
+
+static const MathFunction inlined[] = {MATH_EXP,  MATH_LOG,    MATH_TANH,      MATH_ERF,
+                                       MATH_ERFC, MATH_LGAMMA, MATH_NORMAL_CDF};
 
 TEST_EACH(one_lane_gives_the_same_bits_as_sixteen, COUNT_OF(inlined)) {
   fill_samples();

@@ -19,8 +19,11 @@ enum {
   /* A link that is longer than this many widths of its products is far larger than their factors.
    */
   LONG_LINK_WIDTHS = 4,
-  /* In second-level caches. */
+  /* A narrower product takes little longer to make an element than memory does to hold it. */
+  MEMORY_BOUND_WIDTH = 64,
+  /* In second-level caches. A huge link is worth some time, for the memory that it would take. */
   LARGE_LINK_CACHES = 16,
+  HUGE_LINK_CACHES = 256,
 };
 
 /* Rows start on cache lines, an odd number apart, so that they do not compete for the same sets. */
@@ -105,22 +108,45 @@ static bool sums_rows(const Planner *planner, const Chain *chain) {
   return false;
 }
 
-/* Layers by themselves keep their packed weights, which is worth more than a small link. A
- * convolution would pack them for each line of its image, whatever follows it. Other products have
- * better tiles by themselves too, which only a long link makes up for. Even that does not if one
- * sums over a few rows, as a layer that mixes heads does: each row would pass over all its totals.
- */
-static bool are_better_apart(const Planner *planner, const Chain *chain, bool has_long_link) {
+static int count_products(const Chain *chain) {
+  int count = 0;
+  for (int i = 0; i < chain->count; i++)
+    count += chain->stages[i].kind == FUSION_CONTRACT;
+  return count;
+}
+
+static bool link_exceeds(const Planner *planner, const Chain *chain, int64_t caches) {
   const Fusion *first = chain->stages;
-  int64_t link_bytes = fusion_size(first, fusion_outer_axes(first)) *
-                       dtype_bytes(first->exprs[contraction_of(first)].dtype);
-  bool has_window = __builtin_popcount(first->inner) > 1;
-  for (int i = 1; i < chain->count && !has_window; i++)
-    if (chain->stages[i].kind != FUSION_CONTRACT) return false;
+  int64_t bytes = fusion_size(first, fusion_outer_axes(first)) *
+                  dtype_bytes(first->exprs[contraction_of(first)].dtype);
+  return bytes > caches * planner->target->cache_bytes[1];
+}
+
+static bool has_window(const Chain *chain) {
+  return __builtin_popcount(chain->stages->inner) > 1;
+}
+
+/* Layers by themselves keep their packed weights and have better tiles. A chained convolution would
+ * pack them for each line of its image. Only narrow products are slower for a pass over memory. */
+static bool layers_are_better_apart(const Planner *planner, const Chain *chain, int64_t width,
+                                    bool has_long_link) {
+  if (has_window(chain)) return true;
+  if (count_products(chain) < chain->count) return count_products(chain) == 1 && !has_long_link;
+  return !link_exceeds(planner, chain,
+                       width < MEMORY_BOUND_WIDTH ? LARGE_LINK_CACHES : HUGE_LINK_CACHES);
+}
+
+/* Other products have better tiles by themselves too, which only a long link makes up for. Even
+ * that does not if one sums over a few rows, as a layer that mixes heads does: each row would pass
+ * over all its totals. */
+static bool are_better_apart(const Planner *planner, const Chain *chain, int64_t width,
+                             bool has_long_link) {
+  if (rows_share_a_factor(planner, chain, 0))
+    return layers_are_better_apart(planner, chain, width, has_long_link);
+  if (count_products(chain) < chain->count && !has_window(chain)) return false;
   bool sums_few_rows =
       sums_rows(planner, chain) && chain->extents[chain->rank - 1] < BLOCK_MULTIPLE;
-  return (rows_share_a_factor(planner, chain, 0) || !has_long_link || sums_few_rows) &&
-         link_bytes <= LARGE_LINK_CACHES * planner->target->cache_bytes[1];
+  return (!has_long_link || sums_few_rows) && !link_exceeds(planner, chain, LARGE_LINK_CACHES);
 }
 
 /* Whether many rows share a factor of this stage, but the last axis gives a task only a few. */
@@ -148,7 +174,8 @@ bool chain_lay_out(const Planner *planner, const Chain *chain, const int32_t *la
   if (sums_rows(planner, chain) && rows_share_a_factor(planner, chain, 0) && width > side / 8)
     return false;
   bool has_long_link = length > LONG_LINK_WIDTHS * width;
-  if (width > max_i64(NARROW_PRODUCT, side / 4) || are_better_apart(planner, chain, has_long_link))
+  if (width > max_i64(NARROW_PRODUCT, side / 4) ||
+      are_better_apart(planner, chain, width, has_long_link))
     return false;
   for (int number = 0; number < chain->count && !has_long_link; number++)
     if (packs_too_often(planner, chain, number)) return false;

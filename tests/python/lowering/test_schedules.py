@@ -208,6 +208,42 @@ def test_rows_in_small_windows_are_chained_only_to_save_much_memory(columns, is_
     np.testing.assert_array_equal(result, function(np, x, weight))
 
 
+def layer(x, inputs, outputs):
+    return lt.nn.relu(x) @ lt.random.normal((inputs, outputs))
+
+
+def separable_convolution():
+    spread = lt.nn.conv(
+        lt.random.normal((32, 32, 112, 112)), lt.random.normal((32, 1, 3, 3)), padding=1, groups=32
+    )
+    return lt.nn.conv(lt.nn.relu(spread), lt.random.normal((16, 32, 1, 1)))
+
+
+def two_layers(rows, width, hidden):
+    return layer(layer(lt.random.normal((rows, width)), width, hidden), hidden, width)
+
+
+def layer_and_softmax(depth, columns):
+    return lt.nn.softmax(layer(lt.random.normal((4096, depth)), depth, columns))
+
+
+@pytest.mark.parametrize(
+    ("function", "sizes", "is_chained"),
+    [
+        (separable_convolution, (), False),
+        (two_layers, (1 << 15, 128, 512), False),
+        (two_layers, (1 << 20, 128, 512), True),
+        (two_layers, (1 << 15, 16, 512), True),
+        (layer_and_softmax, (160, 40), False),
+        (layer_and_softmax, (32, 1000), True),
+    ],
+)
+def test_layers_are_chained_only_if_their_link_dwarfs_them(function, sizes, is_chained):
+    if lt.Device().name != "cpu":
+        pytest.skip("the choice is that of the CPU's schedules")
+    assert ("chain" in lt.debug.graph(function(*sizes))) == is_chained
+
+
 def mixed_heads(xp, q, k, weight):
     return xp.permute_dims(q @ k.mT, (0, 2, 3, 1)) @ weight
 

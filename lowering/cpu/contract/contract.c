@@ -3,6 +3,7 @@
 
 #include "lowering/cpu/contract/blocks.h"
 #include "lowering/cpu/contract/crossed.h"
+#include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
 #include "lowering/cpu/contract/keep.h"
 #include "lowering/cpu/contract/lines.h"
@@ -15,6 +16,7 @@ static void launch_tiles(Planner *planner, const Fusion *fusion, Tiling tiling) 
   tiling.variant.may_keep = tile_packs(&tiling.variant);
   tiling.variant.pairs_depths = lines_may_pair(planner->target, fusion, &tiling.variant);
   crossed_choose(planner->target, fusion, &tiling);
+  finish_choose(planner->target, fusion, &tiling);
   LaunchShape shape = blocks_shape(planner->target, fusion, &tiling, true);
   if (tiling.variant.may_keep)
     keep_launch(planner, fusion, &tiling, &shape);

@@ -2,6 +2,7 @@
 #include "lowering/cpu/contract/prefetch.h"
 
 #include "lowering/cpu/contract/crossed.h"
+#include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
 #include "lowering/cpu/shuffles.h"
 #include "lowering/cpu/streams.h"
@@ -91,13 +92,14 @@ static void multiply_crossed(const TileTask *task, const Strip *strip, const Til
 }
 
 /* Looking ahead at panels that are not kept costs 4% where the loop is not unrolled, so the full
- * tile has a loop for each kind. */
+ * tile of a deep product has a loop for each kind. */
 static void multiply_panel(const TileTask *task, const Strip *strip, const Tile *tile,
                            Value column) {
   const TileShape *shape = &task->variant->shape;
   TileOperands operands = operands_of(task, strip, tile, column);
   bool is_full = tile->height == shape->height && tile->width == shape->vectors;
-  if (!value_exists(task->lookahead) || shape->unroll > 1 || !is_full) {
+  if (!value_exists(task->lookahead) || shape->unroll > 1 || !is_full ||
+      task->variant->finishes_tiles) {
     multiply_depth(task, strip, tile, operands, task->prefetch_period, tile_multiply_panel);
     return;
   }
@@ -225,7 +227,10 @@ static void multiply_tile(const TileTask *task, const Strip *strip, const TileWa
     multiply_panel(task, strip, &tile, walk->column);
   else
     multiply_in_place(task, strip, &tile, walk->column);
-  add_to_sums(task, &tile, walk->column);
+  if (variant->finishes_tiles)
+    finish_tile(task, strip, &tile, walk->column);
+  else
+    add_to_sums(task, &tile, walk->column);
 }
 
 /* Only wide tiles have a short form. Each form adds a tenth to the time of compiling. */
@@ -239,6 +244,7 @@ void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *pre
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     bool has_short_form = shape->short_height && walk.width == shape->vectors;
     prefetch_step(b, prefetch);
+    if (!value_exists(task->prefetch_period)) prefetch_step(b, &task->next_source);
     if (has_short_form) {
       loop_if(b, loop_greater_equal(b, loop_int(shape->short_height), strip->height));
       multiply_tile(task, strip, &walk, shape->short_height);

@@ -8,6 +8,7 @@ enum {
   /* A core has only so many misses in flight. Past this much of each row of a strip for each tile,
    * the hardware is left to follow the streams that have been started. */
   STRIP_DEPTH_PER_TILE = 16,
+  SHORT_ROW = 128, /* too short to be a stream, so all of it is asked for */
 };
 
 typedef struct Side {
@@ -107,7 +108,13 @@ void prefetch_next_block(TileTask *task) {
   task->next_source =
       next_source(task, loop_and(b, is_worthwhile(task->body), loop_not(b, task->panels.are_kept)));
   if (!value_exists(task->next_source.corner)) return;
-  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->line_count);
+  Value tiles = loop_mul(b, strips, count_tiles(task));
+  if (task->variant->finishes_tiles) {
+    task->next_source.runs_per_step =
+        loop_div_up(b, task->next_source.runs, loop_max(b, tiles, loop_int(1)));
+    return;
+  }
+  Value trips = loop_mul(b, tiles, task->line_count);
   Value period = loop_div(b, trips, loop_max(b, task->next_source.runs, loop_int(1)));
   Value unit = loop_int(task->variant->is_crossed ? CROSSED_ROUND : shape->unroll);
   task->prefetch_period = loop_mul(b, loop_max(b, loop_div(b, period, unit), loop_int(1)), unit);
@@ -129,7 +136,8 @@ Prefetch prefetch_of_strips(const TileTask *task) {
   } else {
     /* A crossed strip is read whole before its first tile, so nothing hides its misses. */
     Value per_tile = loop_int(STRIP_DEPTH_PER_TILE << variant->is_crossed);
-    depth.count = loop_min(b, depth.count, loop_mul(b, steps, per_tile));
+    depth.count = loop_select(b, loop_less_equal(b, depth.count, loop_int(SHORT_ROW)), depth.count,
+                              loop_min(b, depth.count, loop_mul(b, steps, per_tile)));
   }
   Prefetch prefetch = rectangle(b, body->bases[access], rows, depth, steps);
   if (value_exists(prefetch.corner))

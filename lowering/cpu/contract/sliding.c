@@ -1,5 +1,6 @@
 /* Multiplies a depthwise strip whose rows are neighbours along a line of an image. Their windows
  * overlap, so each vector of the image is loaded once for all the taps of a line that it meets. */
+#include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
 
 /* `lanes` is for its loads of the row factor. */
@@ -62,10 +63,10 @@ void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
   Value start = loop_advance(b, body->bases[access], body_offset(body, &first, access));
   Value latest = loop_sub(b, odometer_run_left(body, rows), loop_int(shape->height));
 
-  Value top = loop_min(b, loop_for(b, loop_int(0), count, loop_int(shape->height)), latest);
+  Value next = loop_for(b, loop_int(0), count, loop_int(shape->height));
+  Value top = loop_min(b, next, latest);
   Value corner =
       loop_advance(b, start, loop_mul(b, top, body_stride(body, access, axes_last(rows->axes))));
-  Value sums = loop_advance(b, task->sums, loop_mul(b, top, task->columns.padded));
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(shape->lanes));
   prefetch_below(task, corner, column);
   Tile tile = tile_of_zeros(b, task->type, shape, 1);
@@ -78,7 +79,15 @@ void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
     slide_tile(task, &tile, corner, column, (Value){0});
     loop_end(b);
   }
-  tile_store(&tile, loop_advance(b, sums, column), task->columns.padded, (Value){0});
+  if (task->variant->finishes_tiles) {
+    int axis = axes_last(rows->axes);
+    Point strip = body_at(body, &first, axis, loop_add(b, first.index[axis], top));
+    Range wanted = {loop_sub(b, next, top), loop_sub(b, count, top)};
+    finish_sliding_tile(task, &strip, wanted, &tile, column);
+  } else {
+    Value sums = loop_advance(b, task->sums, loop_fma(b, top, task->columns.padded, column));
+    tile_store(&tile, sums, task->columns.padded, (Value){0});
+  }
   loop_end(b);
   loop_end(b);
 }

@@ -2,6 +2,7 @@
 #include "lowering/cpu/contract/tiles.h"
 
 #include "lowering/cpu/contract/crossed.h"
+#include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/lines.h"
 #include "lowering/cpu/contract/prefetch.h"
 #include "lowering/cpu/decode/loops.h"
@@ -27,11 +28,10 @@ static Offsets depth_offsets(const TileTask *task, int side) {
   return offsets_listed(body, access, body->fusion->inner, task->depth, TILE_MOST_DEPTH);
 }
 
-/* The last row's offset is repeated, for a short strip. */
-static Value list_rows(const TileTask *task) {
+Value tile_list_rows(const TileTask *task, int access) {
   LoopBuilder *b = task->body->b;
-  Offsets rows = offsets_listed(task->body, task->row_factor.access, task->variant->row_axes,
-                                task->rows, TILE_MOST_ROWS + TILE_MOST_HEIGHT);
+  Offsets rows = offsets_listed(task->body, access, task->variant->row_axes, task->rows,
+                                TILE_MOST_ROWS + TILE_MOST_HEIGHT);
   Value count = loop_max(b, loop_sub(b, task->rows.end, task->rows.begin), loop_int(1));
   Value last = offsets_at(b, &rows, loop_sub(b, count, loop_int(1)));
   loop_store(b, rows.table, count, loop_splat(b, last, TILE_MOST_HEIGHT));
@@ -93,8 +93,9 @@ static void multiply_strips(TileTask task, Value table, Range rows, Prefetch *ne
   Value top = loop_for(b, rows.begin, rows.end, strip_height);
   Value first = loop_sub(b, top, task.rows.begin);
   Value height = loop_min(b, loop_sub(b, rows.end, top), strip_height);
-  task.sums =
-      loop_advance(b, task.sums, loop_mul(b, loop_sub(b, top, rows.begin), task.columns.padded));
+  if (!task.variant->finishes_tiles)
+    task.sums =
+        loop_advance(b, task.sums, loop_mul(b, loop_sub(b, top, rows.begin), task.columns.padded));
   Strip strip = {base, {.table = loop_advance(b, table, first)}, task.row_depths, first, height};
   prefetch_after_strip(&task, next_strip, &strip);
   strip = tile_copy_strip(&task, &strip);
@@ -114,12 +115,16 @@ static Value private_sums(const TileTask *task) {
 static void multiply_block(TileTask *task, Value table, Value whole_depth) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
+  Prefetch next_strip = prefetch_of_strips(task);
+  if (task->variant->finishes_tiles) {
+    multiply_strips(*task, table, task->rows, &next_strip);
+    return;
+  }
   /* With a single block of the depth, all rows can have the same sums, which stay in cache. */
   Value all_sums = private_sums(task);
   Value sums_step = loop_select(b, loop_less(b, task->depth_count, whole_depth),
                                 task->columns.padded, loop_int(0));
   Odometer stored_rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
-  Prefetch next_strip = prefetch_of_strips(task);
 
   Value most = body->parameters[TILE_STORED_ROWS];
   Range rows = {loop_for(b, task->rows.begin, task->rows.end, most)};
@@ -138,16 +143,21 @@ static void slide_windows(TileTask *task) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
   Value margin = loop_mul(b, loop_int(TILE_SLIDING_HEIGHT), task->columns.padded);
-  task->sums = loop_advance(b, private_sums(task), margin);
+  if (!task->variant->finishes_tiles) task->sums = loop_advance(b, private_sums(task), margin);
   Odometer rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
   Variable done = loop_variable(b, task->rows.begin);
   loop_repeat(b);
   Value top = loop_get(b, done), left = loop_sub(b, task->rows.end, top);
   loop_break_if(b, loop_less_equal(b, left, loop_int(0)));
-  Value count = loop_min(b, loop_min(b, left, body->parameters[TILE_STORED_ROWS]),
-                         odometer_run_left(body, &rows));
-  tile_slide(task, &rows, count);
-  tile_store_sums(task, &rows, top, count);
+  Value count = loop_min(b, left, odometer_run_left(body, &rows));
+  if (task->variant->finishes_tiles) {
+    tile_slide(task, &rows, count);
+    odometer_advance(body, &rows, count);
+  } else {
+    count = loop_min(b, count, body->parameters[TILE_STORED_ROWS]);
+    tile_slide(task, &rows, count);
+    tile_store_sums(task, &rows, top, count);
+  }
   loop_set(b, done, loop_add(b, top, count));
   loop_end(b);
 }
@@ -193,7 +203,10 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
   LoopBuilder *b = body->b;
   TileTask task = begin_task(body, variant);
   task.whole_body = whole_body;
-  Value rows = variant->window_width ? (Value){0} : list_rows(&task), batch = loop_int(0);
+  Value rows = variant->window_width ? (Value){0} : tile_list_rows(&task, task.row_factor.access),
+        batch = loop_int(0);
+  if (variant->finishes_tiles && !variant->window_width)
+    task.epilogue_rows = finish_list_rows(&task);
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   task.batch = body_origin(body);
   for (int axis = 0; axis < variant->column_axis; axis++)

@@ -44,9 +44,10 @@ typedef struct TileVariant {
   /* The column factor moves along the results' last axis alone, as a weight does. It is mostly
    * kept, so its panels are worth prefetching. */
   int32_t is_like_weight;
-  int32_t may_keep;     /* the last access is for kept panels */
-  int32_t pairs_depths; /* see lines.h */
-  int32_t is_crossed;   /* see crossed.h */
+  int32_t may_keep;       /* the last access is for kept panels */
+  int32_t pairs_depths;   /* see lines.h */
+  int32_t is_crossed;     /* see crossed.h */
+  int32_t finishes_tiles; /* see finish.h */
   Decoding decoding;
 } TileVariant;
 
@@ -127,10 +128,11 @@ typedef struct TileTask {
   Panels panels;
   Prefetch next_source; /* of the next block's panels, if they are not kept */
   Value prefetch_period;
-  Value lookahead; /* for lookahead_share, if they are */
-  Value sums;      /* of a strip: `height` rows, `columns.padded` apart */
-  Value may_cross; /* whether any tile of this block could be crossed */
-  Value balanced;  /* that strip's record, in a crossed product */
+  Value lookahead;              /* for lookahead_share, if they are */
+  Value sums;                   /* of a strip: `height` rows, `columns.padded` apart */
+  Value may_cross;              /* whether any tile of this block could be crossed */
+  Value balanced;               /* that strip's record, in a crossed product */
+  const Offsets *epilogue_rows; /* from finish_list_rows */
 } TileTask;
 
 static inline int tile_element_bytes(const TileTask *task) {
@@ -143,6 +145,9 @@ typedef struct Strip {
   Offsets rows, depths;
   Value top, height; /* within the task */
 } Strip;
+
+/* A table of where an access has each row of the task. The last is repeated, for a short strip. */
+Value tile_list_rows(const TileTask *task, int access);
 
 /* Call it just before the loop that uses the pointers. If they live any longer, the register
  * allocator spills them in that very loop. */
@@ -166,10 +171,11 @@ Value tile_place_in_band(const TileTask *task, const Strip *strip);
 /* Copies a strip as the variant says, and returns the copy. The strips come in order. */
 Strip tile_copy_strip(const TileTask *task, const Strip *strip);
 
-/* Adds to the sums of all the task's columns. `prefetch` takes a step for each tile. */
+/* Adds to the sums of all the task's columns, or finishes them. `prefetch` takes a step for each
+ * tile. */
 void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *prefetch);
 
-/* Makes the sums of all the task's columns for the next `count` rows, of a variant with windows.
+/* The same for the next `count` rows, of a variant with windows.
  * They are within one run of the last row axis. */
 void tile_slide(const TileTask *task, const Odometer *rows, Value count);
 

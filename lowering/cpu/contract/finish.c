@@ -1,0 +1,123 @@
+/* Chooses and emits epilogues in registers. */
+#include "lowering/cpu/contract/finish.h"
+
+enum {
+  MOST_DEPTH = 256, /* deeper products gain nothing */
+  MOST_STEPS = 12,  /* enough for a norm, a residual and a hard swish */
+  LINE_BYTES = 64,
+};
+
+static bool is_in_epilogue(const Fusion *fusion, const Access *access) {
+  return !(access_axes(access) & fusion->inner);
+}
+
+/* Whether it takes a few instructions, on whole vectors. */
+static bool has_short_epilogue(const Fusion *fusion, int column_axis) {
+  int steps = 0;
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++) {
+    if (expr->prim == PRIM_MATH || (expr->access != NONE && expr->prim != PRIM_INPUT)) return false;
+    steps += expr->operand_count > 0;
+  }
+  for (int i = 0; i < fusion->access_count; i++)
+    if (is_in_epilogue(fusion, &fusion->accesses[i]) &&
+        (uint64_t)fusion->accesses[i].strides[column_axis] > 1)
+      return false;
+  return steps <= MOST_STEPS;
+}
+
+/* Without mask registers, a masked store is too slow for every tile to have one. A batch of
+ * products is no layer: its depth and its columns may change with each input, and compile both
+ * variants. */
+void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
+  TileVariant *variant = &tiling->variant;
+  bool is_plain_layer = variant->is_like_weight && tile_packs(variant) && !variant->is_crossed &&
+                        variant->strip_copy == COPY_NOTHING && tiling->batch == 1;
+  variant->finishes_tiles =
+      (is_plain_layer || variant->window_width) && tiling->depth <= MOST_DEPTH &&
+      (target->has_mask_registers || tiling->columns % variant->shape.lanes == 0) &&
+      has_short_epilogue(fusion, variant->column_axis);
+}
+
+const Offsets *finish_list_rows(const TileTask *task) {
+  const Fusion *fusion = task->body->fusion;
+  Offsets *lists = arena_allocate(loop_arena(task->body->b), fusion->access_count, sizeof *lists);
+  for (int i = 0; i < fusion->access_count; i++)
+    if (is_in_epilogue(fusion, &fusion->accesses[i]) &&
+        access_axes(&fusion->accesses[i]) & task->variant->row_axes)
+      lists[i].table = tile_list_rows(task, i);
+  return lists;
+}
+
+/* A body whose accesses start at the task's row `row`. */
+static Body start_at_row(const TileTask *task, Value row) {
+  Body body = *task->body;
+  int count = body.fusion->access_count;
+  body.bases = arena_copy(loop_arena(body.b), body.bases, count, sizeof *body.bases);
+  for (int i = 0; i < count; i++)
+    if (value_exists(task->epilogue_rows[i].table))
+      body.bases[i] =
+          loop_advance(body.b, body.bases[i], offsets_at(body.b, &task->epilogue_rows[i], row));
+  return body;
+}
+
+/* The tile's vector `i`, with what its rows have in common. Only the last can be short. */
+static Point enter_vector(const TileTask *task, const Point *parent, const Tile *tile, Value column,
+                          int i) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  Value first = loop_add(b, task->columns.range.begin, column);
+  Value index = loop_add(b, first, loop_int(i * tile->lanes)), count = {0};
+  if (i + 1 == tile->width && body->target->has_mask_registers)
+    count = loop_sub(b, task->columns.range.end, index);
+  Point vector = body_along(body, parent, task->variant->column_axis, index, tile->lanes, count);
+  nest_hoist_stores(body, &vector);
+  return vector;
+}
+
+/* A short strip repeats its last row, so no row is stored before all have been loaded. */
+void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column) {
+  const Body *body = task->body;
+  const TileVariant *variant = task->variant;
+  const Fusion *fusion = body->fusion;
+  LoopBuilder *b = body->b;
+  int row_axis = axes_last(variant->row_axes);
+  Body rows[TILE_MOST_HEIGHT];
+  for (int row = 0; row < tile->height; row++)
+    rows[row] = start_at_row(task, loop_add(b, strip->top, loop_int(row)));
+  for (int i = 0; i < tile->width; i++) {
+    Point vector = enter_vector(task, &task->batch, tile, column, i);
+    Point points[TILE_MOST_HEIGHT];
+    for (int row = 0; row < tile->height; row++) {
+      points[row] = body_at_flat(body, &vector, variant->row_axes, loop_int(0));
+      points[row].values[contraction_of(fusion)] = loop_get(b, tile->sums[row][i]);
+      nest_hoist_stores(&rows[row], &points[row]);
+    }
+    bool starts_line = i * tile->lanes * tile_element_bytes(task) % LINE_BYTES == 0;
+    for (int row = 0; row < tile->height; row++) {
+      if (starts_line)
+        nest_prefetch(&rows[row], &points[row], row_axis, body->parameters[TILE_STORED_ROWS]);
+      body_emit_stores(&rows[row], &points[row], true);
+    }
+  }
+}
+
+void finish_sliding_tile(const TileTask *task, const Point *corner, Range wanted, const Tile *tile,
+                         Value column) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  int row_axis = axes_last(task->variant->row_axes);
+  Point line = *corner;
+  line.known &= ~(1u << row_axis);
+  Point vector = enter_vector(task, &line, tile, column, 0);
+  Value count = loop_bitcast(b, loop_sub(b, wanted.end, wanted.begin), TYPE_U64);
+  for (int row = 0; row < tile->height; row++) {
+    Value place = loop_bitcast(b, loop_sub(b, loop_int(row), wanted.begin), TYPE_U64);
+    loop_if(b, loop_less(b, place, count));
+    Point point =
+        body_at(body, &vector, row_axis, loop_add(b, corner->index[row_axis], loop_int(row)));
+    point.values[contraction_of(body->fusion)] = loop_get(b, tile->sums[row][0]);
+    nest_prefetch(body, &point, row_axis, body->parameters[TILE_STORED_ROWS]);
+    body_emit_stores(body, &point, true);
+    loop_end(b);
+  }
+}

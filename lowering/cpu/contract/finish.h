@@ -1,0 +1,21 @@
+/* Runs a short epilogue on a tile while its sums are in registers.
+ *
+ * A shallow product has few multiply-adds for each result, so a pass over its sums in memory would
+ * take a third of its time. Here the stores of one tile overlap the arithmetic of the next. The
+ * price is a copy of the epilogue for each sum. */
+#pragma once
+
+#include "lowering/cpu/contract/tiling.h"
+
+/* Sets `finishes_tiles` if that pays. */
+void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling);
+
+/* For each access of the epilogue that moves along the rows, where it has the task's rows. */
+const Offsets *finish_list_rows(const TileTask *task);
+
+/* Makes the fusion's stores for a strip's tile at the task's column `column`. */
+void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column);
+
+/* The same for a sliding strip that starts at `corner`, but only for its rows that are `wanted`. */
+void finish_sliding_tile(const TileTask *task, const Point *corner, Range wanted, const Tile *tile,
+                         Value column);

@@ -1,0 +1,97 @@
+"""Shallow layers whose epilogues run in registers. Small integers make every sum exact."""
+
+import numpy as np
+import pytest
+import torch
+from test_guard_pages import beside_guard_page
+
+import lazytensor as lt
+
+functional = torch.nn.functional
+
+
+def whole(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).integers(-3, 4, shape).astype(np.float32)
+
+
+def channels_last(array, xp):
+    """An image in that order, as a tensor of the usual axes."""
+    if xp is torch:
+        return torch.from_numpy(array).permute(0, 3, 1, 2)
+    return lt.permute_dims(lt.asarray(array, copy=True), (0, 3, 1, 2))
+
+
+@pytest.mark.parametrize("rows", [5, 8, 13, 131, 1030])
+@pytest.mark.parametrize(("depth", "columns"), [(3, 8), (16, 16), (24, 72), (37, 40), (256, 104)])
+def test_a_residual_is_added_once_to_each_row_in_place(rows, depth, columns):
+    """A short strip repeats its last row, which must not see its own result."""
+    x, weight, bias = whole(rows, depth), whole(columns, depth), whole(columns)
+    expected = whole(rows, columns, seed=1)
+    total, *operands = (lt.asarray(a, copy=True) for a in (expected, x, weight, bias))
+    for _ in range(3):  # the later runs have kept weights
+        total += operands[0] @ operands[1].T + operands[2]
+        expected = expected + x @ weight.T + bias
+        np.testing.assert_array_equal(np.array(total), expected)
+
+
+@pytest.mark.parametrize("pixels", [(7, 7), (9, 13), (30, 45)], ids=str)
+@pytest.mark.parametrize(("window", "stride"), [(3, 1), (5, 1), (3, 2)])
+@pytest.mark.parametrize("channels", [72, 100])
+def test_an_inverted_block(pixels, window, stride, channels):
+    """Its first layer stores into a padded image, and lines end in the middle of strips."""
+    image, gate = whole(2, *pixels, 16), whole(2, channels, 1, 1)
+    weights = (
+        whole(channels, 16, 1, 1),
+        whole(channels, 1, window, window),
+        whole(16, channels, 1, 1),
+    )
+
+    def block(xp, conv, tensor):
+        expand, depthwise, project = map(tensor, weights)
+        y = xp.clip(conv(channels_last(image, xp), expand), 0, 6)
+        y = conv(y, depthwise, padding=window // 2, stride=stride, groups=channels)
+        return conv(xp.clip(y, -9, 9) * tensor(gate), project)
+
+    expected = block(torch, functional.conv2d, torch.from_numpy)
+    np.testing.assert_array_equal(block(lt, lt.nn.conv, lt.asarray), expected.numpy())
+
+
+@pytest.mark.parametrize("width", [7, 9, 13, 45])
+def test_a_sliding_strip_that_starts_early_adds_each_pixel_once(width):
+    image, weight, start = whole(2, 11, width + 2, 64), whole(64, 1, 3, 3), whole(2, 9, width, 64)
+    total = lt.asarray(start, copy=True)
+    change = lt.nn.conv(channels_last(image, lt), lt.asarray(weight), groups=64)
+    total += lt.permute_dims(change, (0, 2, 3, 1))
+    del change
+    expected = functional.conv2d(channels_last(image, torch), torch.from_numpy(weight), groups=64)
+    np.testing.assert_array_equal(total, start + expected.permute(0, 2, 3, 1).numpy())
+
+
+@pytest.mark.parametrize("at_end", [True, False])
+@pytest.mark.parametrize("columns", [8, 20, 24, 56, 63])
+def test_the_epilogue_reads_nothing_past_its_operands(columns, at_end):
+    arrays = whole(13, 24), whole(24, columns), whole(columns), whole(13, 1), whole(13, columns)
+    x, weight, bias, scale, residual = (
+        lt.from_dlpack(beside_guard_page(array, at_end), copy=False) for array in arrays
+    )
+    expected = (arrays[0] @ arrays[1] + arrays[2]) * arrays[3] + arrays[4]
+    np.testing.assert_array_equal((x @ weight + bias) * scale + residual, expected)
+
+
+@pytest.mark.parametrize(
+    ("depth", "activation", "arrays"), [(24, "relu", 1), (300, "relu", 2), (24, "gelu", 2)]
+)
+def test_only_a_deep_product_or_a_long_epilogue_keeps_its_sums_in_memory(
+    depth, activation, arrays, run_python, tmp_path
+):
+    """The other private array of floats holds the panels."""
+    script = f"""
+        import lazytensor as lt
+
+        x, weight = lt.random.normal((100, {depth})), lt.random.normal(({depth}, 48))
+        lt.eval(x, weight)
+        lt.eval(lt.nn.{activation}(x @ weight))
+    """
+    run_python(script, LT_DEVICE="cpu", LT_DUMP_DIR=str(tmp_path), LT_DUMP_STAGES="loops")
+    (kernel,) = tmp_path.glob("matmul_*.loops")
+    assert kernel.read_text().count("f32 private* = array") == arrays

@@ -38,25 +38,27 @@ void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
       has_short_epilogue(fusion, variant->column_axis);
 }
 
-const Offsets *finish_list_rows(const TileTask *task) {
+const Value *finish_list_rows(const TileTask *task) {
   const Fusion *fusion = task->body->fusion;
-  Offsets *lists = arena_allocate(loop_arena(task->body->b), fusion->access_count, sizeof *lists);
+  Value *lists = arena_allocate(loop_arena(task->body->b), fusion->access_count, sizeof *lists);
   for (int i = 0; i < fusion->access_count; i++)
     if (is_in_epilogue(fusion, &fusion->accesses[i]) &&
         access_axes(&fusion->accesses[i]) & task->variant->row_axes)
-      lists[i].table = tile_list_rows(task, i);
+      lists[i] = tile_list_rows(task, i);
   return lists;
 }
 
-/* A body whose accesses start at the task's row `row`. */
-static Body start_at_row(const TileTask *task, Value row) {
+/* A body whose accesses start at a row of the strip. */
+static Body start_at_row(const TileTask *task, const Strip *strip, int row) {
   Body body = *task->body;
+  LoopBuilder *b = body.b;
   int count = body.fusion->access_count;
-  body.bases = arena_copy(loop_arena(body.b), body.bases, count, sizeof *body.bases);
-  for (int i = 0; i < count; i++)
-    if (value_exists(task->epilogue_rows[i].table))
-      body.bases[i] =
-          loop_advance(body.b, body.bases[i], offsets_at(body.b, &task->epilogue_rows[i], row));
+  body.bases = arena_copy(loop_arena(b), body.bases, count, sizeof *body.bases);
+  for (int i = 0; i < count; i++) {
+    if (!value_exists(task->epilogue_rows[i])) continue;
+    Value offsets = loop_advance(b, task->epilogue_rows[i], strip->top);
+    body.bases[i] = loop_advance(b, body.bases[i], loop_load(b, offsets, loop_int(row), 1));
+  }
   return body;
 }
 
@@ -83,7 +85,7 @@ void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Val
   int row_axis = axes_last(variant->row_axes);
   Body rows[TILE_MOST_HEIGHT];
   for (int row = 0; row < tile->height; row++)
-    rows[row] = start_at_row(task, loop_add(b, strip->top, loop_int(row)));
+    rows[row] = start_at_row(task, strip, row);
   for (int i = 0; i < tile->width; i++) {
     Point vector = enter_vector(task, &task->batch, tile, column, i);
     Point points[TILE_MOST_HEIGHT];

@@ -10,8 +10,8 @@
 /* Sets `finishes_tiles` if that pays. */
 void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling);
 
-/* For each access of the epilogue that moves along the rows, where it has the task's rows. */
-const Offsets *finish_list_rows(const TileTask *task);
+/* For each access of the epilogue that moves along the rows, its tile_list_rows. */
+const Value *finish_list_rows(const TileTask *task);
 
 /* Makes the fusion's stores for a strip's tile at the task's column `column`. */
 void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column);

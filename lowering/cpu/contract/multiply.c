@@ -241,10 +241,10 @@ void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *pre
     multiply_dots(task, strip);
     return;
   }
+  if (task->variant->finishes_tiles) prefetch_step(b, &task->next_source);
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     bool has_short_form = shape->short_height && walk.width == shape->vectors;
     prefetch_step(b, prefetch);
-    if (!value_exists(task->prefetch_period)) prefetch_step(b, &task->next_source);
     if (has_short_form) {
       loop_if(b, loop_greater_equal(b, loop_int(shape->short_height), strip->height));
       multiply_tile(task, strip, &walk, shape->short_height);

@@ -108,13 +108,12 @@ void prefetch_next_block(TileTask *task) {
   task->next_source =
       next_source(task, loop_and(b, is_worthwhile(task->body), loop_not(b, task->panels.are_kept)));
   if (!value_exists(task->next_source.corner)) return;
-  Value tiles = loop_mul(b, strips, count_tiles(task));
   if (task->variant->finishes_tiles) {
     task->next_source.runs_per_step =
-        loop_div_up(b, task->next_source.runs, loop_max(b, tiles, loop_int(1)));
+        loop_div_up(b, task->next_source.runs, loop_max(b, strips, loop_int(1)));
     return;
   }
-  Value trips = loop_mul(b, tiles, task->line_count);
+  Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->line_count);
   Value period = loop_div(b, trips, loop_max(b, task->next_source.runs, loop_int(1)));
   Value unit = loop_int(task->variant->is_crossed ? CROSSED_ROUND : shape->unroll);
   task->prefetch_period = loop_mul(b, loop_max(b, loop_div(b, period, unit), loop_int(1)), unit);

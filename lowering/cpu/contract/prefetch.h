@@ -4,8 +4,8 @@
 #include "lowering/cpu/contract/tiles.h"
 
 /* Sets how the task asks for its next block: for kept panels, or else for their source. That can be
- * more than a core can have in flight for each tile, so it takes steps inside them, unless they
- * are shallow enough to be finished in registers. */
+ * more than a core can have in flight for each tile, so it takes steps inside them. Tiles that are
+ * finished in registers are too shallow for that, and take one for each strip. */
 void prefetch_next_block(TileTask *task);
 
 /* The row factor's next strip or band: a step for each tile, and a new corner for each strip. */

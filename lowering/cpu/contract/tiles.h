@@ -128,11 +128,11 @@ typedef struct TileTask {
   Panels panels;
   Prefetch next_source; /* of the next block's panels, if they are not kept */
   Value prefetch_period;
-  Value lookahead;              /* for lookahead_share, if they are */
-  Value sums;                   /* of a strip: `height` rows, `columns.padded` apart */
-  Value may_cross;              /* whether any tile of this block could be crossed */
-  Value balanced;               /* that strip's record, in a crossed product */
-  const Offsets *epilogue_rows; /* from finish_list_rows */
+  Value lookahead;            /* for lookahead_share, if they are */
+  Value sums;                 /* of a strip: `height` rows, `columns.padded` apart */
+  Value may_cross;            /* whether any tile of this block could be crossed */
+  Value balanced;             /* that strip's record, in a crossed product */
+  const Value *epilogue_rows; /* from finish_list_rows */
 } TileTask;
 
 static inline int tile_element_bytes(const TileTask *task) {

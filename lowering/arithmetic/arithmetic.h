@@ -31,6 +31,10 @@ Value arithmetic_constant(LoopBuilder *b, lt_dtype dtype, uint64_t bits);
 Value arithmetic_apply(LoopBuilder *b, Prim prim, uint64_t attribute, lt_dtype dtype,
                        lt_dtype operand_dtype, const Value *operands);
 
+/* 1 + exp(x) in float32, as in a logistic function. It has the bits of those two steps, and three
+ * quarters of their instructions. */
+Value arithmetic_one_plus_exp(LoopBuilder *b, Value x);
+
 /* A `combiner` is the attribute of a reduction, a scan or a scatter. */
 
 /* The scalar that changes nothing when combined. That of a float sum is +0.0. */

@@ -60,6 +60,17 @@ static Value emit_exp(LoopBuilder *b, Value x) {
   return scale_widely(b, near_one, split.low_bits);
 }
 
+/* The sum hides all that is subnormal. So one factor can scale it, if that is half of 2^n. */
+Value arithmetic_one_plus_exp(LoopBuilder *b, Value x) {
+  float doubled[COUNT_OF(expm1_terms)];
+  for (size_t i = 0; i < COUNT_OF(doubled); i++)
+    doubled[i] = 2 * expm1_terms[i];
+  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -20), M_LN2l, 2, EXPONENT_BIAS - 1);
+  Value r = split.rest, two = loop_float(2);
+  Value near_two = loop_fma(b, loop_fma(b, POLYNOMIAL(b, r, doubled), r, two), r, two);
+  return loop_fma(b, near_two, arithmetic_power_of_two(b, split.low_bits), loop_float(1));
+}
+
 /* It rounds little but the last sum, so a result that a float can hold is exact. */
 Value math_exp_of_pair(LoopBuilder *b, Pair x) {
   Value held = clamp_for_exp(b, x.high), one = loop_float(1);

@@ -71,9 +71,24 @@ static Value emit_multiply_add(const Body *body, Point *point, int index) {
   return add_product(body, point, right, subtracts, body_value(body, point, left));
 }
 
+/* No value, unless this is 1 + exp(x), and nothing else needs that power. */
+static Value emit_one_plus_exp(const Body *body, Point *point, int index) {
+  enum { BITS_OF_ONE = EXPONENT_BIAS << MANTISSA_BITS };
+  const Expr *sum = expr_at(body, index);
+  for (int side = 0; side < 2 && sum->prim == PRIM_ADD && sum->dtype == LT_FLOAT32; side++) {
+    int power = sum->operands[side];
+    const Expr *exp = expr_at(body, power), *one = expr_at(body, sum->operands[!side]);
+    if (one->prim == PRIM_CONSTANT && one->attribute == BITS_OF_ONE && exp->prim == PRIM_MATH &&
+        exp->attribute == MATH_EXP && body->uses[power] == 1 && !value_exists(point->values[power]))
+      return arithmetic_one_plus_exp(body->b, body_value(body, point, exp->operands[0]));
+  }
+  return (Value){0};
+}
+
 static Value emit_expr(const Body *body, Point *point, int index) {
   const Expr *expr = expr_at(body, index);
   Value operands[PRIM_MAX_OPERANDS] = {0}, fused = emit_multiply_add(body, point, index);
+  if (!value_exists(fused)) fused = emit_one_plus_exp(body, point, index);
   if (value_exists(fused)) return fused;
   for (int i = 0; i < expr->operand_count; i++)
     operands[i] = body_value(body, point, expr->operands[i]);

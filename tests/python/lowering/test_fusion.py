@@ -221,3 +221,10 @@ def test_the_parts_of_an_element_are_made_in_one_pass(function, dtype, counters)
     a, b = parts.astype(np.float32).view(dtype)
     np.testing.assert_array_equal(function(lt, lt.asarray(a), lt.asarray(b)), function(np, a, b))
     assert counters("KernelLaunches") == 1
+
+
+def test_a_logistic_function_has_the_bits_of_its_steps():
+    x = np.arange(0, 2**32, 4099, dtype=np.uint64).astype(np.uint32).view(np.float32)
+    x = np.concatenate([x, np.linspace(-90, -87, 999, dtype=np.float32)])
+    power = np.array(lt.exp(-lt.asarray(x)))
+    np.testing.assert_array_equal(1 / (1 + power), lt.nn.sigmoid(lt.asarray(x)))

@@ -21,6 +21,10 @@ Value arithmetic_decode(LoopBuilder *b, lt_dtype dtype, Value stored);
 /* And back. Any float32 may be encoded as a 16-bit float: it is rounded to nearest. */
 Value arithmetic_encode(LoopBuilder *b, lt_dtype dtype, Value value);
 
+/* A load or a store with that conversion, for a kernel's own arrays. */
+Value arithmetic_load(LoopBuilder *b, lt_dtype dtype, Value array, Value index, int lanes);
+void arithmetic_store(LoopBuilder *b, lt_dtype dtype, Value array, Value index, Value value);
+
 /* The scalar whose memory form is `bits`, in register form. */
 Value arithmetic_constant(LoopBuilder *b, lt_dtype dtype, uint64_t bits);
 

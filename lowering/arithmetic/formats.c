@@ -50,6 +50,14 @@ Value arithmetic_encode(LoopBuilder *b, lt_dtype dtype, Value value) {
   return loop_convert(b, value, forms[dtype].in_memory);
 }
 
+Value arithmetic_load(LoopBuilder *b, lt_dtype dtype, Value array, Value index, int lanes) {
+  return arithmetic_decode(b, dtype, loop_load(b, array, index, lanes));
+}
+
+void arithmetic_store(LoopBuilder *b, lt_dtype dtype, Value array, Value index, Value value) {
+  loop_store(b, array, index, arithmetic_encode(b, dtype, value));
+}
+
 Value arithmetic_constant(LoopBuilder *b, lt_dtype dtype, uint64_t bits) {
   return arithmetic_decode(b, dtype, loop_constant(forms[dtype].in_memory, bits));
 }

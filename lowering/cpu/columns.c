@@ -18,14 +18,14 @@ typedef struct Columns {
 static Value load_total(const Columns *columns, const Point *point, int expr) {
   LoopBuilder *b = columns->body->b;
   Value at = loop_sub(b, point->index[columns->variant->vector_axis], columns->range.begin);
-  return arithmetic_decode(b, columns->body->fusion->exprs[expr].dtype,
-                           loop_load(b, columns->totals[expr], at, point->lanes));
+  return arithmetic_load(b, columns->body->fusion->exprs[expr].dtype, columns->totals[expr], at,
+                         point->lanes);
 }
 
 static void store_total(const Columns *columns, Value column, int expr, Value total) {
   LoopBuilder *b = columns->body->b;
-  loop_store(b, columns->totals[expr], loop_sub(b, column, columns->range.begin),
-             arithmetic_encode(b, columns->body->fusion->exprs[expr].dtype, total));
+  arithmetic_store(b, columns->body->fusion->exprs[expr].dtype, columns->totals[expr],
+                   loop_sub(b, column, columns->range.begin), total);
 }
 
 static Value identity_of(const Columns *columns, int expr) {

@@ -85,11 +85,11 @@ Shared shared_declare(LoopBuilder *b, lt_dtype dtype, int64_t count) {
 }
 
 Value shared_load(LoopBuilder *b, Shared shared, Value index) {
-  return arithmetic_decode(b, shared.dtype, loop_load(b, shared.array, index, 1));
+  return arithmetic_load(b, shared.dtype, shared.array, index, 1);
 }
 
 void shared_store(LoopBuilder *b, Shared shared, Value index, Value value) {
-  loop_store(b, shared.array, index, arithmetic_encode(b, shared.dtype, value));
+  arithmetic_store(b, shared.dtype, shared.array, index, value);
 }
 
 static void walk_in_batches(const Grid *grid, const Walk *walk, Variable next, int count) {

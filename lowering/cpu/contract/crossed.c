@@ -105,9 +105,8 @@ static void multiply_pair(const Tile *tile, const TileOperands *operands, Value 
 }
 
 /* The pairs and the plain depths alternate, so that the adders are never idle for long. */
-void crossed_multiply(const Tile *tile, const TileOperands *operands, Range depth, int unroll) {
+void crossed_multiply(const Tile *tile, const TileOperands *operands, Range depth) {
   enum { HALF = CROSSED_ROUND / 2, FIRST_PLAIN = 4 };
-  (void)unroll;
   LoopBuilder *b = tile->b;
   const Lookahead *ahead = &operands->ahead;
   Steps steps = steps_begin(b, depth, loop_int(CROSSED_ROUND));

@@ -78,7 +78,7 @@ Value crossed_are_fit(const Tile *tile, Value record, Value panel);
 /* The sums start from the corrections, take rounds, and are scaled back. The range of the depth
  * begins at a round, and is not empty. */
 void crossed_begin(const Tile *tile, Value record, Value panel);
-void crossed_multiply(const Tile *tile, const TileOperands *operands, Range depth, int unroll);
+void crossed_multiply(const Tile *tile, const TileOperands *operands, Range depth);
 void crossed_end(const Tile *tile, Value record, Value panel);
 
 /* Lets a plain tile read the panel as it was before it was scaled. */

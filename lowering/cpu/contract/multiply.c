@@ -46,7 +46,7 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
   return lookahead_share(tile, next, lines, strip->top, task->lookahead);
 }
 
-typedef void MultiplyLines(const Tile *tile, const TileOperands *operands, Range lines, int unroll);
+typedef void MultiplyLines(const Tile *tile, const TileOperands *operands, Range lines);
 
 /* Every `period` lines, if that is a value, it prefetches more of the next panels' source. */
 static void multiply_depth(const TileTask *task, const Strip *strip, const Tile *tile,
@@ -56,13 +56,13 @@ static void multiply_depth(const TileTask *task, const Strip *strip, const Tile 
   tile_point_to_rows(task, strip, operands.rows);
   Range depth = {loop_int(0), task->line_count};
   if (!value_exists(period)) {
-    multiply(tile, &operands, depth, task->variant->shape.unroll);
+    multiply(tile, &operands, depth);
     return;
   }
   Steps periods = steps_begin(b, depth, period);
   prefetch_step(b, &task->next_source);
   Range lines = {periods.index, loop_min(b, loop_add(b, periods.index, periods.step), depth.end)};
-  multiply(tile, &operands, lines, task->variant->shape.unroll);
+  multiply(tile, &operands, lines);
   steps_end(b, &periods);
 }
 

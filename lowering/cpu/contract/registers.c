@@ -82,7 +82,7 @@ TilePlace tile_place(LoopBuilder *b, const TileShape *shape, const TileColumns *
 }
 
 Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int width) {
-  Tile tile = {b, shape->height, width, shape->lanes};
+  Tile tile = {b, shape->height, width, shape->lanes, shape->unroll};
   Value zeros = loop_splat(b, loop_constant(type, 0), shape->lanes);
   for (int row = 0; row < tile.height; row++)
     for (int i = 0; i < width; i++)
@@ -171,8 +171,9 @@ static void multiply_lines(const Tile *tile, const TileOperands *operands, Value
   }
 }
 
-void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth, int unroll) {
+void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth) {
   LoopBuilder *b = tile->b;
+  int unroll = tile->unroll;
   if (unroll > 1) {
     Value whole_end = range_whole_end(b, depth, unroll);
     multiply_lines(tile, operands, loop_for(b, depth.begin, whole_end, loop_int(unroll)), unroll);

@@ -65,7 +65,7 @@ TilePlace tile_place(LoopBuilder *b, const TileShape *shape, const TileColumns *
 
 typedef struct Tile {
   LoopBuilder *b;
-  int height, width, lanes;
+  int height, width, lanes, unroll;
   Variable sums[TILE_MOST_HEIGHT][TILE_DOT_COLUMNS];
   bool pairs_depths; /* each lane of a factor is two bfloat16 */
 } Tile;
@@ -111,7 +111,7 @@ Steps steps_begin(LoopBuilder *b, Range range, Value step);
 void steps_end(LoopBuilder *b, const Steps *steps);
 
 /* The range is not empty. */
-void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth, int unroll);
+void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth);
 
 /* Sets the sums from rows that are `pitch` apart. */
 void tile_load(const Tile *tile, Value sums, Value pitch);

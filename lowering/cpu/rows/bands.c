@@ -28,8 +28,8 @@ static void park_totals(const Band *band, Value slot) {
   LoopBuilder *b = band->rows->body->b;
   Value at = loop_mul(b, slot, loop_int(band->rows->variant->lanes));
   for (int i = 0; i < band->total_count; i++)
-    loop_store(b, band->parked[i], at,
-               arithmetic_encode(b, total_dtype(band, i), loop_get(b, band->totals.values[i])));
+    arithmetic_store(b, total_dtype(band, i), band->parked[i], at,
+                     loop_get(b, band->totals.values[i]));
 }
 
 static Point resume_row(const Band *band, Value slot) {
@@ -39,8 +39,8 @@ static Point resume_row(const Band *band, Value slot) {
   LoopBuilder *b = body->b;
   Value at = loop_mul(b, slot, loop_int(variant->lanes));
   for (int i = 0; i < band->total_count; i++) {
-    Value parked = loop_load(b, band->parked[i], at, variant->lanes);
-    loop_set(b, band->totals.values[i], arithmetic_decode(b, total_dtype(band, i), parked));
+    Value parked = arithmetic_load(b, total_dtype(band, i), band->parked[i], at, variant->lanes);
+    loop_set(b, band->totals.values[i], parked);
   }
   Point row =
       body_at(body, &band->rest, variant->row_axis, loop_fma(b, slot, band->gap, band->top));

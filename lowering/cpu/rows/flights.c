@@ -9,8 +9,8 @@ enum { FLIGHT_POSITIONS = 2048, MOST_ROWS = 16 };
 static void load_totals(const Body *body, const Value *arrays, Value place, Point *row) {
   for (int expr = 0; expr < body->fusion->expr_count; expr++)
     if (value_exists(arrays[expr]))
-      row->values[expr] = arithmetic_decode(body->b, body->fusion->exprs[expr].dtype,
-                                            loop_load(body->b, arrays[expr], place, 1));
+      row->values[expr] =
+          arithmetic_load(body->b, body->fusion->exprs[expr].dtype, arrays[expr], place, 1);
 }
 
 static void save_totals(const Body *body, const Pass *pass, Value *arrays, Value place,
@@ -18,8 +18,7 @@ static void save_totals(const Body *body, const Pass *pass, Value *arrays, Value
   for (const int16_t *expr = pass->totals; expr < pass->totals + pass->total_count; expr++) {
     lt_dtype dtype = body->fusion->exprs[*expr].dtype;
     arrays[*expr] = loop_private_array(body->b, arithmetic_memory_type(dtype), MOST_ROWS);
-    loop_store(body->b, arrays[*expr], place,
-               arithmetic_encode(body->b, dtype, row->values[*expr]));
+    arithmetic_store(body->b, dtype, arrays[*expr], place, row->values[*expr]);
   }
 }
 

@@ -71,13 +71,12 @@ static void exchange_kept_values(const Rows *rows, int pass, Point *point) {
   Value at = loop_add(b, rows->kept_start, point->index[rows->variant->vector_axis]);
   for (const Kept *kept = rows->kept; kept < rows->kept + rows->kept_count; kept++)
     if (kept->pass < pass)
-      point->values[kept->expr] = arithmetic_decode(b, body->fusion->exprs[kept->expr].dtype,
-                                                    loop_load(b, kept->array, at, point->lanes));
+      point->values[kept->expr] =
+          arithmetic_load(b, body->fusion->exprs[kept->expr].dtype, kept->array, at, point->lanes);
   for (const Kept *kept = rows->kept; kept < rows->kept + rows->kept_count; kept++) {
     if (kept->pass != pass) continue;
     Value value = loop_splat(b, body_value(body, point, kept->expr), point->lanes);
-    loop_store(b, kept->array, at,
-               arithmetic_encode(b, body->fusion->exprs[kept->expr].dtype, value));
+    arithmetic_store(b, body->fusion->exprs[kept->expr].dtype, kept->array, at, value);
   }
 }
 

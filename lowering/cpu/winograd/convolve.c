@@ -108,7 +108,7 @@ static void multiply_strip(const Task *task, const Product *product, Value top, 
     Value patch = loop_min(b, loop_add(b, top, loop_int(i)), last_patch);
     operands.rows[i] = loop_advance(b, product->inputs, loop_mul(b, patch, task->inputs.row_pitch));
   }
-  tile_multiply_panel(&tile, &operands, (Range){loop_int(0), depth}, shape.unroll);
+  tile_multiply_panel(&tile, &operands, (Range){loop_int(0), depth});
   tile_store(&tile, sums, task->sums.row_pitch, (Value){0});
 }
 

@@ -128,7 +128,7 @@ static void multiply_points(const Task *task, Value adds) {
     Value strip = loop_advance(b, of_point(b, &task->vectors, point), top);
     for (int row = 0; row < shape->height; row++)
       operands.rows[row] = loop_advance(b, strip, loop_int(row));
-    tile_multiply_panel(&tile, &operands, (Range){loop_int(0), task->patch_count}, shape->unroll);
+    tile_multiply_panel(&tile, &operands, (Range){loop_int(0), task->patch_count});
     Value corner = loop_fma(b, top, pitch, walk.column);
     tile_store(&tile, loop_advance(b, of_point(b, &task->sums, point), corner), pitch, adds);
     loop_end(b);

@@ -29,6 +29,24 @@ static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Val
   steps_end(b, &lines);
 }
 
+/* Without mask registers, only a short vector has masks. A finished tile is then never short,
+ * unless it loads past its groups. */
+static void slide_masked_tile(const TileTask *task, const Tile *tile, Value corner, Value column) {
+  LoopBuilder *b = tile->b;
+  Value lanes = groups_readable(task, column), all = {0};
+  if (task->body->target->has_mask_registers) {
+    slide_tile(task, tile, corner, column, lanes);
+  } else if (task->variant->finishes_tiles && !task->variant->group_width) {
+    slide_tile(task, tile, corner, column, all);
+  } else {
+    loop_if(b, loop_less(b, lanes, loop_int(tile->lanes)));
+    slide_tile(task, tile, corner, column, lanes);
+    loop_else(b);
+    slide_tile(task, tile, corner, column, all);
+    loop_end(b);
+  }
+}
+
 /* Asks for the pixels that the strip below this one will be the first to meet. */
 static void prefetch_below(const TileTask *task, Value corner, Value column) {
   const Body *body = task->body;
@@ -70,15 +88,7 @@ void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(shape->lanes));
   prefetch_below(task, corner, column);
   Tile tile = tile_of_zeros(b, task->type, shape, 1);
-  Value lanes = groups_readable(task, column);
-  bool masks_are_slow = !body->target->has_mask_registers;
-  if (masks_are_slow) loop_if(b, loop_less(b, lanes, loop_int(shape->lanes)));
-  slide_tile(task, &tile, corner, column, lanes);
-  if (masks_are_slow) {
-    loop_else(b);
-    slide_tile(task, &tile, corner, column, (Value){0});
-    loop_end(b);
-  }
+  slide_masked_tile(task, &tile, corner, column);
   if (task->variant->finishes_tiles) {
     int axis = axes_last(rows->axes);
     Point strip = body_at(body, &first, axis, loop_add(b, first.index[axis], top));

@@ -3,7 +3,7 @@
 
 enum {
   MOST_DEPTH = 256, /* deeper products gain nothing */
-  MOST_STEPS = 12,  /* enough for a norm, a residual and a hard swish */
+  MOST_COST = 20,   /* enough for a norm, a residual and a hard swish, but for no exponential */
   LINE_BYTES = 64,
 };
 
@@ -11,18 +11,15 @@ static bool is_in_epilogue(const Fusion *fusion, const Access *access) {
   return !(access_axes(access) & fusion->inner);
 }
 
-/* Whether it takes a few instructions, on whole vectors. */
+/* Whether it takes a few instructions, and plain loads of whole vectors. */
 static bool has_short_epilogue(const Fusion *fusion, int column_axis) {
-  int steps = 0;
-  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++) {
-    if (expr->prim == PRIM_MATH || (expr->access != NONE && expr->prim != PRIM_INPUT)) return false;
-    steps += expr->operand_count > 0;
-  }
+  for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
+    if (expr->access != NONE && expr->prim != PRIM_INPUT) return false;
   for (int i = 0; i < fusion->access_count; i++)
     if (is_in_epilogue(fusion, &fusion->accesses[i]) &&
         (uint64_t)fusion->accesses[i].strides[column_axis] > 1)
       return false;
-  return steps <= MOST_STEPS;
+  return fusion_cost(fusion) <= MOST_COST;
 }
 
 /* Without mask registers, a masked store is too slow for every tile to have one. A batch of

@@ -79,10 +79,17 @@ def test_the_epilogue_reads_nothing_past_its_operands(columns, at_end):
 
 
 @pytest.mark.parametrize(
-    ("depth", "activation", "arrays"), [(24, "relu", 1), (300, "relu", 2), (24, "gelu", 2)]
+    ("depth", "epilogue", "arrays"),
+    [
+        (24, "lt.nn.relu(y)", 1),
+        (24, "lt.nn.hardswish(y * weight[0] + weight[1]) + x[:, :1]", 1),
+        (300, "lt.nn.relu(y)", 2),
+        (24, "lt.nn.gelu(y)", 2),
+        (24, "y**1.7", 2),
+    ],
 )
 def test_only_a_deep_product_or_a_long_epilogue_keeps_its_sums_in_memory(
-    depth, activation, arrays, run_python, tmp_path
+    depth, epilogue, arrays, run_python, tmp_path
 ):
     """The other private array of floats holds the panels."""
     script = f"""
@@ -90,7 +97,7 @@ def test_only_a_deep_product_or_a_long_epilogue_keeps_its_sums_in_memory(
 
         x, weight = lt.random.normal((100, {depth})), lt.random.normal(({depth}, 48))
         lt.eval(x, weight)
-        lt.eval(lt.nn.{activation}(x @ weight))
+        lt.eval((lambda y: {epilogue})(x @ weight))
     """
     run_python(script, LT_DEVICE="cpu", LT_DUMP_DIR=str(tmp_path), LT_DUMP_STAGES="loops")
     (kernel,) = tmp_path.glob("matmul_*.loops")

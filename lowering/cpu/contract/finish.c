@@ -106,7 +106,7 @@ void finish_sliding_tile(const TileTask *task, const Point *corner, Range wanted
   LoopBuilder *b = body->b;
   int row_axis = axes_last(task->variant->row_axes);
   Point line = *corner;
-  line.known &= ~(1u << row_axis);
+  line.known &= ~axes_only_last(task->variant->row_axes);
   Point vector = enter_vector(task, &line, tile, column, 0);
   Value count = loop_bitcast(b, loop_sub(b, wanted.end, wanted.begin), TYPE_U64);
   for (int row = 0; row < tile->height; row++) {

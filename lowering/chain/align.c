@@ -26,7 +26,7 @@ static const Access *next_link(const Chain *chain, const Fusion *stage, const Ac
 static int64_t count_rows(const Planner *planner, const Chain *chain) {
   for (const Fusion *stage = chain->stages + 1; stage < chain->stages + chain->count; stage++)
     for (const Access *link = NULL; (link = next_link(chain, stage, link));) {
-      if (!(access_axes(link) & stage->inner)) continue;
+      if (access_is_per_row(stage, link)) continue;
       int64_t step = link->strides[axes_last(stage->inner)];
       bool is_across = stage->kind == FUSION_CONTRACT && step > 1;
       return element_count(planner, link) / (is_across ? step : fusion_size(stage, stage->inner));

@@ -29,7 +29,6 @@ enum {
   FAR_BYTES = 512,
   /* The same limit as LONGEST_SUM, for a total that takes only a few terms in each sweep. */
   MOST_SWEEPS = 1 << 12,
-  LINE_BYTES = 64,
   /* Arithmetic sets the pace of a costlier body, however its rows are read. */
   CHEAP_BODY_COST = 16,
 };

@@ -27,6 +27,9 @@ typedef enum NestParameter {
   NEST_PARAMETER_COUNT
 } NestParameter;
 
+/* Of a cache line. */
+enum { LINE_BYTES = 64 };
+
 /* The most columns of one task. Their totals stay in the first-level cache. */
 enum { NEST_WIDEST_COLUMNS = 4096 };
 

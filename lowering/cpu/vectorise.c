@@ -57,7 +57,7 @@ static double position_cost(const Fusion *fusion, const Vectorisation *way) {
   int64_t extent = fusion->extents[way->vector_axis], row = fusion_size(fusion, fusion->inner);
   double vector_cost = (double)fusion_cost(fusion), row_cost = ROW_COST;
   for (int i = 0; i < fusion->access_count; i++) {
-    bool is_per_row = !(access_axes(&fusion->accesses[i]) & fusion->inner);
+    bool is_per_row = access_is_per_row(fusion, &fusion->accesses[i]);
     vector_cost += (double)access_cost(fusion, way, i) / (is_per_row ? (double)row : 1);
   }
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++) {

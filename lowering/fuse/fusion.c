@@ -61,7 +61,7 @@ bool fusion_stores_to(const Fusion *fusion, int access) {
 }
 
 bool fusion_stores_per_row(const Fusion *fusion, const Store *store) {
-  return store->offsets == NONE && !(access_axes(&fusion->accesses[store->access]) & fusion->inner);
+  return store->offsets == NONE && access_is_per_row(fusion, &fusion->accesses[store->access]);
 }
 
 bool fusion_stores_positions(const Fusion *fusion) {

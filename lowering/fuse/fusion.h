@@ -101,6 +101,11 @@ bool access_equal(const Access *a, const Access *b);
 /* The axes along which the access moves. */
 uint32_t access_axes(const Access *access);
 
+/* Whether it stands still along the inner axes, as those of an epilogue do. */
+static inline bool access_is_per_row(const Fusion *fusion, const Access *access) {
+  return !(access_axes(access) & fusion->inner);
+}
+
 /* The product of the extents of these axes. */
 int64_t fusion_size(const Fusion *fusion, uint32_t axes);
 

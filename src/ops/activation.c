@@ -83,8 +83,7 @@ static lt_tensor *normal_cdf(lt_tensor *x) {
 }
 
 static lt_tensor *gelu_slope(SlopePoint at) {
-  lt_tensor *density = lt_multiply(lt_exp(lt_multiply(lt_square(at.x), literal(-0.5))),
-                                   literal(M_2_SQRTPI * M_SQRT1_2 / 2));
+  lt_tensor *density = rule_derivative(MATH_NORMAL_CDF, at.x, NULL);
   return lt_multiply(at.cotangent, lt_add(normal_cdf(at.x), lt_multiply(at.x, density)));
 }
 

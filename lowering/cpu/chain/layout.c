@@ -2,10 +2,10 @@
 #include "lowering/cpu/chain/chain.h"
 
 #include "lowering/cpu/contract/factor.h"
+#include "lowering/cpu/nest.h"
 #include "support/integers.h"
 
 enum {
-  LINE_BYTES = 64,
   /* Each task packs the factors that its rows share, which costs as much as some ten rows do. */
   FEWEST_SHARING_ROWS = 32,
   PREFERRED_SHARING_ROWS = 128,

@@ -4,19 +4,14 @@
 enum {
   MOST_DEPTH = 256, /* deeper products gain nothing */
   MOST_COST = 20,   /* enough for a norm, a residual and a hard swish, but for no exponential */
-  LINE_BYTES = 64,
 };
-
-static bool is_in_epilogue(const Fusion *fusion, const Access *access) {
-  return !(access_axes(access) & fusion->inner);
-}
 
 /* Whether it takes a few instructions, and plain loads of whole vectors. */
 static bool has_short_epilogue(const Fusion *fusion, int column_axis) {
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
     if (expr->access != NONE && expr->prim != PRIM_INPUT) return false;
   for (int i = 0; i < fusion->access_count; i++)
-    if (is_in_epilogue(fusion, &fusion->accesses[i]) &&
+    if (access_is_per_row(fusion, &fusion->accesses[i]) &&
         (uint64_t)fusion->accesses[i].strides[column_axis] > 1)
       return false;
   return fusion_cost(fusion) <= MOST_COST;
@@ -39,7 +34,7 @@ const Value *finish_list_rows(const TileTask *task) {
   const Fusion *fusion = task->body->fusion;
   Value *lists = arena_allocate(loop_arena(task->body->b), fusion->access_count, sizeof *lists);
   for (int i = 0; i < fusion->access_count; i++)
-    if (is_in_epilogue(fusion, &fusion->accesses[i]) &&
+    if (access_is_per_row(fusion, &fusion->accesses[i]) &&
         access_axes(&fusion->accesses[i]) & task->variant->row_axes)
       lists[i] = tile_list_rows(task, i);
   return lists;

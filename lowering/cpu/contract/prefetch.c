@@ -4,7 +4,6 @@
 #include "lowering/cpu/contract/crossed.h"
 
 enum {
-  LINE_BYTES = 64,
   /* A core has only so many misses in flight. Past this much of each row of a strip for each tile,
    * the hardware is left to follow the streams that have been started. */
   STRIP_DEPTH_PER_TILE = 16,

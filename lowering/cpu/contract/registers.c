@@ -4,7 +4,6 @@
 _Static_assert(TILE_MOST_VECTORS <= TILE_DOT_COLUMNS, "a tile holds either");
 
 enum {
-  LINE_BYTES = 64,
   /* A tile of 64-byte vectors takes lines from the second-level cache faster than the hardware
    * prefetches them. This many hide that cache's latency, and much of memory's for a lone strip. */
   LINES_AHEAD = 48,

@@ -203,10 +203,11 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
   LoopBuilder *b = body->b;
   TileTask task = begin_task(body, variant);
   task.whole_body = whole_body;
-  Value rows = variant->window_width ? (Value){0} : tile_list_rows(&task, task.row_factor.access),
-        batch = loop_int(0);
-  if (variant->finishes_tiles && !variant->window_width)
-    task.epilogue_rows = finish_list_rows(&task);
+  Value rows = {0}, batch = loop_int(0);
+  if (!variant->window_width) {
+    rows = tile_list_rows(&task, task.row_factor.access);
+    if (variant->finishes_tiles) task.epilogue_rows = finish_list_rows(&task);
+  }
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
   task.batch = body_origin(body);
   for (int axis = 0; axis < variant->column_axis; axis++)

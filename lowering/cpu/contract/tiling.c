@@ -53,8 +53,7 @@ static bool is_contiguous(const Fusion *fusion, int side, uint32_t axes) {
 static bool epilogue_is_even(const Fusion *fusion, uint32_t axes) {
   for (const Access *access = fusion->accesses; access < fusion->accesses + fusion->access_count;
        access++)
-    if (!(access_axes(access) & fusion->inner) && !access_is_even(fusion, access, axes))
-      return false;
+    if (access_is_per_row(fusion, access) && !access_is_even(fusion, access, axes)) return false;
   return true;
 }
 

@@ -5,7 +5,6 @@
 #include "lowering/cpu/streams.h"
 
 enum {
-  LINE_BYTES = 64,
   /* A few kilobytes of codes, which hide the latency of memory. */
   TRIPS_AHEAD = 4,
 };

@@ -3,11 +3,10 @@
  * Vectors run along the features, so keys and values are read as they lie, and never packed. */
 #include "lowering/cpu/prefix/tile.h"
 
+#include "lowering/cpu/nest.h"
 #include "lowering/cpu/streams.h"
 
 #include <math.h>
-
-enum { LINE_BYTES = 64 };
 
 Value prefix_load(const PrefixTask *task, const Point *at, int term, PrefixAxis axis, Value first,
                   int count) {

@@ -3,15 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from test_contractions import whole_numbers
 from test_guard_pages import beside_guard_page
 
 import lazytensor as lt
 
 functional = torch.nn.functional
-
-
-def whole(*shape, seed=0):
-    return np.random.default_rng([seed, *shape]).integers(-3, 4, shape).astype(np.float32)
 
 
 def channels_last(array, xp):
@@ -25,8 +22,12 @@ def channels_last(array, xp):
 @pytest.mark.parametrize(("depth", "columns"), [(3, 8), (16, 16), (24, 72), (37, 40), (256, 104)])
 def test_a_residual_is_added_once_to_each_row_in_place(rows, depth, columns):
     """A short strip repeats its last row, which must not see its own result."""
-    x, weight, bias = whole(rows, depth), whole(columns, depth), whole(columns)
-    expected = whole(rows, columns, seed=1)
+    x, weight, bias = (
+        whole_numbers(rows, depth),
+        whole_numbers(columns, depth),
+        whole_numbers(columns),
+    )
+    expected = whole_numbers(rows, columns)
     total, *operands = (lt.asarray(a, copy=True) for a in (expected, x, weight, bias))
     for _ in range(3):  # the later runs have kept weights
         total += operands[0] @ operands[1].T + operands[2]
@@ -39,11 +40,11 @@ def test_a_residual_is_added_once_to_each_row_in_place(rows, depth, columns):
 @pytest.mark.parametrize("channels", [72, 100])
 def test_an_inverted_block(pixels, window, stride, channels):
     """Its first layer stores into a padded image, and lines end in the middle of strips."""
-    image, gate = whole(2, *pixels, 16), whole(2, channels, 1, 1)
+    image, gate = whole_numbers(2, *pixels, 16), whole_numbers(2, channels, 1, 1)
     weights = (
-        whole(channels, 16, 1, 1),
-        whole(channels, 1, window, window),
-        whole(16, channels, 1, 1),
+        whole_numbers(channels, 16, 1, 1),
+        whole_numbers(channels, 1, window, window),
+        whole_numbers(16, channels, 1, 1),
     )
 
     def block(xp, conv, tensor):
@@ -58,7 +59,11 @@ def test_an_inverted_block(pixels, window, stride, channels):
 
 @pytest.mark.parametrize("width", [7, 9, 13, 45])
 def test_a_sliding_strip_that_starts_early_adds_each_pixel_once(width):
-    image, weight, start = whole(2, 11, width + 2, 64), whole(64, 1, 3, 3), whole(2, 9, width, 64)
+    image, weight, start = (
+        whole_numbers(2, 11, width + 2, 64),
+        whole_numbers(64, 1, 3, 3),
+        whole_numbers(2, 9, width, 64),
+    )
     total = lt.asarray(start, copy=True)
     change = lt.nn.conv(channels_last(image, lt), lt.asarray(weight), groups=64)
     total += lt.permute_dims(change, (0, 2, 3, 1))
@@ -70,7 +75,13 @@ def test_a_sliding_strip_that_starts_early_adds_each_pixel_once(width):
 @pytest.mark.parametrize("at_end", [True, False])
 @pytest.mark.parametrize("columns", [8, 20, 24, 56, 63])
 def test_the_epilogue_reads_nothing_past_its_operands(columns, at_end):
-    arrays = whole(13, 24), whole(24, columns), whole(columns), whole(13, 1), whole(13, columns)
+    arrays = (
+        whole_numbers(13, 24),
+        whole_numbers(24, columns),
+        whole_numbers(columns),
+        whole_numbers(13, 1),
+        whole_numbers(13, columns),
+    )
     x, weight, bias, scale, residual = (
         lt.from_dlpack(beside_guard_page(array, at_end), copy=False) for array in arrays
     )

@@ -254,15 +254,7 @@ static bool transpose_input(Placing *placing, int32_t *input, Layout *windows, i
   Order order = {3, {0, 2, 1}};
   Layout map = order_map(&order, planes.shape, 0), pixels = order_apply(&order, &planes);
   if (!layout_compose(&map, windows, windows)) return false;
-
-  Layout dense = layout_dense(pixels.shape, 3);
-  int32_t room =
-      placing_add(placing, (GraphNode){.prim = PRIM_EMPTY, .dtype = source.dtype}, &dense);
-  GraphNode copy = placing->nodes[room];
-  copy.prim = PRIM_UPDATE;
-  copy.operands[0] = room;
-  copy.operands[1] = placing_view(placing, *input, &pixels);
-  *input = placing_add(placing, copy, &dense);
+  *input = placing_copy(placing, *input, &pixels);
   return true;
 }
 

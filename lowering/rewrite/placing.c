@@ -96,6 +96,25 @@ int32_t placing_view(Placing *placing, int32_t node, const Layout *layout) {
   return placing_add(placing, view, layout);
 }
 
+int32_t placing_copy(Placing *placing, int32_t node, const Layout *layout) {
+  Layout dense = layout_dense(layout->shape, layout->rank);
+  GraphNode empty = {.prim = PRIM_EMPTY, .dtype = placing->nodes[node].dtype};
+  int32_t room = placing_add(placing, empty, &dense);
+  GraphNode copy = placing->nodes[room];
+  copy.prim = PRIM_UPDATE;
+  copy.operands[0] = room;
+  copy.operands[1] = placing_view(placing, node, layout);
+  return placing_add(placing, copy, &dense);
+}
+
+GraphNode placing_with_new_operands(Placing *placing, int32_t old) {
+  GraphNode node = placing->old->nodes[old];
+  placing->origin = node.origin;
+  for (int i = 0; i < prim_table[node.prim].operand_count; i++)
+    node.operands[i] = placing->places[node.operands[i]].node;
+  return node;
+}
+
 bool placing_locate(const Placing *placing, int32_t old, const Layout *layout, Layout *located) {
   const Layout *map = placing->places[old].map;
   if (map) return layout_compose(map, layout, located);

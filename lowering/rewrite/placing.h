@@ -47,6 +47,12 @@ int32_t placing_add(Placing *placing, GraphNode model, const Layout *layout);
 /* A node that shows new node `node` through a layout. It may be that node itself. */
 int32_t placing_view(Placing *placing, int32_t node, const Layout *layout);
 
+/* A stored, row-major copy of that view. */
+int32_t placing_copy(Placing *placing, int32_t node, const Layout *layout);
+
+/* An old node whose operands, none of which has a map, are new. What is made next stands for it. */
+GraphNode placing_with_new_operands(Placing *placing, int32_t old);
+
 /* Where a layout over an old node lands in its place. False if strides cannot say it. */
 bool placing_locate(const Placing *placing, int32_t old, const Layout *layout, Layout *located);
 

@@ -63,12 +63,10 @@ Graph rewrite_repeats(Arena *arena, const Graph *graph) {
   const bool *is_exponent = find_exponents(arena, graph);
   Placing placing = {arena, graph, arena_allocate(arena, graph->count, sizeof(Place))};
   for (int32_t index = 0; index < graph->count; index++) {
-    GraphNode node = graph->nodes[index];
-    uint32_t repeated = is_exponent[index] ? 0 : repeated_axes(graph, &node);
-    const GraphNode *factor = repeated ? &graph->nodes[node.operands[0]] : NULL;
-    placing.origin = node.origin;
-    for (int i = 0; i < prim_table[node.prim].operand_count; i++)
-      node.operands[i] = placing.places[node.operands[i]].node;
+    const GraphNode *old = &graph->nodes[index];
+    uint32_t repeated = is_exponent[index] ? 0 : repeated_axes(graph, old);
+    const GraphNode *factor = repeated ? &graph->nodes[old->operands[0]] : NULL;
+    GraphNode node = placing_with_new_operands(&placing, index);
     placing.places[index].node = factor ? add_once(&placing, node, factor, repeated)
                                         : ARENA_PUSH(arena, placing.nodes, placing.count, node);
   }

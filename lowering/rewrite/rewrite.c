@@ -15,6 +15,7 @@ static const struct {
     {"concatenations", rewrite_concatenations},
     {"weights", rewrite_weights, .is_for_cpu = true},
     {"layouts", rewrite_layouts, .is_for_cpu = true},
+    {"channel groups", rewrite_channel_groups, .is_for_cpu = true},
     {"paddings", rewrite_paddings, .is_for_cpu = true},
     {"outputs", rewrite_outputs},
     {"constants", rewrite_constants},

@@ -138,27 +138,38 @@ Values batch_norm_backward(Value grad, Value x, Value weight, Value running_mean
                           weight, mask);
 }
 
-Values group_norm(Value x, Value weight, Value bias, int64_t batch, Ignored, Ignored,
+// Splits the channels into groups. No axes are joined, so the channels can stay last in memory.
+Value grouped(Value x, int64_t groups) {
+  Ints shape = x.shape();
+  shape[1] /= groups;
+  shape.insert(shape.begin() + 1, groups);
+  return reshape(x, shape);
+}
+
+Values group_norm(Value x, Value weight, Value bias, int64_t batch, int64_t channels, Ignored,
                   int64_t groups, double eps) {
-  require(x.size() > 0);
+  require(x.size() > 0 && x.rank() >= 2 && x.extent(0) == batch && x.extent(1) == channels);
   Value result = lt_group_norm(x, groups, weight, bias, eps);
-  Statistics statistics(reshape(widened(x), {batch, groups, -1}), {2}, eps);
+  Statistics statistics(grouped(widened(x), groups), range(2, x.rank() + 1), eps);
   lt_dtype dtype = (weight ? weight : x).dtype();
   return {result, cast(reshape(statistics.mean, {batch, groups}), dtype),
           cast(reshape(statistics.scale, {batch, groups}), dtype)};
 }
 
 Values group_norm_backward(Value grad, Value x, Value mean, Value scale, Value weight,
-                           int64_t batch, int64_t channels, int64_t area, int64_t groups,
+                           int64_t batch, int64_t channels, Ignored, int64_t groups,
                            const Ints &mask) {
-  require(x.size() > 0 && groups > 0);
-  Ints by_group = {batch, groups, -1}, by_channel = {batch, channels, area};
-  scale = reshape(scale, by_group);
-  Value unit = (reshape(widened(x), by_group) - reshape(mean, by_group)) * scale;
-  grad = reshape(widened(grad), by_channel);
-  Value weighted = reshape(affine(grad, per_channel(weight, grad), {}), by_group);
-  return norm_gradients(standardize_backward(weighted, unit, scale, {2}), grad,
-                        reshape(unit, by_channel), {0, 2}, x, weight, mask);
+  require(x.size() > 0 && groups > 0 && x.rank() >= 2 && x.extent(0) == batch &&
+          x.extent(1) == channels);
+  Ints per_group(x.rank() + 1, 1);
+  per_group[0] = batch;
+  per_group[1] = groups;
+  scale = reshape(scale, per_group);
+  Value unit = (grouped(widened(x), groups) - reshape(mean, per_group)) * scale;
+  grad = reshape(widened(grad), x.shape());
+  Value weighted = grouped(affine(grad, per_channel(weight, x), {}), groups);
+  return norm_gradients(standardize_backward(weighted, unit, scale, range(2, x.rank() + 1)), grad,
+                        reshape(unit, x.shape()), all_but_channels(x), x, weight, mask);
 }
 
 } // namespace

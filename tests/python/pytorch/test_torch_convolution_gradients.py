@@ -128,3 +128,13 @@ def test_a_saved_input_with_any_padding_gives_eagers_gradients_at_each_size(laye
             function(x).sin().sum().backward()
         for actual, expected in zip(ours.parameters(), model.parameters(), strict=True):
             assert_close(actual.grad, expected.grad, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("way", ["device", "compiled"])
+@pytest.mark.parametrize("groups", [1, 8, 32, 64])
+def test_a_group_norm_keeps_the_channels_last(way, groups):
+    norm = nn.GroupNorm(groups, 64)
+    nn.init.normal_(norm.weight), nn.init.normal_(norm.bias)
+    layers = nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), norm, nn.SiLU())
+    model = between_two(layers, 64, 64)
+    assert "winograd_gradient" in check_gradients(model, torch.randn(2, 3, 30, 23), way)

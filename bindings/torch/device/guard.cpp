@@ -4,6 +4,7 @@
 // An event is a number, taken when it is recorded. It is complete once the device has finished
 // everything that was recorded by then. Recording one does not cut the graph, unless it is timed.
 #include "device/device.h"
+#include "device/steps.h"
 
 #include <ATen/core/Tensor.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
@@ -31,7 +32,7 @@ void complete_up_to(uint64_t number) {
 
 void finish_all() {
   uint64_t number = last_recorded;
-  record(start_all);
+  record(end_step);
   if (lt_wait() != LT_OK) raise_failure();
   complete_up_to(number);
 }
@@ -39,7 +40,7 @@ void finish_all() {
 // This starts the pending work, or a loop that polls would never end.
 bool is_all_finished() {
   uint64_t number = last_recorded;
-  record(start_all);
+  record(end_step);
   bool is_done;
   if (lt_wait_for(nullptr, 0, &is_done) != LT_OK) raise_failure();
   if (is_done) complete_up_to(number);

@@ -3,6 +3,7 @@
 // A program is captured from ops on this device, and replayed on the memory of CPU or CUDA tensors.
 #include "device/host_step.h"
 #include "device/outputs.h"
+#include "device/steps.h"
 #include "device/storage.h"
 
 #include <c10/util/ScopeExit.h>
@@ -166,7 +167,10 @@ at::Tensor copy_of_handle(int64_t handle) {
 } // namespace
 
 TORCH_LIBRARY(lazytensor, library) {
-  library.def("sync", [] { record(start_all); });
+  library.def("sync", [] { record(end_step); });
+  library.def("note_optimizer_step", [](int64_t last_note) {
+    return record([&] { return note_optimizer_step(last_note); });
+  });
   library.def("recover", [](const at::Tensor &tensor) {
     record([&] { check(lt_recover(read_storage(tensor))); });
   });

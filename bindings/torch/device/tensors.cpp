@@ -1,5 +1,6 @@
 // The ops that make, resize and copy tensors, from which PyTorch builds the rest.
 #include "device/origins.h"
+#include "device/steps.h"
 #include "device/transfer.h"
 
 #include <ATen/DLConvertor.h>
@@ -100,7 +101,10 @@ std::unique_ptr<lt_tensor, void (*)(lt_tensor *)> hold(auto make) {
 }
 
 void download(const at::Tensor &destination, const at::Tensor &source) {
-  auto values = hold([&] { return values_for(destination, source); });
+  auto values = hold([&] {
+    end_step_before_read();
+    return values_for(destination, source);
+  });
   if (lt_to_host(values.get(), destination.mutable_data_ptr(), destination.nbytes()))
     raise_failure();
 }

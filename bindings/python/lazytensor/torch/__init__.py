@@ -9,7 +9,7 @@ from .. import wait as _wait
 from .._pytorch import backend
 from .._pytorch import dispatch_key as _dispatch_key
 from .._pytorch import load_kernels as _load_kernels
-from . import _autocast, _device_module, _distributed, _hugging_face, _recurrent
+from . import _autocast, _device_module, _distributed, _hugging_face, _recurrent, _steps
 
 __all__ = ["backend", "sync"]
 
@@ -21,6 +21,7 @@ if _owner := _dispatch_key.other_owner():
 _load_kernels()
 _hugging_face.register()
 _device_module.register()
+_steps.register()
 # Kernels stay registered for as long as their libraries live.
 _libraries = [_recurrent.register(), _distributed.register(), *_autocast.register()]
 

@@ -4,8 +4,7 @@
 #include "lowering/cpu/contract/crossed.h"
 #include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
-#include "lowering/cpu/shuffles.h"
-#include "lowering/cpu/streams.h"
+#include "lowering/cpu/contract/in_place.h"
 
 /* Each block of the depth is summed afresh and then added to those before it, so that rounding
  * errors grow with neither alone. */
@@ -111,37 +110,6 @@ static void multiply_panel(const TileTask *task, const Strip *strip, const Tile 
   loop_end(tile->b);
 }
 
-/* How many lanes of the tile's vector `i` are columns. Only the last can be short. */
-static Value lanes_inside(const TileTask *task, const Tile *tile, Value column, int i) {
-  LoopBuilder *b = tile->b;
-  if (i + 1 < tile->width) return (Value){0};
-  Value left = loop_sub(b, loop_sub(b, task->column_count, column), loop_int(i * tile->lanes));
-  return loop_max(b, left, loop_int(0));
-}
-
-/* The same place in the next block is asked for meanwhile. */
-static void multiply_in_place(const TileTask *task, const Strip *strip, const Tile *tile,
-                              Value column) {
-  LoopBuilder *b = tile->b;
-  Value rows[TILE_MOST_HEIGHT], vectors[TILE_MOST_VECTORS];
-  tile_point_to_rows(task, strip, rows);
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
-  Value line = loop_advance(b, tile_column_address(task, column),
-                            offsets_at(b, &task->column_depths, depth));
-  Value ahead = loop_advance(b, line, loop_mul(b, task->depth_count, task->column_depths.stride));
-  for (int i = 0; i < tile->width; i++) {
-    Value at = loop_int(i * tile->lanes), count = lanes_inside(task, tile, column, i);
-    vectors[i] = factor_decode(task->body, &task->column_factor,
-                               loop_load_first(b, line, at, tile->lanes, count));
-    streams_prefetch(task->body, ahead, at);
-  }
-  Value offset = offsets_at(b, &strip->depths, depth);
-  for (int row = 0; row < tile->height; row++)
-    tile_add_products(tile, row, loop_splat(b, loop_load(b, rows[row], offset, 1), tile->lanes),
-                      vectors);
-  loop_end(b);
-}
-
 /* A depthwise tile is one vector wide. `count` is for its loads of the row factor. */
 static void multiply_windows(const TileTask *task, const Strip *strip, const Tile *tile,
                              Value column, Value count) {
@@ -169,45 +137,10 @@ static void multiply_depthwise(const TileTask *task, const Strip *strip, const T
   loop_end(b);
 }
 
-/* The sum of the lanes of each vector of a row of the tile, as one vector. */
-static Value sum_lanes(const Tile *tile, int row) {
-  LoopBuilder *b = tile->b;
-  Value vectors[TILE_DOT_COLUMNS];
-  for (int i = 0; i < TILE_DOT_COLUMNS; i++)
-    vectors[i] = loop_get(b, tile->sums[row][i]);
-  return shuffle_sum_each(b, vectors, TILE_DOT_COLUMNS);
-}
-
-/* A short tile repeats its last column. The next tile's columns are asked for meanwhile. */
 static void multiply_dots(const TileTask *task, const Strip *strip) {
-  const Body *body = task->body;
-  LoopBuilder *b = body->b;
+  LoopBuilder *b = task->body->b;
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(TILE_DOT_COLUMNS));
-  Tile tile = tile_of_zeros(b, task->type, &task->variant->shape, TILE_DOT_COLUMNS);
-  Value last = loop_sub(b, task->column_count, loop_int(1));
-  Value ahead = loop_mul(b, loop_int(tile.width),
-                         body_stride(body, task->column_factor.access, task->variant->column_axis));
-  Value rows[TILE_MOST_HEIGHT], columns[TILE_DOT_COLUMNS], vectors[TILE_DOT_COLUMNS];
-  tile_point_to_rows(task, strip, rows);
-  for (int i = 0; i < tile.width; i++)
-    columns[i] = tile_column_address(task, loop_min(b, loop_add(b, column, loop_int(i)), last));
-
-  Value depth = loop_for(b, task->depth.begin, task->depth.end, loop_int(tile.lanes));
-  Value count = loop_sub(b, task->depth.end, depth);
-  for (int i = 0; i < tile.width; i++) {
-    vectors[i] = factor_decode(body, &task->column_factor,
-                               loop_load_first(b, columns[i], depth, tile.lanes, count));
-    streams_prefetch(task->body, columns[i], loop_add(b, depth, ahead));
-  }
-  for (int row = 0; row < tile.height; row++) {
-    Value stored = loop_load_first(b, rows[row], depth, tile.lanes, count);
-    tile_add_products(&tile, row, factor_decode(body, &task->row_factor, stored), vectors);
-  }
-  loop_end(b);
-
-  Tile dots = {b, tile.height, 1, TILE_DOT_COLUMNS};
-  for (int row = 0; row < tile.height; row++)
-    dots.sums[row][0] = loop_variable(b, sum_lanes(&tile, row));
+  Tile dots = in_place_dots(task, strip, column);
   add_to_sums(task, &dots, column);
   loop_end(b);
 }
@@ -226,7 +159,7 @@ static void multiply_tile(const TileTask *task, const Strip *strip, const TileWa
   else if (tile_packs(variant))
     multiply_panel(task, strip, &tile, walk->column);
   else
-    multiply_in_place(task, strip, &tile, walk->column);
+    in_place_multiply(task, strip, &tile, walk->column);
   if (variant->finishes_tiles)
     finish_tile(task, strip, &tile, walk->column);
   else

@@ -111,7 +111,10 @@ static void finish_variant(const Target *target, const Fusion *fusion, TileVaria
   make_room_for_table(variant);
   if (variant->reading != READ_DOTS) return;
   variant->shape.vectors = 1;
-  variant->shape.height = target->vector_registers >= 32 ? 4 : 3;
+  /* With 16 registers a tall tile has few columns, too few to share the casts of its rows. */
+  Factor rows = factor_of(fusion, variant->row_side);
+  bool is_low = target->vector_registers < 32 && rows.expr != rows.source;
+  variant->shape.height = is_low ? FEW_ROWS / 2 : FEW_ROWS;
 }
 
 static uint32_t find_run_axes(const Fusion *fusion, uint32_t row_axes) {

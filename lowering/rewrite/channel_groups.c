@@ -43,10 +43,7 @@ static uint32_t reduced_pixels(const Graph *graph, const GraphNode *node) {
 
 static uint32_t broadcast_pixels(const GraphNode *node) {
   if (node->prim != PRIM_VIEW || node->is_output) return 0;
-  uint32_t still = 0;
-  for (int axis = 0; axis < node->rank; axis++)
-    still |= (uint32_t)(node->strides[axis] == 0) << axis;
-  return pixel_axes(node, still);
+  return pixel_axes(node, rewrite_still_axes(node));
 }
 
 /* `reduction` has its new operand already. */
@@ -58,16 +55,6 @@ static int32_t reduce_in_two_steps(Placing *placing, GraphNode reduction, uint32
   over_pixels.axes = (uint16_t)pixels;
   reduction.operands[0] = placing_add(placing, over_pixels, &channels);
   return ARENA_PUSH(placing->arena, placing->nodes, placing->count, reduction);
-}
-
-static int32_t broadcast_in_two_steps(Placing *placing, int32_t source, Layout layout,
-                                      uint32_t pixels) {
-  Layout pixel = layout;
-  for (int axis = 0; axis < layout.rank; axis++)
-    if (pixels >> axis & 1) pixel.shape[axis] = 1;
-  Layout stored = layout_dense(pixel.shape, pixel.rank);
-  Layout spread = layout_broadcast(&stored, layout.shape, layout.rank);
-  return placing_view(placing, placing_copy(placing, source, &pixel), &spread);
 }
 
 Graph rewrite_channel_groups(Arena *arena, const Graph *graph) {
@@ -85,8 +72,7 @@ Graph rewrite_channel_groups(Arena *arena, const Graph *graph) {
     if (reduced)
       *made = reduce_in_two_steps(&placing, node, reduced);
     else if (broadcast)
-      *made =
-          broadcast_in_two_steps(&placing, node.operands[0], graph_layout(graph, old), broadcast);
+      *made = placing_copy_once(&placing, node.operands[0], graph_layout(graph, old), broadcast);
     else
       *made = ARENA_PUSH(arena, placing.nodes, placing.count, node);
   }

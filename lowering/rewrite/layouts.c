@@ -2,10 +2,11 @@
  * last.
  *
  * A convolution puts its channels last. Each later node takes the order of axes that its operands
- * have, so elementwise steps, pooling, padding and concatenation move nothing. Only an output, and
- * the operand of a primitive that has no rule here, go back to row-major order. */
+ * have, so elementwise steps, pooling, resizing, padding and concatenation move nothing. Only an
+ * output, and the operand of a primitive that has no rule here, go back to row-major order. */
 #include "lowering/rewrite/placing.h"
 #include "lowering/rewrite/rewrite.h"
+#include "lowering/rewrite/takes.h"
 
 /* The axes of a convolution are: batch, groups, outputs, pixels..., channels, taps... */
 enum { BATCH_AXIS, GROUP_AXIS, OUTPUT_AXIS, FIRST_PIXEL_AXIS };
@@ -258,6 +259,15 @@ static bool transpose_input(Placing *placing, int32_t *input, Layout *windows, i
   return true;
 }
 
+/* No tile packs the weight of a single output, so it is copied into the order of the depth. */
+static int32_t copy_filter(Placing *placing, int32_t weight, const Order *order) {
+  int32_t shown = placing_in_order(placing, weight, order);
+  GraphNode view = placing->nodes[shown];
+  if (view.prim != PRIM_VIEW) return shown;
+  Layout layout = graph_layout(&(Graph){placing->nodes, placing->count}, &view);
+  return placing_copy_once(placing, view.operands[0], layout, rewrite_still_axes(&view));
+}
+
 static bool turn_convolution(Layouts *pass, int32_t index) {
   Placing *placing = &pass->placing;
   GraphNode model = *old_node(pass, index);
@@ -275,7 +285,9 @@ static bool turn_convolution(Layouts *pass, int32_t index) {
   if (windows.strides[channel] == 1) order_move_back(&order, channel, 1, x->rank);
   windows = order_apply(&order, &windows);
   model.operands[0] = placing_view(placing, input, &windows);
-  model.operands[1] = placing_in_order(placing, model.operands[1], &order);
+  bool is_dot_product = x->shape[GROUP_AXIS] * x->shape[OUTPUT_AXIS] == 1 && axis == channel;
+  model.operands[1] =
+      (is_dot_product ? copy_filter : placing_in_order)(placing, model.operands[1], &order);
   add_in_order(pass, index, model, &order);
   return true;
 }
@@ -314,6 +326,7 @@ static bool turn_node(Layouts *pass, int32_t index) {
   Prim prim = old_node(pass, index)->prim;
   switch (prim) {
   case PRIM_VIEW: return follow_view(pass, index);
+  case PRIM_GATHER: return take_follow_operand(&pass->placing, index);
   case PRIM_UPDATE: return follow_update(pass, index);
   case PRIM_CONTRACT:
     return (rewrite_is_convolution(pass->placing.old, old_node(pass, index))

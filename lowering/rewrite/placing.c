@@ -107,6 +107,15 @@ int32_t placing_copy(Placing *placing, int32_t node, const Layout *layout) {
   return placing_add(placing, copy, &dense);
 }
 
+int32_t placing_copy_once(Placing *placing, int32_t node, Layout layout, uint32_t still) {
+  Layout once = layout;
+  for (int axis = 0; axis < layout.rank; axis++)
+    if (still >> axis & 1) once.shape[axis] = 1;
+  Layout stored = layout_dense(once.shape, once.rank);
+  Layout spread = layout_broadcast(&stored, layout.shape, layout.rank);
+  return placing_view(placing, placing_copy(placing, node, &once), &spread);
+}
+
 GraphNode placing_with_new_operands(Placing *placing, int32_t old) {
   GraphNode node = placing->old->nodes[old];
   placing->origin = node.origin;

@@ -50,6 +50,9 @@ int32_t placing_view(Placing *placing, int32_t node, const Layout *layout);
 /* A stored, row-major copy of that view. */
 int32_t placing_copy(Placing *placing, int32_t node, const Layout *layout);
 
+/* A view that shows the same from such a copy, which leaves out the broadcast axes `still`. */
+int32_t placing_copy_once(Placing *placing, int32_t node, Layout layout, uint32_t still);
+
 /* An old node whose operands, none of which has a map, are new. What is made next stands for it. */
 GraphNode placing_with_new_operands(Placing *placing, int32_t old);
 

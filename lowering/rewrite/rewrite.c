@@ -21,6 +21,13 @@ static const struct {
     {"constants", rewrite_constants},
 };
 
+uint32_t rewrite_still_axes(const GraphNode *node) {
+  uint32_t axes = 0;
+  for (int axis = 0; axis < node->rank; axis++)
+    axes |= (uint32_t)(node->strides[axis] == 0 || node->shape[axis] == 1) << axis;
+  return axes;
+}
+
 void rewrite_set_layout(Arena *arena, GraphNode *node, const Layout *layout) {
   int64_t *strides = arena_allocate(arena, layout->rank, sizeof *strides);
   for (int axis = 0; axis < layout->rank; axis++)

@@ -31,6 +31,9 @@ bool rewrite_is_convolution(const Graph *graph, const GraphNode *node);
 /* The constant that a node pads its values with, or NULL. */
 const GraphNode *rewrite_constant_margin(const Graph *graph, const GraphNode *node);
 
+/* Of a node with a layout: the axes of stride 0, which include those of extent 1. */
+uint32_t rewrite_still_axes(const GraphNode *node);
+
 /* Gives a node the strides and the offset of a layout. An axis of extent 1 gets the stride 0. */
 void rewrite_set_layout(Arena *arena, GraphNode *node, const Layout *layout);
 

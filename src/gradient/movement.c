@@ -4,6 +4,7 @@
 #include "graph/access.h"
 #include "graph/scope.h"
 #include "ops/selection.h"
+#include "ops/view.h"
 
 /* The layout of a gather, an update or a scatter, whose second operand has its shape. */
 static Layout layout_of(const Sweep *sweep, const TapeEntry *entry) {
@@ -47,10 +48,11 @@ typedef struct Gradients {
   lt_tensor *base, *values;
 } Gradients;
 
-/* What `x`, which is like the base, has where each value goes. */
+/* What `x`, which is like the base, has where each value goes. The selection is not of its axes. */
 static lt_tensor *at_values(const Scatter *scatter, lt_tensor *x) {
   return selection_read(
-      x, (Selection){scatter->written.layout, lt_maximum(scatter->written.offsets, literal(0))});
+      view_flatten(x),
+      (Selection){scatter->written.layout, lt_maximum(scatter->written.offsets, literal(0))});
 }
 
 static lt_tensor *combined(const Scatter *scatter, lt_tensor *base, lt_tensor *values,

@@ -200,7 +200,7 @@ static Node *whole_of_run(const Node *view) {
 }
 
 /* A run of an array that is stored anyway is read where it lies, and not copied out first. */
-Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
+Node *build_gather(Node *x, const Layout *layout, Node *offsets, GatherFlags flags) {
   if (!x) return release_all(offsets, NULL, NULL);
   Node *whole = whole_of_run(x);
   Layout shifted = *layout;
@@ -212,6 +212,7 @@ Node *build_gather(Node *x, const Layout *layout, Node *offsets) {
     node_release(whole);
   }
   return build(&(Recipe){.prim = PRIM_GATHER,
+                         .attribute = flags,
                          .dtype = x->dtype,
                          .shape = layout->shape,
                          .rank = layout->rank,

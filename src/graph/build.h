@@ -24,7 +24,7 @@ Node *build_private(Node *x);
 /* A copy that no fold looks through, so that all that is made from it has it as an operand. */
 Node *build_boundary(Node *x);
 
-Node *build_gather(Node *x, const Layout *layout, Node *offsets);
+Node *build_gather(Node *x, const Layout *layout, Node *offsets, GatherFlags flags);
 /* A vector. The size of `x` is a multiple of 4. */
 Node *build_words(Node *x);
 Node *build_update(Node *base, const Layout *layout, Node *values);

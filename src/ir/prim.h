@@ -60,7 +60,8 @@ typedef enum Prim {
 
   /* Movement. A layout must stay inside the array that it addresses. */
   PRIM_VIEW,    /* (x): x.flat[layout(i)] */
-  PRIM_GATHER,  /* (x, offsets): x.flat[layout(i) + offsets[i]]; offsets are int64 */
+  PRIM_GATHER,  /* (x, offsets): x.flat[layout(i) + offsets[i]]; offsets are int64. `attribute` has
+                   GatherFlags. */
   PRIM_WORDS,   /* (x): each four 8-bit integers of x as an int32, the first in the lowest byte */
   PRIM_UPDATE,  /* (base, values): base, with flat[layout(i)] = values[i], for i in the shape of
                    `values`. No two positions share an element. */
@@ -91,6 +92,13 @@ typedef enum CheckFlags {
   NEGATIVE_IS_FAULT = 1,
   FAULT_GIVES_MINUS_ONE = 2, /* and not 0, so that a scatter skips the position */
 } CheckFlags;
+
+typedef enum GatherFlags {
+  GATHER_ANYWHERE = 0,
+  /* If the layout is contiguous after its last broadcast axis, each offset is a whole number of
+   * such slices. */
+  GATHER_SLICES = 1,
+} GatherFlags;
 
 typedef enum DftFlags {
   DFT_INVERSE = 1,

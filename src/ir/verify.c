@@ -115,6 +115,7 @@ static bool takes_attribute(const GraphNode *node) {
   case PRIM_BIT_FIELD: return attribute <= UINT32_MAX;
   case PRIM_DOT_BYTES: return attribute >= 1 && attribute <= 8;
   case PRIM_CHECK_INDEX: return attribute <= (NEGATIVE_IS_FAULT | FAULT_GIVES_MINUS_ONE);
+  case PRIM_GATHER: return attribute <= GATHER_SLICES;
   case PRIM_DFT: return attribute <= (DFT_INVERSE | DFT_REAL);
   case PRIM_SCATTER: return attribute == COMBINE_REPLACE || is_combiner(attribute, node->dtype);
   case PRIM_REDUCE:

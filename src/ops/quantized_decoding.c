@@ -55,7 +55,7 @@ static lt_tensor *read_part(const Reader *reader, QuantizedPart part) {
   if (!reader->item_rows) return view_along(reader, reader->weight->parts[part], strides);
   Layout layout = layout_of(reader, strides);
   lt_tensor *offsets = lt_add(lt_multiply(reader->item_bands, given_int(band)), reader->item_rows);
-  return record_gather(reader->weight->parts[part], &layout, offsets);
+  return record_gather(reader->weight->parts[part], &layout, offsets, GATHER_ANYWHERE);
 }
 
 /* With the byte axis, one code for each position. Without it, a quad of them. */

@@ -73,7 +73,7 @@ lt_status record_write(lt_tensor *target, lt_tensor *values);
 
 /* The rest give new tensors. The result of a gather has the layout's shape; `offsets` are int64,
  * and they and `values` are broadcast to that shape. `values` are cast to the dtype of `base`. */
-lt_tensor *record_gather(lt_tensor *x, const Layout *layout, lt_tensor *offsets);
+lt_tensor *record_gather(lt_tensor *x, const Layout *layout, lt_tensor *offsets, GatherFlags flags);
 lt_tensor *record_scatter(lt_tensor *base, const Layout *layout, lt_tensor *values,
                           lt_tensor *offsets, unsigned combine);
 

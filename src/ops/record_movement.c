@@ -118,12 +118,13 @@ lt_status record_write(lt_tensor *target, lt_tensor *values) {
   return access_store(target, access_overwrite(target, read_onto(values, target->dtype, layout)));
 }
 
-lt_tensor *record_gather(lt_tensor *x, const Layout *layout, lt_tensor *offsets) {
+lt_tensor *record_gather(lt_tensor *x, const Layout *layout, lt_tensor *offsets,
+                         GatherFlags flags) {
   if (!x || !offsets || !check_layout(layout, x->dtype, x->size)) return NULL;
   Node *where = read_onto(offsets, LT_INT64, layout);
   if (!where) return NULL;
   return scope_adopt(
-      tensor_from_node(build_gather(access_read_flat(x, op_device()), layout, where)));
+      tensor_from_node(build_gather(access_read_flat(x, op_device()), layout, where, flags)));
 }
 
 static lt_tensor *adopt_like(Node *node, const lt_tensor *base) {

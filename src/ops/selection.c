@@ -35,12 +35,24 @@ static bool check_selection(const lt_tensor *x, const Selection *selection) {
          shape_check(selection->layout.shape, selection->layout.rank, x->dtype) == LT_OK;
 }
 
+/* Offsets step along axes of `x`. So they take whole slices if its later axes are all taken. */
+static GatherFlags flags_for(const lt_tensor *x, const Layout *picked) {
+  int64_t slice = 1, whole = 1;
+  for (int axis = picked->rank - 1;
+       axis >= 0 && (picked->strides[axis] || picked->shape[axis] == 1); axis--)
+    slice *= picked->shape[axis];
+  for (int axis = x->layout.rank - 1; axis >= 0 && whole < slice; axis--)
+    whole *= x->layout.shape[axis];
+  return whole == slice ? GATHER_SLICES : GATHER_ANYWHERE;
+}
+
 lt_tensor *selection_read(lt_tensor *x, Selection selection) {
   if (!check_selection(x, &selection)) return NULL;
   if (!dtype_is(x->dtype, KIND_COMPLEX))
-    return record_gather(x, &selection.layout, selection.offsets);
+    return record_gather(x, &selection.layout, selection.offsets, flags_for(x, &selection.layout));
   if (!select_parts(&selection)) return NULL;
-  return record_as_complex(record_gather(record_as_real(x), &selection.layout, selection.offsets));
+  return record_as_complex(
+      record_gather(record_as_real(x), &selection.layout, selection.offsets, GATHER_ANYWHERE));
 }
 
 /* Whether two positions may pick the same element. */

@@ -291,8 +291,8 @@ def overwrite(b, x):
 
 
 @rule(2)
-def without_a_layout_rule(b, x):
-    """Primitives that need their operand back in row-major order."""
+def scan_or_take(b, x):
+    """A scan needs its operand back in row-major order, as does a take of channels."""
     axis = b.randrange(b.rank + 2)
     indices = b.choices(range(b.shape(x)[axis]), k=b.choice([2, 16]))
     b.define(b.choice([f"xp.cumulative_sum({x}, axis={axis})", f"{x}[{':, ' * axis}{indices}]"]))

@@ -129,10 +129,12 @@ lt_tensor *lt_softplus(lt_tensor *x, double beta, double threshold) {
   return op_return(converted(result, x->dtype));
 }
 
+/* tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). It rounds to 1 before n can overflow. */
 lt_tensor *lt_mish(lt_tensor *x) {
   TRACK_OP(mish, x);
-  lt_tensor *wide = widened_float(x);
-  return op_return(converted(lt_multiply(wide, lt_tanh(smooth_relu(wide))), x->dtype));
+  lt_tensor *wide = widened_float(x), *power = lt_exp(lt_minimum(wide, literal(20)));
+  lt_tensor *n = lt_multiply(power, lt_add(power, literal(2)));
+  return op_return(converted(lt_multiply(wide, lt_divide(n, lt_add(n, literal(2)))), x->dtype));
 }
 
 lt_tensor *lt_hardsigmoid(lt_tensor *x) {

@@ -72,6 +72,38 @@ lt_tensor *convolution_finish(const Convolution *conv, lt_tensor *result, lt_ten
   return converted(conv->has_batch ? result : view_drop_axes(result, 1), conv->dtype);
 }
 
+/* Whether each of many channels has a few outputs to itself, too few to fill a vector. */
+static bool has_depth_multiplier(const Convolution *conv, const int64_t *widths) {
+  enum { MANY_GROUPS = 16, LARGEST_MULTIPLIER = 7 };
+  int64_t multiplier = conv->out_channels / conv->groups;
+  bool is_padded = false;
+  for (int i = 0; i < 2 * conv->window.rank; i++)
+    is_padded |= widths[i] != 0;
+  return is_padded && conv->x->layout.shape[2] == 1 && conv->groups >= MANY_GROUPS &&
+         multiplier > 1 && multiplier <= LARGEST_MULTIPLIER;
+}
+
+/* The padding repeats each channel for its outputs, which leaves a depthwise convolution. */
+static lt_tensor *convolve_repeats(const Convolution *conv, const int64_t *widths) {
+  Layout repeated = conv->x->layout, weight = conv->weight->layout;
+  repeated.shape[2] = weight.shape[1];
+  lt_tensor *padded = padding_fill(record_broadcast(conv->x, repeated.shape, repeated.rank), widths,
+                                   conv->window.rank, literal(0));
+  if (!padded) return NULL;
+  Layout x = padded->layout;
+  x.shape[1] = weight.shape[0] = conv->out_channels;
+  x.shape[2] = weight.shape[1] = 1;
+  return convolution_contract(conv,
+                              window_view(&conv->window, record_reshape(padded, x.shape, x.rank)),
+                              record_reshape(conv->weight, weight.shape, weight.rank), false);
+}
+
+static lt_tensor *convolve(const Convolution *conv, const int64_t *widths) {
+  if (has_depth_multiplier(conv, widths)) return convolve_repeats(conv, widths);
+  lt_tensor *padded = padding_fill(conv->x, widths, conv->window.rank, literal(0));
+  return convolution_contract(conv, window_view(&conv->window, padded), conv->weight, false);
+}
+
 lt_tensor *lt_conv(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, const int64_t *stride,
                    size_t stride_count, const int64_t *padding, size_t padding_count,
                    const int64_t *dilation, size_t dilation_count, int64_t groups) {
@@ -83,8 +115,6 @@ lt_tensor *lt_conv(lt_tensor *x, lt_tensor *weight, lt_tensor *bias, const int64
   if (!convolution_begin(&conv, x, weight, bias, lists, false) ||
       !window_widths(&conv.window, x, false, widths))
     return NULL;
-  lt_tensor *padded = padding_fill(conv.x, widths, conv.window.rank, literal(0));
-  lt_tensor *sums =
-      convolution_contract(&conv, window_view(&conv.window, padded), conv.weight, false);
-  return op_return(convolution_finish(&conv, convolution_attach_rule(&conv, sums, false), bias));
+  lt_tensor *sums = convolution_attach_rule(&conv, convolve(&conv, widths), false);
+  return op_return(convolution_finish(&conv, sums, bias));
 }

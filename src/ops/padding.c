@@ -68,34 +68,55 @@ static lt_tensor *pad_by_gathering(lt_tensor *x, int first, const int64_t *width
   return x;
 }
 
-/* A gather along the last axis goes element by element, so a long one is left to the margins. */
+/* A gather along the last axis goes element by element, so a large tensor is copied in parts. */
 static bool is_worth_copying(const lt_tensor *x, const int64_t *widths, int count) {
-  enum { FEWEST_ELEMENTS = 1 << 14, INTERIOR_SHARE = 2 };
+  enum { FEWEST_ELEMENTS = 1 << 14, INTERIOR_SHARE = 2, MOST_PARTS = 27 };
   if (count == 0 || x->size < FEWEST_ELEMENTS) return false;
   const int64_t *shape = x->layout.shape + x->layout.rank - count, *last = widths + 2 * (count - 1);
   for (int i = 0; i < 2 * count; i++)
     if (widths[i] < 0 || widths[i] > shape[i / 2] / INTERIOR_SHARE) return false;
-  return last[0] || last[1];
+  int64_t parts = 1;
+  for (const int64_t *pair = widths; pair <= last; pair += 2)
+    parts *= 1 + (pair[0] > 0) + (pair[1] > 0);
+  return (last[0] || last[1]) && parts <= MOST_PARTS;
 }
 
-/* Copies the interior, and gathers the two margins of one axis after another. */
+/* The view of `x` that fills a margin. It is narrower than the axis. */
+static lt_tensor *margin_of(lt_tensor *x, int axis, bool is_after, int64_t width,
+                            lt_pad_mode mode) {
+  Layout layout = x->layout;
+  int64_t extent = layout.shape[axis];
+  if (mode == LT_PAD_MODE_CIRCULAR)
+    view_narrow_axis(&layout, axis, is_after ? 0 : extent - width, width, 1);
+  else if (mode == LT_PAD_MODE_REPLICATE)
+    view_narrow_axis(&layout, axis, is_after ? extent - 1 : 0, width, 0);
+  else
+    view_narrow_axis(&layout, axis, is_after ? extent - 2 : width, width, -1);
+  return record_view(x, &layout);
+}
+
+/* Writes the interior, and then the margins, of each axis from `axis` on. */
+static bool write_parts(lt_tensor *target, lt_tensor *x, int axis, const int64_t *pair,
+                        lt_pad_mode mode) {
+  if (!target || !x) return false;
+  if (axis == x->layout.rank) return record_write(target, x) == LT_OK;
+  int64_t extent = x->layout.shape[axis], starts[] = {0, pair[0] + extent};
+  bool is_written =
+      write_parts(view_range(target, axis, pair[0], extent), x, axis + 1, pair + 2, mode);
+  for (int side = 0; side < 2 && is_written; side++)
+    if (pair[side])
+      is_written =
+          write_parts(view_range(target, axis, starts[side], pair[side]),
+                      margin_of(x, axis, side, pair[side], mode), axis + 1, pair + 2, mode);
+  return is_written;
+}
+
 static lt_tensor *pad_by_copying(lt_tensor *x, int first, const int64_t *widths, lt_pad_mode mode) {
   Layout whole = x->layout;
   for (int axis = first; axis < whole.rank; axis++)
     whole.shape[axis] += widths[2 * (axis - first)] + widths[2 * (axis - first) + 1];
-  lt_tensor *result = record_empty(x->dtype, whole.shape, whole.rank), *interior = result;
-  for (int axis = first; axis < whole.rank; axis++, widths += 2) {
-    int64_t extent = x->layout.shape[axis], starts[] = {0, widths[0] + extent};
-    for (int side = 0; side < 2; side++) {
-      if (!widths[side]) continue;
-      lt_tensor *position = lt_add(positions(widths[side], 0), given_int(starts[side] - widths[0]));
-      lt_tensor *margin = lt_take(x, folded(position, extent, mode), axis);
-      margin = pad_by_gathering(margin, axis + 1, widths + 2, mode);
-      if (record_write(view_range(interior, axis, starts[side], widths[side]), margin)) return NULL;
-    }
-    interior = view_range(interior, axis, widths[0], extent);
-  }
-  return record_write(interior, x) ? NULL : result;
+  lt_tensor *result = record_empty(x->dtype, whole.shape, whole.rank);
+  return write_parts(result, x, first, widths, mode) ? result : NULL;
 }
 
 lt_tensor *lt_pad(lt_tensor *x, const int64_t *widths, size_t widths_count, lt_pad_mode mode,

@@ -25,23 +25,52 @@ static bool read_pool(Pool *pool, const lt_tensor *x, WindowList size, WindowLis
   return true;
 }
 
-static lt_tensor *windows_of(const Pool *pool, lt_tensor *x, lt_tensor *fill) {
-  return window_view(&pool->window, padding_fill(x, pool->widths, pool->window.rank, fill));
-}
-
-/* The windows of a real `x`, padded with what never wins a maximum. */
-static lt_tensor *windows_for_maximum(const Pool *pool, lt_tensor *x) {
+/* A real `x`, padded with what never wins a maximum. */
+static lt_tensor *padded_for_maximum(const Pool *pool, lt_tensor *x) {
   if (!check_kind(x->dtype, KINDS_REAL)) return NULL;
   lt_tensor *lowest = dtype_is(x->dtype, KIND_FLOAT)
                           ? literal(-INFINITY)
                           : given_int(promote_integer_range(x->dtype).min);
-  return windows_of(pool, widened(x, x->dtype), lowest);
+  return padding_fill(widened(x, x->dtype), pool->widths, pool->window.rank, lowest);
+}
+
+/* Whether windows overlap so much that a pass for each axis is cheaper than one for all. */
+static bool is_cheaper_by_axis(const Window *window, const lt_tensor *padded) {
+  enum { PASS_COST = 4 }; /* in terms of a window */
+  const int64_t *shape = padded->layout.shape + padded->layout.rank - window->rank;
+  double results = (double)padded->size, terms = 1, by_axis = 0;
+  for (int i = 0; i < window->rank && padded->size; i++) {
+    int64_t count = (shape[i] - window_span(window, i)) / window->stride[i] + 1;
+    results *= (double)count / (double)shape[i];
+    by_axis += results * (double)(window->size[i] + PASS_COST);
+    terms *= (double)window->size[i];
+  }
+  return padded->size && by_axis < results * terms;
+}
+
+static lt_tensor *combine_places(Prim combine, const Window *window, lt_tensor *padded) {
+  if (!padded) return NULL;
+  lt_tensor *windows = window_view(window, padded);
+  unsigned places = axes_range(padded->layout.rank, window->rank);
+  return combine == PRIM_ADD ? reduction_sum(windows, places, false)
+                             : reduction_extreme(combine, windows, places, false);
+}
+
+static lt_tensor *combine_windows(Prim combine, const Window *window, lt_tensor *padded) {
+  if (!padded || !is_cheaper_by_axis(window, padded))
+    return combine_places(combine, window, padded);
+  for (int axis = 0; axis < window->rank; axis++) {
+    Window line = *window;
+    for (int other = 0; other < window->rank; other++)
+      if (other != axis) line.size[other] = line.stride[other] = 1;
+    padded = combine_places(combine, &line, padded);
+  }
+  return padded;
 }
 
 static lt_tensor *window_sums(const Pool *pool, lt_tensor *x) {
-  if (!x) return NULL;
-  return reduction_sum(windows_of(pool, x, literal(0)),
-                       axes_range(x->layout.rank, pool->window.rank), false);
+  return combine_windows(PRIM_ADD, &pool->window,
+                         padding_fill(x, pool->widths, pool->window.rank, literal(0)));
 }
 
 /* Where each window has its first maximum, in row-major order of the pooled axes. */
@@ -50,9 +79,9 @@ static lt_tensor *locate_maxima(const Pool *pool, lt_tensor *x) {
   Layout plane = layout_dense(x->layout.shape + x->layout.rank - rank, rank);
   int64_t places = axes_size(x, axes_range(x->layout.rank - rank, rank));
   lt_tensor *labels = converted(record_iota(&plane), promote_for_count(places));
-  labels = windows_of(pool, labels, given_int(places));
-  return reduction_locate(PRIM_MAXIMUM, windows_for_maximum(pool, x), labels,
-                          axes_range(x->layout.rank, rank), false);
+  labels = window_view(&pool->window, padding_fill(labels, pool->widths, rank, given_int(places)));
+  return reduction_locate(PRIM_MAXIMUM, window_view(&pool->window, padded_for_maximum(pool, x)),
+                          labels, axes_range(x->layout.rank, rank), false);
 }
 
 /* With the pooled axes as one. */
@@ -85,8 +114,7 @@ lt_tensor *lt_max_pool(lt_tensor *x, const int64_t *window, size_t window_count,
                  (WindowList){padding, padding_count}, (WindowList){dilation, dilation_count},
                  ceil_mode))
     return NULL;
-  unsigned places = axes_range(x->layout.rank, pool.window.rank);
-  lt_tensor *maxima = reduction_extreme(PRIM_MAXIMUM, windows_for_maximum(&pool, x), places, false);
+  lt_tensor *maxima = combine_windows(PRIM_MAXIMUM, &pool.window, padded_for_maximum(&pool, x));
   return op_return(
       rule_attach(converted(maxima, x->dtype), RULE_WITH(pull_max_pool, pool), 1, TENSORS(x)));
 }

@@ -106,7 +106,6 @@ static int16_t inline_view(Walk *walk, int32_t index, const Access *at, int32_t 
     return inline_node(walk, node->operands[0], &shown, node->operands[0]);
 
   Expr gather = expr_like(walk, index);
-  gather.attribute = 0; /* its flags change no kernel */
   gather.operands[gather.operand_count++] = inline_node(walk, node->operands[1], at, viewed);
   gather.access = add_access(walk, node->operands[0], &shown);
   return add_expr(walk, gather);

@@ -80,6 +80,14 @@ static void take_out_nodes(int32_t *nodes, Kernel *kernel, Launch *launch) {
   }
 }
 
+/* A product that is stored is never fused into a sum. Unmarked, like layers share a kernel. */
+static void unmark_stored_products(Fusion *fusion) {
+  for (const Store *store = fusion->stores; store < fusion->stores + fusion->store_count; store++) {
+    Expr *product = &fusion->exprs[store->value];
+    if (product->prim == PRIM_MULTIPLY) product->attribute = 0;
+  }
+}
+
 static bool is_literal(const LaunchShape *shape, int axis, int64_t stride) {
   if (axis_in(shape->fixed_axes, axis)) return stride >= 0 && stride < STRIDE_ARGUMENT;
   if (stride == 0 || !axis_in(shape->literal_axes, axis)) return stride == 0;
@@ -140,6 +148,7 @@ Launch planner_build(const Planner *planner, const Fusion *fusion, const LaunchS
   launch.arguments = arena_allocate(planner->arena, most_arguments, sizeof(Argument));
   take_out_addresses(planner, kernel, &launch);
   take_out_nodes(nodes, kernel, &launch);
+  unmark_stored_products(&kernel->fusion);
   for (int axis = 0; axis < fusion->rank; axis++)
     add_argument(&launch, ARGUMENT_INTEGER, NONE, fusion->extents[axis]);
   take_out_strides(fusion, shape, kernel, &launch);

@@ -34,9 +34,15 @@ Executable *kernels_get(KernelBuild *build) {
   return (Executable *)memory_cache_get(&cache, key, build_entry, build);
 }
 
+/* Long keys come first. They mostly take longest to compile, so no builder is left alone with one.
+ */
 static int by_structure(const void *a, const void *b) {
-  return memcmp(&((const BuildJob *)a)->build.structure, &((const BuildJob *)b)->build.structure,
-                sizeof(Hash));
+  const KernelBuild *x = &((const BuildJob *)a)->build, *y = &((const BuildJob *)b)->build;
+  size_t x_bytes, y_bytes;
+  kernel_key(x->launch->kernel, &x_bytes);
+  kernel_key(y->launch->kernel, &y_bytes);
+  if (x_bytes != y_bytes) return x_bytes > y_bytes ? -1 : 1;
+  return memcmp(&x->structure, &y->structure, sizeof(Hash));
 }
 
 /* One for each distinct kernel that the set lacks. */
@@ -95,7 +101,8 @@ static lt_status prepare(KernelSet *set, lt_device *device, const Plan *plan) {
 static void hand_out(const Builders *builders, const Plan *plan, KernelSet *set) {
   for (int32_t i = 0; i < plan->launch_count; i++) {
     if (set->executables[i]) continue;
-    BuildJob wanted = {{.structure = kernels_structure(&plan->launches[i])}};
+    const Launch *launch = &plan->launches[i];
+    BuildJob wanted = {{.launch = launch, .structure = kernels_structure(launch)}};
     const BuildJob *job =
         bsearch(&wanted, builders->jobs, (size_t)builders->count, sizeof *job, by_structure);
     set->executables[i] = job->executable;

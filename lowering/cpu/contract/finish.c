@@ -1,6 +1,8 @@
 /* Chooses and emits epilogues in registers. */
 #include "lowering/cpu/contract/finish.h"
 
+#include <string.h>
+
 enum {
   MOST_DEPTH = 256, /* deeper products gain nothing */
   MOST_COST = 20,   /* enough for a norm, a residual and a hard swish, but for no exponential */
@@ -33,10 +35,15 @@ void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
 const Value *finish_list_rows(const TileTask *task) {
   const Fusion *fusion = task->body->fusion;
   Value *lists = arena_allocate(loop_arena(task->body->b), fusion->access_count, sizeof *lists);
-  for (int i = 0; i < fusion->access_count; i++)
-    if (access_is_per_row(fusion, &fusion->accesses[i]) &&
-        access_axes(&fusion->accesses[i]) & task->variant->row_axes)
-      lists[i] = tile_list_rows(task, i);
+  for (int i = 0; i < fusion->access_count; i++) {
+    const Access *access = &fusion->accesses[i];
+    if (!access_is_per_row(fusion, access) || !(access_axes(access) & task->variant->row_axes))
+      continue;
+    int twin = 0;
+    while (memcmp(fusion->accesses[twin].strides, access->strides, sizeof access->strides) != 0)
+      twin++;
+    lists[i] = twin < i ? lists[twin] : tile_list_rows(task, i);
+  }
   return lists;
 }
 

@@ -131,7 +131,7 @@ static bool has_window(const Chain *chain) {
 static bool layers_are_better_apart(const Planner *planner, const Chain *chain, int64_t width,
                                     bool has_long_link) {
   if (has_window(chain)) return true;
-  if (count_products(chain) < chain->count) return count_products(chain) == 1 && !has_long_link;
+  if (count_products(chain) < chain->count) return !has_long_link;
   return !link_exceeds(planner, chain,
                        width < MEMORY_BOUND_WIDTH ? LARGE_LINK_CACHES : HUGE_LINK_CACHES);
 }

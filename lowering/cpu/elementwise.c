@@ -19,12 +19,34 @@ static Range sweep_widened(const Body *body, const NestVariant *variant, const P
   return (Range){whole_end, columns.end};
 }
 
+/* The same for two vectors whose instructions take turns. */
+static Range sweep_pairs(const Body *body, const NestVariant *variant, const Point *row,
+                         Range columns) {
+  LoopBuilder *b = body->b;
+  int lanes = variant->lanes;
+  Value whole_end = range_whole_end(b, columns, 2 * lanes);
+  Value first = loop_for(b, columns.begin, whole_end, loop_int(2 * lanes));
+  Point pair[2];
+  for (int i = 0; i < 2; i++) {
+    Value index = loop_add(b, first, loop_int(i * lanes));
+    pair[i] = body_along(body, row, variant->vector_axis, index, lanes, (Value){0});
+    nest_look_ahead(body, &pair[i]);
+  }
+  nest_hoist_stores_of_pair(body, pair);
+  for (int i = 0; i < 2; i++)
+    body_emit_stores(body, &pair[i], true);
+  loop_end(b);
+  return (Range){whole_end, columns.end};
+}
+
 static void emit_elementwise(Body *body, const void *opaque) {
   const NestVariant *variant = opaque;
   body->streams = variant->streams;
   Range columns = nest_block(body, NEST_VECTOR_BLOCK, body->extents[variant->vector_axis]);
   Point row = nest_open_rows(body, variant);
   if (variant->unroll > 1) columns = sweep_widened(body, variant, &row, columns);
+  if (body->fusion->kind == FUSION_MAP && variant->lanes > 1 && nest_suits_pairs(body->fusion))
+    columns = sweep_pairs(body, variant, &row, columns);
   for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {
     nest_look_ahead(body, &sweep.point);
     body_emit_stores(body, &sweep.point, body->fusion->kind == FUSION_MAP);

@@ -122,10 +122,40 @@ bool nest_masks_every_vector(const Target *target, const Fusion *fusion) {
   return target->has_mask_registers && fusion_cost(fusion) >= MASK_HIDING_COST;
 }
 
-bool nest_waits_for_latency(const Fusion *fusion) {
+static int count_long_chains(const Fusion *fusion) {
+  int count = 0;
   for (const Expr *expr = fusion->exprs; expr < fusion->exprs + fusion->expr_count; expr++)
-    if (expr->prim == PRIM_MATH && expr->dtype != LT_FLOAT64) return true;
-  return false;
+    count += expr->prim == PRIM_MATH && expr->dtype != LT_FLOAT64;
+  return count;
+}
+
+bool nest_waits_for_latency(const Fusion *fusion) {
+  return count_long_chains(fusion) > 0;
+}
+
+bool nest_suits_pairs(const Fusion *fusion) {
+  enum { COSTLIEST_PAIRED_BODY = 96 }; /* a longer one spills, and is slow to compile twice */
+  return count_long_chains(fusion) == 1 && fusion_cost(fusion) <= COSTLIEST_PAIRED_BODY;
+}
+
+void nest_hoist_pair(const Body *body, Point *pair, const int16_t *exprs, int count) {
+  int32_t marks[2];
+  for (int i = 0; i < 2; i++) {
+    marks[i] = loop_mark(body->b);
+    body_hoist(body, &pair[i], exprs, count);
+  }
+  Interleaving moved = loop_interleave(body->b, marks[0], marks[1]);
+  for (int i = 0; i < 2; i++)
+    for (int expr = 0; expr < body->fusion->expr_count; expr++)
+      pair[i].values[expr] = loop_after_interleaving(moved, pair[i].values[expr]);
+}
+
+void nest_hoist_stores_of_pair(const Body *body, Point *pair) {
+  int count = body->fusion->store_count;
+  int16_t *values = arena_allocate(loop_arena(body->b), count, sizeof *values);
+  for (int i = 0; i < count; i++)
+    values[i] = body->fusion->stores[i].value;
+  nest_hoist_pair(body, pair, values, count);
 }
 
 int nest_interleaved_lanes(const Fusion *fusion, int lanes) {

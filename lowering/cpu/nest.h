@@ -72,6 +72,14 @@ bool nest_waits_for_latency(const Fusion *fusion);
 /* Twice the lanes for such a body, where they exist. The halves then hide each other's latency. */
 int nest_interleaved_lanes(const Fusion *fusion, int lanes);
 
+/* Whether it has just one such chain, so that even those halves leave a core waiting. */
+bool nest_suits_pairs(const Fusion *fusion);
+
+/* As body_hoist at two points, whose instructions take turns. */
+void nest_hoist_pair(const Body *body, Point *pair, const int16_t *exprs, int count);
+/* The same for all that the stores need. */
+void nest_hoist_stores_of_pair(const Body *body, Point *pair);
+
 /* Walks a range of the vector axis. The C loop's body runs once for each copy that is emitted:
  *
  *   for (Sweep sweep = sweep_over(body, variant, &row, range); sweep_next(&sweep);)

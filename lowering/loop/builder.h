@@ -159,6 +159,19 @@ Value loop_all(LoopBuilder *b, Value conditions);
  * for `copies` neighbours. Only operations on integers, lane by lane, may come between. */
 void loop_widen(LoopBuilder *b, int copies);
 
+/* ---- Interleaving. Two independent runs of instructions take turns, so that each hides the
+ * other's latency. LLVM keeps much of that order. */
+
+typedef struct Interleaving {
+  int32_t first, length;
+} Interleaving;
+
+/* Of the runs that begin at these marks and end here. They stay as they are unless both are of one
+ * length, and have no control flow or variables. */
+Interleaving loop_interleave(LoopBuilder *b, int32_t first, int32_t second);
+/* What a value from before has become. */
+Value loop_after_interleaving(Interleaving moved, Value value);
+
 /* ---- Memory. An index is an integer that counts elements; a vector needs only their alignment.
  */
 

@@ -6,47 +6,83 @@
 /* The side of the squares in which sums are transposed. */
 enum { SQUARE = TILE_MOST_HEIGHT };
 
-/* Stores one vector of the run's row `row`, and asks for what the next rows will load and store. */
-static void store_vector(const TileTask *task, Point *point, Value sums, Value row) {
+/* Gives a point its sums, from the run's row `row`. */
+static void load_sums(const TileTask *task, Point *point, Value sums, Value row) {
+  LoopBuilder *b = task->body->b;
+  Value column = loop_sub(b, point->index[task->variant->column_axis], task->columns.range.begin);
+  point->values[contraction_of(task->body->fusion)] =
+      loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), point->lanes);
+}
+
+/* It also asks for what the next rows will load and store. */
+static void store_vector(const TileTask *task, Point *point) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
-  LoopBuilder *b = body->b;
-  Value column = loop_sub(b, point->index[variant->column_axis], task->columns.range.begin);
-  point->values[contraction_of(body->fusion)] =
-      loop_load(b, sums, loop_fma(b, row, task->columns.padded, column), point->lanes);
   if (variant->prefetches || variant->is_depthwise)
     nest_prefetch(body, point, axes_last(variant->row_axes), body->parameters[TILE_STORED_ROWS]);
   body_emit_stores(body, point, true);
 }
 
-/* `count` rows from `corner` on, along the last row axis. A short epilogue goes down the rows, with
- * what they have in common in registers. A long one has none to spare, and goes along them. */
-static void store_run_of_rows(const TileTask *task, const Point *corner, Value sums, Value count) {
+/* Neighbouring rows along the last row axis. */
+typedef struct Run {
+  const Point *corner;
+  Value sums, count;
+} Run;
+
+static Point at_row(const TileTask *task, const Run *run, const Point *parent, Value row) {
+  int axis = axes_last(task->variant->row_axes);
+  return body_at(task->body, parent, axis, loop_add(task->body->b, run->corner->index[axis], row));
+}
+
+/* A long epilogue has no registers to spare, and goes along one row or two. An odd last row is its
+ * own partner, so both are loaded before either is stored. */
+static void store_row_by_row(const TileTask *task, const Run *run, const NestVariant *nest) {
   const Body *body = task->body;
-  const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  int row_axis = axes_last(variant->row_axes);
-  NestVariant nest = {variant->column_axis,
-                      nest_interleaved_lanes(body->fusion, variant->shape.lanes),
-                      .masks_every_vector = body->target->has_mask_registers != 0};
-  Point line = *corner;
-  if (nest_waits_for_latency(body->fusion)) {
-    Value row = loop_for(b, loop_int(0), count, loop_int(1));
-    line = body_at(body, corner, row_axis, loop_add(b, corner->index[row_axis], row));
-    nest_hoist_stores(body, &line);
-    for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);)
-      store_vector(task, &sweep.point, sums, row);
-    loop_end(b);
-    return;
+  int height = nest_suits_pairs(body->fusion) ? 2 : 1, axis = nest->vector_axis;
+  Value top = loop_for(b, loop_int(0), run->count, loop_int(height));
+  Value last = loop_sub(b, run->count, loop_int(1));
+  Value rows[] = {top, loop_min(b, loop_add(b, top, loop_int(1)), last)};
+  Point lines[2], points[2];
+  for (int i = 0; i < height; i++) {
+    lines[i] = at_row(task, run, run->corner, rows[i]);
+    nest_hoist_stores(body, &lines[i]);
   }
-  line.known &= ~axes_only_last(variant->row_axes);
-  for (Sweep sweep = sweep_over(body, &nest, &line, task->columns.range); sweep_next(&sweep);) {
+  for (Sweep sweep = sweep_over(body, nest, lines, task->columns.range); sweep_next(&sweep);) {
+    for (int i = 0; i < height; i++) {
+      points[i] = body_along(body, &lines[i], axis, sweep.point.index[axis], nest->lanes,
+                             sweep.point.count);
+      load_sums(task, &points[i], run->sums, rows[i]);
+    }
+    if (height == 2) nest_hoist_stores_of_pair(body, points);
+    for (int i = 0; i < height; i++)
+      store_vector(task, &points[i]);
+  }
+  loop_end(b);
+}
+
+/* A short one goes down the rows, with what they have in common in registers. */
+static void store_down_rows(const TileTask *task, const Run *run, const NestVariant *nest) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  Point line = *run->corner;
+  line.known &= ~axes_only_last(task->variant->row_axes);
+  for (Sweep sweep = sweep_over(body, nest, &line, task->columns.range); sweep_next(&sweep);) {
     nest_hoist_stores(body, &sweep.point);
-    Value row = loop_for(b, loop_int(0), count, loop_int(1));
-    Point point = body_at(body, &sweep.point, row_axis, loop_add(b, corner->index[row_axis], row));
-    store_vector(task, &point, sums, row);
+    Value row = loop_for(b, loop_int(0), run->count, loop_int(1));
+    Point point = at_row(task, run, &sweep.point, row);
+    load_sums(task, &point, run->sums, row);
+    store_vector(task, &point);
     loop_end(b);
   }
+}
+
+static void store_run_of_rows(const TileTask *task, const Run *run) {
+  const Body *body = task->body;
+  NestVariant nest = {task->variant->column_axis,
+                      nest_interleaved_lanes(body->fusion, task->variant->shape.lanes),
+                      .masks_every_vector = body->target->has_mask_registers != 0};
+  (nest_waits_for_latency(body->fusion) ? store_row_by_row : store_down_rows)(task, run, &nest);
 }
 
 /* A strip may cross from one run of the last row axis into the next, as from one line of an image
@@ -59,8 +95,8 @@ static void store_along_columns(const TileTask *task, const Odometer *rows, Valu
   Value first = loop_get(b, done), count = loop_sub(b, height, first);
   Point corner = odometer_point(body, rows, &task->batch);
   count = loop_min(b, count, odometer_run_left(body, rows));
-  store_run_of_rows(task, &corner,
-                    loop_advance(b, task->sums, loop_mul(b, first, task->columns.padded)), count);
+  Value sums = loop_advance(b, task->sums, loop_mul(b, first, task->columns.padded));
+  store_run_of_rows(task, &(Run){&corner, sums, count});
   odometer_advance(body, rows, count);
   loop_set(b, done, loop_add(b, first, count));
   loop_break_if(b, loop_greater_equal(b, loop_get(b, done), height));

@@ -170,6 +170,30 @@ void rows_emit_rest_of_line(const Rows *rows, const Totals *totals, const Point 
     emit_step(rows, totals->pass, &sweep.point, totals->values);
 }
 
+/* Whether the pass makes the one value that is kept, such as a softmax's powers. */
+static bool takes_pairs(const Rows *rows, int pass) {
+  return rows->kept_count == 1 && rows->kept[0].pass == pass && rows->variant->lanes > 1 &&
+         nest_suits_pairs(rows->body->fusion);
+}
+
+/* Two vectors take turns in making that value. Returns where the last pair ends. */
+static Value emit_pairs(const Rows *rows, const Totals *totals, const Point *line) {
+  const Body *body = rows->body;
+  LoopBuilder *b = body->b;
+  int axis = rows->variant->vector_axis, lanes = rows->variant->lanes;
+  Value end = range_whole_end(b, (Range){loop_int(0), body->extents[axis]}, 2 * lanes);
+  Value first = loop_for(b, loop_int(0), end, loop_int(2 * lanes));
+  Point pair[2];
+  for (int i = 0; i < 2; i++)
+    pair[i] =
+        body_along(body, line, axis, loop_add(b, first, loop_int(i * lanes)), lanes, (Value){0});
+  nest_hoist_pair(body, pair, &(int16_t){(int16_t)rows->kept[0].expr}, 1);
+  for (int i = 0; i < 2; i++)
+    emit_step(rows, totals->pass, &pair[i], totals->values);
+  loop_end(b);
+  return end;
+}
+
 void rows_emit_pass(const Rows *rows, int number, Point *row) {
   const Body *body = rows->body;
   LoopBuilder *b = body->b;
@@ -184,6 +208,8 @@ void rows_emit_pass(const Rows *rows, int number, Point *row) {
     rows_emit_trip(rows, &totals, &line, trips.first);
     loop_end(b);
     done = trips.end;
+  } else if (takes_pairs(rows, number)) {
+    done = emit_pairs(rows, &totals, &line);
   }
   rows_emit_rest_of_line(rows, &totals, &line, done);
   nest_close_axes(body, other_axes);

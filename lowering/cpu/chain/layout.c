@@ -126,12 +126,21 @@ static bool has_window(const Chain *chain) {
   return __builtin_popcount(chain->stages->inner) > 1;
 }
 
+/* Whether it has two products, and a reduction of exponentials. */
+static bool is_attention(const Chain *chain) {
+  for (const Fusion *stage = chain->stages; stage < chain->stages + chain->count; stage++)
+    for (int i = 0; i < stage->expr_count && stage->kind == FUSION_REDUCE; i++)
+      if (stage->exprs[i].prim == PRIM_MATH && stage->exprs[i].attribute == MATH_EXP)
+        return count_products(chain) > 1;
+  return false;
+}
+
 /* Layers by themselves keep their packed weights and have better tiles. A chained convolution would
  * pack them for each line of its image. Only narrow products are slower for a pass over memory. */
 static bool layers_are_better_apart(const Planner *planner, const Chain *chain, int64_t width,
                                     bool has_long_link) {
   if (has_window(chain)) return true;
-  if (count_products(chain) < chain->count) return !has_long_link;
+  if (count_products(chain) < chain->count) return !has_long_link && !is_attention(chain);
   return !link_exceeds(planner, chain,
                        width < MEMORY_BOUND_WIDTH ? LARGE_LINK_CACHES : HUGE_LINK_CACHES);
 }

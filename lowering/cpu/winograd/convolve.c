@@ -168,7 +168,7 @@ static void store_outputs(const Task *task) {
   Value side = loop_int(task->side);
   Value outputs = loop_private_array(
       b, TYPE_F32, task->side * task->side * (WINOGRAD_MOST_COLUMNS + LOOP_MAX_LANES));
-  NestVariant nest = {variant->column_axis, task->lanes,
+  NestVariant nest = {variant->column_axis, nest_interleaved_lanes(body->fusion, task->lanes),
                       .masks_every_vector = nest_masks_every_vector(body->target, body->fusion)};
 
   Patch patch = open_patches(task);
@@ -181,7 +181,7 @@ static void store_outputs(const Task *task) {
   Value sums = loop_advance(b, outputs, loop_sub(b, start, task->columns.range.begin));
   for (Sweep sweep = sweep_over(body, &nest, &pixel, task->columns.range); sweep_next(&sweep);) {
     sweep.point.values[contraction_of(body->fusion)] =
-        loop_load(b, sums, sweep.point.index[variant->column_axis], task->lanes);
+        loop_load(b, sums, sweep.point.index[variant->column_axis], nest.lanes);
     nest_prefetch(body, &sweep.point, variant->across_axis, side);
     body_emit_stores(body, &sweep.point, true);
   }

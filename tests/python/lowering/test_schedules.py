@@ -223,6 +223,10 @@ def two_layers(rows, width, hidden):
     return layer(layer(lt.random.normal((rows, width)), width, hidden), hidden, width)
 
 
+def layers_around(reduction):
+    return reduction(layer(lt.random.normal((4096, 80)), 80, 48)) @ lt.random.normal((48, 160))
+
+
 def layer_and_softmax(depth, columns):
     return lt.nn.softmax(layer(lt.random.normal((4096, depth)), depth, columns))
 
@@ -234,6 +238,8 @@ def layer_and_softmax(depth, columns):
         (two_layers, (1 << 15, 128, 512), False),
         (two_layers, (1 << 20, 128, 512), True),
         (two_layers, (1 << 15, 16, 512), True),
+        (layers_around, (lt.nn.rms_norm,), False),
+        (layers_around, (lt.nn.softmax,), True),
         (layer_and_softmax, (160, 40), False),
         (layer_and_softmax, (32, 1000), True),
     ],

@@ -45,11 +45,41 @@ static void pack_along_columns(const TileTask *task) {
   loop_end(b);
 }
 
+/* A vector of `count` depths from each column. Those past column `last` repeat it. */
+static void load_square(const TileTask *task, Value corner, Value last, Value count,
+                        Value *square) {
+  LoopBuilder *b = task->body->b;
+  int lanes = task->variant->shape.lanes;
+  Value stride = body_stride(task->body, task->column_factor.access, task->variant->column_axis);
+  for (int i = 0; i < lanes; i++) {
+    Value offset = loop_mul(b, loop_min(b, loop_int(i), last), stride);
+    square[i] = lines_load(task, &task->column_factor, corner, offset, lanes, count);
+  }
+}
+
+/* Without mask registers, masked loads stream from memory a third slower. */
+static void load_square_sparing_masks(const TileTask *task, Value corner, Value last, Value count,
+                                      Value *square) {
+  LoopBuilder *b = task->body->b;
+  int lanes = task->variant->shape.lanes;
+  Variable loaded[LOOP_MAX_LANES];
+  for (int i = 0; i < lanes; i++)
+    loaded[i] = loop_variable(b, loop_splat(b, loop_constant(task->type, 0), lanes));
+  loop_if(b, loop_less(b, count, loop_int(tile_square_depth(task->variant))));
+  for (int is_whole = 0; is_whole < 2; is_whole++) {
+    load_square(task, corner, last, is_whole ? (Value){0} : count, square);
+    for (int i = 0; i < lanes; i++)
+      loop_set(b, loaded[i], square[i]);
+    (is_whole ? loop_end : loop_else)(b);
+  }
+  for (int i = 0; i < lanes; i++)
+    square[i] = loop_get(b, loaded[i]);
+}
+
 /* Reads one vector from each of a vector's columns, and transposes that square. */
 static void pack_along_depth(const TileTask *task) {
   LoopBuilder *b = task->body->b;
   int lanes = task->variant->shape.lanes;
-  Value stride = body_stride(task->body, task->column_factor.access, task->variant->column_axis);
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(lanes));
   Value first = loop_advance(b, tile_column_address(task, column), task->column_depths.start);
   Value last = loop_sub(b, loop_sub(b, task->column_count, column), loop_int(1));
@@ -59,11 +89,9 @@ static void pack_along_depth(const TileTask *task) {
   Value depth =
       loop_for(b, loop_int(0), task->depth_count, loop_int(tile_square_depth(task->variant)));
   Value count = loop_sub(b, task->depth_count, depth), square[LOOP_MAX_LANES];
-  for (int i = 0; i < lanes; i++) {
-    Value offset = loop_mul(b, loop_min(b, loop_int(i), last), stride);
-    square[i] =
-        lines_load(task, &task->column_factor, loop_advance(b, first, depth), offset, lanes, count);
-  }
+  Value corner = loop_advance(b, first, depth);
+  (task->body->target->has_mask_registers ? load_square : load_square_sparing_masks)(
+      task, corner, last, count, square);
   shuffle_transpose_in_loop(b, square);
   Value line = loop_advance(b, panel, loop_mul(b, lines_for(task, depth), place.width));
   for (int i = 0; i < lanes; i++, line = loop_advance(b, line, place.width))

@@ -38,7 +38,8 @@ Value lines_load(const TileTask *task, const Factor *factor, Value pointer, Valu
   LoopBuilder *b = task->body->b;
   Value first = loop_load_first(b, pointer, offset, lanes, count);
   if (!task->variant->pairs_depths) return factor_decode(task->body, factor, first);
-  Value left = loop_max(b, loop_sub(b, count, loop_int(lanes)), loop_int(0));
+  Value left = count;
+  if (value_exists(count)) left = loop_max(b, loop_sub(b, count, loop_int(lanes)), loop_int(0));
   Value second = loop_load_first(b, pointer, loop_add(b, offset, loop_int(lanes)), lanes, left);
   int picks[LOOP_MAX_LANES];
   for (int lane = 0; lane < lanes; lane++)

@@ -17,11 +17,41 @@ Value tile_panel(const TileTask *task, TilePlace place) {
   return loop_advance(b, task->panels.base, loop_fma(b, place.start, task->panels.pitch, skipped));
 }
 
-static void pack_along_columns(const TileTask *task) {
+static void pack_vector(const TileTask *task, const Line *source, Value column, Value count,
+                        Value target) {
   const Body *body = task->body;
   const Factor *factor = &task->column_factor;
-  const TileShape *shape = &task->variant->shape;
+  const TileVariant *variant = task->variant;
+  Value values[2];
+  for (int k = 0; k < source->depths; k++) {
+    Point point =
+        body_along(body, &task->batch, variant->column_axis, column, variant->shape.lanes, count);
+    point.values[factor->source] = body_load(body, &point, factor->access, source->offsets[k]);
+    values[k] = body_value(body, &point, factor->expr);
+  }
+  loop_store(body->b, target, loop_int(0), line_join(body->b, source, values));
+}
+
+/* Without mask registers, masked loads stream from memory up to a third slower. */
+static void pack_last_vector(const TileTask *task, const Line *source, Value column, Value target) {
+  const Body *body = task->body;
   LoopBuilder *b = body->b;
+  const Access *access = &body->fusion->accesses[task->column_factor.access];
+  Value count = loop_sub(b, task->columns.range.end, column);
+  bool spares_masks =
+      !body->target->has_mask_registers && access->strides[task->variant->column_axis] == 1;
+  if (spares_masks) {
+    loop_if(b, loop_greater_equal(b, count, loop_int(task->variant->shape.lanes)));
+    pack_vector(task, source, column, (Value){0}, target);
+    loop_else(b);
+  }
+  pack_vector(task, source, column, count, target);
+  if (spares_masks) loop_end(b);
+}
+
+static void pack_along_columns(const TileTask *task) {
+  const TileShape *shape = &task->variant->shape;
+  LoopBuilder *b = task->body->b;
   Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
   Line source = line_at(task, &task->column_depths, depth);
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
@@ -30,16 +60,11 @@ static void pack_along_columns(const TileTask *task) {
                               loop_mul(b, depth, width));
     Value first = loop_add(b, task->columns.range.begin, walk.column);
     for (int i = 0; i < walk.width; i++) {
-      Value at = loop_int(i * shape->lanes), column = loop_add(b, first, at), count = {0};
-      if (i + 1 == walk.width) count = loop_sub(b, task->columns.range.end, column);
-      Value values[2];
-      for (int k = 0; k < source.depths; k++) {
-        Point point =
-            body_along(body, &task->batch, task->variant->column_axis, column, shape->lanes, count);
-        point.values[factor->source] = body_load(body, &point, factor->access, source.offsets[k]);
-        values[k] = body_value(body, &point, factor->expr);
-      }
-      loop_store(b, line, at, line_join(b, &source, values));
+      Value at = loop_int(i * shape->lanes), column = loop_add(b, first, at);
+      if (i + 1 < walk.width)
+        pack_vector(task, &source, column, (Value){0}, loop_advance(b, line, at));
+      else
+        pack_last_vector(task, &source, column, loop_advance(b, line, at));
     }
   }
   loop_end(b);
@@ -57,7 +82,7 @@ static void load_square(const TileTask *task, Value corner, Value last, Value co
   }
 }
 
-/* Without mask registers, masked loads stream from memory a third slower. */
+/* As in pack_last_vector, only a short square has masks. */
 static void load_square_sparing_masks(const TileTask *task, Value corner, Value last, Value count,
                                       Value *square) {
   LoopBuilder *b = task->body->b;

@@ -129,12 +129,16 @@ lt_tensor *lt_softplus(lt_tensor *x, double beta, double threshold) {
   return op_return(converted(result, x->dtype));
 }
 
-/* tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). It rounds to 1 before n can overflow. */
+/* tanh(log(1 + e)) is n / (n + 2), for n = e * (e + 2). It rounds to 1 before n can overflow.
+ * Near 1 it takes a form whose derivative does not cancel. */
 lt_tensor *lt_mish(lt_tensor *x) {
   TRACK_OP(mish, x);
   lt_tensor *wide = widened_float(x), *power = lt_exp(lt_minimum(wide, literal(20)));
   lt_tensor *n = lt_multiply(power, lt_add(power, literal(2)));
-  return op_return(converted(lt_multiply(wide, lt_divide(n, lt_add(n, literal(2)))), x->dtype));
+  lt_tensor *share = lt_reciprocal(lt_add(n, literal(2)));
+  lt_tensor *gate = lt_where(lt_greater(wide, literal(0)),
+                             lt_subtract(literal(1), lt_add(share, share)), lt_multiply(n, share));
+  return op_return(converted(lt_multiply(wide, gate), x->dtype));
 }
 
 lt_tensor *lt_hardsigmoid(lt_tensor *x) {

@@ -240,3 +240,12 @@ def test_a_compiled_step_follows_pytorchs_losses_and_is_captured_once(model, cou
     assert_allclose(losses[:, 0], losses[:, 1], rtol=2e-3, atol=1e-4)
     assert losses[-1, 0] < 0.9 * losses[0, 0]
     assert counters("lt::cross_entropy") == 1
+
+
+def test_the_slope_of_mish_is_accurate_where_it_saturates():
+    x = np.linspace(-30, 30, 6001, dtype=np.float32)
+    wide = x.astype(np.float64)
+    gate = np.tanh(np.logaddexp(wide, 0))
+    expected = gate + wide * (1 - gate**2) / (1 + np.exp(-wide))
+    slope = lt.grad(lambda v: lt.sum(lt.nn.mish(v)))(lt.asarray(x))
+    assert_allclose(np.asarray(slope), expected, rtol=0, atol=6e-7)

@@ -22,20 +22,14 @@ static Range sweep_widened(const Body *body, const NestVariant *variant, const P
 /* The same for two vectors whose instructions take turns. */
 static Range sweep_pairs(const Body *body, const NestVariant *variant, const Point *row,
                          Range columns) {
-  LoopBuilder *b = body->b;
-  int lanes = variant->lanes;
-  Value whole_end = range_whole_end(b, columns, 2 * lanes);
-  Value first = loop_for(b, columns.begin, whole_end, loop_int(2 * lanes));
   Point pair[2];
-  for (int i = 0; i < 2; i++) {
-    Value index = loop_add(b, first, loop_int(i * lanes));
-    pair[i] = body_along(body, row, variant->vector_axis, index, lanes, (Value){0});
+  Value whole_end = nest_open_pairs(body, variant, row, columns, pair);
+  for (int i = 0; i < 2; i++)
     nest_look_ahead(body, &pair[i]);
-  }
   nest_hoist_stores_of_pair(body, pair);
   for (int i = 0; i < 2; i++)
     body_emit_stores(body, &pair[i], true);
-  loop_end(b);
+  loop_end(body->b);
   return (Range){whole_end, columns.end};
 }
 

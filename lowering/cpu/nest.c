@@ -138,6 +138,19 @@ bool nest_suits_pairs(const Fusion *fusion) {
   return count_long_chains(fusion) == 1 && fusion_cost(fusion) <= COSTLIEST_PAIRED_BODY;
 }
 
+Value nest_open_pairs(const Body *body, const NestVariant *variant, const Point *parent,
+                      Range range, Point *pair) {
+  LoopBuilder *b = body->b;
+  int lanes = variant->lanes;
+  Value end = range_whole_end(b, range, 2 * lanes);
+  Value first = loop_for(b, range.begin, end, loop_int(2 * lanes));
+  for (int i = 0; i < 2; i++) {
+    Value index = loop_add(b, first, loop_int(i * lanes));
+    pair[i] = body_along(body, parent, variant->vector_axis, index, lanes, (Value){0});
+  }
+  return end;
+}
+
 void nest_hoist_pair(const Body *body, Point *pair, const int16_t *exprs, int count) {
   int32_t marks[2];
   for (int i = 0; i < 2; i++) {

@@ -75,6 +75,10 @@ int nest_interleaved_lanes(const Fusion *fusion, int lanes);
 /* Whether it has just one such chain, so that even those halves leave a core waiting. */
 bool nest_suits_pairs(const Fusion *fusion);
 
+/* Opens a loop over the range's whole pairs of neighbouring vectors. Returns where they end. */
+Value nest_open_pairs(const Body *body, const NestVariant *variant, const Point *parent,
+                      Range range, Point *pair);
+
 /* As body_hoist at two points, whose instructions take turns. */
 void nest_hoist_pair(const Body *body, Point *pair, const int16_t *exprs, int count);
 /* The same for all that the stores need. */

@@ -54,6 +54,14 @@ int contraction_of(const Fusion *fusion) {
   return index;
 }
 
+int fusion_first_alike(const Fusion *fusion, int access) {
+  const int64_t *strides = fusion->accesses[access].strides;
+  int twin = 0;
+  while (memcmp(fusion->accesses[twin].strides, strides, fusion->rank * sizeof *strides) != 0)
+    twin++;
+  return twin;
+}
+
 bool fusion_stores_to(const Fusion *fusion, int access) {
   for (int i = 0; i < fusion->store_count; i++)
     if (fusion->stores[i].access == access) return true;

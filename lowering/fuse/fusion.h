@@ -106,6 +106,9 @@ static inline bool access_is_per_row(const Fusion *fusion, const Access *access)
   return !(access_axes(access) & fusion->inner);
 }
 
+/* The first access with the same strides as this one, which may be itself. */
+int fusion_first_alike(const Fusion *fusion, int access);
+
 /* The product of the extents of these axes. */
 int64_t fusion_size(const Fusion *fusion, uint32_t axes);
 

@@ -10,8 +10,8 @@ static uint32_t picked_axes(const GraphNode *gather) {
 }
 
 /* Gives the operand the gather's axes, with `axis` for all that are picked. */
-static bool find_slices(const Graph *graph, const GraphNode *gather, int axis, Layout *slices) {
-  uint32_t picked = picked_axes(gather);
+static bool find_slices(const Graph *graph, const GraphNode *gather, uint32_t picked, int axis,
+                        Layout *slices) {
   *slices = graph_layout(graph, gather);
   for (int i = 0; i < slices->rank; i++)
     if (picked >> i & 1) slices->shape[i] = 1;
@@ -51,7 +51,7 @@ bool take_follow_operand(Placing *placing, int32_t old) {
     return false;
   int axis = 31 - __builtin_clz(picked);
   Layout slices, located;
-  if (!find_slices(placing->old, &gather, axis, &slices) ||
+  if (!find_slices(placing->old, &gather, picked, axis, &slices) ||
       !placing_locate(placing, gather.operands[0], &slices, &located) || located.strides[axis] <= 1)
     return false;
 

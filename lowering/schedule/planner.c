@@ -99,10 +99,7 @@ static bool is_literal(const LaunchShape *shape, int axis, int64_t stride) {
 static void take_out_strides(const Fusion *fusion, const LaunchShape *shape, Kernel *kernel,
                              Launch *launch) {
   for (int i = 0; i < fusion->access_count; i++) {
-    const int64_t *strides = fusion->accesses[i].strides;
-    int twin = 0;
-    while (memcmp(fusion->accesses[twin].strides, strides, fusion->rank * sizeof *strides) != 0)
-      twin++;
+    int twin = fusion_first_alike(fusion, i);
     for (int axis = 0; axis < fusion->rank; axis++) {
       int64_t *stride = &kernel->fusion.accesses[i].strides[axis];
       if (twin < i) {

@@ -37,15 +37,16 @@ static lt_tensor *padded_for_maximum(const Pool *pool, lt_tensor *x) {
 /* Whether windows overlap so much that a pass for each axis is cheaper than one for all. */
 static bool is_cheaper_by_axis(const Window *window, const lt_tensor *padded) {
   enum { PASS_COST = 4 }; /* in terms of a window */
+  if (padded->size == 0) return false;
   const int64_t *shape = padded->layout.shape + padded->layout.rank - window->rank;
   double results = (double)padded->size, terms = 1, by_axis = 0;
-  for (int i = 0; i < window->rank && padded->size; i++) {
+  for (int i = 0; i < window->rank; i++) {
     int64_t count = (shape[i] - window_span(window, i)) / window->stride[i] + 1;
     results *= (double)count / (double)shape[i];
     by_axis += results * (double)(window->size[i] + PASS_COST);
     terms *= (double)window->size[i];
   }
-  return padded->size && by_axis < results * terms;
+  return by_axis < results * terms;
 }
 
 static lt_tensor *combine_places(Prim combine, const Window *window, lt_tensor *padded) {

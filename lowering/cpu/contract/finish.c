@@ -1,8 +1,6 @@
 /* Chooses and emits epilogues in registers. */
 #include "lowering/cpu/contract/finish.h"
 
-#include <string.h>
-
 enum {
   MOST_DEPTH = 256, /* deeper products gain nothing */
   MOST_COST = 20,   /* enough for a norm, a residual and a hard swish, but for no exponential */
@@ -39,9 +37,7 @@ const Value *finish_list_rows(const TileTask *task) {
     const Access *access = &fusion->accesses[i];
     if (!access_is_per_row(fusion, access) || !(access_axes(access) & task->variant->row_axes))
       continue;
-    int twin = 0;
-    while (memcmp(fusion->accesses[twin].strides, access->strides, sizeof access->strides) != 0)
-      twin++;
+    int twin = fusion_first_alike(fusion, i);
     lists[i] = twin < i ? lists[twin] : tile_list_rows(task, i);
   }
   return lists;

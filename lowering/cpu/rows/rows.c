@@ -179,18 +179,13 @@ static bool takes_pairs(const Rows *rows, int pass) {
 /* Two vectors take turns in making that value. Returns where the last pair ends. */
 static Value emit_pairs(const Rows *rows, const Totals *totals, const Point *line) {
   const Body *body = rows->body;
-  LoopBuilder *b = body->b;
-  int axis = rows->variant->vector_axis, lanes = rows->variant->lanes;
-  Value end = range_whole_end(b, (Range){loop_int(0), body->extents[axis]}, 2 * lanes);
-  Value first = loop_for(b, loop_int(0), end, loop_int(2 * lanes));
+  Range whole_line = {loop_int(0), body->extents[rows->variant->vector_axis]};
   Point pair[2];
-  for (int i = 0; i < 2; i++)
-    pair[i] =
-        body_along(body, line, axis, loop_add(b, first, loop_int(i * lanes)), lanes, (Value){0});
+  Value end = nest_open_pairs(body, rows->variant, line, whole_line, pair);
   nest_hoist_pair(body, pair, &(int16_t){(int16_t)rows->kept[0].expr}, 1);
   for (int i = 0; i < 2; i++)
     emit_step(rows, totals->pass, &pair[i], totals->values);
-  loop_end(b);
+  loop_end(body->b);
   return end;
 }
 

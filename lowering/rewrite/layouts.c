@@ -21,6 +21,7 @@ typedef enum Demand { DEMAND_NOTHING, DEMAND_CHANNELS_LAST, DEMAND_PLANES } Dema
 
 typedef struct Layouts {
   Placing placing;
+  const Target *target;
   bool *feeds_contraction;
   uint8_t *demands; /* a Demand, of the convolution whose input it is */
   int32_t *consumers;
@@ -62,11 +63,31 @@ static bool joins_groups(const Layouts *pass, const GraphNode *convolution) {
          x->shape[GROUP_AXIS] * width >= MANY_CHANNELS;
 }
 
+/* Whether it makes many outputs of an image's few channels, through a window so large that
+ * Winograd's method may pay. That needs the channels side by side. With wider vectors, transforms
+ * of so few would take all that it saves. */
+static bool is_large_stem(const Layouts *pass, const GraphNode *convolution) {
+  enum { FEWEST_CHANNELS = 3, FEWEST_OUTPUTS = 32, SHORTEST_WINDOW = 6, LONGEST_STRIDE = 2 };
+  enum { WIDEST_VECTOR_BYTES = 32 };
+  if (!pass->target->allows_winograd || pass->target->vector_bytes > WIDEST_VECTOR_BYTES)
+    return false;
+  const GraphNode *x = operand_of(pass, convolution, 0);
+  int channel = channel_axis(convolution);
+  if (convolution->dtype != LT_FLOAT32 || channel != FIRST_PIXEL_AXIS + 2 || x->rank != channel + 3)
+    return false;
+  for (int i = 0; i < 2; i++)
+    if (x->shape[channel + 1 + i] < SHORTEST_WINDOW ||
+        x->strides[FIRST_PIXEL_AXIS + i] > LONGEST_STRIDE * x->strides[channel + 1 + i])
+      return false;
+  return x->shape[GROUP_AXIS] == 1 && x->shape[OUTPUT_AXIS] >= FEWEST_OUTPUTS &&
+         x->shape[channel] >= FEWEST_CHANNELS;
+}
+
 /* The axis whose elements a convolution's kernels want side by side in its input, or -1. */
 static int vector_axis(const Layouts *pass, const GraphNode *convolution) {
   const GraphNode *x = operand_of(pass, convolution, 0);
   int channel = channel_axis(convolution), axis = x->shape[channel] > 1 ? channel : GROUP_AXIS;
-  if (joins_groups(pass, convolution)) return channel;
+  if (joins_groups(pass, convolution) || is_large_stem(pass, convolution)) return channel;
   return has_window(x, channel) && x->shape[axis] >= (axis == channel ? MANY_CHANNELS : 2) ? axis
                                                                                            : -1;
 }
@@ -347,13 +368,14 @@ static void add_output(Layouts *pass, int32_t index) {
   pass->placing.nodes[output].is_output = true;
 }
 
-Graph rewrite_layouts(Arena *arena, const Graph *graph) {
+Graph rewrite_layouts(Arena *arena, const Graph *graph, const Target *target) {
   int32_t first = 0;
   while (first < graph->count && !rewrite_is_convolution(graph, &graph->nodes[first]))
     first++;
   if (first == graph->count) return *graph;
 
   Layouts pass = {{arena, graph, arena_allocate(arena, graph->count, sizeof(Place))},
+                  target,
                   arena_allocate(arena, graph->count, sizeof(bool)),
                   arena_allocate(arena, graph->count, sizeof(uint8_t)),
                   arena_allocate(arena, graph->count, sizeof(int32_t))};

@@ -8,13 +8,14 @@ static const struct {
   const char *name;
   Graph (*run)(Arena *arena, const Graph *graph);
   bool is_for_cpu; /* it serves only the CPU's schedules */
+  Graph (*run_for)(Arena *arena, const Graph *graph, const Target *target); /* in place of `run` */
 } passes[] = {
     {"views", rewrite_views},
     {"repeats", rewrite_repeats, .is_for_cpu = true},
     {"common subexpressions", rewrite_common_subexpressions},
     {"concatenations", rewrite_concatenations},
     {"weights", rewrite_weights, .is_for_cpu = true},
-    {"layouts", rewrite_layouts, .is_for_cpu = true},
+    {"layouts", .run_for = rewrite_layouts, .is_for_cpu = true},
     {"channel groups", rewrite_channel_groups, .is_for_cpu = true},
     {"paddings", rewrite_paddings, .is_for_cpu = true},
     {"outputs", rewrite_outputs},
@@ -79,7 +80,8 @@ Graph rewrite_graph(Arena *arena, const Graph *graph, const Target *target, Text
   for (size_t i = 0; i < COUNT_OF(passes); i++) {
     if (passes[i].is_for_cpu && target->kind != TARGET_CPU) continue;
     Arena before = *arena;
-    Graph next = passes[i].run(arena, &current);
+    Graph next =
+        passes[i].run ? passes[i].run(arena, &current) : passes[i].run_for(arena, &current, target);
     if (next.nodes == current.nodes) {
       arena_rewind(arena, &before);
       continue;

@@ -19,7 +19,7 @@ Graph rewrite_repeats(Arena *arena, const Graph *graph);
 Graph rewrite_common_subexpressions(Arena *arena, const Graph *graph);
 Graph rewrite_concatenations(Arena *arena, const Graph *graph);
 Graph rewrite_weights(Arena *arena, const Graph *graph);
-Graph rewrite_layouts(Arena *arena, const Graph *graph);
+Graph rewrite_layouts(Arena *arena, const Graph *graph, const Target *target);
 Graph rewrite_channel_groups(Arena *arena, const Graph *graph);
 Graph rewrite_paddings(Arena *arena, const Graph *graph);
 Graph rewrite_outputs(Arena *arena, const Graph *graph);

@@ -5,7 +5,7 @@
  * which then become taps. So no point leaves the task's private memory. */
 #include "lowering/cpu/winograd/kernels.h"
 
-enum { MOST_POINTS = WINOGRAD_MOST_SPAN * WINOGRAD_MOST_SPAN };
+enum { MOST_POINTS = WINOGRAD_LONG_SPAN * WINOGRAD_LONG_SPAN };
 
 /* Floats in memory for each point. */
 typedef struct Points {
@@ -16,6 +16,7 @@ typedef struct Task {
   const Body *body;
   const TileShape *shape;
   int side;
+  bool is_masked;
   TileColumns channels;
   Range outputs;
   Value patch_count;                      /* of those in hand */
@@ -32,14 +33,16 @@ static Points make_points(LoopBuilder *b, Value elements, int64_t most_elements)
 
 static Grid grid_of_points(const Task *task, const Points *points, Value offset) {
   LoopBuilder *b = task->body->b;
-  return winograd_grid_of_points(b, task->side, loop_advance(b, points->array, offset),
-                                 points->pitch);
+  return winograd_grid_of_points(b, gradient_method(task->side),
+                                 loop_advance(b, points->array, offset), points->pitch);
 }
 
-static Grid grid_of_pixels(const Body *body, int access, Value offset, Value count) {
-  return (Grid){loop_advance(body->b, body->bases[access], offset),
-                body_stride(body, access, GRADIENT_DOWN),
-                body_stride(body, access, GRADIENT_ACROSS), count};
+static Grid grid_of_pixels(const Task *task, int access, Value offset, Value count) {
+  const Body *body = task->body;
+  return (Grid){
+      loop_advance(body->b, body->bases[access], offset),
+      {body_stride(body, access, GRADIENT_DOWN), body_stride(body, access, GRADIENT_ACROSS)},
+      task->is_masked ? count : (Value){0}};
 }
 
 static Value patches_along(const Task *task, int axis) {
@@ -68,7 +71,7 @@ static Value last_from(const Body *body, const Point *corner, int axis) {
 static void transform_inputs(const Task *task, Value first_patch) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
-  Value margin = loop_int(WINOGRAD_TAPS - 1);
+  Value margin = loop_int(GRADIENT_TAPS - 1);
   Value patch = loop_for(b, loop_int(0), task->patch_count, loop_int(1));
   Point corner = corner_of(task, loop_add(b, first_patch, patch));
   Value last_row = last_from(body, &corner, GRADIENT_DOWN);
@@ -80,16 +83,17 @@ static void transform_inputs(const Task *task, Value first_patch) {
 
   Value column = loop_for(b, loop_int(0), task->channels.padded, loop_int(task->shape->lanes));
   Value channel = loop_add(b, task->channels.range.begin, column);
-  Grid inputs = grid_of_pixels(body, GRADIENT_INPUTS, loop_add(b, start, channel),
+  Grid inputs = grid_of_pixels(task, GRADIENT_INPUTS, loop_add(b, start, channel),
                                loop_sub(b, task->channels.range.end, channel));
-  inputs.last_row = loop_add(b, last_row, margin);
-  inputs.last_column = loop_add(b, last_column, margin);
-  inputs.ahead = loop_mul(b, inputs.across, loop_int(task->side));
+  inputs.lasts[DOWN] = loop_add(b, last_row, margin);
+  inputs.lasts[ACROSS] = loop_add(b, last_column, margin);
+  inputs.ahead = loop_mul(b, inputs.steps[ACROSS], loop_int(task->side));
   TilePlace place = tile_place(b, task->shape, &task->channels, column);
   Value line = loop_fma(b, patch, place.width, loop_sub(b, column, place.start));
   Grid points =
       grid_of_points(task, &task->panels, loop_fma(b, place.start, task->patch_count, line));
-  winograd_transform(b, TRANSFORM_FROM_INPUTS, task->side, task->shape->lanes, &inputs, &points);
+  winograd_transform(b, TRANSFORM_FROM_INPUTS, gradient_method(task->side), task->shape->lanes,
+                     &inputs, &points);
   loop_end(b);
   loop_end(b);
 }
@@ -99,14 +103,15 @@ static void transform_outputs(const Task *task, Value output) {
   LoopBuilder *b = task->body->b;
   int lanes = task->shape->lanes;
   Value patch = loop_for(b, loop_int(0), task->patch_count, loop_int(1));
-  Grid outputs = grid_of_pixels(task->body, GRADIENT_OF_OUTPUTS,
+  Grid outputs = grid_of_pixels(task, GRADIENT_OF_OUTPUTS,
                                 loop_add(b, loop_load(b, task->offsets, patch, 1), output),
                                 loop_sub(b, task->outputs.end, output));
-  outputs.last_row = loop_load(b, task->last_rows, patch, 1);
-  outputs.last_column = loop_load(b, task->last_columns, patch, 1);
+  outputs.lasts[DOWN] = loop_load(b, task->last_rows, patch, 1);
+  outputs.lasts[ACROSS] = loop_load(b, task->last_columns, patch, 1);
   outputs.ahead = loop_int(LOOP_MAX_LANES);
   Grid points = grid_of_points(task, &task->vectors, loop_mul(b, patch, loop_int(lanes)));
-  winograd_transform(b, TRANSFORM_FROM_OUTPUTS, task->side, lanes, &outputs, &points);
+  winograd_transform(b, TRANSFORM_FROM_OUTPUTS, gradient_method(task->side), lanes, &outputs,
+                     &points);
   loop_end(b);
 }
 
@@ -118,7 +123,8 @@ static void multiply_points(const Task *task, Value adds) {
   LoopBuilder *b = task->body->b;
   const TileShape *shape = task->shape;
   Value pitch = task->channels.padded, lanes = loop_int(shape->lanes);
-  Value point = loop_for(b, loop_int(0), loop_int(winograd_points(task->side)), loop_int(1));
+  Value point =
+      loop_for(b, loop_int(0), loop_int(winograd_points(gradient_method(task->side))), loop_int(1));
   for (TileWalk walk = {b, shape, &task->channels}; tile_walk_next(&walk);) {
     Value top = loop_for(b, loop_int(0), lanes, loop_int(shape->height));
     Tile tile = tile_of_zeros(b, TYPE_F32, shape, walk.width);
@@ -149,9 +155,10 @@ static void store_taps(const Task *task, Value output) {
   Value column = loop_for(b, loop_int(0), task->channels.padded, lanes);
   Value channel = loop_add(b, task->channels.range.begin, column);
   Grid sums = grid_of_points(task, &task->sums, loop_fma(b, row, task->channels.padded, column));
-  Grid taps = grid_of_pixels(body, GRADIENT_OF_TAPS, loop_add(b, start, channel),
+  Grid taps = grid_of_pixels(task, GRADIENT_OF_TAPS, loop_add(b, start, channel),
                              loop_sub(b, task->channels.range.end, channel));
-  winograd_transform(b, TRANSFORM_TO_TAPS, task->side, task->shape->lanes, &sums, &taps);
+  winograd_transform(b, TRANSFORM_TO_TAPS, gradient_method(task->side), task->shape->lanes, &sums,
+                     &taps);
   loop_end(b);
   loop_end(b);
 }
@@ -162,7 +169,7 @@ static Range share_of(const Body *body, int dimension, Value units) {
 
 static Task begin_task(const Body *body, const GradientVariant *variant) {
   LoopBuilder *b = body->b;
-  Task task = {body, &variant->shape, variant->side};
+  Task task = {body, &variant->shape, variant->side, variant->is_masked};
   Value lanes = loop_int(task.shape->lanes), outputs = body->extents[GRADIENT_OUTPUTS];
   task.channels = tile_share_columns(b, task.shape, body->extents[GRADIENT_CHANNELS],
                                      body->group_id[GRADIENT_CHANNEL_TASKS],
@@ -193,9 +200,10 @@ static void emit_gradient(Body *body, const void *variant) {
       share_of(body, GRADIENT_PARTS, loop_mul(b, body->extents[GRADIENT_IMAGES], per_image));
   /* If the patches come all at once, each vector of outputs can have the same sums. */
   Value all_sums = task.sums.array;
-  Value sums_step =
-      loop_select(b, loop_less(b, step, loop_sub(b, patches.end, patches.begin)),
-                  loop_mul(b, task.sums.pitch, loop_int(winograd_points(task.side))), loop_int(0));
+  Value sums_step = loop_select(
+      b, loop_less(b, step, loop_sub(b, patches.end, patches.begin)),
+      loop_mul(b, task.sums.pitch, loop_int(winograd_points(gradient_method(task.side)))),
+      loop_int(0));
 
   Value first = loop_for(b, patches.begin, patches.end, step);
   Value left = loop_sub(b, patches.end, first);

@@ -72,8 +72,8 @@ static bool match(const Fusion *fusion, Gradient *gradient) {
          outputs->strides[OUTPUT_AXIS] == 1 && inputs->strides[OUTPUT_AXIS] == 0 &&
          inputs->strides[TAPS_DOWN_AXIS] == inputs->strides[fusion->rank - 2] &&
          inputs->strides[TAPS_AND_CHANNELS_AXIS] == 1 &&
-         fusion->extents[TAPS_DOWN_AXIS] == WINOGRAD_TAPS &&
-         fusion->extents[TAPS_AND_CHANNELS_AXIS] == WINOGRAD_TAPS * channels &&
+         fusion->extents[TAPS_DOWN_AXIS] == GRADIENT_TAPS &&
+         fusion->extents[TAPS_AND_CHANNELS_AXIS] == GRADIENT_TAPS * channels &&
          min_i64(channels, columns) >= WINOGRAD_FEWEST_CHANNELS;
 }
 
@@ -97,12 +97,12 @@ static int choose_side(const Fusion *fusion, const Gradient *gradient) {
   double channels = (double)round_up(gradient->extents[GRADIENT_CHANNELS], lanes);
   double lowest = WINOGRAD_CLEAR_GAIN * (double)fusion_size(fusion, fusion_all_axes(fusion)) /
                   WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
-  for (int side = 2; side <= WINOGRAD_MOST_SIDE; side += 2) {
+  for (int side = 2; side <= GRADIENT_MOST_SIDE; side += 2) {
     double patches = (double)count_patches(gradient, side);
     double products = patches * outputs * channels / WINOGRAD_MULTIPLY_ADDS_PER_CYCLE;
     double transformed = patches * (outputs + channels) + outputs * channels;
-    double cycles =
-        (double)winograd_points(side) * (products + transformed * WINOGRAD_TRANSFORM_CYCLES);
+    double cycles = (double)winograd_points(gradient_method(side)) *
+                    (products + transformed * WINOGRAD_TRANSFORM_CYCLES);
     if (cycles >= lowest) continue;
     best = side;
     lowest = cycles;
@@ -117,7 +117,7 @@ static LaunchShape cut_into_tasks(const Target *target, const Gradient *gradient
           outputs = gradient->extents[GRADIENT_OUTPUTS];
   int64_t tiles = tile_count(tile, gradient->extents[GRADIENT_CHANNELS]);
   int64_t room = (int64_t)(CACHE_SHARE * (double)target->cache_bytes[1]) /
-                 (winograd_points(side) * (int64_t)sizeof(float));
+                 (winograd_points(gradient_method(side)) * (int64_t)sizeof(float));
   LaunchShape shape = {&cpu_winograd_gradient, &gradient->variant, sizeof gradient->variant,
                        .parameter_count = 1};
   int64_t *counts = shape.group_count;
@@ -183,6 +183,9 @@ bool winograd_schedule_gradient(Planner *planner, const Fusion *fusion) {
   gradient.variant.shape = choose_tile(target, gradient.extents[GRADIENT_CHANNELS]);
   if (!(gradient.variant.side = choose_side(fusion, &gradient))) return false;
 
+  int64_t lanes = gradient.variant.shape.lanes;
+  gradient.variant.is_masked = gradient.extents[GRADIENT_CHANNELS] % lanes != 0 ||
+                               gradient.extents[GRADIENT_OUTPUTS] % lanes != 0;
   LaunchShape shape = cut_into_tasks(target, &gradient);
   int64_t parts = shape.group_count[GRADIENT_PARTS];
   Access taps =

@@ -21,6 +21,12 @@ CASES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def direct_sums():
+    with lt.debug.settings(LT_WINOGRAD=False):
+        yield
+
+
 def operands(images, groups, width, pixels, window):
     draw = np.random.default_rng(0).integers
     shapes = (images, groups * width, *pixels), (groups * width, width, *window)

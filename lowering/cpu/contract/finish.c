@@ -2,8 +2,8 @@
 #include "lowering/cpu/contract/finish.h"
 
 enum {
-  MOST_DEPTH = 256, /* deeper products gain nothing */
-  MOST_COST = 20,   /* enough for a norm, a residual and a hard swish, but for no exponential */
+  MOST_DEPTH = 256,
+  MOST_COST = 20, /* enough for a norm, a residual and a hard swish, but for no exponential */
 };
 
 /* Whether it takes a few instructions, and plain loads of whole vectors. */
@@ -19,15 +19,22 @@ static bool has_short_epilogue(const Fusion *fusion, int column_axis) {
 
 /* Without mask registers, a masked store is too slow for every tile to have one. A batch of
  * products is no layer: its depth and its columns may change with each input, and compile both
- * variants. */
+ * variants.
+ *
+ * Deep layers gain nothing, but can share the kernels of shallow ones. Those prefetch a weight that
+ * is not kept in bursts, which is as good only if its depth is contiguous, and with 16 registers.
+ */
 void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
   bool is_plain_layer = variant->is_like_weight && tile_packs(variant) && !variant->is_crossed &&
                         variant->strip_copy == COPY_NOTHING && tiling->batch == 1;
   variant->finishes_tiles =
-      (is_plain_layer || variant->window_width) && tiling->depth <= MOST_DEPTH &&
+      (is_plain_layer || variant->window_width) &&
       (target->has_mask_registers || tiling->columns % variant->shape.lanes == 0) &&
       has_short_epilogue(fusion, variant->column_axis);
+  variant->finishes_any_depth = variant->finishes_tiles && is_plain_layer &&
+                                !target->has_mask_registers && variant->reading == READ_TRANSPOSED;
+  variant->finishes_tiles &= variant->finishes_any_depth || tiling->depth <= MOST_DEPTH;
 }
 
 const Value *finish_list_rows(const TileTask *task) {
@@ -72,7 +79,7 @@ static Point enter_vector(const TileTask *task, const Point *parent, const Tile 
 }
 
 /* A short strip repeats its last row, so no row is stored before all have been loaded. */
-void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column) {
+static void store_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   const Fusion *fusion = body->fusion;
@@ -96,6 +103,24 @@ void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Val
       body_emit_stores(&rows[row], &points[row], true);
     }
   }
+}
+
+void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  if (!task->variant->finishes_any_depth) {
+    store_tile(task, strip, tile, column);
+    return;
+  }
+  Value sums = loop_advance(b, task->sums, column);
+  loop_if(b, loop_greater(b, task->depth.begin, loop_int(0)));
+  tile_add_stored(tile, sums, task->columns.padded);
+  loop_end(b);
+  loop_if(b, loop_less(b, task->depth.end, body_size(body, body->fusion->inner)));
+  tile_store(tile, sums, task->columns.padded, (Value){0});
+  loop_else(b);
+  store_tile(task, strip, tile, column);
+  loop_end(b);
 }
 
 void finish_sliding_tile(const TileTask *task, const Point *corner, Range wanted, const Tile *tile,

@@ -193,21 +193,23 @@ void tile_load(const Tile *tile, Value sums, Value pitch) {
       loop_set(b, tile->sums[row][i], loop_load(b, sums, loop_int(i * tile->lanes), tile->lanes));
 }
 
+void tile_add_stored(const Tile *tile, Value sums, Value pitch) {
+  LoopBuilder *b = tile->b;
+  for (int row = 0; row < tile->height; row++, sums = loop_advance(b, sums, pitch))
+    for (int i = 0; i < tile->width; i++) {
+      Value earlier = loop_load(b, sums, loop_int(i * tile->lanes), tile->lanes);
+      loop_set(b, tile->sums[row][i], loop_add(b, loop_get(b, tile->sums[row][i]), earlier));
+    }
+}
+
 void tile_store(const Tile *tile, Value sums, Value pitch, Value adds) {
   LoopBuilder *b = tile->b;
-  Value targets[TILE_MOST_HEIGHT] = {sums};
-  for (int row = 1; row < tile->height; row++)
-    targets[row] = loop_advance(b, targets[row - 1], pitch);
   if (value_exists(adds)) {
     loop_if(b, adds);
-    for (int row = 0; row < tile->height; row++)
-      for (int i = 0; i < tile->width; i++) {
-        Value earlier = loop_load(b, targets[row], loop_int(i * tile->lanes), tile->lanes);
-        loop_set(b, tile->sums[row][i], loop_add(b, loop_get(b, tile->sums[row][i]), earlier));
-      }
+    tile_add_stored(tile, sums, pitch);
     loop_end(b);
   }
-  for (int row = 0; row < tile->height; row++)
+  for (int row = 0; row < tile->height; row++, sums = loop_advance(b, sums, pitch))
     for (int i = 0; i < tile->width; i++)
-      loop_store(b, targets[row], loop_int(i * tile->lanes), loop_get(b, tile->sums[row][i]));
+      loop_store(b, sums, loop_int(i * tile->lanes), loop_get(b, tile->sums[row][i]));
 }

@@ -116,5 +116,8 @@ void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range d
 /* Sets the sums from rows that are `pitch` apart. */
 void tile_load(const Tile *tile, Value sums, Value pitch);
 
+/* Adds such rows to them. */
+void tile_add_stored(const Tile *tile, Value sums, Value pitch);
+
 /* Stores the rows `pitch` apart. If `adds` exists and is true, adds them to what is there. */
 void tile_store(const Tile *tile, Value sums, Value pitch, Value adds);

@@ -93,7 +93,7 @@ static void multiply_strips(TileTask task, Value table, Range rows, Prefetch *ne
   Value top = loop_for(b, rows.begin, rows.end, strip_height);
   Value first = loop_sub(b, top, task.rows.begin);
   Value height = loop_min(b, loop_sub(b, rows.end, top), strip_height);
-  if (!task.variant->finishes_tiles)
+  if (value_exists(task.sums))
     task.sums =
         loop_advance(b, task.sums, loop_mul(b, loop_sub(b, top, rows.begin), task.columns.padded));
   Strip strip = {base, {.table = loop_advance(b, table, first)}, task.row_depths, first, height};
@@ -117,6 +117,7 @@ static void multiply_block(TileTask *task, Value table, Value whole_depth) {
   LoopBuilder *b = body->b;
   Prefetch next_strip = prefetch_of_strips(task);
   if (task->variant->finishes_tiles) {
+    if (task->variant->finishes_any_depth) task->sums = private_sums(task);
     multiply_strips(*task, table, task->rows, &next_strip);
     return;
   }

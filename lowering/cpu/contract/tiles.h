@@ -44,10 +44,11 @@ typedef struct TileVariant {
   /* The column factor moves along the results' last axis alone, as a weight does. It is mostly
    * kept, so its panels are worth prefetching. */
   int32_t is_like_weight;
-  int32_t may_keep;       /* the last access is for kept panels */
-  int32_t pairs_depths;   /* see lines.h */
-  int32_t is_crossed;     /* see crossed.h */
-  int32_t finishes_tiles; /* see finish.h */
+  int32_t may_keep;           /* the last access is for kept panels */
+  int32_t pairs_depths;       /* see lines.h */
+  int32_t is_crossed;         /* see crossed.h */
+  int32_t finishes_tiles;     /* see finish.h */
+  int32_t finishes_any_depth; /* if not, finished tiles have one block of it */
   Decoding decoding;
 } TileVariant;
 

@@ -1,4 +1,4 @@
-"""Shallow layers whose epilogues run in registers. Small integers make every sum exact."""
+"""Layers whose epilogues run in registers. Small integers make every sum exact."""
 
 import numpy as np
 import pytest
@@ -19,7 +19,9 @@ def channels_last(array, xp):
 
 
 @pytest.mark.parametrize("rows", [5, 8, 13, 131, 1030])
-@pytest.mark.parametrize(("depth", "columns"), [(3, 8), (16, 16), (24, 72), (37, 40), (256, 104)])
+@pytest.mark.parametrize(
+    ("depth", "columns"), [(3, 8), (16, 16), (24, 72), (37, 40), (256, 104), (513, 56), (1700, 200)]
+)
 def test_a_residual_is_added_once_to_each_row_in_place(rows, depth, columns):
     """A short strip repeats its last row, which must not see its own result."""
     x, weight, bias = (
@@ -113,3 +115,17 @@ def test_only_a_deep_product_or_a_long_epilogue_keeps_its_sums_in_memory(
     run_python(script, LT_DEVICE="cpu", LT_DUMP_DIR=str(tmp_path), LT_DUMP_STAGES="loops")
     (kernel,) = tmp_path.glob("matmul_*.loops")
     assert kernel.read_text().count("f32 private* = array") == arrays
+
+
+def test_with_16_registers_deep_and_shallow_layers_share_a_kernel(run_python, tmp_path):
+    script = """
+        import lazytensor as lt
+
+        for depth in 24, 300, 1700:
+            x, weight = lt.random.normal((100, depth)), lt.random.normal((48, depth))
+            lt.eval(x, weight)
+            lt.eval(lt.nn.relu(x @ weight.T))
+    """
+    dump = {"LT_DUMP_DIR": str(tmp_path), "LT_DUMP_STAGES": "loops"}
+    run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES="avx2", **dump)
+    assert len(list(tmp_path.glob("matmul_*.loops"))) == 1

@@ -88,9 +88,21 @@ def test_each_kind_of_layer_takes_the_method(name):
     assert LAYERS[name].check(at_end=False)
 
 
-@pytest.mark.parametrize(("size", "extent"), [(7, 64), (7, 61), (6, 58)])
-def test_the_large_window_on_an_images_three_channels(size, extent):
-    Layer((2, 3, extent, extent + 3), 64, (size, size), stride=2).check()
+@pytest.mark.parametrize("features", ["avx2", "avx512"])
+def test_with_either_width_of_vectors(features, run_python):
+    """A large window on an image's three channels pays only with the narrower."""
+    script = f"""
+        import sys
+        sys.path.insert(0, sys.argv[1].rpartition("/")[0])
+        from test_winograd_windows import LAYERS, Layer
+
+        for name in "5x5", "7x1", "groups", "dilated sound":
+            assert LAYERS[name].check()
+        for size, extent in (7, 128), (7, 121), (6, 118):
+            stem = Layer((2, 3, extent, extent + 3), 64, (size, size), stride=2)
+            assert stem.check() == {features == "avx2"}
+    """
+    run_python(script, __file__, LT_DEVICE="cpu", LT_CPU_FEATURES=features)
 
 
 @pytest.mark.parametrize("height", range(5, 15))

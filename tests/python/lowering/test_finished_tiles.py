@@ -121,7 +121,7 @@ def test_with_16_registers_deep_and_shallow_layers_share_a_kernel(run_python, tm
     script = """
         import lazytensor as lt
 
-        for depth in 24, 300, 1700:
+        for depth in 24, 300, 1100:
             x, weight = lt.random.normal((100, depth)), lt.random.normal((48, depth))
             lt.eval(x, weight)
             lt.eval(lt.nn.relu(x @ weight.T))

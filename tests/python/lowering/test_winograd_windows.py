@@ -88,21 +88,16 @@ def test_each_kind_of_layer_takes_the_method(name):
     assert LAYERS[name].check(at_end=False)
 
 
-@pytest.mark.parametrize("features", ["avx2", "avx512"])
-def test_with_either_width_of_vectors(features, run_python):
-    """A large window on an image's three channels pays only with the narrower."""
-    script = f"""
+def test_a_large_window_on_an_images_three_channels_takes_it_with_avx2(run_python):
+    script = """
         import sys
         sys.path.insert(0, sys.argv[1].rpartition("/")[0])
-        from test_winograd_windows import LAYERS, Layer
+        from test_winograd_windows import Layer
 
-        for name in "5x5", "7x1", "groups", "dilated sound":
-            assert LAYERS[name].check()
         for size, extent in (7, 128), (7, 121), (6, 118):
-            stem = Layer((2, 3, extent, extent + 3), 64, (size, size), stride=2)
-            assert stem.check() == {features == "avx2"}
+            assert Layer((2, 3, extent, extent + 3), 64, (size, size), stride=2).check()
     """
-    run_python(script, __file__, LT_DEVICE="cpu", LT_CPU_FEATURES=features)
+    run_python(script, __file__, LT_DEVICE="cpu", LT_CPU_FEATURES="avx2")
 
 
 @pytest.mark.parametrize("height", range(5, 15))

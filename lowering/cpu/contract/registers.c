@@ -170,20 +170,24 @@ static void multiply_lines(const Tile *tile, const TileOperands *operands, Value
   }
 }
 
+void tile_multiply_steps(const Tile *tile, const TileOperands *operands, Range depth) {
+  Steps steps = steps_begin(tile->b, depth, loop_int(tile->unroll));
+  multiply_lines(tile, operands, steps.index, tile->unroll);
+  steps_end(tile->b, &steps);
+}
+
 void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth) {
   LoopBuilder *b = tile->b;
   int unroll = tile->unroll;
-  if (unroll > 1) {
-    Value whole_end = range_whole_end(b, depth, unroll);
-    multiply_lines(tile, operands, loop_for(b, depth.begin, whole_end, loop_int(unroll)), unroll);
-    loop_end(b);
-    tile_multiply_line(tile, operands, loop_for(b, whole_end, depth.end, loop_int(1)));
-    loop_end(b);
+  if (unroll == 1) {
+    tile_multiply_steps(tile, operands, depth);
     return;
   }
-  Steps steps = steps_begin(b, depth, loop_int(1));
-  multiply_lines(tile, operands, steps.index, 1);
-  steps_end(b, &steps);
+  Value whole_end = range_whole_end(b, depth, unroll);
+  multiply_lines(tile, operands, loop_for(b, depth.begin, whole_end, loop_int(unroll)), unroll);
+  loop_end(b);
+  tile_multiply_line(tile, operands, loop_for(b, whole_end, depth.end, loop_int(1)));
+  loop_end(b);
 }
 
 void tile_load(const Tile *tile, Value sums, Value pitch) {

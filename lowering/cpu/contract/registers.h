@@ -113,6 +113,9 @@ void steps_end(LoopBuilder *b, const Steps *steps);
 /* The range is not empty. */
 void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth);
 
+/* The same, for a range that the unrolling divides. */
+void tile_multiply_steps(const Tile *tile, const TileOperands *operands, Range depth);
+
 /* Sets the sums from rows that are `pitch` apart. */
 void tile_load(const Tile *tile, Value sums, Value pitch);
 

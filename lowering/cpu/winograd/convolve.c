@@ -110,7 +110,7 @@ static void multiply_strip(const Task *task, const Product *product, Value top, 
     Value row = loop_min(b, loop_add(b, top, loop_int(i)), last_row);
     operands.rows[i] = loop_advance(b, product->inputs, loop_mul(b, row, task->inputs.row_pitch));
   }
-  tile_multiply_panel(&tile, &operands, (Range){loop_int(0), product->depth});
+  tile_multiply_steps(&tile, &operands, (Range){loop_int(0), product->depth});
   tile_store(&tile, sums, task->sums.row_pitch, (Value){0});
 }
 

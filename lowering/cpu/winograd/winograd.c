@@ -41,13 +41,26 @@ static int32_t launch_filters(Planner *planner, const Fusion *fusion, const Conv
   return panels;
 }
 
+/* Whether the unrolling divides each point's depth. With a second loop for the rest, the register
+ * allocator spills sums that start from memory. */
+static bool has_whole_steps(const Convolution *conv) {
+  const FilterVariant *filters = &conv->variant.filters;
+  int64_t depth = conv->pieces * conv->channels;
+  int64_t shorter =
+      depth / window_count_pieces(&filters->window) * window_count_full_pieces(&filters->window);
+  return depth % filters->shape.unroll == 0 && shorter % filters->shape.unroll == 0;
+}
+
 static void launch_patches(Planner *planner, Fusion fusion, Convolution conv) {
   const Target *target = planner->target;
   WinogradVariant *variant = &conv.variant;
+  if (!has_whole_steps(&conv)) variant->filters.shape.unroll = 1;
   int32_t weight = fusion.accesses[variant->filters.weight_access].buffer;
   variant->makes_panels =
       !derivation_is_possible(planner, weight) && winograd_suits_own_panels(&conv);
-  variant->masks_channels = variant->makes_panels || conv.channels < variant->filters.shape.lanes;
+  int64_t fewest =
+      variant->makes_panels ? (conv.channels - 1) % WINOGRAD_CHANNEL_BLOCK + 1 : conv.channels;
+  variant->masks_channels = fewest < variant->filters.shape.lanes;
   if (!variant->makes_panels)
     fusion_append_access(planner->arena, &fusion,
                          &(Access){launch_filters(planner, &fusion, &conv), LT_FLOAT32});

@@ -50,7 +50,8 @@ static bool has_form(const Fusion *fusion) {
   const Access *input = factor_access(fusion, INPUT);
   return input->strides[fusion->rank - 1] == 1 && input->strides[column] == 0 &&
          !axis_in(pixel_axes(fusion), column) &&
-         fusion->extents[column] >= WINOGRAD_FEWEST_CHANNELS;
+         max_i64(fusion->extents[column], fusion->extents[fusion->rank - 1]) >=
+             WINOGRAD_FEWEST_CHANNELS;
 }
 
 /* A weight with its channels last lets the taps across join them in one axis. */

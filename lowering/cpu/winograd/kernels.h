@@ -11,7 +11,7 @@ enum {
   WINOGRAD_MOST_PATCHES = 128,
   /* A task that makes its own panels takes this many channels at a time. */
   WINOGRAD_CHANNEL_BLOCK = 64,
-  /* With fewer, the transforms cost more than the multiplications that they save. */
+  /* With fewer in and out, the transforms cost more than the multiplications that they save. */
   WINOGRAD_FEWEST_CHANNELS = 16,
   /* For the transformed weights, where they are not kept. */
   WINOGRAD_MOST_SCRATCH_BYTES = 40 << 20,

@@ -1,6 +1,7 @@
 """Winograd's method on windows of other sizes, and with strides, dilations, groups and phases."""
 
 import random
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,6 +71,7 @@ LAYERS = {
     "groups": Layer((2, 120, 22, 25), 144, (3, 3), groups=3),
     "transposed": Layer((2, 64, 24, 21), 64, (4, 4), stride=2, is_transposed=True),
     "weight with its channels last": Layer((1, 64, 26, 27), 64, (3, 3), has_channels_last=True),
+    "three outputs": Layer((1, 64, 40, 45), 3, (3, 3)),
     "sound": Layer((2, 80, 501), 130, (3,)),
     "dilated sound": Layer((1, 96, 700), 96, (11,), dilation=3),
     "video": Layer((1, 32, 5, 15, 18), 48, (3, 3, 3)),
@@ -112,7 +114,7 @@ def draw_layer(seed):
     stride, dilation = draw.choice([(1, 1), (1, 1), (2, 1), (1, 2), (1, 3), (2, 2)])
     room = [300, 24, 9][rank - 1]
     extents = (dilation * size + draw.randint(0, room) for size in window)
-    channels, outputs = (groups * draw.randint(16, 70) for _ in range(2))
+    channels, outputs = groups * draw.randint(16, 70), groups * draw.randint(2, 70)
     flags = draw.random() < 0.2, draw.random() < 0.6, draw.random() < 0.3
     shape = draw.randint(1, 3), channels, *extents
     return Layer(shape, outputs, window, stride, dilation, groups, *flags)
@@ -140,3 +142,25 @@ def test_a_weight_that_the_run_overwrites_gives_the_same_bits(name):
     weight *= 2
     lt.eval(result, weight)
     assert all(np.array_equal(result, earlier) for earlier in kept)
+
+
+def test_with_16_registers_no_tile_spills_its_sums(run_python, tmp_path):
+    """The tile takes all 16, and a spill costs a third of the speed."""
+    script = """
+        import lazytensor as lt
+
+        x, weight = lt.random.normal((8, 128, 14, 14)), lt.random.normal((96, 128, 3, 3))
+        lt.eval(x, weight)
+        lt.eval(lt.nn.conv(x, weight, padding=1))
+        result = lt.nn.conv(x, weight, padding=1)
+        weight *= 2
+        lt.eval(result, weight)
+    """
+    dump = {"LT_DUMP_DIR": str(tmp_path), "LT_DUMP_STAGES": "assembly"}
+    run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES="avx2", **dump)
+    kernels = [path for path in tmp_path.glob("winograd_*.s") if "filters" not in path.name]
+    assert len(kernels) == 2
+    for path in kernels:
+        blocks = re.split(r"\n\.LBB\w+:|\n\tj\w+\t", path.read_text())
+        (tile,) = (block for block in blocks if block.count("vfmadd231ps") == 24)
+        assert not re.search(r"ymm.*%rsp|%rsp.*ymm", tile)

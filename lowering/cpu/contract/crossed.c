@@ -7,13 +7,8 @@ enum { LEAST_COLUMNS = 192, LEAST_DEPTH = 192 };
 
 static const double TIME_OF_PLAIN = 0.85;
 
-static bool is_float32_load(const Fusion *fusion, int side) {
-  Factor factor = factor_of(fusion, side);
-  return factor.expr == factor.source && fusion->exprs[factor.expr].dtype == LT_FLOAT32;
-}
-
 static bool has_rows_of_vectors(const Fusion *fusion, const TileVariant *variant) {
-  const Access *rows = &fusion->accesses[factor_of(fusion, variant->row_side).access];
+  const Access *rows = factor_access(fusion, variant->row_side);
   int axis = axes_last(fusion->inner);
   return rows->strides[axis] == 1 && (variant->depth_is_even[variant->row_side] ||
                                       fusion->extents[axis] % variant->shape.lanes == 0);
@@ -21,16 +16,15 @@ static bool has_rows_of_vectors(const Fusion *fusion, const TileVariant *variant
 
 /* Its results are then symmetric to the bit. Rows and columns sum their corrections differently. */
 static bool is_of_one_buffer(const Fusion *fusion) {
-  return fusion->accesses[factor_of(fusion, 0).access].buffer ==
-         fusion->accesses[factor_of(fusion, 1).access].buffer;
+  return factor_access(fusion, 0)->buffer == factor_access(fusion, 1)->buffer;
 }
 
 void crossed_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
   if (!target->has_spare_adders || !target->allows_winograd || !variant->is_like_weight ||
       !tile_packs(variant) || tiling->columns < LEAST_COLUMNS || tiling->depth < LEAST_DEPTH ||
-      !is_float32_load(fusion, 0) || !is_float32_load(fusion, 1) ||
-      !has_rows_of_vectors(fusion, variant) || is_of_one_buffer(fusion))
+      !factors_are_plain_float32(fusion) || !has_rows_of_vectors(fusion, variant) ||
+      is_of_one_buffer(fusion))
     return;
   variant->is_crossed = true;
   /* Two lines of a panel, two elements of a row and their two sums leave room for no more. */

@@ -9,6 +9,20 @@ Factor factor_of(const Fusion *fusion, int side) {
   return (Factor){expr, source, load->prim == PRIM_INPUT ? load->access : NONE};
 }
 
+const Access *factor_access(const Fusion *fusion, int side) {
+  return &fusion->accesses[factor_of(fusion, side).access];
+}
+
+bool factors_are_plain_float32(const Fusion *fusion) {
+  for (int side = 0; side < 2; side++) {
+    Factor factor = factor_of(fusion, side);
+    if (factor.access == NONE || factor.expr != factor.source ||
+        fusion->accesses[factor.access].dtype != LT_FLOAT32)
+      return false;
+  }
+  return true;
+}
+
 Value factor_decode(const Body *body, const Factor *factor, Value stored) {
   Point point = body_origin(body);
   point.values[factor->source] =

@@ -12,6 +12,12 @@ typedef struct Factor {
 /* `side` is 0 or 1. */
 Factor factor_of(const Fusion *fusion, int side);
 
+/* Of a factor that has one. */
+const Access *factor_access(const Fusion *fusion, int side);
+
+/* Whether both are loads of float32, with no cast. */
+bool factors_are_plain_float32(const Fusion *fusion);
+
 /* The value of a factor whose load gave `stored`, in memory form. */
 Value factor_decode(const Body *body, const Factor *factor, Value stored);
 

@@ -58,7 +58,7 @@ static Fusion join_axes(Arena *arena, Fusion fusion, const Access *weight) {
 bool groups_join(Planner *planner, const Fusion *fusion, Fusion *joined, Tiling *tiling) {
   if (!matches(planner->target, fusion)) return false;
   int output = axes_last(fusion_outer_axes(fusion));
-  Access weight = fusion->accesses[factor_of(fusion, 1).access];
+  Access weight = *factor_access(fusion, 1);
   *joined = join_axes(planner->arena, *fusion, &weight);
   if (!tiling_choose(planner->target, joined, tiling)) return false;
   /* As for the gradient of the input, whose outputs are the weight's channels. */

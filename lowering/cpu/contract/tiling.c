@@ -35,10 +35,6 @@ static const double SCATTERED_SLOWNESS = 1.25;
 /* A near tie goes to the later axis, so that like shapes share a kernel. */
 static const double CLEAR_GAIN = 0.97;
 
-static const Access *factor_access(const Fusion *fusion, int side) {
-  return &fusion->accesses[factor_of(fusion, side).access];
-}
-
 /* The outer axes along which only this side moves. */
 static uint32_t own_axes(const Fusion *fusion, int side) {
   return access_axes(factor_access(fusion, side)) & ~access_axes(factor_access(fusion, !side)) &

@@ -8,6 +8,7 @@ enum {
   SPILL_TRIPS = 3, /* a line is fetched to be written, is evicted, and is fetched to be read */
   /* For each vector of each point of a filter, whose taps are transposed first. */
   FILTER_CYCLES = 8,
+  /* Panels that stay in the last cache, and what one core gets from there. */
   NEAR_FILTER_BYTES = 5 << 20,
   NEAR_BYTES_PER_CYCLE = 16,
   /* Finding where each is, and starting its loops. */
@@ -172,7 +173,6 @@ bool winograd_suits_own_panels(const Convolution *conv) {
                              (cut.column_tasks - 1) * conv->patches * WINOGRAD_TRANSFORM_CYCLES);
   double vectors = (double)(conv->groups * winograd_points(method_of(conv)) * conv->channels) /
                    filters->shape.lanes;
-  return conv->pieces == 1 && repeated * vectors < SPILL_TRIPS *
-                                                       (double)winograd_filter_bytes(conv) /
-                                                       WINOGRAD_FAR_BYTES_PER_CYCLE;
+  double spilled = SPILL_TRIPS * (double)winograd_filter_bytes(conv);
+  return conv->pieces == 1 && repeated * vectors < spilled / WINOGRAD_FAR_BYTES_PER_CYCLE;
 }

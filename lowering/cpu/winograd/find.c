@@ -28,22 +28,13 @@ typedef struct Slide {
   int64_t dilation;
 } Slide;
 
-static const Access *factor_access(const Fusion *fusion, int side) {
-  return &fusion->accesses[factor_of(fusion, side).access];
-}
-
 static uint32_t pixel_axes(const Fusion *fusion) {
   return fusion_outer_axes(fusion) & ~access_axes(factor_access(fusion, WEIGHT));
 }
 
 /* The layouts pass leaves the axes as: images, pixels and groups..., columns; taps..., channels. */
 static bool has_form(const Fusion *fusion) {
-  for (int side = 0; side < 2; side++) {
-    Factor factor = factor_of(fusion, side);
-    if (factor.access == NONE || factor.expr != factor.source ||
-        fusion->accesses[factor.access].dtype != LT_FLOAT32)
-      return false;
-  }
+  if (!factors_are_plain_float32(fusion)) return false;
   uint32_t outer = fusion_outer_axes(fusion);
   if (!fusion->inner || !pixel_axes(fusion) || (outer & (outer + 1)) != 0) return false;
   int column = axes_last(outer);

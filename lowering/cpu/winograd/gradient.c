@@ -35,13 +35,8 @@ typedef struct Gradient {
 } Gradient;
 
 static bool is_bare_product(const Fusion *fusion) {
-  for (int side = 0; side < 2; side++) {
-    Factor factor = factor_of(fusion, side);
-    if (factor.access == NONE || factor.expr != factor.source ||
-        fusion->accesses[factor.access].dtype != LT_FLOAT32)
-      return false;
-  }
-  return fusion->store_count == 1 && fusion->stores[0].value == contraction_of(fusion) &&
+  return factors_are_plain_float32(fusion) && fusion->store_count == 1 &&
+         fusion->stores[0].value == contraction_of(fusion) &&
          fusion->accesses[fusion->stores[0].access].strides[TAPS_AND_CHANNELS_AXIS] == 1;
 }
 
@@ -60,8 +55,8 @@ static bool match(const Fusion *fusion, Gradient *gradient) {
   if (pixel_axes < 2 || pixel_axes > 3 || fusion_outer_axes(fusion) != outer ||
       !is_bare_product(fusion))
     return false;
-  const Access *outputs = &fusion->accesses[factor_of(fusion, 0).access];
-  const Access *inputs = &fusion->accesses[factor_of(fusion, 1).access];
+  const Access *outputs = factor_access(fusion, 0);
+  const Access *inputs = factor_access(fusion, 1);
   int64_t channels = inputs->strides[fusion->rank - 1], columns = fusion->extents[OUTPUT_AXIS];
   *gradient = (Gradient){{pixel_axes == 3 ? fusion->extents[OUTER_RANK] : 1,
                           fusion->extents[fusion->rank - 2], fusion->extents[fusion->rank - 1],

@@ -38,8 +38,8 @@ uint32_t window_pixel_axes(const Window *window);
 /* The window's axes that are not transformed. */
 uint32_t window_plain_axes(const Window *window);
 
-/* Those at one position of the plain axes. The products' depth goes through these, for each through
- * the plain axes, and for each of those through the channels. */
+/* Those at one position of the plain axes. A product's depth is: these, the plain axes, channels.
+ */
 int64_t window_count_pieces(const Window *window);
 
 /* The first few, whose last tap across is not a zero. Only they have a last column of points. */

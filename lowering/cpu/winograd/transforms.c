@@ -162,7 +162,7 @@ static Grid transform_down(LoopBuilder *b, TransformKind kind, Method method, in
   Transform transform = transform_of(kind, method.along[DOWN]);
   int width = transform_of(kind, method.along[ACROSS]).from_count, pitch = width * lanes;
   Value half = loop_private_array(b, TYPE_F32, transform.to_count * pitch);
-  Value before[WINOGRAD_LONG_SPAN], after[WINOGRAD_LONG_SPAN];
+  Value before[WINOGRAD_LONG_SPAN] = {0}, after[WINOGRAD_LONG_SPAN];
   Value column = loop_for(b, loop_int(0), loop_int(width), loop_int(1));
   for (int i = 0; i < transform.from_count; i++)
     before[i] = load_vector(b, kind, lanes, from, loop_int(i), column);
@@ -177,7 +177,7 @@ void winograd_transform(LoopBuilder *b, TransformKind kind, Method method, int l
                         const Grid *from, const Grid *to) {
   Grid rows = winograd_is_flat(method) ? *from : transform_down(b, kind, method, lanes, from);
   Transform transform = transform_of(kind, method.along[ACROSS]);
-  Value before[WINOGRAD_LONG_SPAN], after[WINOGRAD_LONG_SPAN];
+  Value before[WINOGRAD_LONG_SPAN] = {0}, after[WINOGRAD_LONG_SPAN];
   Value height = loop_int(transform_of(kind, method.along[DOWN]).to_count);
   Value row = loop_for(b, loop_int(0), height, loop_int(1));
   for (int i = 0; i < transform.from_count; i++)

@@ -133,14 +133,15 @@ static int add_ways(const Search *search, const Slide *down, const Slide *across
 }
 
 static Search begin_search(const Target *target, const Fusion *fusion) {
-  int column = axes_last(fusion_outer_axes(fusion)), channel = fusion->rank - 1;
+  uint32_t outer = fusion_outer_axes(fusion);
+  int column = axes_last(outer), channel = fusion->rank - 1;
   int32_t input = factor_of(fusion, INPUT).access, weight = factor_of(fusion, WEIGHT).access;
   TileShape shape = tile_shape(target, sizeof(float), fusion->extents[column]);
   Window window = {{{{1, 1}, {1, 1}}},
                    {{NONE, 1, 1}, {NONE, 1, 1}},
                    column,
                    channel,
-                   ((1u << column) - 1) & ~pixel_axes(fusion)};
+                   outer & ~pixel_axes(fusion) & ~axes_only_last(outer)};
   Convolution plain = {{{window, tile_shape_for_weight(target, shape), weight},
                         .input_access = input,
                         .pixel_axes = {NONE, NONE}},

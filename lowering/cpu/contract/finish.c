@@ -28,13 +28,13 @@ void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
   bool is_plain_layer = variant->is_like_weight && tile_packs(variant) && !variant->is_crossed &&
                         variant->strip_copy == COPY_NOTHING && tiling->batch == 1;
-  variant->finishes_tiles =
-      (is_plain_layer || variant->window_width) &&
-      (target->has_mask_registers || tiling->columns % variant->shape.lanes == 0) &&
-      has_short_epilogue(fusion, variant->column_axis);
-  variant->finishes_any_depth = variant->finishes_tiles && is_plain_layer &&
-                                !target->has_mask_registers && variant->reading == READ_TRANSPOSED;
-  variant->finishes_tiles &= variant->finishes_any_depth || tiling->depth <= MOST_DEPTH;
+  bool may_finish = (is_plain_layer || variant->window_width) &&
+                    (target->has_mask_registers || tiling->columns % variant->shape.lanes == 0) &&
+                    has_short_epilogue(fusion, variant->column_axis);
+  bool suits_any_depth =
+      is_plain_layer && !target->has_mask_registers && variant->reading == READ_TRANSPOSED;
+  variant->finishes_tiles = may_finish && (suits_any_depth || tiling->depth <= MOST_DEPTH);
+  variant->finishes_any_depth = may_finish && suits_any_depth;
 }
 
 const Value *finish_list_rows(const TileTask *task) {

@@ -36,6 +36,14 @@ Range range_share(LoopBuilder *b, Value units, Value index, Value count) {
   return (Range){loop_div(b, before, count), loop_div(b, loop_add(b, before, units), count)};
 }
 
+Range range_of_task(const Body *body, int dimension, Value extent, int unit) {
+  LoopBuilder *b = body->b;
+  Range units = range_share(b, loop_div_up(b, extent, loop_int(unit)), body->group_id[dimension],
+                            body->group_count[dimension]);
+  return (Range){loop_mul(b, units.begin, loop_int(unit)),
+                 loop_min(b, loop_mul(b, units.end, loop_int(unit)), extent)};
+}
+
 static Value first_column(LoopBuilder *b, const TileShape *shape, Value wide_tiles, Value tile) {
   Value narrow_before = loop_max(b, loop_sub(b, tile, wide_tiles), loop_int(0));
   Value vectors = loop_sub(b, loop_mul(b, tile, loop_int(shape->vectors)), narrow_before);

@@ -7,15 +7,6 @@
 #include "lowering/cpu/contract/prefetch.h"
 #include "lowering/cpu/decode/loops.h"
 
-/* This task's share of `extent`, which begins at a multiple of `unit`. */
-static Range share_of(const Body *body, TileDimension dimension, Value extent, int unit) {
-  LoopBuilder *b = body->b;
-  Range units = range_share(b, loop_div_up(b, extent, loop_int(unit)), body->group_id[dimension],
-                            body->group_count[dimension]);
-  return (Range){loop_mul(b, units.begin, loop_int(unit)),
-                 loop_min(b, loop_mul(b, units.end, loop_int(unit)), extent)};
-}
-
 static Value panels_are(const Body *body, PanelSource source) {
   return loop_equal(body->b, body->parameters[TILE_PANELS], loop_int(source));
 }
@@ -169,7 +160,8 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
   ScalarType type = arithmetic_register_type(fusion->exprs[contraction_of(fusion)].dtype);
   TileTask task = {body, variant, type, factor_of(fusion, variant->row_side),
                    factor_of(fusion, !variant->row_side)};
-  task.rows = share_of(body, TILE_ROWS, body_size(body, variant->row_axes), variant->shape.height);
+  task.rows =
+      range_of_task(body, TILE_ROWS, body_size(body, variant->row_axes), variant->shape.height);
   if (variant->may_keep)
     task.rows.end =
         loop_select(b, panels_are(body, PANELS_TO_KEEP), task.rows.begin, task.rows.end);
@@ -215,7 +207,7 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
     if (axis_in(tile_column_axes(variant), axis))
       task.batch = body_at(body, &task.batch, axis, loop_int(0));
   if (batch_axes) {
-    Range share = share_of(body, TILE_BATCH, body_size(body, batch_axes), 1);
+    Range share = range_of_task(body, TILE_BATCH, body_size(body, batch_axes), 1);
     batch = loop_for(b, share.begin, share.end, loop_int(1));
     task.batch = body_at_flat(body, &task.batch, batch_axes, batch);
   }

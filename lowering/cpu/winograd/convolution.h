@@ -21,6 +21,11 @@ typedef struct Convolution {
   int64_t pieces;  /* of the whole window */
 } Convolution;
 
+/* Of a point's product. */
+static inline int64_t winograd_depth(const Convolution *conv) {
+  return conv->pieces * conv->channels;
+}
+
 /* In one axis or two, with a short span or a long one. */
 enum { WINOGRAD_MOST_WAYS = 6 };
 

@@ -16,6 +16,7 @@ typedef struct Task {
   const Body *body;
   const TileShape *shape;
   int side;
+  Method method;
   bool is_masked;
   TileColumns channels;
   Range outputs;
@@ -33,8 +34,8 @@ static Points make_points(LoopBuilder *b, Value elements, int64_t most_elements)
 
 static Grid grid_of_points(const Task *task, const Points *points, Value offset) {
   LoopBuilder *b = task->body->b;
-  return winograd_grid_of_points(b, gradient_method(task->side),
-                                 loop_advance(b, points->array, offset), points->pitch);
+  return winograd_grid_of_points(b, task->method, loop_advance(b, points->array, offset),
+                                 points->pitch);
 }
 
 static Grid grid_of_pixels(const Task *task, int access, Value offset, Value count) {
@@ -92,8 +93,7 @@ static void transform_inputs(const Task *task, Value first_patch) {
   Value line = loop_fma(b, patch, place.width, loop_sub(b, column, place.start));
   Grid points =
       grid_of_points(task, &task->panels, loop_fma(b, place.start, task->patch_count, line));
-  winograd_transform(b, TRANSFORM_FROM_INPUTS, gradient_method(task->side), task->shape->lanes,
-                     &inputs, &points);
+  winograd_transform(b, TRANSFORM_FROM_INPUTS, task->method, task->shape->lanes, &inputs, &points);
   loop_end(b);
   loop_end(b);
 }
@@ -110,8 +110,7 @@ static void transform_outputs(const Task *task, Value output) {
   outputs.lasts[ACROSS] = loop_load(b, task->last_columns, patch, 1);
   outputs.ahead = loop_int(LOOP_MAX_LANES);
   Grid points = grid_of_points(task, &task->vectors, loop_mul(b, patch, loop_int(lanes)));
-  winograd_transform(b, TRANSFORM_FROM_OUTPUTS, gradient_method(task->side), lanes, &outputs,
-                     &points);
+  winograd_transform(b, TRANSFORM_FROM_OUTPUTS, task->method, lanes, &outputs, &points);
   loop_end(b);
 }
 
@@ -123,8 +122,7 @@ static void multiply_points(const Task *task, Value adds) {
   LoopBuilder *b = task->body->b;
   const TileShape *shape = task->shape;
   Value pitch = task->channels.padded, lanes = loop_int(shape->lanes);
-  Value point =
-      loop_for(b, loop_int(0), loop_int(winograd_points(gradient_method(task->side))), loop_int(1));
+  Value point = loop_for(b, loop_int(0), loop_int(winograd_points(task->method)), loop_int(1));
   for (TileWalk walk = {b, shape, &task->channels}; tile_walk_next(&walk);) {
     Value top = loop_for(b, loop_int(0), lanes, loop_int(shape->height));
     Tile tile = tile_of_zeros(b, TYPE_F32, shape, walk.width);
@@ -157,26 +155,20 @@ static void store_taps(const Task *task, Value output) {
   Grid sums = grid_of_points(task, &task->sums, loop_fma(b, row, task->channels.padded, column));
   Grid taps = grid_of_pixels(task, GRADIENT_OF_TAPS, loop_add(b, start, channel),
                              loop_sub(b, task->channels.range.end, channel));
-  winograd_transform(b, TRANSFORM_TO_TAPS, gradient_method(task->side), task->shape->lanes, &sums,
-                     &taps);
+  winograd_transform(b, TRANSFORM_TO_TAPS, task->method, task->shape->lanes, &sums, &taps);
   loop_end(b);
   loop_end(b);
-}
-
-static Range share_of(const Body *body, int dimension, Value units) {
-  return range_share(body->b, units, body->group_id[dimension], body->group_count[dimension]);
 }
 
 static Task begin_task(const Body *body, const GradientVariant *variant) {
   LoopBuilder *b = body->b;
-  Task task = {body, &variant->shape, variant->side, variant->is_masked};
+  Task task = {body, &variant->shape, variant->side, gradient_method(variant->side),
+               variant->is_masked};
   Value lanes = loop_int(task.shape->lanes), outputs = body->extents[GRADIENT_OUTPUTS];
   task.channels = tile_share_columns(b, task.shape, body->extents[GRADIENT_CHANNELS],
                                      body->group_id[GRADIENT_CHANNEL_TASKS],
                                      body->group_count[GRADIENT_CHANNEL_TASKS]);
-  Range vectors = share_of(body, GRADIENT_OUTPUT_TASKS, loop_div_up(b, outputs, lanes));
-  task.outputs = (Range){loop_mul(b, vectors.begin, lanes),
-                         loop_min(b, loop_mul(b, vectors.end, lanes), outputs)};
+  task.outputs = range_of_task(body, GRADIENT_OUTPUT_TASKS, outputs, task.shape->lanes);
   task.offsets = loop_private_array(b, TYPE_I64, GRADIENT_MOST_PATCHES);
   task.last_rows = loop_private_array(b, TYPE_I64, GRADIENT_MOST_PATCHES);
   task.last_columns = loop_private_array(b, TYPE_I64, GRADIENT_MOST_PATCHES);
@@ -196,14 +188,13 @@ static void emit_gradient(Body *body, const void *variant) {
   Value lanes = loop_int(task.shape->lanes), step = body->parameters[0];
   Value per_image =
       loop_mul(b, patches_along(&task, GRADIENT_DOWN), patches_along(&task, GRADIENT_ACROSS));
-  Range patches =
-      share_of(body, GRADIENT_PARTS, loop_mul(b, body->extents[GRADIENT_IMAGES], per_image));
+  Range patches = range_of_task(body, GRADIENT_PARTS,
+                                loop_mul(b, body->extents[GRADIENT_IMAGES], per_image), 1);
   /* If the patches come all at once, each vector of outputs can have the same sums. */
   Value all_sums = task.sums.array;
   Value sums_step = loop_select(
       b, loop_less(b, step, loop_sub(b, patches.end, patches.begin)),
-      loop_mul(b, task.sums.pitch, loop_int(winograd_points(gradient_method(task.side)))),
-      loop_int(0));
+      loop_mul(b, task.sums.pitch, loop_int(winograd_points(task.method))), loop_int(0));
 
   Value first = loop_for(b, patches.begin, patches.end, step);
   Value left = loop_sub(b, patches.end, first);

@@ -37,12 +37,9 @@ static Method method_of(const Convolution *conv) {
   return conv->variant.filters.window.method;
 }
 
-static int64_t depth_of(const Convolution *conv) {
-  return conv->pieces * conv->channels;
-}
-
 int64_t winograd_filter_bytes(const Convolution *conv) {
-  int64_t panels = depth_of(conv) * round_up(conv->columns, conv->variant.filters.shape.lanes);
+  int64_t panels =
+      winograd_depth(conv) * round_up(conv->columns, conv->variant.filters.shape.lanes);
   return conv->groups * winograd_points(method_of(conv)) * (panels + LOOP_MAX_LANES) *
          (int64_t)sizeof(float);
 }
@@ -60,7 +57,7 @@ static double overlapped(double a, double b) {
 /* For one patch. */
 static double product_cycles(const Convolution *conv, int64_t columns) {
   const Window *window = &conv->variant.filters.window;
-  double points = 1, depth = (double)depth_of(conv);
+  double points = 1, depth = (double)winograd_depth(conv);
   for (int i = 0; i < DIRECTIONS; i++)
     points *= (double)cover_points(conv->covers[i], window->method.along[i]) /
               (double)conv->covers[i].patches;
@@ -86,7 +83,7 @@ static double transform_cycles(const Convolution *conv, int64_t columns) {
 static double task_cycles(const Target *target, const Convolution *conv, int64_t rows,
                           int64_t columns, double bytes_per_cycle) {
   Method method = method_of(conv);
-  int64_t depth = depth_of(conv), widest = max_i64(depth + LOOP_MAX_LANES, columns);
+  int64_t depth = winograd_depth(conv), widest = max_i64(depth + LOOP_MAX_LANES, columns);
   if (points_bytes(method, rows + TILE_MOST_HEIGHT, widest) > WINOGRAD_POINTS_BYTES ||
       columns > WINOGRAD_MOST_COLUMNS)
     return INFINITY;
@@ -146,8 +143,9 @@ const Convolution *winograd_choose_way(const Target *target, const Fusion *fusio
   const Convolution *best = NULL;
   double lowest = count ? WINOGRAD_CLEAR_GAIN * direct_cycles(fusion, ways) : 0;
   for (const Convolution *conv = ways; conv < ways + count; conv++) {
+    if (winograd_filter_bytes(conv) > WINOGRAD_MOST_SCRATCH_BYTES) continue;
     double cycles = way_cycles(target, conv);
-    if (cycles >= lowest || winograd_filter_bytes(conv) > WINOGRAD_MOST_SCRATCH_BYTES) continue;
+    if (cycles >= lowest) continue;
     best = conv;
     lowest = cycles;
   }

@@ -51,7 +51,7 @@ static Grid transpose_taps(const Body *body, const FilterVariant *variant, const
     loop_prefetch(b, filters[i], ahead);
   }
   for (int done = 0; done < taps; done += lanes) {
-    int first = (int)max_i64(min_i64(taps - lanes, done), 0);
+    int first = (int)clamp_i64(taps - lanes, 0, done);
     Value square[LOOP_MAX_LANES], count = lanes > taps ? loop_int(taps) : (Value){0};
     for (int i = 0; i < lanes; i++)
       square[i] = loop_load_first(b, filters[i], loop_int(first), lanes, count);

@@ -123,7 +123,7 @@ static int add_ways(const Search *search, const Slide *down, const Slide *across
     conv.variant.filters.is_dense =
         llabs(step) == 1 &&
         (!down || search->weight->strides[down->taps.axis] == across->taps.length * step);
-    int64_t depth = conv.pieces * conv.channels;
+    int64_t depth = winograd_depth(&conv);
     int64_t points = depth * winograd_points(conv.variant.filters.window.method);
     if (depth >= FEWEST_DEPTH && depth <= MOST_DEPTH &&
         points <= MOST_GROWTH * fusion_size(search->fusion, search->fusion->inner))

@@ -96,17 +96,15 @@ Patches patches_list(const Body *body, const WinogradVariant *variant) {
   for (int i = 0; i < DIRECTIONS; i++)
     patches.dilations[i] =
         variant->is_dilated ? body->parameters[WINOGRAD_DILATIONS + i] : loop_int(1);
-  Value height = loop_int(variant->filters.shape.height), all = loop_int(1);
+  Value all = loop_int(1);
   for (int axis = 0; axis < axes; axis++)
     if (axis_in(window_pixel_axes(window), axis))
       all = loop_mul(b, all, count_along(&patches, axis));
-  Range strips = range_share(b, loop_div_up(b, all, height), body->group_id[WINOGRAD_PATCHES],
-                             body->group_count[WINOGRAD_PATCHES]);
-  Value first = loop_mul(b, strips.begin, height);
-  patches.count = loop_sub(b, loop_min(b, loop_mul(b, strips.end, height), all), first);
+  Range share = range_of_task(body, WINOGRAD_PATCHES, all, variant->filters.shape.height);
+  patches.count = loop_sub(b, share.end, share.begin);
 
   Value index = loop_for(b, loop_int(0), patches.count, loop_int(1));
-  record_patch(&patches, loop_add(b, first, index), record_of(&patches, index));
+  record_patch(&patches, loop_add(b, share.begin, index), record_of(&patches, index));
   loop_end(b);
   sort_by_kind(&patches);
   return patches;

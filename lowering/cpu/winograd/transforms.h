@@ -4,11 +4,7 @@
 
 #include "lowering/loop/builder.h"
 
-enum {
-  WINOGRAD_SHORT_SPAN = 4,
-  WINOGRAD_LONG_SPAN = 6,
-  WINOGRAD_MOST_SIDE = WINOGRAD_LONG_SPAN - 1
-};
+enum { WINOGRAD_SHORT_SPAN = 4, WINOGRAD_LONG_SPAN = 6 };
 
 /* F(side, taps): that many outputs of a filter with that many taps. */
 typedef struct Filtering {

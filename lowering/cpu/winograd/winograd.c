@@ -45,7 +45,7 @@ static int32_t launch_filters(Planner *planner, const Fusion *fusion, const Conv
  * allocator spills sums that start from memory. */
 static bool has_whole_steps(const Convolution *conv) {
   const FilterVariant *filters = &conv->variant.filters;
-  int64_t depth = conv->pieces * conv->channels;
+  int64_t depth = winograd_depth(conv);
   int64_t shorter =
       depth / window_count_pieces(&filters->window) * window_count_full_pieces(&filters->window);
   return depth % filters->shape.unroll == 0 && shorter % filters->shape.unroll == 0;

@@ -5,6 +5,7 @@
  * have, so elementwise steps, pooling, resizing, padding and concatenation move nothing. Only an
  * output, and the operand of a primitive that has no rule here, go back to row-major order. */
 #include "lowering/rewrite/placing.h"
+#include "lowering/rewrite/reshapes.h"
 #include "lowering/rewrite/rewrite.h"
 #include "lowering/rewrite/takes.h"
 
@@ -158,12 +159,8 @@ static void survey(Layouts *pass) {
 
 /* The order in which an old node lies. False if it is row-major, or is a broadcast. */
 static bool find_order(const Layouts *pass, int32_t index, Order *order) {
-  const GraphNode *node = old_node(pass, index);
-  Layout dense = layout_dense(node->shape, node->rank), located;
-  if (!pass->placing.places[index].map || !placing_locate(&pass->placing, index, &dense, &located))
-    return false;
-  for (int axis = 0; axis < located.rank; axis++)
-    if (located.shape[axis] > 1 && located.strides[axis] == 0) return false;
+  Layout located;
+  if (!placing_find_turned(&pass->placing, index, &located)) return false;
   *order = order_of_strides(&located);
   return !order_is_row_major(order);
 }
@@ -346,7 +343,10 @@ static bool turn_weight_gradient(Layouts *pass, int32_t index) {
 static bool turn_node(Layouts *pass, int32_t index) {
   Prim prim = old_node(pass, index)->prim;
   switch (prim) {
-  case PRIM_VIEW: return follow_view(pass, index);
+  case PRIM_VIEW:
+    return follow_view(pass, index) ||
+           (pass->feeds_contraction[index] && reshape_reorder_operand(&pass->placing, index) &&
+            follow_view(pass, index));
   case PRIM_GATHER: return take_follow_operand(&pass->placing, index);
   case PRIM_UPDATE: return follow_update(pass, index);
   case PRIM_CONTRACT:

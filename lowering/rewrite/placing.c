@@ -131,6 +131,15 @@ bool placing_locate(const Placing *placing, int32_t old, const Layout *layout, L
   return true;
 }
 
+bool placing_find_turned(const Placing *placing, int32_t old, Layout *located) {
+  const GraphNode *node = &placing->old->nodes[old];
+  Layout dense = layout_dense(node->shape, node->rank);
+  if (!placing->places[old].map || !placing_locate(placing, old, &dense, located)) return false;
+  for (int axis = 0; axis < located->rank; axis++)
+    if (located->shape[axis] > 1 && located->strides[axis] == 0) return false;
+  return true;
+}
+
 int32_t placing_show(Placing *placing, int32_t old, const Layout *layout) {
   Place place = placing->places[old];
   Layout located;

@@ -59,6 +59,9 @@ GraphNode placing_with_new_operands(Placing *placing, int32_t old);
 /* Where a layout over an old node lands in its place. False if strides cannot say it. */
 bool placing_locate(const Placing *placing, int32_t old, const Layout *layout, Layout *located);
 
+/* Where all of an old node lies. False if it has no map, or is a broadcast. */
+bool placing_find_turned(const Placing *placing, int32_t old, Layout *located);
+
 /* A new node that shows an old one through a layout. */
 int32_t placing_show(Placing *placing, int32_t old, const Layout *layout);
 

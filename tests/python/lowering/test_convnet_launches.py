@@ -1,5 +1,7 @@
 """How many launches the parts of a convolutional network take, once its weights are kept."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -163,6 +165,32 @@ def test_a_value_that_is_both_padded_and_concatenated_is_not_copied(counters):
 
     one = launches(ghost, counters)
     assert launches(lambda m, x: ghost(m, ghost(m, x)), counters) - one == 2
+
+
+def shuffled_channels(m, x):
+    return m.xp.moveaxis(x.reshape((2, 2, -1, SIDE, SIDE)), 1, 2).reshape(x.shape)
+
+
+def shuffled_pixels(m, x):
+    squares = x.reshape((2, -1, 2, 2, SIDE, SIDE))
+    return m.xp.moveaxis(squares, (2, 3), (3, 5)).reshape((2, -1, 2 * SIDE, 2 * SIDE))
+
+
+def instance_norm(m, x):
+    planes = x.reshape((1, -1, SIDE, SIDE))
+    return (planes - m.xp.mean(planes, axis=(2, 3), keepdims=True)).reshape(x.shape)
+
+
+@pytest.mark.parametrize("layer", [shuffled_channels, shuffled_pixels, instance_norm])
+def test_the_channels_stay_last_through_a_reshape_that_joins_axes(layer, counters, tmp_path):
+    def network(m, x):
+        return m.active(m.nn.relu(layer(m, m.active(x, 96, 1))), CHANNELS, 1)
+
+    with lt.debug.settings(LT_DUMP_DIR=str(tmp_path), LT_DUMP_STAGES="fusions"):
+        launches(network, counters)
+    fusions = "".join(path.read_text() for path in tmp_path.glob("*.fusions"))
+    after_the_stem = fusions[fusions.index("96*i") :]
+    assert not re.search(rf"\b({SIDE**2}|{4 * SIDE**2})\*i", after_the_stem), "a plane's stride"
 
 
 @pytest.mark.parametrize("is_nested", [False, True], ids=["list", "nested"])

@@ -1,0 +1,8 @@
+/* Reshapes that join axes which lie apart, as a pixel shuffle or an instance norm does. */
+#pragma once
+
+#include "lowering/rewrite/placing.h"
+
+/* Gives the operand of an old view a place that the view can show by strides, in nearly its present
+ * order. False if that would be row-major. */
+bool reshape_reorder_operand(Placing *placing, int32_t old);

@@ -142,6 +142,24 @@ def test_custom_ops_branches_and_effects_get_cpu_tensors():
         assert_close(compiled(function)(x), function(x))
 
 
+@torch.no_grad()
+def test_a_custom_op_reads_a_view_of_an_input_where_it_lies():
+    addresses = []
+
+    @torch.library.custom_op("tests::sum_columns", mutates_args=())
+    def sum_columns(x: torch.Tensor) -> torch.Tensor:
+        addresses.append(x.data_ptr())
+        return x.sum(0)
+
+    def function(weight):
+        return sum_columns(weight[1:, ::2].T) + 1
+
+    sum_columns.register_fake(lambda x: x.sum(0))
+    for weight in torch.randn(3, 5, 6):
+        assert_close(compiled(function)(weight), weight[1:, ::2].sum(1) + 1)
+        assert addresses.pop() == weight[1].data_ptr() and not addresses
+
+
 def test_a_graph_with_a_fallback_stays_one_program(counters):
     def function(x):
         return torch.special.i0e(x * 2) + torch.linalg.det(x.T + 1) * torch.fft.rfft(x).abs()

@@ -16,7 +16,7 @@ from .attention import fuse_attention_dropout
 from .freezing import FrozenInputs, choose_frozen_inputs
 from .layouts import addresses_inputs, keep_traced_strides, view_written_inputs
 from .partition import partition
-from .rewrite import move_to_device, name_traced_lines
+from .rewrite import lending, move_to_device, name_traced_lines
 from .storages import Geometry, guard_offsets, sources_of_inputs, whole_storage
 
 # Each holds a plan, and not its kernels or its memory.
@@ -137,7 +137,8 @@ class _Graph:
         metrics.increment_counter("UncapturedGraphRuns")
         try:
             stand_ins = ops.enter(tensors, False)
-            outputs = self.call(stand_ins, numbers)
+            with lending(tensors, stand_ins):
+                outputs = self.call(stand_ins, numbers)
             computed = iter(ops.finish(tensors, stand_ins, list(filter(_is_tensor, outputs))))
         finally:
             ops.leave()

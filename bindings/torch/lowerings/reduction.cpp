@@ -126,6 +126,27 @@ Value isin(Value x, Value candidates, Ignored, bool invert) {
   return lt_isin(x, candidates, invert);
 }
 
+// It takes integers too, as a GPU does. Equal bounds stand for the extremes of `x`. For floats
+// those are left to the CPU, which has the message for an infinity.
+Value histogram(Value x, int64_t bins, double least, double greatest) {
+  lt_dtype dtype = x.dtype(), exact = dtype == LT_FLOAT32 ? dtype : LT_FLOAT64;
+  bool is_integer = !x.is_inexact() && dtype != LT_BOOL;
+  require(bins > 0 && least <= greatest && std::isfinite(float(greatest) - float(least)) &&
+          (is_integer || (dtype == exact && float(least) < float(greatest))));
+  x = cast(reshape(x, {x.size()}), exact);
+  Value low = cast(least, exact), high = cast(greatest, exact);
+  if (least == greatest && x.size() > 0) {
+    Value lowest = reduce_all<lt_min>(x), highest = reduce_all<lt_max>(x);
+    Value margin = cast(lowest == highest, exact);
+    low = lowest - margin;
+    high = highest + margin;
+  }
+  Value places =
+      lt_clip(cast((x - low) * bins / (high - low), LT_INT64), Value(0), Value(bins - 1));
+  Value counts = cast((x >= low) & (x <= high), LT_INT64);
+  return cast(lt_scatter_add(zeros({bins}, LT_INT64), places, counts, 0), dtype);
+}
+
 } // namespace
 
 Table reduction_table() {
@@ -161,6 +182,7 @@ Table reduction_table() {
       {"topk", topk},
       {"searchsorted.Tensor searchsorted.Scalar", searchsorted},
       {"bucketize.Tensor bucketize.Scalar", bucketize},
+      {"histc", histogram},
       {"isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor", isin},
   };
 }

@@ -129,6 +129,21 @@ def a_pretrained_model_loads_generates_and_saves(folder, _):
     assert_close(safetensors.torch.load_file(folder / "file", 0), {"pending": tokens[0, 1:] * 2})
 
 
+def a_mixture_of_experts_gives_the_cpus_results(*_):
+    sizes = {"hidden_size": 32, "intermediate_size": 16, "num_hidden_layers": 1, "vocab_size": 64}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2}
+    model = transformers.MixtralForCausalLM(transformers.MixtralConfig(**sizes, **heads)).eval()
+    tokens = torch.arange(3, 15)[None]
+
+    def logits_and_gradients(device):
+        model.to(device).zero_grad()
+        result = model(tokens.to(device), labels=tokens.to(device))
+        result.loss.backward()
+        return [x.cpu() for x in (result.logits, *(p.grad for p in model.parameters()))]
+
+    assert_close(logits_and_gradients("lt"), logits_and_gradients("cpu"))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as root:
         cpu_losses = train(new_model(), root)
@@ -139,6 +154,7 @@ if __name__ == "__main__":
             a_resumed_trainer_equals_a_whole_one,
             a_plain_loop_is_cut_into_steps_and_resumes,
             a_pretrained_model_loads_generates_and_saves,
+            a_mixture_of_experts_gives_the_cpus_results,
         ):
             script(Path(root, script.__name__), cpu_losses)
             assert not metrics.executed_fallback_ops(), (script, metrics.executed_fallback_ops())

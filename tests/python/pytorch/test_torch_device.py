@@ -99,6 +99,30 @@ def test_numbers_and_0d_tensors_promote_as_on_the_cpu():
     assert_same_on_both(program)
 
 
+@pytest.mark.parametrize("dtype", [torch.int16, torch.int32, torch.int64, torch.float32])
+@pytest.mark.parametrize(
+    ("values", "bins", "bounds"),
+    [
+        (range(-3, 70), 61, (0, 60)),
+        (range(100), 7, (-5, 44)),
+        ([5, 2, 9, 9], 3, (0, 0)),
+        ([4, 4], 3, (0, 0)),
+        ([], 2, (0, 0)),
+        ([], 2, (0, 1)),
+    ],
+)
+def test_histc_counts_integers_too(values, bins, bounds, dtype):
+    x = torch.tensor(values, dtype=dtype)
+    expected = torch.histc(x.double(), bins, *bounds).to(dtype)
+    assert_close(torch.histc(x.to("lt"), bins, *bounds).cpu(), expected, rtol=0, atol=0)
+
+
+def test_histc_has_the_cpus_edges_and_skips_what_is_not_finite(counters):
+    x = torch.cat([torch.linspace(-1, 1, 2001), torch.tensor([torch.nan, torch.inf, -torch.inf])])
+    assert torch.equal(x.to("lt").histc(70, -0.7, 0.7).cpu(), x.histc(70, -0.7, 0.7))
+    assert counters("aten::histc") == 0
+
+
 def test_a_tensor_prints_its_values_and_its_device():
     assert repr(torch.tensor([1.5, -2], device="lt")) == "tensor([ 1.5000, -2.0000], device='lt:0')"
 

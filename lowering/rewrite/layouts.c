@@ -4,19 +4,11 @@
  * A convolution puts its channels last. Each later node takes the order of axes that its operands
  * have, so elementwise steps, pooling, resizing, padding and concatenation move nothing. Only an
  * output, and the operand of a primitive that has no rule here, go back to row-major order. */
+#include "lowering/rewrite/convolutions.h"
 #include "lowering/rewrite/placing.h"
 #include "lowering/rewrite/reshapes.h"
 #include "lowering/rewrite/rewrite.h"
 #include "lowering/rewrite/takes.h"
-
-/* The axes of a convolution are: batch, groups, outputs, pixels..., channels, taps... */
-enum { BATCH_AXIS, GROUP_AXIS, OUTPUT_AXIS, FIRST_PIXEL_AXIS };
-
-/* With fewer channels than fill a vector, an input is as well read plane by plane. */
-enum { MANY_CHANNELS = 16 };
-
-/* A group with fewer outputs, but for one, does better with its vectors along the pixels. */
-enum { WIDE_GROUP = 8 };
 
 typedef enum Demand { DEMAND_NOTHING, DEMAND_CHANNELS_LAST, DEMAND_PLANES } Demand;
 
@@ -36,61 +28,8 @@ static const GraphNode *operand_of(const Layouts *pass, const GraphNode *node, i
   return old_node(pass, node->operands[i]);
 }
 
-static int channel_axis(const GraphNode *convolution) {
-  return __builtin_ctz(convolution->axes);
-}
-
-bool rewrite_is_convolution(const Graph *graph, const GraphNode *node) {
-  if (node->prim != PRIM_CONTRACT || !node->axes) return false;
-  const GraphNode *x = &graph->nodes[node->operands[0]], *weight = &graph->nodes[node->operands[1]];
-  int channel = channel_axis(node), tap_axes = x->rank - channel - 1;
-  return node->axes == (1u << x->rank) - (1u << channel) && tap_axes > 0 &&
-         channel >= FIRST_PIXEL_AXIS + tap_axes && x->prim == PRIM_VIEW &&
-         weight->prim == PRIM_VIEW && x->strides[OUTPUT_AXIS] == 0 &&
-         weight->strides[BATCH_AXIS] == 0 && weight->strides[FIRST_PIXEL_AXIS] == 0;
-}
-
-static bool has_window(const GraphNode *x, int channel) {
-  return shape_size(x->shape + channel + 1, x->rank - channel - 1) > 1;
-}
-
-/* Whether a vector can span several of its groups, as in cpu/contract/groups.h. */
-static bool joins_groups(const Layouts *pass, const GraphNode *convolution) {
-  const GraphNode *x = operand_of(pass, convolution, 0);
-  int channel = channel_axis(convolution);
-  int64_t width = x->shape[channel];
-  return convolution->dtype == LT_FLOAT32 && has_window(x, channel) && width > 1 &&
-         MANY_CHANNELS % width == 0 && x->shape[OUTPUT_AXIS] == width &&
-         x->shape[GROUP_AXIS] * width >= MANY_CHANNELS;
-}
-
-/* Whether it makes many outputs of an image's few channels, through a window so large that
- * Winograd's method may pay. That needs the channels side by side. With wider vectors, transforms
- * of so few would take all that it saves. */
-static bool is_large_stem(const Layouts *pass, const GraphNode *convolution) {
-  enum { FEWEST_CHANNELS = 3, FEWEST_OUTPUTS = 32, SHORTEST_WINDOW = 6, LONGEST_STRIDE = 2 };
-  enum { WIDEST_VECTOR_BYTES = 32 };
-  if (!pass->target->allows_winograd || pass->target->vector_bytes > WIDEST_VECTOR_BYTES)
-    return false;
-  const GraphNode *x = operand_of(pass, convolution, 0);
-  int channel = channel_axis(convolution);
-  if (convolution->dtype != LT_FLOAT32 || channel != FIRST_PIXEL_AXIS + 2 || x->rank != channel + 3)
-    return false;
-  for (int i = 0; i < 2; i++)
-    if (x->shape[channel + 1 + i] < SHORTEST_WINDOW ||
-        x->strides[FIRST_PIXEL_AXIS + i] > LONGEST_STRIDE * x->strides[channel + 1 + i])
-      return false;
-  return x->shape[GROUP_AXIS] == 1 && x->shape[OUTPUT_AXIS] >= FEWEST_OUTPUTS &&
-         x->shape[channel] >= FEWEST_CHANNELS;
-}
-
-/* The axis whose elements a convolution's kernels want side by side in its input, or -1. */
-static int vector_axis(const Layouts *pass, const GraphNode *convolution) {
-  const GraphNode *x = operand_of(pass, convolution, 0);
-  int channel = channel_axis(convolution), axis = x->shape[channel] > 1 ? channel : GROUP_AXIS;
-  if (joins_groups(pass, convolution) || is_large_stem(pass, convolution)) return channel;
-  return has_window(x, channel) && x->shape[axis] >= (axis == channel ? MANY_CHANNELS : 2) ? axis
-                                                                                           : -1;
+static Needs needs_of(const Layouts *pass, const GraphNode *convolution) {
+  return convolution_needs(pass->placing.old, convolution, pass->target);
 }
 
 static bool is_padding(const Layouts *pass, const GraphNode *node) {
@@ -98,43 +37,15 @@ static bool is_padding(const Layouts *pass, const GraphNode *node) {
          operand_of(pass, node, 1)->rank == node->rank;
 }
 
-static bool has_narrow_groups(const Layouts *pass, const GraphNode *convolution) {
-  const GraphNode *x = operand_of(pass, convolution, 0);
-  bool is_depthwise = x->shape[OUTPUT_AXIS] == 1 && x->shape[channel_axis(convolution)] == 1;
-  return x->shape[GROUP_AXIS] > 1 && x->shape[OUTPUT_AXIS] < WIDE_GROUP && !is_depthwise &&
-         !joins_groups(pass, convolution);
-}
-
-/* Whether it has a 3x3 window that moves one tap at a time, over many channels. */
-static bool suits_winograd(const Layouts *pass, const GraphNode *convolution) {
-  const GraphNode *x = operand_of(pass, convolution, 0);
-  int channel = channel_axis(convolution);
-  if (channel != FIRST_PIXEL_AXIS + 2 || x->rank != channel + 3) return false;
-  for (int i = 0; i < 2; i++)
-    if (x->shape[channel + 1 + i] != 3 ||
-        x->strides[channel + 1 + i] != x->strides[FIRST_PIXEL_AXIS + i])
-      return false;
-  return x->shape[GROUP_AXIS] == 1 && vector_axis(pass, convolution) == channel;
-}
-
-/* Whether its vectors are much better along the channels than along the pixels. */
-static bool gains_from_channels(const Layouts *pass, const GraphNode *convolution) {
-  enum { MANY_GROUPS = 64, MANY_TAPS = 9 };
-  const GraphNode *x = operand_of(pass, convolution, 0);
-  int axis = vector_axis(pass, convolution), channel = channel_axis(convolution);
-  if (axis != GROUP_AXIS) return axis == channel;
-  return x->shape[GROUP_AXIS] >= MANY_GROUPS &&
-         shape_size(x->shape + channel, x->rank - channel) >= MANY_TAPS;
-}
-
 /* A convolution by itself is not worth two transpositions, unless they save multiplications,
  * or its padding does the first. */
 static bool should_turn(const Layouts *pass, int32_t index) {
   const GraphNode *node = old_node(pass, index);
-  if (has_narrow_groups(pass, node)) return false;
+  Needs needs = needs_of(pass, node);
+  if (needs.wants_planes) return false;
   return pass->feeds_contraction[index] || pass->placing.places[node->operands[0]].map ||
-         suits_winograd(pass, node) ||
-         (gains_from_channels(pass, node) &&
+         needs.suits_winograd ||
+         (needs.gains_from_channels &&
           is_padding(pass, operand_of(pass, operand_of(pass, node, 0), 0)));
 }
 
@@ -146,12 +57,13 @@ static void survey(Layouts *pass) {
           node->prim == PRIM_CONTRACT || pass->feeds_contraction[index];
       pass->consumers[node->operands[i]]++;
     }
-    if (!rewrite_is_convolution(pass->placing.old, node)) continue;
+    if (!is_convolution(pass->placing.old, node)) continue;
     const GraphNode *x = operand_of(pass, node, 0);
-    int tap_axes = x->rank - channel_axis(node) - 1;
-    if (has_narrow_groups(pass, node))
+    int tap_axes = x->rank - first_summed_axis(node) - 1;
+    Needs needs = needs_of(pass, node);
+    if (needs.wants_planes)
       pass->demands[x->operands[0]] = DEMAND_PLANES;
-    else if (should_turn(pass, index) && vector_axis(pass, node) >= 0 &&
+    else if (should_turn(pass, index) && needs.vector_axis >= 0 &&
              operand_of(pass, x, 0)->rank == FIRST_PIXEL_AXIS + tap_axes)
       pass->demands[x->operands[0]] = DEMAND_CHANNELS_LAST;
   }
@@ -294,7 +206,7 @@ static bool turn_convolution(Layouts *pass, int32_t index) {
   Layout windows = graph_layout(placing->old, x);
   int32_t input = placing->places[x->operands[0]].node;
   if (!placing_locate(placing, x->operands[0], &windows, &windows)) return false;
-  int channel = channel_axis(&model), axis = vector_axis(pass, &model);
+  int channel = first_summed_axis(&model), axis = needs_of(pass, &model).vector_axis;
   if (axis >= 0 && windows.strides[axis] != 1) transpose_input(placing, &input, &windows, axis);
 
   /* The depth is summed in the order in which the input lies. */
@@ -328,9 +240,9 @@ static bool turn_weight_gradient(Layouts *pass, int32_t index) {
   if (__builtin_popcount(model.axes) < 2) return false;
   int axis = find_channel_axis(pass, &model, 1);
   if (axis < 0) axis = find_channel_axis(pass, &model, 0);
-  if (axis < 0 || axis > channel_axis(&model)) return false;
+  if (axis < 0 || axis > first_summed_axis(&model)) return false;
   Order order = order_row_major(operand_of(pass, &model, 0)->rank);
-  order_move_back(&order, axis, 1, channel_axis(&model));
+  order_move_back(&order, axis, 1, first_summed_axis(&model));
   for (int i = 0; i < 2; i++)
     model.operands[i] = placing_in_order(placing, model.operands[i], &order);
   add_in_order(pass, index, model, &order);
@@ -350,7 +262,7 @@ static bool turn_node(Layouts *pass, int32_t index) {
   case PRIM_GATHER: return take_follow_operand(&pass->placing, index);
   case PRIM_UPDATE: return follow_update(pass, index);
   case PRIM_CONTRACT:
-    return (rewrite_is_convolution(pass->placing.old, old_node(pass, index))
+    return (is_convolution(pass->placing.old, old_node(pass, index))
                 ? turn_convolution
                 : turn_weight_gradient)(pass, index);
   default:
@@ -370,7 +282,7 @@ static void add_output(Layouts *pass, int32_t index) {
 
 Graph rewrite_layouts(Arena *arena, const Graph *graph, const Target *target) {
   int32_t first = 0;
-  while (first < graph->count && !rewrite_is_convolution(graph, &graph->nodes[first]))
+  while (first < graph->count && !is_convolution(graph, &graph->nodes[first]))
     first++;
   if (first == graph->count) return *graph;
 

@@ -25,9 +25,6 @@ Graph rewrite_paddings(Arena *arena, const Graph *graph);
 Graph rewrite_outputs(Arena *arena, const Graph *graph);
 Graph rewrite_constants(Arena *arena, const Graph *graph);
 
-/* Whether it is one as recorded, with its weight as the second operand. */
-bool rewrite_is_convolution(const Graph *graph, const GraphNode *node);
-
 /* The constant that a node pads its values with, or NULL. */
 const GraphNode *rewrite_constant_margin(const Graph *graph, const GraphNode *node);
 

@@ -1,5 +1,6 @@
 /* Marks the weight of a convolution to be kept, if it is made from inputs alone, as a normalised or
  * standardised one is. A matrix product does not tell its weight from its data. */
+#include "lowering/rewrite/convolutions.h"
 #include "lowering/rewrite/rewrite.h"
 
 /* A weight that is decoded from integers is to take no memory. */
@@ -36,7 +37,7 @@ Graph rewrite_weights(Arena *arena, const Graph *graph) {
   bool *is_needed = arena_allocate(arena, graph->count, sizeof *is_needed), has_changes = false;
   for (int32_t index = graph->count - 1; index >= 0; index--) {
     GraphNode *node = &nodes[index];
-    if (rewrite_is_convolution(graph, node)) {
+    if (is_convolution(graph, node)) {
       int32_t weight = stored_weight(graph, node);
       if (lasts[weight] && !prim_is_source(nodes[weight].prim))
         is_needed[weight] = nodes[weight].is_constant = has_changes = true;

@@ -97,6 +97,14 @@ template <auto op> Value running(Value x, int64_t dim, lt_dtype dtype) {
   return back_to_0d(op(at_least_1d(x), dim, false, total_dtype(x, dtype)), x);
 }
 
+// The index is that of the latest element which is the extreme so far, or is a NaN.
+template <auto op> Values running_extreme(Value x, int64_t dim) {
+  Value line = at_least_1d(x), extremes = op(line, dim);
+  Value places = along(arange(line.extent(dim)), line.axis(dim), line.rank());
+  Value indices = lt_cumulative_max(where((line == extremes) | (line != line), places, 0), dim);
+  return {back_to_0d(extremes, x), back_to_0d(indices, x)};
+}
+
 Values sort(Value x, Ignored, int64_t dim, bool descending) {
   Value keys = at_least_1d(x);
   return {back_to_0d(lt_sort(keys, dim, descending), x),
@@ -178,6 +186,8 @@ Table reduction_table() {
       {"_cdist_forward", distances},
       {"cumsum", running<lt_cumulative_sum>},
       {"cumprod", running<lt_cumulative_prod>},
+      {"cummax", running_extreme<lt_cumulative_max>},
+      {"cummin", running_extreme<lt_cumulative_min>},
       {"sort.stable", sort},
       {"topk", topk},
       {"searchsorted.Tensor searchsorted.Scalar", searchsorted},

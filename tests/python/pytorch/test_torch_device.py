@@ -123,6 +123,14 @@ def test_histc_has_the_cpus_edges_and_skips_what_is_not_finite(counters):
     assert counters("aten::histc") == 0
 
 
+@pytest.mark.parametrize("op", [torch.cummax, torch.cummin])
+def test_a_running_extreme_has_the_index_of_its_latest_tie_or_nan(op):
+    x = torch.tensor([[2, 2, 1, 3, 1, 3], [1, torch.nan, 5, torch.nan, 0, 0]])
+    for axis in 0, -1:
+        assert_close([y.cpu() for y in op(x.to("lt"), axis)], op(x, axis), equal_nan=True)
+    assert not metrics.executed_fallback_ops()
+
+
 def test_a_tensor_prints_its_values_and_its_device():
     assert repr(torch.tensor([1.5, -2], device="lt")) == "tensor([ 1.5000, -2.0000], device='lt:0')"
 

@@ -12,7 +12,7 @@ import torch
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
-from lazytensor import metrics
+from lazytensor import debug, metrics
 
 
 def compiled(function, **options):
@@ -158,6 +158,15 @@ def test_a_custom_op_reads_a_view_of_an_input_where_it_lies():
     for weight in torch.randn(3, 5, 6):
         assert_close(compiled(function)(weight), weight[1:, ::2].sum(1) + 1)
         assert addresses.pop() == weight[1].data_ptr() and not addresses
+
+
+def test_a_compiled_graph_follows_a_change_of_the_settings():
+    x, weight = torch.randint(-9, 9, (2, 32, 24, 24)), torch.randint(-9, 9, (32, 32, 3, 3))
+    convolve = compiled(lambda a, b: torch.conv2d(a, b))
+    rounded = convolve(x.float(), weight.float())
+    with debug.settings(LT_WINOGRAD=False):
+        assert torch.equal(convolve(x.float(), weight.float()), torch.conv2d(x, weight))
+    assert torch.equal(convolve(x.float(), weight.float()), rounded)
 
 
 def test_a_graph_with_a_fallback_stays_one_program(counters):

@@ -12,6 +12,7 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
 from .. import metrics, random, zeros
+from .._watching.settings import captured_settings
 from .attention import fuse_attention_dropout
 from .freezing import FrozenInputs, choose_frozen_inputs
 from .layouts import addresses_inputs, keep_traced_strides, view_written_inputs
@@ -55,10 +56,10 @@ def _align_parameters(tensors: list[Any]) -> None:
 
 
 class _Program:
-    """A graph, captured for one set of layouts and integers."""
+    """A graph, captured for one set of layouts, integers and settings."""
 
     def __init__(self, graph: "_Graph", tensors: list[Any], numbers: list[Any]) -> None:
-        self.numbers = numbers
+        self._numbers, self._settings = numbers, captured_settings()
         try:
             stand_ins = ops.enter(tensors, True)
             outputs = graph.call(stand_ins, numbers)
@@ -70,8 +71,10 @@ class _Program:
         weakref.finalize(self, ops.release, self._number).atexit = False
         self._others = [(i, value) for i, value in enumerate(outputs) if not _is_tensor(value)]
 
-    def run(self, tensors: list[Any]) -> list[Any] | None:
-        """None if the layouts are not those of the capture, or if a host step failed."""
+    def run(self, tensors: list[Any], numbers: list[Any]) -> list[Any] | None:
+        """None if it was captured for another set, or if a host step failed."""
+        if numbers != self._numbers or captured_settings() != self._settings:
+            return None
         fits, outputs = _run_program(self._number, tensors)
         if not fits:
             return None
@@ -123,6 +126,7 @@ class _Graph:
     def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program:
         _align_parameters(tensors)
         key = (
+            captured_settings(),
             *numbers,
             *((x.dtype, x.shape, x.stride(), x.is_conj(), x.is_neg()) for x in tensors),
         )
@@ -172,7 +176,7 @@ class _Graph:
                 torch.cuda.current_stream(self._device)
             )
         latest = self._latest
-        if latest and latest.numbers == numbers and (outputs := latest.run(tensors)) is not None:
+        if latest and (outputs := latest.run(tensors, numbers)) is not None:
             return outputs
         try:
             self._latest = latest = (
@@ -180,7 +184,7 @@ class _Graph:
             )
         except RuntimeError:
             latest = None
-        if latest and (outputs := latest.run(tensors)) is not None:
+        if latest and (outputs := latest.run(tensors, numbers)) is not None:
             return outputs
         # If the capture or a host step failed for a reason of the user's, this fails as eager does.
         outputs = self._run_without_program(tensors, numbers)

@@ -27,6 +27,12 @@ def _after_setting(status: int, *_: object) -> int:
 c.lt_setting_set.errcheck = _after_setting
 
 
+def captured_settings() -> str:
+    if not _current[0]:
+        _refresh()
+    return _current[0]
+
+
 def captured_slot() -> tuple[Callable[[Any, Any], object], object, object, object]:
     """A function, its two arguments, and what it gives for as long as the settings stay."""
     _refresh()

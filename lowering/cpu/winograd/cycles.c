@@ -33,6 +33,10 @@ static const double MASKED_VECTOR = 1.5;
 /* Of two streams of work that overlap, what the shorter still adds. */
 static const double OVERLAP_LOSS = 0.25;
 
+/* Of the direct method's cycles, the most that a way may take. Where the direct products may be
+ * crossed, the model overstates those. */
+static const double MOST_SHARE = 0.9, MOST_SHARE_OF_CROSSED = 0.85;
+
 static Method method_of(const Convolution *conv) {
   return conv->variant.filters.window.method;
 }
@@ -141,7 +145,8 @@ static double direct_cycles(const Fusion *fusion, const Convolution *conv) {
 const Convolution *winograd_choose_way(const Target *target, const Fusion *fusion,
                                        const Convolution *ways, int count) {
   const Convolution *best = NULL;
-  double lowest = count ? WINOGRAD_CLEAR_GAIN * direct_cycles(fusion, ways) : 0;
+  double share = target->has_spare_adders ? MOST_SHARE_OF_CROSSED : MOST_SHARE;
+  double lowest = count ? share * direct_cycles(fusion, ways) : 0;
   for (const Convolution *conv = ways; conv < ways + count; conv++) {
     if (winograd_filter_bytes(conv) > WINOGRAD_MOST_SCRATCH_BYTES) continue;
     double cycles = way_cycles(target, conv);

@@ -2,6 +2,7 @@
  * edges can afford masks. */
 #include "lowering/cpu/contract/in_place.h"
 
+#include "lowering/cpu/masking.h"
 #include "lowering/cpu/shuffles.h"
 #include "lowering/cpu/streams.h"
 
@@ -33,14 +34,10 @@ void in_place_multiply(const TileTask *task, const Strip *strip, const Tile *til
   LoopBuilder *b = tile->b;
   Value last = loop_add(b, column, loop_int((tile->width - 1) * tile->lanes));
   Value count = loop_max(b, loop_sub(b, task->column_count, last), loop_int(0));
-  bool has_whole_form = !task->body->target->has_mask_registers;
-  if (has_whole_form) {
-    loop_if(b, loop_greater_equal(b, count, loop_int(tile->lanes)));
-    multiply_lines(task, strip, tile, column, (Value){0});
-    loop_else(b);
-  }
-  multiply_lines(task, strip, tile, column, count);
-  if (has_whole_form) loop_end(b);
+  Masking masking =
+      masking_if_short(b, count, tile->lanes, !task->body->target->has_mask_registers);
+  while (masking_next(&masking))
+    multiply_lines(task, strip, tile, column, masking.count);
 }
 
 typedef struct Dots {

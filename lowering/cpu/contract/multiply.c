@@ -5,6 +5,7 @@
 #include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
 #include "lowering/cpu/contract/in_place.h"
+#include "lowering/cpu/masking.h"
 
 /* Each block of the depth is summed afresh and then added to those before it, so that rounding
  * errors grow with neither alone. */
@@ -128,13 +129,9 @@ static void multiply_windows(const TileTask *task, const Strip *strip, const Til
 /* A masked load cannot be an operand of the multiply-add, so only a short vector has them. */
 static void multiply_depthwise(const TileTask *task, const Strip *strip, const Tile *tile,
                                Value column) {
-  LoopBuilder *b = tile->b;
-  Value count = groups_readable(task, column);
-  loop_if(b, loop_less(b, count, loop_int(tile->lanes)));
-  multiply_windows(task, strip, tile, column, count);
-  loop_else(b);
-  multiply_windows(task, strip, tile, column, (Value){0});
-  loop_end(b);
+  Masking masking = masking_if_short(tile->b, groups_readable(task, column), tile->lanes, true);
+  while (masking_next(&masking))
+    multiply_windows(task, strip, tile, column, masking.count);
 }
 
 static void multiply_dots(const TileTask *task, const Strip *strip) {

@@ -1,6 +1,7 @@
 /* Packs a block of the column factor into panels, converting it on the way. */
 #include "lowering/cpu/contract/lines.h"
 
+#include "lowering/cpu/masking.h"
 #include "lowering/cpu/shuffles.h"
 
 Value tile_column_address(const TileTask *task, Value column) {
@@ -40,13 +41,9 @@ static void pack_last_vector(const TileTask *task, const Line *source, Value col
   Value count = loop_sub(b, task->columns.range.end, column);
   bool spares_masks =
       !body->target->has_mask_registers && access->strides[task->variant->column_axis] == 1;
-  if (spares_masks) {
-    loop_if(b, loop_greater_equal(b, count, loop_int(task->variant->shape.lanes)));
-    pack_vector(task, source, column, (Value){0}, target);
-    loop_else(b);
-  }
-  pack_vector(task, source, column, count, target);
-  if (spares_masks) loop_end(b);
+  Masking masking = masking_if_short(b, count, task->variant->shape.lanes, spares_masks);
+  while (masking_next(&masking))
+    pack_vector(task, source, column, masking.count, target);
 }
 
 static void pack_along_columns(const TileTask *task) {
@@ -90,12 +87,11 @@ static void load_square_sparing_masks(const TileTask *task, Value corner, Value 
   Variable loaded[LOOP_MAX_LANES];
   for (int i = 0; i < lanes; i++)
     loaded[i] = loop_variable(b, loop_splat(b, loop_constant(task->type, 0), lanes));
-  loop_if(b, loop_less(b, count, loop_int(tile_square_depth(task->variant))));
-  for (int is_whole = 0; is_whole < 2; is_whole++) {
-    load_square(task, corner, last, is_whole ? (Value){0} : count, square);
+  Masking masking = masking_if_short(b, count, tile_square_depth(task->variant), true);
+  while (masking_next(&masking)) {
+    load_square(task, corner, last, masking.count, square);
     for (int i = 0; i < lanes; i++)
       loop_set(b, loaded[i], square[i]);
-    (is_whole ? loop_end : loop_else)(b);
   }
   for (int i = 0; i < lanes; i++)
     square[i] = loop_get(b, loaded[i]);

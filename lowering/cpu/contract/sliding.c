@@ -2,6 +2,7 @@
  * overlap, so each vector of the image is loaded once for all the taps of a line that it meets. */
 #include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
+#include "lowering/cpu/masking.h"
 
 /* `lanes` is for its loads of the row factor. */
 static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Value column,
@@ -32,19 +33,14 @@ static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Val
 /* Without mask registers, only a short vector has masks. A finished tile is then never short,
  * unless it loads past its groups. */
 static void slide_masked_tile(const TileTask *task, const Tile *tile, Value corner, Value column) {
-  LoopBuilder *b = tile->b;
-  Value lanes = groups_readable(task, column), all = {0};
-  if (task->body->target->has_mask_registers) {
-    slide_tile(task, tile, corner, column, lanes);
-  } else if (task->variant->finishes_tiles && !task->variant->group_width) {
-    slide_tile(task, tile, corner, column, all);
-  } else {
-    loop_if(b, loop_less(b, lanes, loop_int(tile->lanes)));
-    slide_tile(task, tile, corner, column, lanes);
-    loop_else(b);
-    slide_tile(task, tile, corner, column, all);
-    loop_end(b);
+  bool branches = !task->body->target->has_mask_registers;
+  if (branches && task->variant->finishes_tiles && !task->variant->group_width) {
+    slide_tile(task, tile, corner, column, (Value){0});
+    return;
   }
+  Masking masking = masking_if_short(tile->b, groups_readable(task, column), tile->lanes, branches);
+  while (masking_next(&masking))
+    slide_tile(task, tile, corner, column, masking.count);
 }
 
 /* Asks for the pixels that the strip below this one will be the first to meet. */

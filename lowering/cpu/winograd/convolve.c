@@ -2,6 +2,8 @@
  * product for each point, transforms the sums back, and runs the epilogue. */
 #include "lowering/cpu/winograd/patches.h"
 
+#include "lowering/cpu/masking.h"
+
 #include <string.h>
 
 /* For each point, a matrix with a row for each patch. */
@@ -27,9 +29,10 @@ static Grid grid_of(const Task *task, const Points *points, const Patch *patch, 
   return winograd_grid_of_points(b, task->window->method, first, points->point_pitch);
 }
 
-/* The inputs of one piece, for the first channel. Those that repeat at the edge matter only to
- * outputs past it, or meet taps of zero. */
-static Grid inputs_of_piece(const Task *task, const Patch *patch, Value number, Value plain) {
+/* The inputs of one piece, from `*offset` of the input on. Those that repeat at the edge matter
+ * only to outputs past it, or meet taps of zero. */
+static Grid inputs_of_piece(const Task *task, const Patch *patch, Value number, Value plain,
+                            Value *offset) {
   const Body *body = task->body;
   const Window *window = task->window;
   LoopBuilder *b = body->b;
@@ -43,13 +46,26 @@ static Grid inputs_of_piece(const Task *task, const Patch *patch, Value number, 
     inputs.steps[i] = loop_mul(b, body_stride(body, access, along->axis), loop_int(along->stride));
     inputs.lasts[i] = loop_add(b, patch->sides[i], loop_sub(b, piece.last_taps[i], loop_int(1)));
   }
-  inputs.corner = loop_advance(b, body->bases[access], body_offset(body, &corner, access));
+  *offset = body_offset(body, &corner, access);
   return inputs;
 }
 
+/* Whether a whole vector at one of these inputs could pass the input's last element. */
+static Value may_overrun(const Task *task, const Grid *inputs, Value offset) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  for (int i = winograd_first_direction(task->window->method); i < DIRECTIONS; i++)
+    offset = loop_max(b, offset, loop_fma(b, inputs->lasts[i], inputs->steps[i], offset));
+  Point last = body_origin(body);
+  for (int axis = 0; axis < body->fusion->rank; axis++)
+    last = body_at(body, &last, axis, loop_sub(b, body->extents[axis], loop_int(1)));
+  return loop_greater(b, loop_add(b, offset, loop_int(task->lanes - 1)),
+                      body_offset(body, &last, task->variant->input_access));
+}
+
 /* Masked loads would take a tenth of the kernel's time on Zen 1, so the last vector of channels
- * overlaps the one before. One that is masked is stored whole, and the next piece overwrites its
- * end. The next patch, or the next block of channels, is asked for meanwhile. */
+ * overlaps the one before. With too few channels for that it takes in its neighbours, and the next
+ * piece overwrites those. The next patch, or the next block of channels, is asked for meanwhile. */
 static void transform_inputs(const Task *task) {
   const Body *body = task->body;
   const WinogradVariant *variant = task->variant;
@@ -62,18 +78,27 @@ static void transform_inputs(const Task *task) {
   Patch patch = patches_open(&task->patches);
   Value piece = loop_for(b, loop_int(0), loop_int(window_count_pieces(task->window)), loop_int(1));
   Value plain = loop_for(b, loop_int(0), plain_count, loop_int(1));
-  Grid inputs = inputs_of_piece(task, &patch, piece, plain);
+  Value offset;
+  Grid inputs = inputs_of_piece(task, &patch, piece, plain, &offset);
   Value earlier = loop_mul(b, loop_fma(b, piece, plain_count, plain), count);
   Value channel = loop_for(b, loop_int(0), count, lanes);
+  Masking masking = {b};
   if (variant->masks_channels)
-    inputs.count = loop_sub(b, count, channel);
+    masking.count = loop_sub(b, count, channel);
   else
     channel = loop_min(b, channel, loop_sub(b, count, lanes));
-  inputs.corner = loop_advance(b, inputs.corner, loop_add(b, task->channels.begin, channel));
+  offset = loop_add(b, offset, loop_add(b, task->channels.begin, channel));
+  if (variant->masks_channels && !body->target->has_mask_registers)
+    masking.needs_masks = may_overrun(task, &inputs, offset);
+  inputs.corner = loop_advance(b, body->bases[variant->input_access], offset);
   inputs.ahead = variant->makes_panels ? loop_int(WINOGRAD_CHANNEL_BLOCK)
                                        : loop_mul(b, step, patches_distance(&task->patches));
   Grid points = grid_of(task, &task->inputs, &patch, loop_add(b, earlier, channel));
-  winograd_transform(b, TRANSFORM_FROM_INPUTS, task->window->method, task->lanes, &inputs, &points);
+  while (masking_next(&masking)) {
+    inputs.count = masking.count;
+    winograd_transform(b, TRANSFORM_FROM_INPUTS, task->window->method, task->lanes, &inputs,
+                       &points);
+  }
   loop_end(b);
   loop_end(b);
   loop_end(b);

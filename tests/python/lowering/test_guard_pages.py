@@ -160,6 +160,21 @@ def test_winograds_weights_in_any_order(arrange):
     check_beside_guard_pages(layer, normal(2, 37, 20, 20), normal(37, 37, 3, 3))
 
 
+@pytest.mark.parametrize(
+    ("channels", "side", "stride"), [(3, 7, 2), (4, 8, 2), (5, 7, 1), (7, 6, 1)], ids=str
+)
+@pytest.mark.parametrize("flipped", [(), (0,), (1, 2)], ids=["forwards", "batch", "pixels"])
+def test_winograds_pixels_of_fewer_channels_than_a_vector(channels, side, stride, flipped):
+    def layer(xp, pixels, weight, later):
+        convolve = nn.conv if xp is lt else reference_convolution
+        x = xp.moveaxis(xp.flip(pixels, axis=flipped), -1, 1)
+        return convolve(convolve(x, weight, stride=stride), later)
+
+    size = 23 * stride + side
+    shapes = (2, size, size, channels), (64, channels, side, side), (8, 64, 1, 1)
+    check_beside_guard_pages(layer, *(normal(*shape) for shape in shapes))
+
+
 @pytest.mark.parametrize(("channels", "outputs"), [(45, 61), (100, 70)])
 def test_winograds_gradient_of_a_weight(channels, outputs):
     def gradient(xp, x, weight):

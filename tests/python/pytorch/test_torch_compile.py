@@ -142,24 +142,6 @@ def test_custom_ops_branches_and_effects_get_cpu_tensors():
         assert_close(compiled(function)(x), function(x))
 
 
-@torch.no_grad()
-def test_a_custom_op_reads_a_view_of_an_input_where_it_lies():
-    addresses = []
-
-    @torch.library.custom_op("tests::sum_columns", mutates_args=())
-    def sum_columns(x: torch.Tensor) -> torch.Tensor:
-        addresses.append(x.data_ptr())
-        return x.sum(0)
-
-    def function(weight):
-        return sum_columns(weight[1:, ::2].T) + 1
-
-    sum_columns.register_fake(lambda x: x.sum(0))
-    for weight in torch.randn(3, 5, 6):
-        assert_close(compiled(function)(weight), weight[1:, ::2].sum(1) + 1)
-        assert addresses.pop() == weight[1].data_ptr() and not addresses
-
-
 def test_a_compiled_graph_follows_a_change_of_the_settings():
     x, weight = torch.randint(-9, 9, (2, 32, 24, 24)), torch.randint(-9, 9, (32, 32, 3, 3))
     convolve = compiled(lambda a, b: torch.conv2d(a, b))

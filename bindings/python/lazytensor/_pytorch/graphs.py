@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
@@ -17,7 +18,8 @@ from .attention import fuse_attention_dropout
 from .freezing import FrozenInputs, choose_frozen_inputs
 from .layouts import addresses_inputs, keep_traced_strides, view_written_inputs
 from .partition import partition
-from .rewrite import lending, move_to_device, name_traced_lines
+from .rewrite import move_to_device, name_traced_lines
+from .segments import compile_segments, should_cut
 from .storages import Geometry, guard_offsets, sources_of_inputs, whole_storage
 
 # Each holds a plan, and not its kernels or its memory.
@@ -141,8 +143,7 @@ class _Graph:
         metrics.increment_counter("UncapturedGraphRuns")
         try:
             stand_ins = ops.enter(tensors, False)
-            with lending(tensors, stand_ins):
-                outputs = self.call(stand_ins, numbers)
+            outputs = self.call(stand_ins, numbers)
             computed = iter(ops.finish(tensors, stand_ins, list(filter(_is_tensor, outputs))))
         finally:
             ops.leave()
@@ -208,13 +209,16 @@ def _device_for(module: GraphModule) -> torch.device | None:
 def _compile_graph(module: GraphModule, examples: Sequence[Any], freezes: bool = False) -> Any:
     device = _device_for(module)
     frozen = choose_frozen_inputs(module) if freezes and device else FrozenInputs()
+    if device and should_cut(module):
+        whole = compile_segments(module, frozen, lambda part, own: _Graph(part, device, own))
+        return make_boxed_func(whole)
     if device:
         return _Graph(module, device, frozen)
     # The ops go to their tensors' devices, one at a time. On "lt" they are still fused.
     metrics.increment_counter("UncompiledGraphs")
     keep_traced_strides(module)
     name_traced_lines(module)
-    return torch._functorch.aot_autograd.make_boxed_func(module)
+    return make_boxed_func(module)
 
 
 def _compile_forward(

@@ -1,9 +1,7 @@
 """Rewrites a graph that was traced on another device, so that it runs on the lt device."""
 
-import contextlib
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -17,33 +15,10 @@ from .storages import whole_storage
 
 _DEVICE = torch.device("privateuseone")  # It is "lt" only once lazytensor.torch is imported.
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
-_inputs_by_storage: ContextVar[dict[torch.UntypedStorage, Tensor]] = ContextVar("inputs")
-
-
-@contextlib.contextmanager
-def lending(inputs: Sequence[Tensor], stand_ins: Sequence[Tensor]) -> Iterator[None]:
-    """Gives foreign ops the inputs themselves, and not copies. A capture must not do this, since
-    it would take the ops' results for constants."""
-    storages = (x.untyped_storage() for x in stand_ins)
-    token = _inputs_by_storage.set(dict(zip(storages, inputs, strict=True)))
-    try:
-        yield
-    finally:
-        _inputs_by_storage.reset(token)
-
-
-def _view_of_input(x: Tensor) -> Tensor | None:
-    """The same view of the input, if `x` is one of a lent input's stand-in."""
-    base = _inputs_by_storage.get({}).get(x.untyped_storage())
-    if base is None or x.dtype != base.dtype or any(y.is_conj() or y.is_neg() for y in (x, base)):
-        return None
-    return base.as_strided(x.shape, x.stride(), base.storage_offset() + x.storage_offset())
 
 
 def _moved(values: Any, device: torch.device, keeps_offsets: bool) -> Any:
     def move(x: Tensor) -> Tensor:
-        if (view := _view_of_input(x)) is not None:
-            return view
         if not keeps_offsets and torch.ops.aten.is_non_overlapping_and_dense(x):
             return x.to(device)
         return whole_storage(x).to(device).as_strided(x.shape, x.stride(), x.storage_offset())

@@ -16,7 +16,8 @@ typedef struct Layouts {
   Placing placing;
   const Target *target;
   bool *feeds_contraction;
-  uint8_t *demands; /* a Demand, of the convolution whose input it is */
+  bool *feeds_convolution; /* with no other contraction on the way */
+  uint8_t *demands;        /* a Demand, of the convolution whose input it is */
   int32_t *consumers;
 } Layouts;
 
@@ -52,12 +53,15 @@ static bool should_turn(const Layouts *pass, int32_t index) {
 static void survey(Layouts *pass) {
   for (int32_t index = pass->placing.old->count - 1; index >= 0; index--) {
     const GraphNode *node = old_node(pass, index);
+    bool convolves = is_convolution(pass->placing.old, node);
     for (int i = 0; i < prim_table[node->prim].operand_count; i++) {
+      pass->feeds_convolution[node->operands[i]] |=
+          node->prim == PRIM_CONTRACT ? convolves : pass->feeds_convolution[index];
       pass->feeds_contraction[node->operands[i]] |=
           node->prim == PRIM_CONTRACT || pass->feeds_contraction[index];
       pass->consumers[node->operands[i]]++;
     }
-    if (!is_convolution(pass->placing.old, node)) continue;
+    if (!convolves) continue;
     const GraphNode *x = operand_of(pass, node, 0);
     int tap_axes = x->rank - first_summed_axis(node) - 1;
     Needs needs = needs_of(pass, node);
@@ -112,13 +116,20 @@ static bool follow_operands(Layouts *pass, int32_t index) {
   return true;
 }
 
+/* Whether a view shows a row-major node as a feature map that lies in another order. That is an
+ * input, or the result of layers that work on each pixel's channels, as a layer norm does. */
+static bool turns_operand(const Layouts *pass, int32_t index) {
+  const GraphNode *view = old_node(pass, index);
+  if (view->rank <= FIRST_PIXEL_AXIS || view->strides[view->rank - 1] <= 1) return false;
+  return operand_of(pass, view, 0)->prim == PRIM_INPUT ||
+         (view->strides[GROUP_AXIS] == 1 && pass->feeds_convolution[index]);
+}
+
 static bool follow_view(Layouts *pass, int32_t index) {
   const GraphNode *node = old_node(pass, index);
   Place shown = pass->placing.places[node->operands[0]];
   Layout layout = graph_layout(pass->placing.old, node), located;
-  bool is_turned_input = operand_of(pass, node, 0)->prim == PRIM_INPUT &&
-                         node->rank > FIRST_PIXEL_AXIS && node->strides[node->rank - 1] > 1;
-  if (!(shown.map || is_turned_input) ||
+  if (!(shown.map || turns_operand(pass, index)) ||
       !placing_locate(&pass->placing, node->operands[0], &layout, &located))
     return false;
   placing_set(&pass->placing, index, shown.node, &located);
@@ -257,7 +268,7 @@ static bool turn_node(Layouts *pass, int32_t index) {
   switch (prim) {
   case PRIM_VIEW:
     return follow_view(pass, index) ||
-           (pass->feeds_contraction[index] && reshape_reorder_operand(&pass->placing, index) &&
+           (pass->feeds_convolution[index] && reshape_reorder_operand(&pass->placing, index) &&
             follow_view(pass, index));
   case PRIM_GATHER: return take_follow_operand(&pass->placing, index);
   case PRIM_UPDATE: return follow_update(pass, index);
@@ -288,6 +299,7 @@ Graph rewrite_layouts(Arena *arena, const Graph *graph, const Target *target) {
 
   Layouts pass = {{arena, graph, arena_allocate(arena, graph->count, sizeof(Place))},
                   target,
+                  arena_allocate(arena, graph->count, sizeof(bool)),
                   arena_allocate(arena, graph->count, sizeof(bool)),
                   arena_allocate(arena, graph->count, sizeof(uint8_t)),
                   arena_allocate(arena, graph->count, sizeof(int32_t))};

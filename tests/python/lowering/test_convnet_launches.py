@@ -193,6 +193,23 @@ def test_the_channels_stay_last_through_a_reshape_that_joins_axes(layer, counter
     assert not re.search(rf"\b({SIDE**2}|{4 * SIDE**2})\*i", after_the_stem), "a plane's stride"
 
 
+def test_a_residual_that_comes_from_a_linear_layer_is_not_transposed(counters):
+    def block(m, x):
+        pixels = m.xp.moveaxis(m.conv(x, CHANNELS, 3, groups=CHANNELS), 1, -1)
+        return x + m.xp.moveaxis(pixels @ m.weight(CHANNELS, CHANNELS), -1, 1)
+
+    def network(depth):
+        def layers(m, x):
+            x = m.xp.moveaxis(m.xp.moveaxis(x, 1, -1) @ m.weight(CHANNELS, CHANNELS), -1, 1)
+            for _ in range(depth):
+                x = block(m, x)
+            return m.active(x, CHANNELS, 3)
+
+        return layers
+
+    assert launches(network(3), counters) - launches(network(1), counters) == 2 * 2
+
+
 @pytest.mark.parametrize("is_nested", [False, True], ids=["list", "nested"])
 def test_a_dense_block_copies_no_features(is_nested, counters):
     def block(depth):

@@ -33,13 +33,15 @@ static ze_result_t create_immediate(Context *context, Device *device,
   return result;
 }
 
+/* It writes nothing to the stream, which a background thread may still be reading. */
 static ze_result_t reset(CommandList *list) {
   for (Command *command = list->first, *next; command; command = next) {
     next = command->next;
     memory_free(command);
   }
-  *list = (CommandList){
-      .stream = list->stream, .is_immediate = list->is_immediate, .end = &list->first};
+  list->first = NULL;
+  list->end = &list->first;
+  list->is_closed = false;
   return ZE_RESULT_SUCCESS;
 }
 

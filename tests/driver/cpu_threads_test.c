@@ -225,6 +225,21 @@ TEST(groups_run_once_while_the_thread_count_changes) {
   check_counts(counts, GROUPS, LAUNCHES);
 }
 
+/* A runner still reads the stream after its last signal. ThreadSanitizer sees any write to it. */
+TEST(a_list_can_be_reset_as_soon_as_its_last_command_has_signalled) {
+  rig_open("cpu", false);
+  ze_event_handle_t gate = rig_event(), done = rig_event();
+  OK(ze.CommandList.pfnAppendBarrier(rig.list, done, 1, &gate));
+  OK(ze.Event.pfnHostSignal(gate));
+  do
+    usleep(20000); /* a query that comes too early takes the runner's lock */
+  while (ze.Event.pfnQueryStatus(done) == ZE_RESULT_NOT_READY);
+  OK(ze.CommandList.pfnReset(rig.list));
+  int32_t counts[3] = {0};
+  OK(RUN(rig_kernel(rig_increment_ir), 3, counts));
+  check_counts(counts, 3, 1);
+}
+
 enum { HOST_GROUPS = 37, HOST_LAUNCHES = 2000 };
 
 typedef struct Host {

@@ -31,7 +31,8 @@ TileShape tile_shape_for_weight(const Target *target, TileShape shape) {
   return shape;
 }
 
-Range range_share(LoopBuilder *b, Value units, Value index, Value count) {
+/* Part `index` of `count` even parts of [0, units). */
+static Range range_share(LoopBuilder *b, Value units, Value index, Value count) {
   Value before = loop_mul(b, index, units);
   return (Range){loop_div(b, before, count), loop_div(b, loop_add(b, before, units), count)};
 }

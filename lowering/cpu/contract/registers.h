@@ -31,9 +31,6 @@ static inline int64_t tile_rows_computed(const TileShape *shape, int64_t rows) {
                                                  : round_up(rows, shape->height);
 }
 
-/* Part `index` of `count` even parts of [0, units). */
-Range range_share(LoopBuilder *b, Value units, Value index, Value count);
-
 /* This task's share of `extent` along a dimension of the group id. It begins at a multiple of
  * `unit`. */
 Range range_of_task(const Body *body, int dimension, Value extent, int unit);

@@ -174,10 +174,6 @@ static void emit_strip(const Body *body, const PackedVariant *variant, const Str
     loop_end(b);
 }
 
-static Range share_of(const Body *body, PackedDimension dimension, Value count) {
-  return range_share(body->b, count, body->group_id[dimension], body->group_count[dimension]);
-}
-
 static void emit_packed(Body *body, const void *packed_variant) {
   const PackedVariant *variant = packed_variant;
   const Fusion *fusion = body->fusion;
@@ -185,12 +181,13 @@ static void emit_packed(Body *body, const void *packed_variant) {
   for (int i = 0; i < fusion->access_count; i++)
     if (fusion->accesses[i].buffer == NONE && access_axes(&fusion->accesses[i]) & fusion->inner)
       body->bases[i] = loop_int(0);
-  Range bands = share_of(body, PACKED_BANDS, body_size(body, packed_band_axes(fusion, variant)));
+  Range bands =
+      range_of_task(body, PACKED_BANDS, body_size(body, packed_band_axes(fusion, variant)), 1);
   Value items = variant->item_axis == NONE ? loop_int(1) : body->extents[variant->item_axis];
   Value height = loop_int(variant->items);
   Range strips = {loop_int(0), loop_int(1)};
   if (variant->item_axis != NONE)
-    strips = share_of(body, PACKED_ITEMS, loop_div_up(b, items, height));
+    strips = range_of_task(body, PACKED_ITEMS, loop_div_up(b, items, height), 1);
 
   /* The streams lie far apart, so that each goes on into the next band. */
   Value step = loop_div_up(b, loop_sub(b, bands.end, bands.begin), loop_int(variant->streams));

@@ -60,8 +60,10 @@ def _align_parameters(tensors: list[Any]) -> None:
 class _Program:
     """A graph, captured for one set of layouts, integers and settings."""
 
-    def __init__(self, graph: "_Graph", tensors: list[Any], numbers: list[Any]) -> None:
-        self._numbers, self._settings = numbers, captured_settings()
+    def __init__(
+        self, graph: "_Graph", tensors: list[Any], numbers: list[Any], settings: str
+    ) -> None:
+        self.premises = numbers, settings
         try:
             stand_ins = ops.enter(tensors, True)
             outputs = graph.call(stand_ins, numbers)
@@ -73,10 +75,8 @@ class _Program:
         weakref.finalize(self, ops.release, self._number).atexit = False
         self._others = [(i, value) for i, value in enumerate(outputs) if not _is_tensor(value)]
 
-    def run(self, tensors: list[Any], numbers: list[Any]) -> list[Any] | None:
-        """None if it was captured for another set, or if a host step failed."""
-        if numbers != self._numbers or captured_settings() != self._settings:
-            return None
+    def run(self, tensors: list[Any]) -> list[Any] | None:
+        """None if the layouts are not those of the capture, or if a host step failed."""
         fits, outputs = _run_program(self._number, tensors)
         if not fits:
             return None
@@ -125,14 +125,14 @@ class _Graph:
             for places in self._frozen
         ]
 
-    def _find_program(self, tensors: list[Any], numbers: list[Any]) -> _Program:
+    def _find_program(self, tensors: list[Any], numbers: list[Any], settings: str) -> _Program:
         _align_parameters(tensors)
         key = (
-            captured_settings(),
+            settings,
             *numbers,
             *((x.dtype, x.shape, x.stride(), x.is_conj(), x.is_neg()) for x in tensors),
         )
-        program = self._programs.pop(key, None) or _Program(self, tensors, numbers)
+        program = self._programs.pop(key, None) or _Program(self, tensors, numbers, settings)
         self._programs[key] = program
         if len(self._programs) > _PROGRAMS_PER_GRAPH:
             self._programs.pop(next(iter(self._programs)), None)
@@ -176,16 +176,16 @@ class _Graph:
             torch.cuda.default_stream(self._device).wait_stream(
                 torch.cuda.current_stream(self._device)
             )
-        latest = self._latest
-        if latest and (outputs := latest.run(tensors, numbers)) is not None:
+        latest, premises = self._latest, (numbers, captured_settings())
+        if latest and latest.premises == premises and (outputs := latest.run(tensors)) is not None:
             return outputs
         try:
             self._latest = latest = (
-                None if self._reads_values else self._find_program(tensors, numbers)
+                None if self._reads_values else self._find_program(tensors, *premises)
             )
         except RuntimeError:
             latest = None
-        if latest and (outputs := latest.run(tensors, numbers)) is not None:
+        if latest and (outputs := latest.run(tensors)) is not None:
             return outputs
         # If the capture or a host step failed for a reason of the user's, this fails as eager does.
         outputs = self._run_without_program(tensors, numbers)

@@ -63,6 +63,16 @@ static bool may_split(const Fusion *fusion, int axis) {
   return __builtin_ctz(fusion->inner) == fusion->rank - 1 && axis + MATRIX_AXES < fusion->rank;
 }
 
+/* Whether a split would cut the last axis into runs of a few vectors, for a value that is repeated
+ * so often that storing it costs less. Such are the windows of a small mask. */
+static bool is_better_stored(const Walk *walk, AxisSplit split, int32_t viewed) {
+  enum { LONG_RUN = 64, MANY_REPEATS = 16 };
+  const Fusion *fusion = walk->fusion;
+  return viewed != NONE && split.axis == fusion->rank - 1 && split.factor < LONG_RUN &&
+         walk->fuser->states[viewed].size <=
+             fusion_size(fusion, fusion_all_axes(fusion)) / MANY_REPEATS;
+}
+
 /* `viewed` is the operand of the nearest view above. If it were stored, `at` would be dense. */
 static Access follow(Walk *walk, const Layout *layout, const Access *at, int32_t viewed) {
   Access shown = *at;
@@ -70,8 +80,9 @@ static Access follow(Walk *walk, const Layout *layout, const Access *at, int32_t
   if (walk->must_restart || access_compose(walk->fusion, &shown, layout, &split)) return shown;
   bool decodes = walk->fuser->states[walk->root].decoded_factors && viewed != NONE &&
                  walk->fuser->states[viewed].is_decoding;
-  if (split.axis != NONE && (may_split(walk->fusion, split.axis) || decodes) &&
-      walk->fusion->rank < LT_MAX_RANK) {
+  if (split.axis != NONE && walk->fusion->rank < LT_MAX_RANK &&
+      (decodes ||
+       (may_split(walk->fusion, split.axis) && !is_better_stored(walk, split, viewed)))) {
     walk->split = split;
     walk->must_restart = true;
   }

@@ -167,13 +167,22 @@ static bool must_be_root(const Fuser *fuser, int32_t index, const Tree *tree) {
   return tree->cost > TRIVIAL_COST || tree->loads > 1;
 }
 
-/* A view may be far larger than what it shows, so the cut that it calls for goes below it. */
+static bool transposes(const GraphNode *view) {
+  bool has_dense_axis = false;
+  for (int axis = 0; axis + 1 < view->rank; axis++)
+    has_dense_axis |= view->strides[axis] == 1;
+  return has_dense_axis && view->strides[view->rank - 1] > 1;
+}
+
+/* A view may be far larger than what it shows, so the cut that it calls for goes below it. One that
+ * transposes would do so to each of the computed values beneath, and not just to their result. */
 static void root_below_view(Fuser *fuser, Tree *trees, int32_t index) {
   int32_t operand = fuser->graph->nodes[index].operands[0];
   const Tree *below = &trees[operand];
   bool is_shared = fuser->states[index].consumers > 1 && below->cost > TRIVIAL_COST &&
                    below->footprint >= fuser->states[index].size;
-  if (is_shared || spare_weight(below) <= 0) make_root(fuser, trees, operand);
+  bool turns_many = below->own_streams > 1 && transposes(&fuser->graph->nodes[index]);
+  if (is_shared || turns_many || spare_weight(below) <= 0) make_root(fuser, trees, operand);
 }
 
 /* For each node, the bytes that are sure to be stored before it. */

@@ -228,3 +228,26 @@ def test_a_logistic_function_has_the_bits_of_its_steps():
     x = np.concatenate([x, np.linspace(-90, -87, 999, dtype=np.float32)])
     power = np.array(lt.exp(-lt.asarray(x)))
     np.testing.assert_array_equal(1 / (1 + power), lt.nn.sigmoid(lt.asarray(x)))
+
+
+def fusions_of(function, shapes, counters, folder):
+    with lt.debug.settings(LT_DUMP_DIR=str(folder), LT_DUMP_STAGES="fusions"):
+        run(function, shapes, counters)
+    return "".join(path.read_text() for path in folder.glob("*.fusions"))
+
+
+def test_the_windows_of_a_small_mask_do_not_cut_up_long_rows(counters, tmp_path):
+    def masked(xp, scores, regions):
+        windows = xp.permute_dims(xp.reshape(regions, (2, 7, 2, 7)), (0, 2, 1, 3))
+        windows = xp.reshape(windows, (4, 49))
+        return softmax(xp, scores + (windows[:, None] - windows[:, :, None]))
+
+    assert "inner i2 < 49\n" in fusions_of(masked, [(4, 49, 49), (14, 14)], counters, tmp_path)
+
+
+def test_a_sum_of_stored_values_is_transposed_once(counters, tmp_path):
+    def turned(xp, x, a, b):
+        return (x @ a + xp.tanh(x @ b)).T * 2
+
+    fusions = fusions_of(turned, [(64, 24), (24, 300), (24, 300)], counters, tmp_path)
+    assert fusions.count("[i0 + 300*i1]") == 1

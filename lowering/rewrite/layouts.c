@@ -1,9 +1,10 @@
 /* Layouts: keeps the channels of a convolutional network innermost, from its first layer to its
  * last.
  *
- * A convolution puts its channels last. Each later node takes the order of axes that its operands
- * have, so elementwise steps, pooling, resizing, padding and concatenation move nothing. Only an
- * output, and the operand of a primitive that has no rule here, go back to row-major order. */
+ * A convolution puts its channels last, and so does sampling. Each later node takes the order of
+ * axes that its operands have, so elementwise steps, pooling, resizing, padding and concatenation
+ * move nothing. Only an output, and the operand of a primitive that has no rule here, go back to
+ * row-major order. */
 #include "lowering/rewrite/convolutions.h"
 #include "lowering/rewrite/placing.h"
 #include "lowering/rewrite/reshapes.h"
@@ -12,13 +13,19 @@
 
 typedef enum Demand { DEMAND_NOTHING, DEMAND_CHANNELS_LAST, DEMAND_PLANES } Demand;
 
+/* What is known of an old node before any is placed. */
+typedef struct Facts {
+  bool feeds_contraction;
+  bool feeds_convolution; /* with no other contraction on the way */
+  uint8_t demand;         /* a Demand, of the convolution whose input it is */
+  int32_t consumers;
+  Needs needs; /* of a convolution */
+} Facts;
+
 typedef struct Layouts {
   Placing placing;
-  const Target *target;
-  bool *feeds_contraction;
-  bool *feeds_convolution; /* with no other contraction on the way */
-  uint8_t *demands;        /* a Demand, of the convolution whose input it is */
-  int32_t *consumers;
+  Facts *facts;
+  const bool *is_blend;
 } Layouts;
 
 static const GraphNode *old_node(const Layouts *pass, int32_t index) {
@@ -27,10 +34,6 @@ static const GraphNode *old_node(const Layouts *pass, int32_t index) {
 
 static const GraphNode *operand_of(const Layouts *pass, const GraphNode *node, int i) {
   return old_node(pass, node->operands[i]);
-}
-
-static Needs needs_of(const Layouts *pass, const GraphNode *convolution) {
-  return convolution_needs(pass->placing.old, convolution, pass->target);
 }
 
 static bool is_padding(const Layouts *pass, const GraphNode *node) {
@@ -42,34 +45,35 @@ static bool is_padding(const Layouts *pass, const GraphNode *node) {
  * or its padding does the first. */
 static bool should_turn(const Layouts *pass, int32_t index) {
   const GraphNode *node = old_node(pass, index);
-  Needs needs = needs_of(pass, node);
+  Needs needs = pass->facts[index].needs;
   if (needs.wants_planes) return false;
-  return pass->feeds_contraction[index] || pass->placing.places[node->operands[0]].map ||
+  return pass->facts[index].feeds_contraction || pass->placing.places[node->operands[0]].map ||
          needs.suits_winograd ||
          (needs.gains_from_channels &&
           is_padding(pass, operand_of(pass, operand_of(pass, node, 0), 0)));
 }
 
-static void survey(Layouts *pass) {
+static void survey(Layouts *pass, const Target *target) {
   for (int32_t index = pass->placing.old->count - 1; index >= 0; index--) {
     const GraphNode *node = old_node(pass, index);
+    Facts *own = &pass->facts[index];
     bool convolves = is_convolution(pass->placing.old, node);
     for (int i = 0; i < prim_table[node->prim].operand_count; i++) {
-      pass->feeds_convolution[node->operands[i]] |=
-          node->prim == PRIM_CONTRACT ? convolves : pass->feeds_convolution[index];
-      pass->feeds_contraction[node->operands[i]] |=
-          node->prim == PRIM_CONTRACT || pass->feeds_contraction[index];
-      pass->consumers[node->operands[i]]++;
+      Facts *operand = &pass->facts[node->operands[i]];
+      operand->feeds_convolution |=
+          node->prim == PRIM_CONTRACT ? convolves : own->feeds_convolution;
+      operand->feeds_contraction |= node->prim == PRIM_CONTRACT || own->feeds_contraction;
+      operand->consumers++;
     }
     if (!convolves) continue;
     const GraphNode *x = operand_of(pass, node, 0);
     int tap_axes = x->rank - first_summed_axis(node) - 1;
-    Needs needs = needs_of(pass, node);
-    if (needs.wants_planes)
-      pass->demands[x->operands[0]] = DEMAND_PLANES;
-    else if (should_turn(pass, index) && needs.vector_axis >= 0 &&
+    own->needs = convolution_needs(pass->placing.old, node, target);
+    if (own->needs.wants_planes)
+      pass->facts[x->operands[0]].demand = DEMAND_PLANES;
+    else if (should_turn(pass, index) && own->needs.vector_axis >= 0 &&
              operand_of(pass, x, 0)->rank == FIRST_PIXEL_AXIS + tap_axes)
-      pass->demands[x->operands[0]] = DEMAND_CHANNELS_LAST;
+      pass->facts[x->operands[0]].demand = DEMAND_CHANNELS_LAST;
   }
 }
 
@@ -116,13 +120,20 @@ static bool follow_operands(Layouts *pass, int32_t index) {
   return true;
 }
 
+static bool shows_channels_last(const GraphNode *node) {
+  return node->prim == PRIM_VIEW && node->rank > FIRST_PIXEL_AXIS &&
+         node->strides[GROUP_AXIS] == 1 && node->strides[node->rank - 1] > 1;
+}
+
 /* Whether a view shows a row-major node as a feature map that lies in another order. That is an
- * input, or the result of layers that work on each pixel's channels, as a layer norm does. */
+ * input, sampled pixels, or the result of layers that work on each pixel's channels, as a layer
+ * norm does. */
 static bool turns_operand(const Layouts *pass, int32_t index) {
   const GraphNode *view = old_node(pass, index);
-  if (view->rank <= FIRST_PIXEL_AXIS || view->strides[view->rank - 1] <= 1) return false;
-  return operand_of(pass, view, 0)->prim == PRIM_INPUT ||
-         (view->strides[GROUP_AXIS] == 1 && pass->feeds_convolution[index]);
+  if (operand_of(pass, view, 0)->prim == PRIM_INPUT)
+    return view->rank > FIRST_PIXEL_AXIS && view->strides[view->rank - 1] > 1;
+  return shows_channels_last(view) &&
+         (pass->is_blend[view->operands[0]] || pass->facts[index].feeds_convolution);
 }
 
 static bool follow_view(Layouts *pass, int32_t index) {
@@ -142,8 +153,9 @@ static bool choose_update_order(const Layouts *pass, int32_t index, Order *order
       operand_of(pass, node, 0)->rank != node->rank)
     return false;
   if (!is_padding(pass, node)) return find_order(pass, node->operands[0], order);
-  if (node->is_output || pass->demands[index] == DEMAND_PLANES) return false;
-  if (pass->demands[index] == DEMAND_NOTHING) return find_order(pass, node->operands[1], order);
+  if (node->is_output || pass->facts[index].demand == DEMAND_PLANES) return false;
+  if (pass->facts[index].demand == DEMAND_NOTHING)
+    return find_order(pass, node->operands[1], order);
   *order = order_row_major(node->rank);
   order_move_back(order, GROUP_AXIS, 2, node->rank);
   return true;
@@ -178,7 +190,7 @@ static bool follow_update(Layouts *pass, int32_t index) {
   Layout ordered = order_apply(&order, &written);
   placing_set(placing, index, placing_add(placing, model, &ordered), &map);
   const GraphNode *base = operand_of(pass, node, 0);
-  if (pass->consumers[index] == 1 && pass->demands[index] == DEMAND_CHANNELS_LAST &&
+  if (pass->facts[index].consumers == 1 && pass->facts[index].demand == DEMAND_CHANNELS_LAST &&
       prim_is_fill(base->prim))
     read_from_padded(pass, node, placing->places[index].node, &written);
   return true;
@@ -217,7 +229,7 @@ static bool turn_convolution(Layouts *pass, int32_t index) {
   Layout windows = graph_layout(placing->old, x);
   int32_t input = placing->places[x->operands[0]].node;
   if (!placing_locate(placing, x->operands[0], &windows, &windows)) return false;
-  int channel = first_summed_axis(&model), axis = needs_of(pass, &model).vector_axis;
+  int channel = first_summed_axis(&model), axis = pass->facts[index].needs.vector_axis;
   if (axis >= 0 && windows.strides[axis] != 1) transpose_input(placing, &input, &windows, axis);
 
   /* The depth is summed in the order in which the input lies. */
@@ -268,8 +280,8 @@ static bool turn_node(Layouts *pass, int32_t index) {
   switch (prim) {
   case PRIM_VIEW:
     return follow_view(pass, index) ||
-           (pass->feeds_convolution[index] && reshape_reorder_operand(&pass->placing, index) &&
-            follow_view(pass, index));
+           (pass->facts[index].feeds_convolution &&
+            reshape_reorder_operand(&pass->placing, index) && follow_view(pass, index));
   case PRIM_GATHER: return take_follow_operand(&pass->placing, index);
   case PRIM_UPDATE: return follow_update(pass, index);
   case PRIM_CONTRACT:
@@ -291,19 +303,21 @@ static void add_output(Layouts *pass, int32_t index) {
   pass->placing.nodes[output].is_output = true;
 }
 
+static bool has_feature_maps(const Graph *graph, const bool *is_blend) {
+  for (const GraphNode *node = graph->nodes; node < graph->nodes + graph->count; node++)
+    if (is_convolution(graph, node) || (shows_channels_last(node) && is_blend[node->operands[0]]))
+      return true;
+  return false;
+}
+
 Graph rewrite_layouts(Arena *arena, const Graph *graph, const Target *target) {
-  int32_t first = 0;
-  while (first < graph->count && !is_convolution(graph, &graph->nodes[first]))
-    first++;
-  if (first == graph->count) return *graph;
+  const bool *is_blend = take_find_blends(arena, graph);
+  if (!has_feature_maps(graph, is_blend)) return *graph;
 
   Layouts pass = {{arena, graph, arena_allocate(arena, graph->count, sizeof(Place))},
-                  target,
-                  arena_allocate(arena, graph->count, sizeof(bool)),
-                  arena_allocate(arena, graph->count, sizeof(bool)),
-                  arena_allocate(arena, graph->count, sizeof(uint8_t)),
-                  arena_allocate(arena, graph->count, sizeof(int32_t))};
-  survey(&pass);
+                  arena_allocate(arena, graph->count, sizeof(Facts)),
+                  is_blend};
+  survey(&pass, target);
   for (int32_t index = 0; index < graph->count; index++) {
     pass.placing.origin = graph->nodes[index].origin;
     if (!turn_node(&pass, index))

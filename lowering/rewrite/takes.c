@@ -67,3 +67,18 @@ bool take_follow_operand(Placing *placing, int32_t old) {
   placing_set(placing, old, placing_add(placing, gather, &ordered), &map);
   return true;
 }
+
+bool *take_find_blends(Arena *arena, const Graph *graph) {
+  enum { CORNERS = 4 };
+  uint8_t *takes = arena_allocate(arena, graph->count, sizeof *takes);
+  bool *is_blend = arena_allocate(arena, graph->count, sizeof *is_blend);
+  for (int32_t index = 0; index < graph->count; index++) {
+    const GraphNode *node = &graph->nodes[index];
+    int count = node->prim == PRIM_GATHER && node->attribute == GATHER_SLICES;
+    for (int i = 0; i < prim_table[node->prim].operand_count; i++)
+      if (prim_is_elementwise(node->prim)) count += takes[node->operands[i]];
+    takes[index] = (uint8_t)min_i64(count, CORNERS);
+    is_blend[index] = count >= CORNERS;
+  }
+  return is_blend;
+}

@@ -57,13 +57,13 @@ struct Corner {
   Value place, is_inside, weight;
 };
 
-template <int rank>
-Value sample(Value image, Value grid, int64_t mode, int64_t padding, bool align_corners) {
-  require(image.rank() == rank + 2 && grid.rank() == rank + 2 && grid.extent(-1) == rank &&
-          image.extent(0) == grid.extent(0) && image.size() > 0 && grid.size() > 0 &&
-          image.is_inexact() && !image.is_complex() && (rank == 2 || mode != GRID_CUBIC));
-  Value points = reshape(grid, {grid.extent(0), 1, -1, rank});
-  std::vector<Corner> corners = {{cast(0, LT_INT64), cast(1, LT_BOOL), cast(1, image.dtype())}};
+// The axes of their parts are the batch and the points.
+std::vector<Corner> corners_of(Value image, Value grid, int64_t mode, int64_t padding,
+                               bool align_corners) {
+  int64_t rank = grid.extent(-1);
+  Value points = reshape(grid, {grid.extent(0), -1, rank});
+  std::vector<Corner> corners = {
+      {cast(0, LT_INT64), cast(1, LT_BOOL), reshape(cast(1, image.dtype()), {1, 1})}};
   for (int64_t i = 0; i < rank; i++) {
     Axis axis = {image.extent(2 + i), padding, align_corners};
     std::vector<Corner> grown;
@@ -76,15 +76,44 @@ Value sample(Value image, Value grid, int64_t mode, int64_t padding, bool align_
     }
     corners = grown;
   }
-  Value planes = reshape(image, {image.extent(0), image.extent(1), -1}), total = 0;
-  for (const Corner &corner : corners) {
-    Value values = lt_take_along_axis(planes, corner.place, -1);
-    total = total + where(corner.is_inside, values, 0) * corner.weight;
-  }
+  return corners;
+}
+
+Value weighted(Value values, const Corner &corner, int64_t channel_axis) {
+  return where(unsqueeze(corner.is_inside, channel_axis), values, 0) *
+         unsqueeze(corner.weight, channel_axis);
+}
+
+// Gathers each element by itself.
+Value sample_planes(Value planes, const std::vector<Corner> &corners) {
+  Value stored = lt_copy(planes), total = 0;
+  for (const Corner &corner : corners)
+    total = total + weighted(lt_take_along_axis(stored, unsqueeze(corner.place, 1), -1), corner, 1);
+  return total;
+}
+
+// Puts the channels last, so that a corner's are loaded in whole vectors.
+Value sample_pixels(Value planes, const std::vector<Corner> &corners) {
+  Value pixels = reshape(lt_copy(lt_matrix_transpose(planes)), {-1, planes.extent(1)}), total = 0;
+  Value firsts = unsqueeze(arange(planes.extent(0)) * planes.extent(2), 1);
+  for (const Corner &corner : corners)
+    total = total + weighted(lt_take(pixels, firsts + corner.place, 0), corner, 2);
+  return lt_matrix_transpose(total);
+}
+
+template <int rank>
+Value sample(Value image, Value grid, int64_t mode, int64_t padding, bool align_corners) {
+  constexpr int64_t MANY_CHANNELS = 8;
+  require(image.rank() == rank + 2 && grid.rank() == rank + 2 && grid.extent(-1) == rank &&
+          image.extent(0) == grid.extent(0) && image.size() > 0 && grid.size() > 0 &&
+          image.is_inexact() && !image.is_complex() && (rank == 2 || mode != GRID_CUBIC));
+  std::vector<Corner> corners = corners_of(image, grid, mode, padding, align_corners);
+  Value planes = reshape(image, {image.extent(0), image.extent(1), -1});
+  auto sampler = image.extent(1) >= MANY_CHANNELS ? sample_pixels : sample_planes;
   Ints shape = grid.shape();
   shape.pop_back();
   shape.insert(shape.begin() + 1, image.extent(1));
-  return reshape(total, shape);
+  return reshape(sampler(planes, corners), shape);
 }
 
 } // namespace

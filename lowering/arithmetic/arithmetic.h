@@ -39,6 +39,9 @@ Value arithmetic_apply(LoopBuilder *b, Prim prim, uint64_t attribute, lt_dtype d
  * quarters of their instructions. */
 Value arithmetic_one_plus_exp(LoopBuilder *b, Value x);
 
+/* exp(x) in float32, with the bits of MATH_EXP from 2^-125 up. No result is subnormal. */
+Value arithmetic_normal_exp(LoopBuilder *b, Value x);
+
 /* A `combiner` is the attribute of a reduction, a scan or a scatter. */
 
 /* The scalar that changes nothing when combined. That of a float sum is +0.0. */

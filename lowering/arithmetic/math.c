@@ -60,15 +60,32 @@ static Value emit_exp(LoopBuilder *b, Value x) {
   return scale_widely(b, near_one, split.low_bits);
 }
 
-/* The sum hides all that is subnormal. So one factor can scale it, if that is half of 2^n. */
-Value arithmetic_one_plus_exp(LoopBuilder *b, Value x) {
+/* The two factors of a power that is not subnormal. The scale is half of 2^n, which may overflow.
+ */
+typedef struct Power {
+  Value near_two, scale;
+} Power;
+
+static Power exp_from(LoopBuilder *b, Value x, double lowest) {
   float doubled[COUNT_OF(expm1_terms)];
   for (size_t i = 0; i < COUNT_OF(doubled); i++)
     doubled[i] = 2 * expm1_terms[i];
-  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), -20), M_LN2l, 2, EXPONENT_BIAS - 1);
+  Reduced split = reduce(b, at_least(b, at_most(b, x, 89), lowest), M_LN2l, 2, EXPONENT_BIAS - 1);
   Value r = split.rest, two = loop_float(2);
   Value near_two = loop_fma(b, loop_fma(b, POLYNOMIAL(b, r, doubled), r, two), r, two);
-  return loop_fma(b, near_two, arithmetic_power_of_two(b, split.low_bits), loop_float(1));
+  return (Power){near_two, arithmetic_power_of_two(b, split.low_bits)};
+}
+
+/* The sum hides all that is lower. */
+Value arithmetic_one_plus_exp(LoopBuilder *b, Value x) {
+  Power power = exp_from(b, x, -20);
+  return loop_fma(b, power.near_two, power.scale, loop_float(1));
+}
+
+/* At the limit n is -126, and the scale is exactly 0. */
+Value arithmetic_normal_exp(LoopBuilder *b, Value x) {
+  Power power = exp_from(b, x, -87.25);
+  return loop_mul(b, power.near_two, power.scale);
 }
 
 /* It rounds little but the last sum, so a result that a float can hold is exact. */

@@ -35,6 +35,9 @@ typedef struct Expr {
  * fused into a sum. */
 enum { PRODUCT_IS_SHARED = 1 };
 
+/* A math function that only a schedule chooses: exp in float32, but 0 for results under 2^-125. */
+enum { EXP_WITHOUT_SUBNORMALS = MATH_FUNCTION_COUNT };
+
 /* It is made once for each row if its access does not move along the inner axes. */
 typedef struct Store {
   int16_t access, value;

@@ -92,6 +92,8 @@ static Value emit_expr(const Body *body, Point *point, int index) {
   if (value_exists(fused)) return fused;
   for (int i = 0; i < expr->operand_count; i++)
     operands[i] = body_value(body, point, expr->operands[i]);
+  if (expr->prim == PRIM_MATH && expr->attribute == EXP_WITHOUT_SUBNORMALS)
+    return arithmetic_normal_exp(body->b, operands[0]);
 
   switch (expr->prim) {
   case PRIM_INPUT:

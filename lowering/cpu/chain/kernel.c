@@ -150,8 +150,9 @@ bool chain_launch(Planner *planner, const Chain *chain, ChainLayout layout) {
   ChainMask mask;
   Fusion flat;
   int8_t key_axes[CHAIN_MOST_STAGES];
-  ChainVariant variant = {.skips_keys = chain_flatten(planner, chain, &layout, key_axes, &flat) &&
-                                        chain_find_mask(planner->arena, &flat, &mask)};
+  bool is_flat = chain_flatten(planner, chain, &layout, key_axes, &flat);
+  if (is_flat) chain_flush_weights(planner->arena, &changed, &flat);
+  ChainVariant variant = {.skips_keys = is_flat && chain_find_mask(planner->arena, &flat, &mask)};
   if (variant.skips_keys) {
     memcpy(variant.key_axes, key_axes, chain->count);
     layout.block = chain_block_for_mask(layout.block, flat.extents[chain->rank]);

@@ -17,6 +17,9 @@ bool chain_flatten(const Planner *planner, const Chain *chain, const ChainLayout
 Chain chain_postpone_epilogue(const Planner *planner, const Chain *chain,
                               const ChainLayout *layout);
 
+/* Gives EXP_WITHOUT_SUBNORMALS to each softmax of the stages whose weights are only summed. */
+void chain_flush_weights(Arena *arena, Chain *chain, const Fusion *flat);
+
 /* Builds the launch that finds the ranges: two int64 for each block, its first key and its end.
  * `ranges` gets their access over the chain's axes, the last of which counts blocks. */
 Launch chain_build_key_ranges(Planner *planner, const ChainMask *mask, int64_t block,

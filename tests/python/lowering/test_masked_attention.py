@@ -303,3 +303,27 @@ def test_skipping_does_not_depend_on_the_number_of_threads(run_python):
         print(hashlib.sha256(np.asarray(result)).hexdigest())
     """
     assert len({run_python(script, LT_NUM_THREADS=threads).stdout for threads in "125"}) == 1
+
+
+def subnormal_case():
+    """The second key's weight is exp(-95), and only it has a value."""
+    q, k, v = np.ones((40, 8), np.float32), *np.zeros((2, 40, 8), np.float32)
+    bias = np.full(40, -200, np.float32)
+    bias[:3], v[1, 0], v[2, 1] = (0, -95, -86), 1e30, 1e30
+    return q, k, v, bias
+
+
+def test_weights_that_are_only_summed_are_never_subnormal():
+    result = run(lambda q, k, v, bias: softmax(lt, q @ k.mT + bias) @ v, *subnormal_case())
+    np.testing.assert_allclose(result[:, 1], np.exp(-86.0) * 1e30, rtol=1e-6)
+    if lt.Device().name == "cpu":
+        assert not result[:, 0].any()
+
+
+def test_weights_that_can_be_seen_keep_their_subnormals():
+    q, k, v, bias = map(lt.asarray, subnormal_case())
+    weights = softmax(lt, q @ k.mT + bias)
+    lt.eval(weights, weights @ v)
+    np.testing.assert_allclose(np.asarray(weights)[:, 1], np.exp(-95.0), rtol=1e-3)
+    roots = lt.sqrt(softmax(lt, q @ k.mT + bias)) @ v
+    np.testing.assert_allclose(np.asarray(roots)[:, 0], np.exp(-47.5) * 1e30, rtol=1e-3)

@@ -4,6 +4,7 @@
 #include "support/integers.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* The dtype of the joined tensors. */
 static lt_dtype check_pieces(lt_tensor *const *tensors, size_t count) {
@@ -53,6 +54,26 @@ static lt_tensor *interleaved(lt_tensor *const *columns, size_t count, lt_dtype 
   return result;
 }
 
+/* Whether `next` shows what follows `piece` along an axis, as the next part of a split does. */
+static bool continues(const lt_tensor *piece, const lt_tensor *next, int64_t axis) {
+  const Layout *a = &piece->layout, *b = &next->layout;
+  return piece->size && next->size && piece->storage == next->storage &&
+         piece->dtype == next->dtype &&
+         !memcmp(a->strides, b->strides, a->rank * sizeof *a->strides) &&
+         b->offset == a->offset + a->shape[axis] * a->strides[axis];
+}
+
+/* Takes the next piece with those that continue it, so that their kernel can store them at once. */
+static lt_tensor *take_run(lt_tensor *const *pieces, size_t count, size_t *next, int64_t axis) {
+  lt_tensor *run = pieces[(*next)++];
+  while (run && *next < count && continues(run, pieces[*next], axis)) {
+    Layout longer = run->layout;
+    longer.shape[axis] += pieces[(*next)++]->layout.shape[axis];
+    run = record_view(run, &longer);
+  }
+  return run;
+}
+
 lt_tensor *lt_concat(lt_tensor *const *tensors, size_t count, int64_t axis) {
   TRACK_OP(concat);
   lt_dtype dtype = check_pieces(tensors, count);
@@ -71,8 +92,8 @@ lt_tensor *lt_concat(lt_tensor *const *tensors, size_t count, int64_t axis) {
     return op_return(interleaved(tensors, count, dtype));
   lt_tensor *result = record_empty(dtype, whole.shape, whole.rank);
   int64_t start = 0;
-  for (size_t i = 0; i < count; i++) {
-    lt_tensor *piece = flattens ? view_flatten(tensors[i]) : tensors[i];
+  for (size_t i = 0; i < count;) {
+    lt_tensor *piece = flattens ? view_flatten(tensors[i++]) : take_run(tensors, count, &i, axis);
     if (!piece || record_write(view_range(result, axis, start, piece->layout.shape[axis]), piece))
       return NULL;
     start += piece->layout.shape[axis];

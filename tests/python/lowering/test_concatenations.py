@@ -69,3 +69,30 @@ def test_columns_of_mixed_dtypes_and_layouts_join_into_a_new_tensor(shape, count
 
     for actual, expected in zip(join(lt), join(np), strict=True):
         np.testing.assert_array_equal(np.asarray(actual), expected, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_slices_of_one_tensor_join_whether_or_not_they_are_neighbours(seed):
+    def join(xp):
+        draw = random.Random(seed)
+        x = xp.asarray(np.arange(144, dtype=np.int32).reshape(12, 12))
+        x = draw.choice([x, x.T, x[::-1, ::-1], xp.broadcast_to(x[0], (12, 12))])
+        pieces, start = [], 0
+        for _ in range(6):
+            step, length = draw.choice([1, 1, 1, 2]), draw.choice([0, 1, 2, 2])
+            pieces.append(x[:, start::step][:, :length])
+            start = draw.choice([start + length, start + length, start, 0])
+        return xp.concat(pieces, axis=1), xp.concat([piece.T for piece in pieces])
+
+    for actual, expected in zip(join(lt), join(np), strict=True):
+        np.testing.assert_array_equal(np.asarray(actual), expected, strict=True)
+
+
+def test_the_halves_of_a_product_are_stored_into_a_concatenation_by_its_kernel(counters):
+    def join(xp):
+        x = xp.asarray(np.arange(1600, dtype=np.float32).reshape(40, 40) % 5)
+        y = x @ x
+        return xp.concat([y[:, :20], y[:, 20:], y[:, 20:] @ x[:20]], axis=1)
+
+    np.testing.assert_array_equal(np.asarray(join(lt)), join(np))
+    assert counters("KernelLaunches") == 2

@@ -74,10 +74,11 @@ void add_composites(torch::Library &library) {
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   Registrar registrar(library);
-  for (auto table : {activation_table, attention_table, convolution_table, creation_table,
-                     elementwise_table, indexing_table, linear_algebra_table, loss_table,
-                     normalization_table, optimizer_table, pooling_table, product_table,
-                     recurrent_table, reduction_table, resizing_table, sampling_table, shape_table})
+  for (auto table :
+       {activation_table, attention_table, convolution_table, creation_table, elementwise_table,
+        filtering_table, indexing_table, linear_algebra_table, loss_table, normalization_table,
+        optimizer_table, pooling_table, product_table, recurrent_table, reduction_table,
+        resizing_table, sampling_table, shape_table, windows_table})
     for (const Row &row : table()) {
       std::istringstream overloads(row.overloads);
       for (std::string overload; overloads >> overload;)

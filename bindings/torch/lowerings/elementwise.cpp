@@ -57,6 +57,11 @@ Value make_complex(Value real, Value imaginary) {
   return lt_complex(real, imaginary);
 }
 
+Value polar(Value magnitude, Value angle) {
+  require(magnitude.dtype() == angle.dtype() && !angle.is_complex());
+  return make_complex(magnitude * Value(lt_cos(angle)), magnitude * Value(lt_sin(angle)));
+}
+
 // It is 0 where x is, whatever the logarithm, unless y is NaN.
 template <auto logarithm> Value times_logarithm(Value x, Value y) {
   Value is_zero = (x == 0) & Value(lt_logical_not(lt_isnan(y)));
@@ -119,6 +124,7 @@ Table elementwise_table() {
       {"nextafter", lt_nextafter, PROMOTES},
       {"logaddexp", lt_logaddexp, PROMOTES},
       {"complex", make_complex, LIKE_OPERANDS},
+      {"polar", polar, LIKE_OPERANDS},
       {"eq.Tensor eq.Scalar", lt_equal, PROMOTES},
       {"ne.Tensor ne.Scalar", lt_not_equal, PROMOTES},
       {"lt.Tensor lt.Scalar", lt_less, PROMOTES},

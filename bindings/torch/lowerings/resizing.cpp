@@ -17,13 +17,6 @@ Value resize(Value x, const Ints &size, bool align_corners, double a, double b, 
   return lt_interpolate(x, LIST(size), LIST(scales), mode, align_corners);
 }
 
-// Adds each slice of `values` along an axis to the one that `places` names.
-Value added_at(Value totals, int64_t axis, Value places, Value values) {
-  Ints shape = values.shape();
-  Value indices = lt_broadcast_to(along(places, axis, values.rank()), LIST(shape));
-  return lt_scatter_add(totals, indices, values, axis);
-}
-
 // The gradient along one axis. It takes the samples that lt_interpolate does.
 template <lt_interpolation mode>
 Value scatter_samples(Value grad, int64_t axis, int64_t extent, bool align_corners, double scale) {
@@ -33,7 +26,7 @@ Value scatter_samples(Value grad, int64_t axis, int64_t extent, bool align_corne
   Value totals = zeros(shape, grad.dtype());
   if (mode != LT_INTERPOLATION_LINEAR) {
     Value places = resize<mode>(reshape(arange(extent), {1, 1, -1}), {size}, false, scale, 0, 0);
-    return added_at(totals, axis, places, grad);
+    return added_at(totals, axis, reshape(places, {-1}), grad);
   }
   Value position = cast(arange(size), grad.dtype());
   double ratio = 1 / (scale > 0 ? scale : double(size) / double(extent));

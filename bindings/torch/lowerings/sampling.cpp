@@ -1,4 +1,5 @@
 // grid_sample: an image's values at any points, in two or three dimensions.
+#include "lowerings/cubic.h"
 #include "lowerings/table.h"
 
 namespace lt {
@@ -41,14 +42,11 @@ struct Axis {
     if (mode == GRID_NEAREST) return {{lt_round(x), 1}};
     Value below = lt_floor(x), t = x - below;
     if (mode == GRID_LINEAR) return {{below, 1 - t}, {below + 1, t}};
-    // Keys' kernel, with PyTorch's parameter.
-    const double a = -0.75;
-    auto near = [&](Value d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
-    auto far = [&](Value d) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; };
-    return {{padded(below - 1), far(t + 1)},
-            {padded(below), near(t)},
-            {padded(below + 1), near(1 - t)},
-            {padded(below + 2), far(2 - t)}};
+    Cubic cubic;
+    return {{padded(below - 1), cubic.far(t + 1)},
+            {padded(below), cubic.near(t)},
+            {padded(below + 1), cubic.near(1 - t)},
+            {padded(below + 2), cubic.far(2 - t)}};
   }
 };
 

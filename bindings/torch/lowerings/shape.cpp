@@ -84,28 +84,6 @@ template <lt_pad_mode mode> Value pad_backward(Value grad, Value x, const Ints &
   return grad;
 }
 
-Value unfold_backward(Value grad, const Ints &shape, int64_t dim, int64_t size, int64_t step) {
-  require(!shape.empty());
-  Value result = zeros(shape, grad.dtype());
-  int64_t axis = result.axis(dim), source = -1, destination = axis + 1;
-  // A step's worth of every window is a view with no overlap. A few of those beat a scatter.
-  constexpr int64_t MOST_PASSES = 4;
-  if (step > 0 && size / MOST_PASSES < step) {
-    Value windows = lt_unfold(result, axis, size, step);
-    for (int64_t first = 0; first < size; first += step) {
-      Value sums = lt_slice(windows, -1, first, first + step, 1);
-      Value part = lt_slice(grad, -1, first, first + step, 1);
-      check(lt_assign(sums, first ? sums + part : part));
-    }
-    return result;
-  }
-  std::vector<lt_subscript> subscripts(axis, {LT_SUBSCRIPT_SLICE, 0, INT64_MAX, 1});
-  subscripts.push_back(
-      {LT_SUBSCRIPT_TENSOR, 0, 0, 0, Value(lt_unfold(arange(shape[axis]), 0, size, step))});
-  return lt_index_put(result, LIST(subscripts), lt_moveaxis(grad, &source, 1, &destination, 1),
-                      true);
-}
-
 } // namespace
 
 Table shape_table() {
@@ -126,7 +104,6 @@ Table shape_table() {
        pad_backward<LT_PAD_MODE_REFLECT>, WIDENS | FORMAT_OF_SECOND},
       {"replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward",
        pad_backward<LT_PAD_MODE_REPLICATE>, WIDENS | FORMAT_OF_SECOND},
-      {"unfold_backward", unfold_backward, WIDENS},
   };
 }
 

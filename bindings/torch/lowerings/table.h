@@ -146,6 +146,7 @@ Table composite_table();
 Table convolution_table();
 Table creation_table();
 Table elementwise_table();
+Table filtering_table();
 Table indexing_table();
 Table linear_algebra_table();
 Table loss_table();
@@ -158,5 +159,6 @@ Table reduction_table();
 Table resizing_table();
 Table sampling_table();
 Table shape_table();
+Table windows_table();
 
 } // namespace lt

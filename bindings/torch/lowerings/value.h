@@ -215,4 +215,12 @@ inline Value along(Value vector, int64_t axis, int64_t rank) {
   return reshape(vector, shape);
 }
 
+// Adds each slice of `values` to the one of `totals` along an axis that `places` names. The axes of
+// `places` take the place of that axis in `values`.
+inline Value added_at(Value totals, int64_t axis, Value places, Value values) {
+  std::vector<lt_subscript> subscripts(axis, {LT_SUBSCRIPT_SLICE, 0, INT64_MAX, 1});
+  subscripts.push_back({LT_SUBSCRIPT_TENSOR, 0, 0, 0, places});
+  return lt_index_put(totals, LIST(subscripts), values, true);
+}
+
 } // namespace lt

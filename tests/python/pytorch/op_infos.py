@@ -80,7 +80,6 @@ DOCUMENTED = {
     "linalg.lstsq.grad_oriented",
     "narrow_copy",
     "nn.functional.conv_transpose3d",
-    "nn.functional.interpolate.bicubic",
     "nn.functional.linear_cross_entropy.chunked_none",
     "polar",
     "sparse.mm.reduce",

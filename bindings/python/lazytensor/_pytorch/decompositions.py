@@ -20,7 +20,7 @@ _SERVED_BY = (
     "CompositeExplicitAutograd",
     "CompositeExplicitAutogradNonFunctional",
 )
-_BEYOND_CORE = ("_addmm_activation", "upsample_bicubic2d")
+_BEYOND_CORE = ("_addmm_activation",)
 # Its decomposition gives another shape than the CPU does.
 _LEFT_OUT = ("aten::multilabel_margin_loss_forward",)
 # The format of the result for a first operand, where the decomposition has other strides.

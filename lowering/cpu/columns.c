@@ -5,6 +5,7 @@
  */
 #include "lowering/cpu/nest.h"
 
+#include "lowering/cpu/streams.h"
 #include "lowering/cpu/turning.h"
 #include "lowering/schedule/passes.h"
 
@@ -12,6 +13,7 @@ typedef struct Columns {
   const Body *body;
   const NestVariant *variant;
   Range range;
+  Value ahead;   /* from the current chunk to what it prefetches */
   Value *totals; /* for each expression, its array if it has one yet */
 } Columns;
 
@@ -83,7 +85,7 @@ static void emit_chunk(const Columns *columns, const Pass *pass, Point *point, R
   if (!columns->variant->exceeds_caches)
     nest_look_ahead(body, &step);
   else
-    nest_prefetch(body, &step, first_axis, body->parameters[NEST_INNER_CHUNK]);
+    nest_prefetch(body, &step, first_axis, columns->ahead);
   if (pass->stores) body_emit_stores(body, &step, false);
   nest_close_axes(body, axes);
 
@@ -101,7 +103,8 @@ static void emit_passes(const Body *body, const NestVariant *variant, const Poin
                         Range range) {
   LoopBuilder *b = body->b;
   Columns columns = {body, variant, range,
-                     arena_allocate(loop_arena(b), body->fusion->expr_count, sizeof(Value))};
+                     .totals =
+                         arena_allocate(loop_arena(b), body->fusion->expr_count, sizeof(Value))};
   Passes passes = passes_of(body);
   Value height = body->extents[variant->chunk_axis];
   Value chunk_height = body->parameters[NEST_INNER_CHUNK];
@@ -110,6 +113,7 @@ static void emit_passes(const Body *body, const NestVariant *variant, const Poin
     Point line = nest_open_axes(body, row, axes_before_chunks(&columns), NULL, 0);
     Value top = loop_for(b, loop_int(0), height, chunk_height);
     Range chunk = {top, loop_min(b, loop_add(b, top, chunk_height), height)};
+    columns.ahead = streams_steps_ahead(b, chunk_height, chunk.end, height);
     for (Sweep sweep = sweep_over(body, variant, &line, range); sweep_next(&sweep);) {
       load_finished_totals(&columns, &sweep.point, number);
       emit_chunk(&columns, &passes.items[number], &sweep.point, chunk);

@@ -2,6 +2,7 @@
 #include "lowering/cpu/nest.h"
 
 #include "lowering/cpu/shuffles.h"
+#include "lowering/cpu/streams.h"
 #include "lowering/cpu/turning.h"
 
 /* Takes `unroll` vectors as one for as long as it can, and returns the columns that are left. */
@@ -65,8 +66,10 @@ static void emit_transpose(Body *body, const void *opaque) {
   }
   Value index = loop_for(body->b, rows.begin, rows.end, loop_int(1));
   Point row = body_at(body, &rest, variant->row_axis, index);
+  Value ahead = streams_steps_ahead(body->b, loop_int(1), loop_add(body->b, index, loop_int(1)),
+                                    body->extents[variant->row_axis]);
   for (Sweep sweep = sweep_over(body, variant, &row, columns); sweep_next(&sweep);) {
-    nest_prefetch(&turning.body, &sweep.point, variant->row_axis, loop_int(1));
+    nest_prefetch(&turning.body, &sweep.point, variant->row_axis, ahead);
     body_emit_stores(&turning.body, &sweep.point, true);
   }
   loop_end(body->b);

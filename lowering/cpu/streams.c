@@ -19,6 +19,10 @@ Streams streams_of(const Target *target) {
   return (Streams){4, WIDEST, .band_height = 4};
 }
 
+Value streams_steps_ahead(LoopBuilder *b, Value steps, Value end, Value extent) {
+  return loop_min(b, steps, loop_max(b, loop_sub(b, extent, end), loop_int(0)));
+}
+
 void streams_prefetch(const Body *body, Value pointer, Value index) {
   (streams_of(body->target).prefetches_far ? loop_prefetch_far : loop_prefetch)(body->b, pointer,
                                                                                 index);

@@ -15,5 +15,9 @@ typedef struct Streams {
 
 Streams streams_of(const Target *target);
 
+/* At most `steps`, so that positions before `end` look no further ahead than `extent`. A prefetch
+ * past a buffer may find no page, and then each one walks the page tables again. */
+Value streams_steps_ahead(LoopBuilder *b, Value steps, Value end, Value extent);
+
 /* Asks for a line that may have to come from memory. */
 void streams_prefetch(const Body *body, Value pointer, Value index);

@@ -52,6 +52,8 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
   Value width = loop_min(b, loop_sub(b, turning->columns.end, left), lanes);
   /* A block of short rows is as small as one band of a block of long ones. */
   Value ahead = body->fusion->inner ? loop_int(TURNING_SIDE) : lanes;
+  ahead = streams_steps_ahead(b, ahead, loop_add(b, left, width),
+                              body->extents[turning->variant->vector_axis]);
 
   Value i = loop_for(b, loop_int(0), width, loop_int(1));
   Value there = loop_mul(b, i, stride), here = loop_mul(b, i, lanes);

@@ -19,7 +19,7 @@ static void store_vector(const TileTask *task, Point *point) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   if (variant->prefetches || variant->is_depthwise)
-    nest_prefetch(body, point, axes_last(variant->row_axes), body->parameters[TILE_STORED_ROWS]);
+    nest_prefetch(body, point, axes_last(variant->row_axes), task->rows_ahead);
   body_emit_stores(body, point, true);
 }
 

@@ -98,8 +98,7 @@ static void store_tile(const TileTask *task, const Strip *strip, const Tile *til
     }
     bool starts_line = i * tile->lanes * tile_element_bytes(task) % LINE_BYTES == 0;
     for (int row = 0; row < tile->height; row++) {
-      if (starts_line)
-        nest_prefetch(&rows[row], &points[row], row_axis, body->parameters[TILE_STORED_ROWS]);
+      if (starts_line) nest_prefetch(&rows[row], &points[row], row_axis, task->rows_ahead);
       body_emit_stores(&rows[row], &points[row], true);
     }
   }
@@ -138,7 +137,7 @@ void finish_sliding_tile(const TileTask *task, const Point *corner, Range wanted
     Point point =
         body_at(body, &vector, row_axis, loop_add(b, corner->index[row_axis], loop_int(row)));
     point.values[contraction_of(body->fusion)] = loop_get(b, tile->sums[row][0]);
-    nest_prefetch(body, &point, row_axis, body->parameters[TILE_STORED_ROWS]);
+    nest_prefetch(body, &point, row_axis, task->rows_ahead);
     body_emit_stores(body, &point, true);
     loop_end(b);
   }

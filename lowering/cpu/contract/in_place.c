@@ -12,10 +12,12 @@ static void multiply_lines(const TileTask *task, const Strip *strip, const Tile 
   LoopBuilder *b = tile->b;
   Value rows[TILE_MOST_HEIGHT], vectors[TILE_MOST_VECTORS];
   tile_point_to_rows(task, strip, rows);
+  Value lines_ahead = streams_steps_ahead(b, task->depth_count, task->depth.end,
+                                          body_size(task->body, task->body->fusion->inner));
   Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
   Value line = loop_advance(b, tile_column_address(task, column),
                             offsets_at(b, &task->column_depths, depth));
-  Value ahead = loop_advance(b, line, loop_mul(b, task->depth_count, task->column_depths.stride));
+  Value ahead = loop_advance(b, line, loop_mul(b, lines_ahead, task->column_depths.stride));
   for (int i = 0; i < tile->width; i++) {
     Value at = loop_int(i * tile->lanes), inside = i + 1 < tile->width ? (Value){0} : count;
     vectors[i] = factor_decode(task->body, &task->column_factor,
@@ -43,6 +45,7 @@ void in_place_multiply(const TileTask *task, const Strip *strip, const Tile *til
 typedef struct Dots {
   Tile tile; /* each sum is a vector along the depth */
   Value rows[TILE_MOST_HEIGHT], columns[TILE_DOT_COLUMNS];
+  Value ahead; /* from a column to the next tile's */
 } Dots;
 
 /* The next tile's columns are asked for meanwhile. */
@@ -50,14 +53,12 @@ static void add_dots(const TileTask *task, const Dots *dots, Range depths, bool 
   const Body *body = task->body;
   const Tile *tile = &dots->tile;
   LoopBuilder *b = body->b;
-  Value ahead = loop_mul(b, loop_int(tile->width),
-                         body_stride(body, task->column_factor.access, task->variant->column_axis));
   Value depth = loop_for(b, depths.begin, depths.end, loop_int(tile->lanes));
   Value count = has_masks ? loop_sub(b, depths.end, depth) : (Value){0}, vectors[TILE_DOT_COLUMNS];
   for (int i = 0; i < tile->width; i++) {
     vectors[i] = factor_decode(body, &task->column_factor,
                                loop_load_first(b, dots->columns[i], depth, tile->lanes, count));
-    streams_prefetch(body, dots->columns[i], loop_add(b, depth, ahead));
+    streams_prefetch(body, dots->columns[i], loop_add(b, depth, dots->ahead));
   }
   for (int row = 0; row < tile->height; row++) {
     Value stored = loop_load_first(b, dots->rows[row], depth, tile->lanes, count);
@@ -66,10 +67,20 @@ static void add_dots(const TileTask *task, const Dots *dots, Range depths, bool 
   loop_end(b);
 }
 
+static Value offset_of_next_tile(const TileTask *task, Value first, int width) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  int axis = task->variant->column_axis;
+  Value end = loop_add(b, task->columns.range.begin, loop_add(b, first, loop_int(width)));
+  return loop_mul(b, streams_steps_ahead(b, loop_int(width), end, body->extents[axis]),
+                  body_stride(body, task->column_factor.access, axis));
+}
+
 /* A short tile repeats its last column. */
 static Tile multiply_columns(const TileTask *task, const Strip *strip, Value first, int width) {
   LoopBuilder *b = task->body->b;
-  Dots dots = {tile_of_zeros(b, task->type, &task->variant->shape, width)};
+  Dots dots = {tile_of_zeros(b, task->type, &task->variant->shape, width),
+               .ahead = offset_of_next_tile(task, first, width)};
   Value last = loop_sub(b, task->column_count, loop_int(1));
   tile_point_to_rows(task, strip, dots.rows);
   for (int i = 0; i < width; i++)

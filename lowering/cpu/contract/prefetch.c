@@ -2,6 +2,7 @@
 #include "lowering/cpu/contract/prefetch.h"
 
 #include "lowering/cpu/contract/crossed.h"
+#include "lowering/cpu/streams.h"
 
 enum {
   /* A core has only so many misses in flight. Past this much of each row of a strip for each tile,
@@ -116,6 +117,14 @@ void prefetch_next_block(TileTask *task) {
   Value period = loop_div(b, trips, loop_max(b, task->next_source.runs, loop_int(1)));
   Value unit = loop_int(task->variant->is_crossed ? CROSSED_ROUND : shape->unroll);
   task->prefetch_period = loop_mul(b, loop_max(b, loop_div(b, period, unit), loop_int(1)), unit);
+}
+
+/* The last rows of a batch's product look on into the next. */
+Value prefetch_rows_ahead(const TileTask *task, Value end) {
+  const Body *body = task->body;
+  Value steps = body->parameters[TILE_STORED_ROWS];
+  if (tile_batch_axes(body->fusion, task->variant)) return steps;
+  return streams_steps_ahead(body->b, steps, end, body_size(body, task->variant->row_axes));
 }
 
 Prefetch prefetch_of_strips(const TileTask *task) {

@@ -8,6 +8,9 @@
  * finished in registers are too shallow for that, and take one for each strip. */
 void prefetch_next_block(TileTask *task);
 
+/* TileTask.rows_ahead, for the rows before `end`. */
+Value prefetch_rows_ahead(const TileTask *task, Value end);
+
 /* The row factor's next strip or band: a step for each tile, and a new corner for each strip. */
 Prefetch prefetch_of_strips(const TileTask *task);
 void prefetch_after_strip(const TileTask *task, Prefetch *prefetch, const Strip *strip);

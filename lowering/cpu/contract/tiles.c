@@ -87,6 +87,8 @@ static void multiply_strips(TileTask task, Value table, Range rows, Prefetch *ne
   if (value_exists(task.sums))
     task.sums =
         loop_advance(b, task.sums, loop_mul(b, loop_sub(b, top, rows.begin), task.columns.padded));
+  if (task.variant->finishes_tiles)
+    task.rows_ahead = prefetch_rows_ahead(&task, loop_add(b, top, height));
   Strip strip = {base, {.table = loop_advance(b, table, first)}, task.row_depths, first, height};
   prefetch_after_strip(&task, next_strip, &strip);
   strip = tile_copy_strip(&task, &strip);
@@ -125,6 +127,7 @@ static void multiply_block(TileTask *task, Value table, Value whole_depth) {
       loop_advance(b, all_sums, loop_mul(b, loop_sub(b, rows.begin, task->rows.begin), sums_step));
   multiply_strips(*task, table, rows, &next_strip);
   loop_if(b, loop_equal(b, task->depth.end, whole_depth));
+  task->rows_ahead = prefetch_rows_ahead(task, rows.end);
   tile_store_sums(task, &stored_rows, rows.begin, loop_sub(b, rows.end, rows.begin));
   loop_end(b);
   loop_end(b);
@@ -136,6 +139,7 @@ static void slide_windows(TileTask *task) {
   LoopBuilder *b = body->b;
   Value margin = loop_mul(b, loop_int(TILE_SLIDING_HEIGHT), task->columns.padded);
   if (!task->variant->finishes_tiles) task->sums = loop_advance(b, private_sums(task), margin);
+  task->rows_ahead = body->parameters[TILE_STORED_ROWS];
   Odometer rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
   Variable done = loop_variable(b, task->rows.begin);
   loop_repeat(b);

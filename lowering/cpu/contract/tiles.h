@@ -130,6 +130,7 @@ typedef struct TileTask {
   Prefetch next_source; /* of the next block's panels, if they are not kept */
   Value prefetch_period;
   Value lookahead;            /* for lookahead_share, if they are */
+  Value rows_ahead;           /* from a row to the one whose epilogue it prefetches */
   Value sums;                 /* of a strip: `height` rows, `columns.padded` apart */
   Value may_cross;            /* whether any tile of this block could be crossed */
   Value balanced;             /* that strip's record, in a crossed product */

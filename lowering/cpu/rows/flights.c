@@ -2,6 +2,8 @@
  * the one before, and a short row alone has too little work to fill that wait. */
 #include "lowering/cpu/rows/rows.h"
 
+#include "lowering/cpu/streams.h"
+
 /* A flight has about this many positions, so that it stays in the first-level cache. */
 enum { FLIGHT_POSITIONS = 2048, MOST_ROWS = 16 };
 
@@ -29,13 +31,14 @@ void rows_emit_in_flights(Rows *rows) {
   Value lanes = loop_int(rows->variant->lanes), length = body_size(body, body->fusion->inner);
   Value pitch = loop_fma(b, loop_div(b, length, lanes), lanes, lanes);
   Value *arrays = arena_allocate(loop_arena(b), body->fusion->expr_count, sizeof *arrays);
-  rows->flight =
+  Value flight =
       loop_min(b, loop_div_up(b, loop_int(FLIGHT_POSITIONS), pitch), loop_int(MOST_ROWS));
 
   Range block = nest_block(body, NEST_ROW_BLOCK, body->extents[axis]);
   Point rest = nest_open_rest(body, rows->variant);
-  Value top = loop_for(b, block.begin, block.end, rows->flight);
-  Value bottom = loop_min(b, loop_add(b, top, rows->flight), block.end);
+  Value top = loop_for(b, block.begin, block.end, flight);
+  Value bottom = loop_min(b, loop_add(b, top, flight), block.end);
+  rows->ahead = streams_steps_ahead(b, flight, bottom, body->extents[axis]);
   for (int number = 0; number < rows->passes.count; number++) {
     Value index = loop_for(b, top, bottom, loop_int(1)), place = loop_sub(b, index, top);
     Point row = body_at(body, &rest, axis, index);

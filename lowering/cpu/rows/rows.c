@@ -96,7 +96,7 @@ static void emit_step(const Rows *rows, int number, Point *point, const Variable
   const Pass *pass = &rows->passes.items[number];
   /* The later passes touch no new memory, so the hardware's prefetcher stands still. */
   if (number == 1 && rows->variant->row_axis != NONE)
-    nest_prefetch(body, point, rows->variant->row_axis, rows->flight);
+    nest_prefetch(body, point, rows->variant->row_axis, rows->ahead);
   if (rows->passes.count == 1 &&
       (!rows->variant->exceeds_caches || streams_of(body->target).bands_look_ahead))
     nest_look_ahead(body, point);
@@ -220,7 +220,7 @@ static void emit_in_turn(const Rows *rows) {
 }
 
 static void emit_rows(Body *body, const void *variant) {
-  Rows rows = {body, variant, passes_of(body), .flight = loop_int(1), .kept_start = loop_int(0)};
+  Rows rows = {body, variant, passes_of(body), .ahead = loop_int(1), .kept_start = loop_int(0)};
   body->streams = rows.variant->streams;
   rows.is_cheap = arena_allocate(loop_arena(body->b), rows.passes.count, sizeof *rows.is_cheap);
   survey_passes(&rows);

@@ -18,7 +18,7 @@ typedef struct Rows {
   bool *is_cheap; /* for each pass: the latency of its totals would bound it */
   Kept kept[ROWS_MOST_KEPT_VALUES];
   int kept_count;
-  Value flight;     /* how many rows take each pass together */
+  Value ahead;      /* from a row to the one that it prefetches */
   Value kept_start; /* of this row's values, in each array */
 } Rows;
 

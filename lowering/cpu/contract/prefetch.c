@@ -122,9 +122,12 @@ void prefetch_next_block(TileTask *task) {
 /* The last rows of a batch's product look on into the next. */
 Value prefetch_rows_ahead(const TileTask *task, Value end) {
   const Body *body = task->body;
-  Value steps = body->parameters[TILE_STORED_ROWS];
-  if (tile_batch_axes(body->fusion, task->variant)) return steps;
-  return streams_steps_ahead(body->b, steps, end, body_size(body, task->variant->row_axes));
+  LoopBuilder *b = body->b;
+  Value rows = body_size(body, task->variant->row_axes);
+  int batch = axes_last(tile_batch_axes(body->fusion, task->variant));
+  if (batch != NONE)
+    rows = loop_mul(b, rows, loop_sub(b, body->extents[batch], task->batch.index[batch]));
+  return streams_steps_ahead(b, body->parameters[TILE_STORED_ROWS], end, rows);
 }
 
 Prefetch prefetch_of_strips(const TileTask *task) {

@@ -3,6 +3,7 @@
 #include "lowering/cpu/contract/finish.h"
 #include "lowering/cpu/contract/groups.h"
 #include "lowering/cpu/masking.h"
+#include "lowering/cpu/streams.h"
 
 /* `lanes` is for its loads of the row factor. */
 static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Value column,
@@ -43,17 +44,26 @@ static void slide_masked_tile(const TileTask *task, const Tile *tile, Value corn
     slide_tile(task, tile, corner, column, masking.count);
 }
 
-/* Asks for the pixels that the strip below this one will be the first to meet. */
-static void prefetch_below(const TileTask *task, Value corner, Value column) {
+/* From a line of the image to the next, or 0 from the last. No value if there is only one. */
+static Value offset_of_next_line(const TileTask *task, const Point *line) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  uint32_t row_axes = task->variant->row_axes;
+  int down = axes_last(row_axes & ~axes_only_last(row_axes));
+  if (down == NONE) return (Value){0};
+  Value next = loop_add(b, line->index[down], loop_int(1));
+  return loop_mul(b, streams_steps_ahead(b, loop_int(1), next, body->extents[down]),
+                  body_stride(body, task->row_factor.access, down));
+}
+
+/* Asks for the pixels that the strip at `below` will be the first to meet. */
+static void prefetch_below(const TileTask *task, Value below, Value column) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
   int access = task->row_factor.access, step = variant->window_step;
-  int down = axes_last(variant->row_axes & ~axes_only_last(variant->row_axes));
-  if (down == NONE) return;
   Value stride = body_stride(body, access, axes_last(body->fusion->inner));
   Value width = loop_int(variant->window_width), lines = loop_mul(b, width, loop_int(step));
-  Value below = loop_advance(b, corner, body_stride(body, access, down));
   loop_if(b, loop_not_equal(b, body->parameters[TILE_PREFETCHES], loop_int(0)));
   Value first = loop_max(b, loop_sub(b, task->depth_count, lines), loop_int(0));
   Value line = loop_for(b, first, task->depth_count, width);
@@ -76,13 +86,14 @@ void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
   first = body_at(body, &first, task->variant->column_axis, task->columns.range.begin);
   Value start = loop_advance(b, body->bases[access], body_offset(body, &first, access));
   Value latest = loop_sub(b, odometer_run_left(body, rows), loop_int(shape->height));
+  Value down = offset_of_next_line(task, &first);
 
   Value next = loop_for(b, loop_int(0), count, loop_int(shape->height));
   Value top = loop_min(b, next, latest);
   Value corner =
       loop_advance(b, start, loop_mul(b, top, body_stride(body, access, axes_last(rows->axes))));
   Value column = loop_for(b, loop_int(0), task->column_count, loop_int(shape->lanes));
-  prefetch_below(task, corner, column);
+  if (value_exists(down)) prefetch_below(task, loop_advance(b, corner, down), column);
   Tile tile = tile_of_zeros(b, task->type, shape, 1);
   slide_masked_tile(task, &tile, corner, column);
   if (task->variant->finishes_tiles) {

@@ -18,6 +18,7 @@ typedef struct CompileRequest {
   bool has_float64;
   CpuLevel level;
   bool has_vnni;
+  bool has_slow_gathers; /* which changes only the speed, so it is no part of an identity */
   CpuBfloat16 bfloat16;
 } CompileRequest;
 

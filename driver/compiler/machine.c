@@ -26,12 +26,15 @@ static const Processor x86_levels_with_vnni[CPU_LEVEL_COUNT] = {
 static const Processor x86_with_bfloat16 = {x86_triple, "x86-64-v4",
                                             "-prefer-256-bit,+avx512vnni,+avx512bf16"};
 
+static const Processor x86_without_gathers = {x86_triple, "x86-64-v3", "-fast-gather"};
+
 /* NVIDIA's driver compiles this PTX for any later GPU. */
 static const Processor pascal = {"nvptx64-nvidia-cuda", "sm_60", "+ptx63"};
 
 static const Processor *processor_of(const CompileRequest *request) {
   if (request->kind == CODE_PTX) return &pascal;
   if (request->bfloat16 == CPU_BFLOAT16_NATIVE) return &x86_with_bfloat16;
+  if (request->has_slow_gathers && request->level == CPU_AVX2) return &x86_without_gathers;
   return &(request->has_vnni ? x86_levels_with_vnni : x86_levels)[request->level];
 }
 

@@ -117,6 +117,7 @@ static ze_result_t compile(const Device *device, Bytes spirv, BuildOptions optio
                             .level =
                                 options.other_level ? (CpuLevel)options.other_level - 1 : level,
                             .has_vnni = !options.other_level && extension.has_byte_dots,
+                            .has_slow_gathers = !options.other_level && cpu_host_has_slow_gathers(),
                             .bfloat16 = options.other_level ? CPU_BFLOAT16_NONE : bfloat16};
   return compiler_run(&request, body, log);
 }

@@ -26,6 +26,8 @@ const char *cpu_level_name(CpuLevel level);
 bool cpu_host_has_vnni(CpuLevel level);
 CpuBfloat16 cpu_host_bfloat16(CpuLevel level);
 bool cpu_host_has_spare_adders(CpuLevel level);
+/* Whether a load for each lane is faster than a gather instruction. */
+bool cpu_host_has_slow_gathers(void);
 bool cpu_host_is_intel(void);
 
 /* How many threads can run at once, given the affinity mask and the cgroup's quota. */

@@ -22,25 +22,41 @@ static const struct {
     {CPU_AVX512, "<16 x float>", "<16 x i32>", "dot_bfloat16", "vdpbf16ps"},
 };
 
-TEST_EACH(a_dot_product_is_one_instruction_on_whole_vectors, COUNT_OF(dots)) {
-  bool is_wide = dots[_i].level == CPU_AVX512;
-  Text ir = {0}, body = {0}, assembly = {0};
-  text_printf(&ir, kernel_ir, dots[_i].sums, dots[_i].factors, dots[_i].function);
-  Text spirv = rig_spirv(ir.data);
-  CompileRequest request = {.spirv = {spirv.data, spirv.length},
-                            .options = {.wants_assembly = true},
-                            .level = dots[_i].level,
-                            .has_vnni = true,
-                            .bfloat16 = is_wide ? CPU_BFLOAT16_NATIVE : CPU_BFLOAT16_NONE};
+static Text assembly_of(const char *ir, CompileRequest request) {
+  Text spirv = rig_spirv(ir), body = {0}, assembly = {0};
+  request.spirv = (Bytes){spirv.data, spirv.length};
+  request.options.wants_assembly = true;
   CompileFunction compile = (CompileFunction)plugin_open(COMPILER_LIBRARY, COMPILER_FUNCTION);
   ck_assert_msg(compile, "%s", error_message());
   char message[ERROR_MESSAGE_CAPACITY];
   ck_assert_msg(compile(&request, &body, &assembly, message) == LT_OK, "%s", message);
+  text_free(&spirv);
+  text_free(&body);
+  return assembly;
+}
+
+TEST_EACH(a_dot_product_is_one_instruction_on_whole_vectors, COUNT_OF(dots)) {
+  bool is_wide = dots[_i].level == CPU_AVX512;
+  Text ir = {0};
+  text_printf(&ir, kernel_ir, dots[_i].sums, dots[_i].factors, dots[_i].function);
+  CompileRequest request = {.level = dots[_i].level,
+                            .has_vnni = true,
+                            .bfloat16 = is_wide ? CPU_BFLOAT16_NATIVE : CPU_BFLOAT16_NONE};
+  Text assembly = assembly_of(ir.data, request);
   const char *found = strstr(assembly.data, dots[_i].instruction);
   ck_assert_msg(found && strstr(found, is_wide ? "%zmm" : "%ymm"), "%.2000s", assembly.data);
   ck_assert_ptr_null(strstr(found + 1, dots[_i].instruction));
   text_free(&ir);
-  text_free(&spirv);
-  text_free(&body);
+  text_free(&assembly);
+}
+
+TEST_EACH(a_gather_is_an_instruction_unless_that_is_slow, 2) {
+  static const char ir[] = "declare spir_func <8 x float> @lt_cpu_gather(float^, <8 x i64>, i64)"
+                           "define spir_kernel void @k(float^ %p, <8 x i64>^ %q, <8 x float>^ %r) {"
+                           "  %at = load <8 x i64>, <8 x i64>^ %q"
+                           "  %x = call <8 x float> @lt_cpu_gather(float^ %p, <8 x i64> %at, i64 8)"
+                           "  store <8 x float> %x, <8 x float>^ %r ret void }";
+  Text assembly = assembly_of(ir, (CompileRequest){.level = CPU_AVX2, .has_slow_gathers = _i});
+  ck_assert_int_eq(strstr(assembly.data, "vgather") == NULL, _i);
   text_free(&assembly);
 }

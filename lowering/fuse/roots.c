@@ -21,9 +21,8 @@ enum {
   /* The few parts of an element, such as a complex number's, are made side by side in one kernel.
    * If that makes each several times after all, this much is still less than a pass. */
   INTERLEAVED_COST = 8,
-  /* Indices take twice the registers of floats, so a table of costlier ones pays, though they are
-   * made from no data. */
-  CHEAP_INDEX_COST = 8,
+  /* A table of costlier values pays, though they are made from no data. */
+  CHEAP_FORMULA_COST = 8,
 };
 
 /* What a consumer would take on by inlining a node. */
@@ -101,6 +100,17 @@ static void root_contraction_operand(Fuser *fuser, Tree *trees, int32_t index) {
   if (prim_table[nodes[index].prim].operand_count > 0) make_root(fuser, trees, index);
 }
 
+/* Indices take twice the registers of floats. Other values go into a table only if it is a vector,
+ * such as the weights of a resizing, and not a mask of attention. */
+static bool suits_table(const Fuser *fuser, const Tree *tree, int32_t index) {
+  const GraphNode *node = &fuser->graph->nodes[index];
+  int long_axes = 0;
+  for (int axis = 0; axis < node->rank; axis++)
+    long_axes += node->shape[axis] > 1;
+  return tree->cost > CHEAP_FORMULA_COST &&
+         (node->dtype == LT_INT64 ? long_axes > 0 : long_axes == 1);
+}
+
 static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
   const GraphNode *node = &fuser->graph->nodes[index];
   int32_t first = node->operands[0];
@@ -118,9 +128,8 @@ static void root_operands(Fuser *fuser, Tree *trees, int32_t index) {
         trees[first].loads > 0)
       make_root(fuser, trees, first);
   } else if (node->prim == PRIM_VIEW && view_repeats_work(fuser, &trees[first], index)) {
-    bool is_costly_index = node->dtype == LT_INT64 && trees[first].cost > CHEAP_INDEX_COST &&
-                           fuser->states[first].size > 1;
-    if (is_costly_index || (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1))
+    if (suits_table(fuser, &trees[first], first) ||
+        (trees[first].cost > TRIVIAL_COST && trees[first].footprint > 1))
       make_root(fuser, trees, first);
   }
 }

@@ -251,3 +251,12 @@ def test_a_sum_of_stored_values_is_transposed_once(counters, tmp_path):
 
     fusions = fusions_of(turned, [(64, 24), (24, 300), (24, 300)], counters, tmp_path)
     assert fusions.count("[i0 + 300*i1]") == 1
+
+
+def test_a_costly_vector_of_no_data_is_computed_once_for_all_rows(counters, tmp_path):
+    def damped(xp, x):
+        return x * xp.exp(xp.arange(70, dtype=xp.float32) * -0.1)
+
+    table, product = fusions_of(damped, [(33, 70)], counters, tmp_path).split("\nmap")[1:]
+    assert "exp" in table
+    assert "exp" not in product

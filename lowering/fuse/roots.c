@@ -74,6 +74,22 @@ static bool is_joined_into_output(const Fuser *fuser, int32_t index) {
   return false;
 }
 
+/* Whether a few steps lead from a view to a reduction down columns, along which the view moves.
+ * That axis is the innermost loop, so nothing that changes with it is hoisted. */
+static bool moves_down_columns(const Fuser *fuser, int32_t index, int last) {
+  enum { MOST_STEPS = 4 };
+  const GraphNode *view = &fuser->graph->nodes[index], *node = view;
+  for (int step = 0; step < MOST_STEPS && !node->is_output; step++) {
+    index = fuser->states[index].last_consumer;
+    node = &fuser->graph->nodes[index];
+    if (!prim_is_elementwise(node->prim) && node->prim != PRIM_GATHER) break;
+  }
+  if (node->prim != PRIM_REDUCE || axis_in(node->axes, last)) return false;
+  for (int axis = 0; axis < last; axis++)
+    if (axis_in(node->axes, axis) && view->strides[axis] != 0) return true;
+  return false;
+}
+
 /* Whether inlining below this view would compute each element many times. */
 static bool view_repeats_work(const Fuser *fuser, const Tree *below, int32_t index) {
   const GraphNode *view = &fuser->graph->nodes[index];
@@ -87,7 +103,8 @@ static bool view_repeats_work(const Fuser *fuser, const Tree *below, int32_t ind
                  fuser->states[index].size == shown * view->shape[last];
   if (is_part && below->cost <= INTERLEAVED_COST && is_joined_into_output(fuser, index))
     return false;
-  return view->strides[last] != 0 || view->shape[last] < HOISTED_EXTENT;
+  return view->strides[last] != 0 || view->shape[last] < HOISTED_EXTENT ||
+         moves_down_columns(fuser, index, last);
 }
 
 /* A contraction reads each operand many times, so unless that is decoded, only through views and

@@ -81,6 +81,7 @@ static lt_tensor *sample_linear(lt_tensor *x, int axis, int64_t size, double rat
   lt_tensor *low = index_below(place, extent), *high = index_below(lt_add(low, literal(1)), extent);
   lt_tensor *share = lt_minimum(lt_subtract(place, low), literal(1));
   share = view_place(share, &axis, x->layout.rank);
+  x = detached(x); /* or each take would store a view again */
   return lt_add(lt_multiply(lt_take(x, low, axis), lt_subtract(literal(1), share)),
                 lt_multiply(lt_take(x, high, axis), share));
 }

@@ -8,6 +8,8 @@
 namespace lt {
 namespace {
 
+constexpr int64_t CUBIC_TAPS = 4;
+
 struct Resizing {
   int64_t from, to;
   bool align_corners;
@@ -37,7 +39,13 @@ struct Filter {
   }
 
   Value apply(Value x, int64_t axis) const {
-    return sum(weigh(lt_take(x, places, axis), axis), {axis});
+    if (places.extent(0) > CUBIC_TAPS) return sum(weigh(lt_take(x, places, axis), axis), {axis});
+    Value stored = lt_copy(x), total = 0; // or each take would store a view again
+    for (int64_t i = 0; i < places.extent(0); i++) {
+      Filter tap = {lt_select(places, 0, i), lt_select(weights, 0, i)};
+      total = total + tap.weigh(lt_take(stored, tap.places, axis), axis);
+    }
+    return total;
   }
 
   Value scatter(Value grad, int64_t axis, int64_t extent) const {
@@ -51,7 +59,8 @@ Filter cubic_filter(const Resizing &axis) {
   Value x = axis.align_corners ? axis.positions() * axis.ratio()
                                : (axis.positions() + 0.5) * axis.ratio() - 0.5;
   Value last = axis.from - 1, below = lt_minimum(lt_floor(x), last);
-  Value offsets = unsqueeze(arange(4), 1) - 1, share = lt_clip(x - below, Value(0), Value(1));
+  Value offsets = unsqueeze(arange(CUBIC_TAPS), 1) - 1,
+        share = lt_clip(x - below, Value(0), Value(1));
   return {lt_clip(cast(below, LT_INT64) + offsets, Value(0), last),
           Cubic()(lt_abs(share - cast(offsets, axis.dtype)))};
 }

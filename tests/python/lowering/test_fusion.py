@@ -260,3 +260,12 @@ def test_a_costly_vector_of_no_data_is_computed_once_for_all_rows(counters, tmp_
     table, product = fusions_of(damped, [(33, 70)], counters, tmp_path).split("\nmap")[1:]
     assert "exp" in table
     assert "exp" not in product
+
+
+def test_the_weights_of_a_sum_down_columns_are_computed_once(counters, tmp_path):
+    def weighted(xp, x, logits):
+        return xp.sum(x * xp.exp(logits)[:, None], axis=0)
+
+    table, total = fusions_of(weighted, [(33, 70), (33,)], counters, tmp_path).split("\nreduce")
+    assert "exp" in table
+    assert "exp" not in total

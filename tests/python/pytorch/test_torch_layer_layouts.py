@@ -26,6 +26,10 @@ def warp(x):
 LAYERS = {
     "nearest": nn.Upsample(scale_factor=2),
     "bilinear": nn.Upsample(size=(37, 15), mode="bilinear", align_corners=True),
+    "bicubic": nn.Upsample(scale_factor=1.7, mode="bicubic"),
+    "antialiased": Function(
+        lambda x: functional.interpolate(x, (7, 9), mode="bilinear", antialias=True)
+    ),
     "adaptive_pool": nn.AdaptiveAvgPool2d((5, 6)),
     "grid_sample": Function(warp),
     "reflect": nn.Conv2d(CHANNELS, 16, (3, 7), padding=(1, 3), padding_mode="reflect"),

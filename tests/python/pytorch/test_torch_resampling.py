@@ -68,3 +68,13 @@ def test_frames_that_overlap_by_three_quarters_are_added_without_a_scatter(tmp_p
     fusions = "".join(path.read_text() for path in tmp_path.glob("*.fusions"))
     assert "\nmap" in fusions
     assert "\nscatter" not in fusions
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_a_transposed_image_is_stored_once_for_all_its_taps(mode, counters):
+    x = torch.randn(1, 40, 40, 32)
+    image = x.to("lt").permute(0, 3, 2, 1)
+    counters.reset()
+    result = functional.interpolate(image, (40, 4), mode=mode).cpu()
+    assert_close(result, functional.interpolate(x.permute(0, 3, 2, 1), (40, 4), mode=mode))
+    assert counters("WrittenBytes") < 1.5 * x.nbytes

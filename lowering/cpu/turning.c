@@ -1,6 +1,7 @@
 /* Transposes blocks of accesses to and from private arrays, in which vectors are contiguous. */
 #include "lowering/cpu/turning.h"
 
+#include "lowering/cpu/masking.h"
 #include "lowering/cpu/shuffles.h"
 #include "lowering/cpu/streams.h"
 
@@ -39,8 +40,10 @@ static Value pitch_of(const Turning *turning) {
   return variant->joins_rows ? turning->original->extents[variant->vector_axis] : loop_int(PITCH);
 }
 
-/* Moves a square between memory, where it may be cut short both ways, and a private array. */
-static void copy_square(const Turning *turning, int access, Value left, Value top, Value square) {
+/* Moves a square between memory, where it may be cut short both ways, and a private array.
+ * `length` has no value if its rows are whole vectors. */
+static void copy_rows(const Turning *turning, int access, Value left, Value top, Value square,
+                      Value length) {
   const Body *body = turning->original;
   LoopBuilder *b = body->b;
   Value lanes = loop_int(turning->variant->lanes);
@@ -48,7 +51,6 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
   Value corner =
       loop_add(b, body_offset(body, turning->point, access), loop_fma(b, left, stride, top));
   Value memory = loop_advance(b, body->bases[access], corner);
-  Value length = loop_sub(b, turning->across.end, top);
   Value width = loop_min(b, loop_sub(b, turning->columns.end, left), lanes);
   /* A block of short rows is as small as one band of a block of long ones. */
   Value ahead = body->fusion->inner ? loop_int(TURNING_SIDE) : lanes;
@@ -63,7 +65,7 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
   } else {
     /* Without mask registers, a part of a vector of narrow elements is loaded lane by lane. So the
      * load runs on into the next row, where there is one. */
-    if (!body->target->has_mask_registers &&
+    if (value_exists(length) && !body->target->has_mask_registers &&
         dtype_bytes(body->fusion->accesses[access].dtype) < 4) {
       Value rows_left =
           loop_sub(b, turning->columns.end, loop_add(b, loop_add(b, left, i), loop_int(1)));
@@ -72,6 +74,14 @@ static void copy_square(const Turning *turning, int access, Value left, Value to
     loop_store(b, square, here, loop_load_first(b, memory, there, turning->variant->lanes, length));
   }
   loop_end(b);
+}
+
+static void copy_square(const Turning *turning, int access, Value left, Value top, Value square) {
+  const Body *body = turning->original;
+  Masking masking = masking_if_short(body->b, loop_sub(body->b, turning->across.end, top),
+                                     turning->variant->lanes, !body->target->has_mask_registers);
+  while (masking_next(&masking))
+    copy_rows(turning, access, left, top, square, masking.count);
 }
 
 static void transpose_square(LoopBuilder *b, int lanes, Value from, Value from_pitch, Value to,

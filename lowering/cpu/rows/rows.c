@@ -164,7 +164,7 @@ void rows_emit_trip(const Rows *rows, const Totals *totals, const Point *line, V
 void rows_emit_rest_of_line(const Rows *rows, const Totals *totals, const Point *line,
                             Value first) {
   NestVariant variant = *rows->variant;
-  variant.masks_every_vector |= totals->sets > 1;
+  variant.masks_every_vector |= totals->sets > 1 && rows->body->target->has_mask_registers;
   Range rest = {first, rows->body->extents[variant.vector_axis]};
   for (Sweep sweep = sweep_over(rows->body, &variant, line, rest); sweep_next(&sweep);)
     emit_step(rows, totals->pass, &sweep.point, totals->values);

@@ -1,6 +1,8 @@
 /* Emits the loads and stores of a point, in the cheapest form that its stride allows. */
 #include "lowering/schedule/body.h"
 
+#include "support/integers.h"
+
 Value body_stride(const Body *body, int access, int axis) {
   int64_t stride = body->fusion->accesses[access].strides[axis];
   return stride >= STRIDE_ARGUMENT ? body->strides[stride - STRIDE_ARGUMENT] : loop_int(stride);
@@ -41,20 +43,23 @@ static Value lane_offsets(LoopBuilder *b, const Point *point, const Lanes *lanes
   return value_exists(lanes->scattered) ? loop_add(b, offsets, lanes->scattered) : offsets;
 }
 
-/* Loads every vector that the lanes span, and picks them out. */
+/* Loads every vector that the lanes span, and picks them out. If all lanes are wanted, the last
+ * load overlaps the one before, and so needs no mask. */
 static Value load_spaced(LoopBuilder *b, const Point *point, Value pointer, int stride) {
   int lanes = point->lanes, picks[LOOP_MAX_LANES];
-  Value count = loop_int(lanes), picked = {0};
-  if (value_exists(point->count)) count = loop_min(b, point->count, count);
-  Value span = loop_sub(b, loop_mul(b, count, loop_int(stride)), loop_int(stride - 1));
-  for (int first = 0; first < stride * lanes; first += lanes) {
+  bool is_whole = !value_exists(point->count);
+  Value count = is_whole ? loop_int(lanes) : loop_min(b, point->count, loop_int(lanes));
+  Value span = loop_sub(b, loop_mul(b, count, loop_int(stride)), loop_int(stride - 1)),
+        picked = {0};
+  for (int next = 0; next < stride * lanes; next += lanes) {
+    int first = is_whole ? (int)min_i64(next, (stride - 1) * (lanes - 1)) : next;
     Value left = loop_max(b, loop_sub(b, span, loop_int(first)), loop_int(0));
     Value part = loop_load_first(b, pointer, loop_int(first), lanes, left);
     for (int lane = 0; lane < lanes; lane++) {
       int source = lane * stride - first;
       picks[lane] = source >= 0 && source < lanes ? lanes + source : lane;
     }
-    picked = loop_shuffle(b, first ? picked : part, part, picks, lanes);
+    picked = loop_shuffle(b, next ? picked : part, part, picks, lanes);
   }
   return picked;
 }

@@ -1,6 +1,8 @@
 /* Copies a strip of the row factor to a private array, converting it on the way. */
 #include "lowering/cpu/contract/lines.h"
 
+#include "lowering/cpu/masking.h"
+
 void tile_point_to_rows(const TileTask *task, const Strip *strip, Value *rows) {
   LoopBuilder *b = task->body->b;
   for (int row = 0; row < task->variant->shape.height; row++)
@@ -68,16 +70,20 @@ static Strip copy_along_rows(const TileTask *task, const Strip *strip) {
   loop_if(b, loop_equal(b, place, loop_int(0)));
   Value source = loop_advance(b, strip->base, offsets_at(b, &strip->rows, loop_int(0)));
   Value rows_left = loop_sub(b, loop_sub(b, task->rows.end, task->rows.begin), strip->top);
-  Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
-  Line line = line_at(task, &strip->depths, depth);
-  Value target = loop_advance(b, copied.base, offsets_at(b, &copied.depths, depth));
-  for (int64_t i = 0; i < TILE_BAND_STRIPS; i += step) {
-    Value first = loop_int(i * height);
-    Value count = loop_max(b, loop_sub(b, rows_left, first), loop_int(0));
-    loop_store(b, target, loop_int(i * pitch),
-               load_line(task, &line, source, first, step * lanes, count));
+  int reach = (TILE_BAND_STRIPS - step) * height + step * lanes;
+  Masking masking = masking_if_short(b, rows_left, reach, !task->body->target->has_mask_registers);
+  while (masking_next(&masking)) {
+    Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
+    Line line = line_at(task, &strip->depths, depth);
+    Value target = loop_advance(b, copied.base, offsets_at(b, &copied.depths, depth));
+    for (int64_t i = 0; i < TILE_BAND_STRIPS; i += step) {
+      Value first = loop_int(i * height), count = masking.count;
+      if (value_exists(count)) count = loop_max(b, loop_sub(b, count, first), loop_int(0));
+      loop_store(b, target, loop_int(i * pitch),
+                 load_line(task, &line, source, first, step * lanes, count));
+    }
+    loop_end(b);
   }
-  loop_end(b);
   loop_end(b);
   copied.base = loop_advance(b, copied.base, loop_mul(b, place, loop_int(pitch)));
   return copied;

@@ -119,13 +119,13 @@ void prefetch_next_block(TileTask *task) {
   task->prefetch_period = loop_mul(b, loop_max(b, loop_div(b, period, unit), loop_int(1)), unit);
 }
 
-/* The last rows of a batch's product look on into the next. */
+/* The last rows look on into the next product of a batch, if its rows follow theirs. */
 Value prefetch_rows_ahead(const TileTask *task, Value end) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
   Value rows = body_size(body, task->variant->row_axes);
   int batch = axes_last(tile_batch_axes(body->fusion, task->variant));
-  if (batch != NONE)
+  if (batch != NONE && batch < axes_last(task->variant->row_axes))
     rows = loop_mul(b, rows, loop_sub(b, body->extents[batch], task->batch.index[batch]));
   return streams_steps_ahead(b, body->parameters[TILE_STORED_ROWS], end, rows);
 }

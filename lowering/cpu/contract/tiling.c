@@ -228,7 +228,7 @@ bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_
   uint32_t own[] = {own_axes(fusion, 0), own_axes(fusion, 1)};
   /* A product with a vector uses nothing twice, so memory sets its pace in plain loops too. */
   if (!own[0] || !own[1]) return choose_depthwise(target, fusion, own[1] != 0, tiling);
-  /* The phases of a transposed depthwise convolution are its batch. */
+  /* A transposed convolution may be depthwise too, with its phases as the batch. */
   bool is_found = choose_depthwise(target, fusion, 0, tiling);
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
     if (!axis_in(own[0] | own[1], axis)) continue;

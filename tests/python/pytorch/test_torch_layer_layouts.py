@@ -43,6 +43,7 @@ LAYERS = {
     "large_mean_pool": nn.AvgPool2d(7, 1, 3, count_include_pad=False),
     "twice_the_channels": nn.Conv2d(CHANNELS, 2 * CHANNELS, 3, padding=1, groups=CHANNELS),
     "thrice_the_channels": nn.Conv2d(CHANNELS, 3 * CHANNELS, 5, 2, 2, groups=CHANNELS),
+    "depthwise_transposed": nn.ConvTranspose2d(CHANNELS, CHANNELS, 4, 2, 1, groups=CHANNELS),
     "one_output": nn.Conv2d(CHANNELS, 1, 3, padding=1),
 }
 

@@ -221,6 +221,12 @@ def test_short_rows_of_narrow_elements(shape, dtype):
     check_beside_guard_pages(lambda xp, x: xp.count_nonzero(x[::-1], axis=1), x)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+@pytest.mark.parametrize("step", [2, 3, 4])
+def test_steps_that_end_with_a_whole_vector(step, dtype):
+    check_beside_guard_pages(lambda _, x: x[::step] + 1, np.arange(63 * step + 1).astype(dtype))
+
+
 @pytest.mark.parametrize("step", [-4, -3, -2])
 @pytest.mark.parametrize("count", [16, 37, 64])
 def test_steps_backwards(step, count):

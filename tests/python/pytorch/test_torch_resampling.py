@@ -32,7 +32,7 @@ def test_resizing(mode, antialias, seed, counters):
     if seed % 2:
         options["size"] = draw.choices([1, 2, 9, 16, 50], k=2)
     else:
-        options["scale_factor"] = [draw.choice([1.0, 1.7, 2.0, 3 / extent]) for extent in x.shape[2:]]
+        options["scale_factor"] = [draw.choice([1.0, 1.7, 2.0, 3 / n]) for n in x.shape[2:]]
     check(lambda x: functional.interpolate(x, **options), x)
 
 

@@ -60,8 +60,7 @@ static Value emit_exp(LoopBuilder *b, Value x) {
   return scale_widely(b, near_one, split.low_bits);
 }
 
-/* The two factors of a power that is not subnormal. The scale is half of 2^n, which may overflow.
- */
+/* The two factors of a power that is not subnormal. 2^n may overflow, so the scale is half that. */
 typedef struct Power {
   Value near_two, scale;
 } Power;

@@ -35,7 +35,7 @@ typedef struct Expr {
  * fused into a sum. */
 enum { PRODUCT_IS_SHARED = 1 };
 
-/* A math function that only a schedule chooses: exp in float32, but 0 for results under 2^-125. */
+/* A math function that only a schedule chooses: exp in float32, but 0 for results under 1.6e-38. */
 enum { EXP_WITHOUT_SUBNORMALS = MATH_FUNCTION_COUNT };
 
 /* It is made once for each row if its access does not move along the inner axes. */

@@ -35,7 +35,7 @@ struct Filter {
   Value weigh(Value values, int64_t axis) const {
     Ints shape = places.shape();
     shape.resize(values.rank() - axis, 1);
-    return where(reshape(places, shape) >= 0, values * reshape(weights, shape), 0);
+    return where(reshape(places, shape) >= 0, values, 0) * reshape(weights, shape);
   }
 
   Value apply(Value x, int64_t axis) const {
@@ -59,8 +59,8 @@ Filter cubic_filter(const Resizing &axis) {
   Value x = axis.align_corners ? axis.positions() * axis.ratio()
                                : (axis.positions() + 0.5) * axis.ratio() - 0.5;
   Value last = axis.from - 1, below = lt_minimum(lt_floor(x), last);
-  Value offsets = unsqueeze(arange(CUBIC_TAPS), 1) - 1,
-        share = lt_clip(x - below, Value(0), Value(1));
+  Value offsets = unsqueeze(arange(CUBIC_TAPS), 1) - 1;
+  Value share = lt_clip(x - below, Value(0), Value(1));
   return {lt_clip(cast(below, LT_INT64) + offsets, Value(0), last),
           Cubic()(lt_abs(share - cast(offsets, axis.dtype)))};
 }

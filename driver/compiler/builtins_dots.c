@@ -39,22 +39,40 @@ static LLVMValueRef widen_and_multiply_pairs(Call *call) {
   return LLVMBuildAdd(builder, products[0], products[1], "");
 }
 
-/* Passes a vector through empty assembly. LLVM would otherwise reorder a tile's integer additions
- * into one sum after another, and spill the operands that the sums share. */
-static LLVMValueRef pinned(Call *call, LLVMValueRef vector) {
-  char text[] = "", constraints[] = "=v,0";
-  LLVMTypeRef type = LLVMTypeOf(vector), signature = LLVMFunctionType(type, &type, 1, false);
-  LLVMValueRef assembly = LLVMGetInlineAsm(signature, text, 0, constraints, sizeof constraints - 1,
+/* Passes a vector through empty assembly, which also reads up to two more of its type. */
+static LLVMValueRef pinned(Call *call, LLVMValueRef *vectors, unsigned count) {
+  char text[] = "", constraints[] = "=v,0,v,v";
+  LLVMTypeRef type = LLVMTypeOf(vectors[0]);
+  LLVMTypeRef signature = LLVMFunctionType(type, (LLVMTypeRef[]){type, type, type}, count, false);
+  LLVMValueRef assembly = LLVMGetInlineAsm(signature, text, 0, constraints, 2 + 2 * (size_t)count,
                                            true, false, LLVMInlineAsmDialectATT, false);
-  return LLVMBuildCall2(call->builder, signature, assembly, &vector, 1, "");
+  return LLVMBuildCall2(call->builder, signature, assembly, vectors, count, "");
 }
 
+/* LLVM would put the result in the register of a factor that dies here. A tile's sums then wander
+ * from register to register, and some are spilled. So the factors are made to outlive it. */
+static LLVMValueRef dot_floats(Call *call) {
+  Compilation *c = call->c;
+  LLVMTypeRef type = ir_vector(LLVMFloatTypeInContext(c->context),
+                               cpu_vector_bytes(c->request->level) / sizeof(float));
+  for (int i = 0; i < 3; i++)
+    if (call->type != type || LLVMTypeOf(call->operands[i]) != type)
+      COMPILE_FAIL(c, "lt_cpu_dot_floats takes whole vectors of floats");
+  LLVMValueRef x = call->operands[1], y = call->operands[2];
+  LLVMValueRef sum =
+      ir_simple_intrinsic(c, "llvm.fma", (LLVMValueRef[]){x, y, call->operands[0]}, 3);
+  return pinned(call, (LLVMValueRef[]){sum, x, y}, 3);
+}
+
+/* Unless they are pinned, LLVM reorders a tile's integer additions into one sum after another, and
+ * spills the operands that the sums share. */
 static LLVMValueRef dot_pairs(Call *call) {
   LLVMValueRef pairs = call->c->request->level == CPU_SSE
                            ? widen_and_multiply_pairs(call)
                            : multiply_lanes(call, pair_intrinsics, 8);
   LLVMValueRef sums = LLVMBuildAdd(call->builder, in_lanes(call, 0, 16), pairs, "");
-  return pinned(call, LLVMBuildBitCast(call->builder, sums, LLVMTypeOf(call->operands[0]), ""));
+  sums = LLVMBuildBitCast(call->builder, sums, LLVMTypeOf(call->operands[0]), "");
+  return pinned(call, &sums, 1);
 }
 
 static LLVMValueRef dot_halves(Call *call) {
@@ -123,9 +141,6 @@ static LLVMValueRef dot_bfloat16(Call *call) {
 }
 
 const Builtin builtins_of_dots[] = {
-    {"dot_pairs", 3, dot_pairs},
-    {"dot_halves", 3, dot_halves},
-    {"dot_bytes", 3, dot_bytes},
-    {"dot_bfloat16", 3, dot_bfloat16},
-    {0},
+    {"dot_floats", 3, dot_floats}, {"dot_pairs", 3, dot_pairs},       {"dot_halves", 3, dot_halves},
+    {"dot_bytes", 3, dot_bytes},   {"dot_bfloat16", 3, dot_bfloat16}, {0},
 };

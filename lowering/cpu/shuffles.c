@@ -1,6 +1,8 @@
 /* Patterns that move values between the lanes of vectors. */
 #include "lowering/cpu/shuffles.h"
 
+#include <string.h>
+
 /* Swaps the blocks off the diagonal, at each size of block. Every step is one instruction on x86,
  * as it moves either whole 128-bit parts or nothing across them. */
 void shuffle_transpose(LoopBuilder *b, Value *vectors) {
@@ -20,8 +22,20 @@ void shuffle_transpose(LoopBuilder *b, Value *vectors) {
   }
 }
 
-/* Each round interleaves the first half of the vectors with the second. Only AVX-512 does that in
- * one instruction. */
+/* Interleaves the first half of the vectors with the second. Only AVX-512 makes each result in one
+ * instruction. */
+static void riffle(LoopBuilder *b, Value *vectors, int count) {
+  Value before[LOOP_MAX_LANES];
+  memcpy(before, vectors, (size_t)count * sizeof *vectors);
+  for (int i = 0; i < count; i++)
+    vectors[i] = shuffle_interleave(b, (Value[]){before[i / 2], before[(i + count) / 2]}, 2, i % 2);
+}
+
+void shuffle_interleave_all(LoopBuilder *b, Value *parts, int count) {
+  for (int joined = 1; joined < count; joined *= 2)
+    riffle(b, parts, count);
+}
+
 void shuffle_transpose_in_loop(LoopBuilder *b, Value *vectors) {
   int lanes = vectors[0].lanes;
   if (lanes < LOOP_MAX_LANES) {
@@ -34,10 +48,9 @@ void shuffle_transpose_in_loop(LoopBuilder *b, Value *vectors) {
   loop_repeat(b);
   for (int i = 0; i < lanes; i++)
     vectors[i] = loop_get(b, square[i]);
-  for (int i = 0; i < lanes; i++) {
-    Value halves[] = {vectors[i / 2], vectors[(i + lanes) / 2]};
-    loop_set(b, square[i], shuffle_interleave(b, halves, 2, i % 2));
-  }
+  riffle(b, vectors, lanes);
+  for (int i = 0; i < lanes; i++)
+    loop_set(b, square[i], vectors[i]);
   loop_set(b, rounds, loop_sub(b, loop_get(b, rounds), loop_int(1)));
   loop_break_if(b, loop_equal(b, loop_get(b, rounds), loop_int(0)));
   loop_end(b);

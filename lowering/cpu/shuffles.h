@@ -12,6 +12,9 @@ void shuffle_transpose_in_loop(LoopBuilder *b, Value *vectors);
 /* Vector `index` of the sequence that takes one lane from each of `count` parts in turn. */
 Value shuffle_interleave(LoopBuilder *b, const Value *parts, int count, int index);
 
+/* Replaces the parts by that whole sequence. `count` is a power of two. */
+void shuffle_interleave_all(LoopBuilder *b, Value *parts, int count);
+
 /* Each lane combined with all before it. */
 Value shuffle_scan(LoopBuilder *b, Prim combiner, lt_dtype dtype, Value vector);
 

@@ -137,6 +137,8 @@ Value loop_call2(LoopBuilder *b, const char *name, Value x, Value y);
 Value loop_dot_bytes(LoopBuilder *b, Value sum, Value x, Value y);
 Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y);
 Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y);
+/* loop_fma on whole vectors of TYPE_F32, but in the register of `sum`. */
+Value loop_dot_floats(LoopBuilder *b, Value sum, Value x, Value y);
 /* `sum` is of TYPE_F32, and each 32 bits of the others are two bfloat16. */
 Value loop_dot_bfloat16(LoopBuilder *b, Value sum, Value x, Value y);
 

@@ -203,24 +203,28 @@ Value loop_mad(LoopBuilder *b, Value x, Value y, Value z) {
   return call(b, (Instruction){OP_CALL, .operands = {x, y, z}, .name = "mad"}, 3);
 }
 
-static Value dot(LoopBuilder *b, const char *name, Value sum, Value x, Value y) {
+static Value dot(LoopBuilder *b, const char *name, ScalarType type, Value sum, Value x, Value y) {
   Instruction instruction = {OP_EXTENSION, .operands = {sum, x, y}, .name = name};
   loop_unify(b, instruction.operands, 3);
   instruction.result = instruction.operands[0];
-  loop_require(b, instruction.result.type == TYPE_I32, "a dot product takes 32-bit integers");
+  loop_require(b, instruction.result.type == type, "a dot product takes another type");
   return loop_append(b, instruction);
 }
 
 Value loop_dot_bytes(LoopBuilder *b, Value sum, Value x, Value y) {
-  return dot(b, "dot_bytes", sum, x, y);
+  return dot(b, "dot_bytes", TYPE_I32, sum, x, y);
 }
 
 Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y) {
-  return dot(b, "dot_pairs", sum, x, y);
+  return dot(b, "dot_pairs", TYPE_I32, sum, x, y);
 }
 
 Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y) {
-  return dot(b, "dot_halves", sum, x, y);
+  return dot(b, "dot_halves", TYPE_I32, sum, x, y);
+}
+
+Value loop_dot_floats(LoopBuilder *b, Value sum, Value x, Value y) {
+  return dot(b, "dot_floats", TYPE_F32, sum, x, y);
 }
 
 Value loop_dot_bfloat16(LoopBuilder *b, Value sum, Value x, Value y) {

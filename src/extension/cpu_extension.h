@@ -29,6 +29,11 @@
  *   <T>  lt_cpu_dot_pairs_<T>(sum, x, y)    two bytes, into each 16-bit half, which must hold them
  *   <T>  lt_cpu_dot_halves_<T>(sum, x, y)   two halves
  *
+ * A fused multiply-add on such vectors of f32 leaves its result in the register of `sum`. It is for
+ * tiles whose sums leave no register to spare.
+ *
+ *   <T>  lt_cpu_dot_floats_<T>(sum, x, y)
+ *
  * With `has_bfloat16_dots` there is one more, whose `sum` is a vector of f32 and whose halves are
  * bfloat16. It adds the product of the high halves and then that of the low, rounding each sum
  * once. Subnormal operands and sums become zero.

@@ -9,6 +9,10 @@
 
 #include <string.h>
 
+static bool is_kept(const PlanRun *run, const Argument *argument) {
+  return run->keepings[argument->index] != KEEPING_NOTHING;
+}
+
 static Counter launches = {"KernelLaunches"};
 
 static lt_status configure(lt_device *device, const PlanRun *run, const Launch *launch,
@@ -29,8 +33,7 @@ static lt_status configure(lt_device *device, const PlanRun *run, const Launch *
       bits = run->scalars[argument->index];
       bytes = (size_t)argument->value;
     }
-    if (argument->kind == ARGUMENT_IS_KEPT)
-      bits = run->keepings[argument->index] != KEEPING_NOTHING;
+    if (argument->kind == ARGUMENT_IS_KEPT) bits = is_kept(run, argument);
     /* A driver ties a pointer to its allocation when it is set, so an equal one is set again. */
     if (argument->kind == ARGUMENT_BUFFER)
       bits += (uintptr_t)run->slots[argument->index]->address;
@@ -45,11 +48,18 @@ static lt_status configure(lt_device *device, const PlanRun *run, const Launch *
   return LT_OK;
 }
 
+static ze_group_count_t count_groups(const PlanRun *run, const Launch *launch) {
+  const uint32_t *counts = launch->group_count;
+  for (int32_t i = 0; launch->group_count_if_kept[0] && i < launch->argument_count; i++)
+    if (launch->arguments[i].kind == ARGUMENT_IS_KEPT && is_kept(run, &launch->arguments[i]))
+      counts = launch->group_count_if_kept;
+  return (ze_group_count_t){counts[0], counts[1], counts[2]};
+}
+
 static lt_status append_launch(Queue *queue, const PlanRun *run, int32_t index) {
   const Launch *launch = &run->plan->launches[index];
   Instance *instance = executable_instance(run->executables[index], queue->index);
-  ze_group_count_t groups = {launch->group_count[0], launch->group_count[1],
-                             launch->group_count[2]};
+  ze_group_count_t groups = count_groups(run, launch);
   if (configure(queue->device, run, launch, instance) || queue_order(queue) ||
       DEVICE_CALL(queue->device, CommandListAppendLaunchKernel, queue->list, instance->kernel,
                   &groups, NULL, 0, NULL))

@@ -31,6 +31,9 @@ enum {
   /* Bands of low tiles are 3% faster at this depth than at 256. */
   DEPTH_OF_LOW_BANDS = 192,
   STORED_BYTES = 4 << 10, /* by one epilogue */
+  /* Of a block of streaming panels, through the whole depth. */
+  STREAMING_BYTES = 128 << 10,
+  STREAMING_CYCLES = 2, /* for a vector of those, which arrives behind the arithmetic */
   /* The sums of more blocks than this are too many to add up in order. */
   MOST_DEPTH_BLOCKS = 1024,
   /* The parts of the depth do affect results, so their count ignores that of the threads. */
@@ -38,7 +41,7 @@ enum {
 };
 
 /* Cores differ in speed from moment to moment, so one ends this share of a task after the rest. */
-static const double LAST_TASK_WAIT = 0.3;
+static const double LAST_TASK_WAIT = 0.3, LAST_STREAMING_TASK_WAIT = 0.1;
 
 static bool copies_strips(const Tiling *tiling) {
   if (tiling->variant.is_crossed) return tiling->rows > CROSSED_FEW_ROWS;
@@ -74,9 +77,17 @@ static int64_t most_tasks(const Tiling *tiling, const int64_t *units, TileDimens
 typedef struct Cut {
   const Target *target;
   const Tiling *tiling;
-  const int64_t *units;
+  int64_t units[TILE_DIMENSIONS];
   int64_t depth_block;
+  int64_t column_block; /* in which a task's kept panels stream, or 0 */
 } Cut;
+
+/* For each vector of the column factor, in each block of rows but the first. Every few rows hide a
+ * cycle of a streaming one. */
+static double column_reread_cycles(const Cut *cut, int64_t rows) {
+  if (!cut->column_block) return REPACKED_CYCLES + cut->tiling->packing_cycles;
+  return STREAMING_CYCLES + fmax(COLD_CYCLES - (double)rows / 3, 0);
+}
 
 /* What cutting adds to the whole. More blocks of one dimension mean more passes over the other's
  * factor. Rows that stay in a core's cache are fetched only once by each thread, unless they
@@ -94,7 +105,7 @@ static double cycles_added(const Cut *cut, const int64_t *counts) {
   double rereads = vectors * (double)tiling->rows * (double)(row_passes - 1) *
                        (copies ? COLD_CYCLES : REREAD_CYCLES) +
                    vectors * (double)tiling->columns * (double)(counts[TILE_ROWS] - 1) *
-                       (REPACKED_CYCLES + tiling->packing_cycles);
+                       column_reread_cycles(cut, tiling->rows / counts[TILE_ROWS]);
   double strips = (double)(tiling->batch * cut->units[TILE_ROWS] * (counts[TILE_COLUMNS] - 1));
   return rereads + strips * STRIP_START_CYCLES;
 }
@@ -117,15 +128,17 @@ static double cycles_of_cut(const Cut *cut, const int64_t *counts) {
     tasks *= (double)counts[dimension];
     largest *= (double)divide_up(units, counts[dimension]) / (double)units;
   }
-  double first_vectors = (double)tiling->columns / (double)counts[TILE_COLUMNS] /
-                         tiling->variant.shape.lanes *
+  double first_columns = (double)tiling->columns / (double)counts[TILE_COLUMNS];
+  if (cut->column_block) first_columns = fmin(first_columns, (double)cut->column_block);
+  double first_vectors = first_columns / tiling->variant.shape.lanes *
                          (double)min_i64(cut->depth_block, tiling->depth);
   double start = tile_packs(&tiling->variant) ? first_vectors * COLD_CYCLES : 0;
   double total = tiling->cycles + cycles_added(cut, counts) + tasks * TASK_START_CYCLES;
   if (tasks == 1) return start + total;
   double waves = ceil(tasks / (double)cut->target->thread_hint);
   if (tasks == (double)counts[TILE_COLUMNS]) waves *= full_tile_excess(cut);
-  return start + total * (fmax(waves / tasks, largest) + largest * LAST_TASK_WAIT) + SHARING_CYCLES;
+  double wait = cut->column_block ? LAST_STREAMING_TASK_WAIT : LAST_TASK_WAIT;
+  return start + total * (fmax(waves / tasks, largest) + largest * wait) + SHARING_CYCLES;
 }
 
 /* Tries doubling each of the counts that the caches call for. */
@@ -183,42 +196,90 @@ int64_t blocks_depth(const Tiling *tiling) {
                   tile_decodes(variant) ? DECODING_DEPTH_UNIT : unit);
 }
 
-LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tiling *tiling,
-                         bool for_threads) {
-  const TileVariant *variant = &tiling->variant;
-  int64_t depth = blocks_depth(tiling);
-  LaunchShape shape = {
-      variant->is_depthwise ? &cpu_depthwise : &cpu_tiles,
-      variant,
-      sizeof *variant,
-      literal_axes(fusion, variant),
-      {[TILE_DEPTH_BLOCK] = depth, [TILE_PREFETCHES] = outgrows_cache(target, tiling)},
-      TILE_PARAMETER_COUNT};
+static int64_t tile_width(const Tiling *tiling) {
+  return (int64_t)tiling->variant.shape.vectors * tiling->variant.shape.lanes;
+}
 
-  /* The panels leave most of the cache to the next block's source, and to what streams past. */
-  int64_t most_elements = TILE_SUMS_BYTES / tiling->element_bytes;
+static Cut cut_of(const Target *target, const Tiling *tiling) {
+  const TileShape *shape = &tiling->variant.shape;
+  return (Cut){
+      target,
+      tiling,
+      {tile_count(shape, tiling->columns), divide_up(tiling->rows, shape->height), tiling->batch},
+      blocks_depth(tiling)};
+}
+
+/* The panels leave most of the cache to the next block's source, and to what streams past. */
+static int64_t most_columns(const Cut *cut) {
+  const Tiling *tiling = cut->tiling;
+  const TileVariant *variant = &tiling->variant;
+  if (tile_decodes(variant) && !tile_packs(variant)) return DECODED_COLUMNS;
   int64_t cache_share = tiling->rows > MANY_ROWS || copies_strips(tiling) ? 3 : 6;
   if (variant->strip_copy == COPY_ALONG_ROWS ||
       (tile_decodes(variant) && variant->reading == READ_PACKED))
     cache_share = 2;
-  int64_t line_bytes = target->cache_bytes[1] / cache_share / depth;
+  int64_t line_bytes = cut->target->cache_bytes[1] / cache_share / cut->depth_block;
   if (tile_packs(variant))
-    line_bytes = min_i64(line_bytes, TILE_PANEL_BYTES / (depth + tile_spare_lines(variant)));
-  int64_t width = (int64_t)variant->shape.vectors * variant->shape.lanes;
-  int64_t columns = clamp_i64(line_bytes / tiling->element_bytes, width, TILE_MOST_COLUMNS);
-  if (tile_decodes(variant) && !tile_packs(variant)) columns = DECODED_COLUMNS;
-  int64_t units[] = {tile_count(&variant->shape, tiling->columns),
-                     divide_up(tiling->rows, variant->shape.height), tiling->batch};
-  int64_t *counts = shape.group_count;
-  counts[TILE_COLUMNS] = count_blocks(units[TILE_COLUMNS], columns / width);
-  columns = divide_up(units[TILE_COLUMNS], counts[TILE_COLUMNS]) * width;
-  int64_t rows = min_i64(most_elements / columns, TILE_MOST_ROWS);
-  counts[TILE_ROWS] = count_blocks(units[TILE_ROWS], rows / variant->shape.height);
+    line_bytes =
+        min_i64(line_bytes, TILE_PANEL_BYTES / (cut->depth_block + tile_spare_lines(variant)));
+  return clamp_i64(line_bytes / tiling->element_bytes, tile_width(tiling), TILE_MOST_COLUMNS);
+}
+
+static int64_t columns_of_task(const Cut *cut, const int64_t *counts) {
+  return divide_up(cut->units[TILE_COLUMNS], counts[TILE_COLUMNS]) * tile_width(cut->tiling);
+}
+
+/* The fewest tasks that have at most these columns and rows, and room for their sums. */
+static void cut_for_caches(const Cut *cut, int64_t columns, int64_t rows, int64_t *counts) {
+  const Tiling *tiling = cut->tiling;
+  counts[TILE_COLUMNS] = count_blocks(cut->units[TILE_COLUMNS], columns / tile_width(tiling));
+  rows = min_i64(rows, TILE_SUMS_BYTES / tiling->element_bytes / columns_of_task(cut, counts));
+  counts[TILE_ROWS] = count_blocks(cut->units[TILE_ROWS], rows / tiling->variant.shape.height);
   counts[TILE_BATCH] = 1;
-  if (for_threads) cut_for_threads(&(Cut){target, tiling, units, depth}, counts);
-  shape.parameters[TILE_STORED_ROWS] =
-      stored_rows(tiling, divide_up(units[TILE_COLUMNS], counts[TILE_COLUMNS]) * width);
+}
+
+static LaunchShape shape_of(const Cut *cut, const Fusion *fusion, const int64_t *counts) {
+  const Tiling *tiling = cut->tiling;
+  const TileVariant *variant = &tiling->variant;
+  int64_t columns = columns_of_task(cut, counts);
+  if (cut->column_block) columns = min_i64(columns, cut->column_block);
+  LaunchShape shape = {variant->is_depthwise ? &cpu_depthwise : &cpu_tiles,
+                       variant,
+                       sizeof *variant,
+                       literal_axes(fusion, variant),
+                       {[TILE_DEPTH_BLOCK] = cut->depth_block,
+                        [TILE_COLUMN_BLOCK] = cut->column_block,
+                        [TILE_PREFETCHES] = outgrows_cache(cut->target, tiling),
+                        [TILE_STORED_ROWS] = stored_rows(tiling, columns)},
+                       TILE_PARAMETER_COUNT};
+  memcpy(shape.group_count, counts, sizeof shape.group_count);
   return shape;
+}
+
+LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tiling *tiling,
+                         bool for_threads) {
+  Cut cut = cut_of(target, tiling);
+  int64_t counts[TILE_DIMENSIONS];
+  cut_for_caches(&cut, most_columns(&cut), TILE_MOST_ROWS, counts);
+  if (for_threads) cut_for_threads(&cut, counts);
+  return shape_of(&cut, fusion, counts);
+}
+
+/* The copies of a task's strips may take half of the cache, and so may its partial sums. */
+LaunchShape blocks_streaming_shape(const Target *target, const Fusion *fusion,
+                                   const Tiling *tiling) {
+  Cut cut = cut_of(target, tiling);
+  int64_t width = tile_width(tiling), counts[TILE_DIMENSIONS];
+  cut.column_block =
+      width * max_i64(STREAMING_BYTES / tiling->element_bytes / tiling->depth / width, 1);
+  int64_t elements = target->cache_bytes[1] / 2 / tiling->element_bytes;
+  int64_t rows = clamp_i64(elements / cut.depth_block, TILE_MOST_HEIGHT, CROSSED_MOST_ROWS);
+  int64_t columns = TILE_MOST_COLUMNS;
+  if (cut.depth_block < tiling->depth)
+    columns = clamp_i64(elements / min_i64(rows, tiling->rows), width, columns);
+  cut_for_caches(&cut, columns, rows, counts);
+  cut_for_threads(&cut, counts);
+  return shape_of(&cut, fusion, counts);
 }
 
 int64_t blocks_depth_parts(const Tiling *tiling) {

@@ -7,6 +7,10 @@
 LaunchShape blocks_shape(const Target *target, const Fusion *fusion, const Tiling *tiling,
                          bool for_threads);
 
+/* For a crossed product whose panels are kept. Tasks are wide, so few copy each strip. */
+LaunchShape blocks_streaming_shape(const Target *target, const Fusion *fusion,
+                                   const Tiling *tiling);
+
 /* Into how many launches' worth to cut the depth, for the sake of threads or of accuracy. */
 int64_t blocks_depth_parts(const Tiling *tiling);
 

@@ -33,6 +33,17 @@ void crossed_choose(const Target *target, const Fusion *fusion, Tiling *tiling) 
   tiling->cycles *= TIME_OF_PLAIN;
 }
 
+/* The sign in the corrections of the pair that begins at this depth of a round, or 0. */
+static int sign_of_pair(int depth) {
+  return depth == 0 ? -1 : depth == 2 ? 1 : 0;
+}
+
+Value crossed_correct(LoopBuilder *b, Value corrections, int depth, Value first, Value second) {
+  int sign = sign_of_pair(depth);
+  if (!sign) return corrections;
+  return loop_fma(b, sign < 0 ? loop_negate(b, first) : first, second, corrections);
+}
+
 static Value power_of_two(LoopBuilder *b, Value exponent) {
   return arithmetic_power_of_two(b, loop_add(b, exponent, loop_int(EXPONENT_BIAS)));
 }
@@ -88,12 +99,13 @@ static void multiply_pair(const Tile *tile, const TileOperands *operands, Value 
   tile_load_line(tile, operands, depth, y0);
   tile_load_line(tile, operands, next, y1);
   for (int row = 0; row < tile->height; row++) {
-    Value x0 = loop_load(b, operands->rows[row], depth, 1);
-    Value x1 = loop_load(b, operands->rows[row], next, 1);
+    Value x0 = loop_load(b, operands->rows[row], offsets_at(b, &operands->depths, depth), 1);
+    Value x1 = loop_load(b, operands->rows[row], offsets_at(b, &operands->depths, next), 1);
     for (int i = 0; i < tile->width; i++) {
       Value left = sign < 0 ? loop_add(b, x0, y1[i]) : loop_sub(b, y1[i], x0);
       Value right = sign < 0 ? loop_add(b, x1, y0[i]) : loop_sub(b, x1, y0[i]);
-      loop_set(b, tile->sums[row][i], loop_fma(b, left, right, loop_get(b, tile->sums[row][i])));
+      loop_set(b, tile->sums[row][i],
+               loop_dot_floats(b, loop_get(b, tile->sums[row][i]), left, right));
     }
   }
 }
@@ -105,11 +117,11 @@ void crossed_multiply(const Tile *tile, const TileOperands *operands, Range dept
   const Lookahead *ahead = &operands->ahead;
   Steps steps = steps_begin(b, depth, loop_int(CROSSED_ROUND));
   for (int half = 0; half < 2; half++) {
-    for (int k = half * HALF; k < (half + 1) * HALF && value_exists(ahead->start); k++)
+    if (value_exists(ahead->start))
       loop_prefetch_far(b, ahead->start,
-                        loop_mul(b, loop_add(b, steps.index, loop_int(k)), ahead->step));
+                        loop_mul(b, loop_add(b, steps.index, loop_int(half * HALF)), ahead->step));
     multiply_pair(tile, operands, loop_add(b, steps.index, loop_int(2 * half)),
-                  crossed_sign(2 * half));
+                  sign_of_pair(2 * half));
     tile_multiply_line(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));
   }
   steps_end(b, &steps);

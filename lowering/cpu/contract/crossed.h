@@ -21,6 +21,7 @@ enum {
   CROSSED_SPARE_LINES = CROSSED_HEAD_LINES + CROSSED_ROUND,
   /* Up to here, memory sets the pace, and the strips are multiplied plainly. */
   CROSSED_FEW_ROWS = 16,
+  CROSSED_MOST_ROWS = 256, /* of a task with several blocks of columns */
 };
 
 /* What each block of the depth adds to a panel. */
@@ -31,10 +32,8 @@ static inline int tile_spare_lines(const TileVariant *variant) {
 /* Makes the product a crossed one, if the CPU, the settings and the shapes suit that. */
 void crossed_choose(const Target *target, const Fusion *fusion, Tiling *tiling);
 
-/* The sign in the corrections of the pair that begins at this depth of a round, or 0. */
-static inline int crossed_sign(int depth) {
-  return depth == 0 ? -1 : depth == 2 ? 1 : 0;
-}
+/* Adds the correction of the elements at a round's `depth` and the next, if those are a pair. */
+Value crossed_correct(LoopBuilder *b, Value corrections, int depth, Value first, Value second);
 
 /* Powers of two, for each lane. */
 typedef struct Scales {
@@ -54,23 +53,22 @@ Value crossed_is_worthwhile(const TileTask *task);
 Value crossed_corrections(const Tile *tile, Value panel, int vector);
 Value crossed_column_scales(const Tile *tile, Value panel, int vector);
 
-/* Where the record of a scaled strip has its parts. The first two have an element for each row.
- * That of an unfit strip has only corrections, which are NaN. */
+/* Where the record of a scaled strip has its parts. The first two have an element for each row,
+ * and the last for each row at each depth. That of an unfit strip has only corrections, which are
+ * NaN. */
 enum {
   RECORD_CORRECTIONS = 0,
   RECORD_SCALES = TILE_MOST_HEIGHT,
   RECORD_ROWS = 2 * TILE_MOST_HEIGHT,
-  RECORD_ROW_PITCH = TILE_MOST_DEPTH + LOOP_MAX_LANES,
-  RECORD_ELEMENTS = RECORD_ROWS + TILE_MOST_HEIGHT * RECORD_ROW_PITCH,
 };
 
-/* Returns the strip's record. */
+/* Returns the strip's record, which it makes unless the task's strips `are_balanced`. */
 Value crossed_balance_strip(const TileTask *task, const Strip *strip);
 
 static inline Strip crossed_rows(LoopBuilder *b, Value record) {
   return (Strip){loop_advance(b, record, loop_int(RECORD_ROWS)),
-                 {loop_int(0), loop_int(RECORD_ROW_PITCH)},
-                 {loop_int(0), loop_int(1)}};
+                 {loop_int(0), loop_int(1)},
+                 {loop_int(0), loop_int(TILE_MOST_HEIGHT)}};
 }
 
 Value crossed_are_fit(const Tile *tile, Value record, Value panel);

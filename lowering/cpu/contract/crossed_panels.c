@@ -90,10 +90,10 @@ static Value scale_columns(const TileTask *task, const Tile *tile, Value panel,
     Value is_strong = scale_line(tile, panel, loop_add(b, round, loop_int(k)), scales, lines[k]);
     loop_set(b, strong_lines,
              loop_add(b, loop_get(b, strong_lines), loop_convert(b, is_strong, TYPE_I64)));
-    for (int i = 0; k > 0 && crossed_sign(k - 1) && i < tile->width; i++) {
-      Value first = crossed_sign(k - 1) < 0 ? loop_negate(b, lines[k - 1][i]) : lines[k - 1][i];
-      loop_set(b, corrections[i], loop_fma(b, first, lines[k][i], loop_get(b, corrections[i])));
-    }
+    for (int i = 0; k > 0 && i < tile->width; i++)
+      loop_set(
+          b, corrections[i],
+          crossed_correct(b, loop_get(b, corrections[i]), k - 1, lines[k - 1][i], lines[k][i]));
   }
   loop_end(b);
   return loop_equal(b, loop_get(b, strong_lines), task->depth_count);

@@ -13,101 +13,86 @@ enum {
   LOWEST_BITS = 15, /* clear in every integer under 2^20 */
 };
 
-/* Opens the loop over the vectors of the block's rounds, and loads one of each row. */
-static Value open_vectors(const TileTask *task, const Strip *strip, Value *vectors) {
-  LoopBuilder *b = task->body->b;
-  int lanes = task->variant->shape.lanes;
-  Value rows[HEIGHT], round = loop_int(CROSSED_ROUND);
-  Value end = loop_mul(b, loop_div_up(b, task->depth_count, round), round);
-  tile_point_to_rows(task, strip, rows);
-  Value depth = loop_for(b, loop_int(0), end, loop_int(lanes));
-  Value count = loop_max(b, loop_sub(b, task->depth_count, depth), loop_int(0));
-  Value offset =
-      offsets_at(b, &strip->depths, loop_select(b, loop_less(b, loop_int(0), count), depth, count));
-  for (int row = 0; row < HEIGHT; row++)
-    vectors[row] = loop_load_first(b, rows[row], offset, lanes, count);
-  return depth;
+static Value whole_rounds(const TileTask *task) {
+  Value round = loop_int(CROSSED_ROUND);
+  return loop_mul(task->body->b, loop_div_up(task->body->b, task->depth_count, round), round);
 }
 
-static Value sum_rows(LoopBuilder *b, const Variable *sums) {
-  Value vectors[HEIGHT];
-  for (int row = 0; row < HEIGHT; row++)
-    vectors[row] = loop_get(b, sums[row]);
-  return shuffle_sum_each(b, vectors, HEIGHT);
-}
-
-/* Returns whether the strip is fit. */
-static Value measure_rows(const TileTask *task, const Strip *strip, Scales *scales) {
+/* Copies the rows side by side, with zeros to the end of a round. Returns whether they are fit. */
+static Value copy_rows(const TileTask *task, const Strip *strip, Value copy, Scales *scales) {
   LoopBuilder *b = task->body->b;
   int lanes = task->variant->shape.lanes;
   Variable squares[HEIGHT], bits = loop_variable(b, loop_splat(b, loop_number(TYPE_I32, 0), lanes));
   for (int row = 0; row < HEIGHT; row++)
     squares[row] = loop_variable(b, loop_splat(b, loop_number(TYPE_F32, 0), lanes));
-  Value x[HEIGHT];
-  open_vectors(task, strip, x);
+  Value rows[HEIGHT], x[HEIGHT];
+  tile_point_to_rows(task, strip, rows);
+  Value depth = loop_for(b, loop_int(0), whole_rounds(task), loop_int(lanes));
+  Value count = loop_max(b, loop_sub(b, task->depth_count, depth), loop_int(0));
+  Value offset =
+      offsets_at(b, &strip->depths, loop_select(b, loop_less(b, loop_int(0), count), depth, count));
   for (int row = 0; row < HEIGHT; row++) {
+    x[row] = loop_load_first(b, rows[row], offset, lanes, count);
     loop_set(b, squares[row], loop_fma(b, x[row], x[row], loop_get(b, squares[row])));
     loop_set(b, bits, loop_or(b, loop_get(b, bits), loop_bitcast(b, x[row], TYPE_I32)));
   }
+  shuffle_interleave_all(b, x, HEIGHT);
+  for (int i = 0; i < HEIGHT; i++)
+    loop_store(b, copy, loop_fma(b, depth, loop_int(HEIGHT), loop_int(i * lanes)), x[i]);
   loop_end(b);
-  *scales = crossed_scales(task, sum_rows(b, squares));
+
+  for (int row = 0; row < HEIGHT; row++)
+    x[row] = loop_get(b, squares[row]);
+  *scales = crossed_scales(task, shuffle_sum_each(b, x, HEIGHT));
   Value lowest = loop_and(b, loop_get(b, bits), loop_int(LOWEST_BITS));
   return loop_and(b, loop_all(b, scales->are_safe),
                   loop_any(b, loop_not_equal(b, lowest, loop_int(0))));
 }
 
-/* crossed_sign of each lane, in the vector that begins at `depth`. */
-static Value signs_at(LoopBuilder *b, int lanes, int depth) {
-  Value signs = loop_splat(b, loop_number(TYPE_F32, 0), lanes);
-  for (int lane = 0; lane < lanes; lane++)
-    signs = loop_insert(b, signs, loop_int(lane),
-                        loop_number(TYPE_F32, crossed_sign((depth + lane) % CROSSED_ROUND)));
-  return signs;
+/* Returns the rows' corrections. */
+static Value scale_copy(const TileTask *task, Value copy, Value scales) {
+  LoopBuilder *b = task->body->b;
+  Value zeros = loop_splat(b, loop_number(TYPE_F32, 0), HEIGHT);
+  Variable corrections = loop_variable(b, zeros);
+  Value round = loop_for(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
+  Value x[CROSSED_ROUND], pairs = zeros;
+  for (int k = 0; k < CROSSED_ROUND; k++) {
+    Value place = loop_fma(b, round, loop_int(HEIGHT), loop_int(k * HEIGHT));
+    x[k] = loop_mul(b, loop_load(b, copy, place, HEIGHT), scales);
+    loop_store(b, copy, place, x[k]);
+    if (k > 0) pairs = crossed_correct(b, pairs, k - 1, x[k - 1], x[k]);
+  }
+  loop_set(b, corrections, loop_add(b, loop_get(b, corrections), pairs));
+  loop_end(b);
+  return loop_get(b, corrections);
 }
 
-/* Returns the rows' corrections. */
-static Value scale_rows(const TileTask *task, const Strip *strip, Value scales, const Strip *copy) {
-  enum { VECTORS_IN_PATTERN = CROSSED_ROUND / 2 };
+/* With a single block of columns, all strips have the same, which stays in the first-level cache.
+ */
+static Value find_record(const TileTask *task, const Strip *strip) {
+  enum { SPARE_PER_ROW = RECORD_ROWS / HEIGHT + LOOP_MAX_LANES };
   LoopBuilder *b = task->body->b;
-  int lanes = task->variant->shape.lanes, neighbours[LOOP_MAX_LANES];
-  for (int lane = 0; lane < lanes; lane++)
-    neighbours[lane] = lane ^ 1;
-  Variable corrections[HEIGHT], signs[VECTORS_IN_PATTERN];
-  for (int i = 0; i < VECTORS_IN_PATTERN; i++)
-    signs[i] = loop_variable(b, signs_at(b, lanes, i * lanes));
-  Value x[HEIGHT], targets[HEIGHT], factors[HEIGHT];
-  for (int row = 0; row < HEIGHT; row++) {
-    corrections[row] = loop_variable(b, loop_splat(b, loop_number(TYPE_F32, 0), lanes));
-    factors[row] = loop_splat(b, loop_extract(b, scales, loop_int(row)), lanes);
-  }
-  tile_point_to_rows(task, copy, targets);
-  Value depth = open_vectors(task, strip, x), sign = loop_get(b, signs[0]);
-  for (int row = 0; row < HEIGHT; row++) {
-    Value scaled = loop_mul(b, x[row], factors[row]);
-    loop_store(b, targets[row], depth, scaled);
-    loop_set(b, corrections[row],
-             loop_fma(b, loop_mul(b, scaled, sign),
-                      loop_shuffle(b, scaled, scaled, neighbours, lanes),
-                      loop_get(b, corrections[row])));
-  }
-  for (int i = 0; i < VECTORS_IN_PATTERN; i++)
-    loop_set(b, signs[i], i + 1 < VECTORS_IN_PATTERN ? loop_get(b, signs[i + 1]) : sign);
-  loop_end(b);
-  return sum_rows(b, corrections);
+  Value records =
+      loop_private_array(b, TYPE_F32, CROSSED_MOST_ROWS * (TILE_MOST_DEPTH + SPARE_PER_ROW));
+  Value per_row = loop_add(b, task->body->parameters[TILE_DEPTH_BLOCK], loop_int(SPARE_PER_ROW));
+  Value is_only_block = loop_equal(b, task->column_count,
+                                   loop_sub(b, task->all_columns.end, task->all_columns.begin));
+  return loop_advance(b, records,
+                      loop_select(b, is_only_block, loop_int(0), loop_mul(b, strip->top, per_row)));
 }
 
 Value crossed_balance_strip(const TileTask *task, const Strip *strip) {
   LoopBuilder *b = task->body->b;
-  Value record = loop_private_array(b, TYPE_F32, RECORD_ELEMENTS);
-  Strip copy = crossed_rows(b, record);
+  Value record = find_record(task, strip), copy = crossed_rows(b, record).base;
   Scales scales;
+  loop_if(b, loop_not(b, task->are_balanced));
   loop_store(b, record, loop_int(RECORD_CORRECTIONS), loop_number(TYPE_F32, NAN));
   Value is_tall = loop_greater(b, strip->height, loop_int(task->variant->shape.short_height));
   loop_if(b, loop_and(b, task->may_cross, is_tall));
-  loop_if(b, measure_rows(task, strip, &scales));
+  loop_if(b, copy_rows(task, strip, copy, &scales));
   loop_store(b, record, loop_int(RECORD_SCALES), scales.back);
-  loop_store(b, record, loop_int(RECORD_CORRECTIONS),
-             scale_rows(task, strip, scales.to_unit, &copy));
+  loop_store(b, record, loop_int(RECORD_CORRECTIONS), scale_copy(task, copy, scales.to_unit));
+  loop_end(b);
   loop_end(b);
   loop_end(b);
   return record;

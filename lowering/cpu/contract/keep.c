@@ -111,6 +111,19 @@ static int32_t share_panels(Planner *planner, const Fusion *fusion, const Tiling
   return packings->panels;
 }
 
+/* A run that finds its panels kept may have a grid of its own. The parameters suit either. */
+static Launch build_for_kept(Planner *planner, const Fusion *fusion, const Tiling *tiling,
+                             const LaunchShape *shape, int32_t panels, Argument where) {
+  if (!tiling->variant.is_crossed) return build(planner, fusion, shape, panels);
+  LaunchShape streaming = blocks_streaming_shape(planner->target, fusion, tiling);
+  Launch launch = build(planner, fusion, &streaming, panels);
+  for (int i = 0; i < TILE_DIMENSIONS && where.kind == ARGUMENT_IS_KEPT; i++) {
+    launch.group_count_if_kept[i] = launch.group_count[i];
+    launch.group_count[i] = (uint32_t)shape->group_count[i];
+  }
+  return launch;
+}
+
 void keep_launch(Planner *planner, const Fusion *fusion, const Tiling *tiling,
                  const LaunchShape *shape) {
   Factor factor = factor_of(fusion, !tiling->variant.row_side);
@@ -125,7 +138,8 @@ void keep_launch(Planner *planner, const Fusion *fusion, const Tiling *tiling,
     panels = share_panels(planner, fusion, tiling, shape, source);
     if (panels != NONE) where.value = PANELS_KEPT;
   }
-  Launch launch = build(planner, fusion, shape, panels == NONE ? source->buffer : panels);
+  Launch launch = panels == NONE ? build(planner, fusion, shape, source->buffer)
+                                 : build_for_kept(planner, fusion, tiling, shape, panels, where);
   launch.arguments[launch.argument_count - TILE_PARAMETER_COUNT + TILE_PANELS] = where;
   planner_commit(planner, launch);
 }

@@ -19,30 +19,20 @@ static TilePlace place_of(const Tile *tile, Value column) {
   return (TilePlace){column, loop_int(tile->width * tile->lanes)};
 }
 
-/* Kept panels stream from memory. The strips share out the asking for this tile's next block, or
- * after its last, for the first of the tile that a thread mostly goes on to: in the next block of
- * columns, or with the next rows in the first. */
+/* Kept panels stream from memory. The strips share out the asking for this tile's part of the next
+ * block. */
 static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile *tile,
                             Value column) {
-  const Body *body = task->body;
-  LoopBuilder *b = body->b;
+  const Panels *panels = &task->panels;
+  LoopBuilder *b = tile->b;
   if (!value_exists(task->lookahead)) return (Lookahead){0};
-  int width = tile->width * tile->lanes;
-  Value here = tile_panel(task, place_of(tile, column));
   Value lines = loop_add(b, task->line_count, loop_int(tile_spare_lines(task->variant)));
-  Value deeper = loop_advance(b, here, loop_mul(b, lines, loop_int(width)));
-  Value further = loop_add(b, column, task->columns.padded);
-  Value next = loop_advance(b, task->panels.base, loop_mul(b, further, task->panels.pitch));
-  Value goes_deeper = loop_less(b, task->depth.end, body_size(body, body->fusion->inner));
-  Value goes_on = loop_less(b, loop_add(b, task->columns.range.begin, further),
-                            body->extents[task->variant->column_axis]);
-  Value first = loop_sub(b, column, task->columns.range.begin);
-  next = loop_select(b, goes_on, next,
-                     loop_advance(b, task->panels.base, loop_mul(b, first, task->panels.pitch)));
-  next = loop_select(b, goes_deeper, deeper, next);
-  next = loop_select(b, task->panels.are_kept, next, here);
-  if (task->variant->is_crossed)
-    next = loop_select(b, goes_deeper, crossed_corrections(tile, next, 0), next);
+  Value next_column = loop_add(b, panels->next_column, column);
+  Value exists = loop_less(b, next_column, task->body->extents[task->variant->column_axis]);
+  Value offset = loop_fma(b, loop_sub(b, next_column, task->columns.range.begin), panels->pitch,
+                          loop_mul(b, panels->next_line, loop_int(tile->width * tile->lanes)));
+  offset = loop_select(b, loop_and(b, panels->are_kept, exists), offset, loop_int(0));
+  Value next = loop_advance(b, panels->base, offset);
   return lookahead_share(tile, next, lines, strip->top, task->lookahead);
 }
 
@@ -171,7 +161,7 @@ void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *pre
     multiply_dots(task, strip);
     return;
   }
-  if (task->variant->finishes_tiles) prefetch_step(b, &task->next_source);
+  if (prefetch_takes_step_per_strip(task->variant)) prefetch_step(b, &task->next_source);
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     bool has_short_form = shape->short_height && walk.width == shape->vectors;
     prefetch_step(b, prefetch);

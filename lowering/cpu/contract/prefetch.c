@@ -60,24 +60,35 @@ static Value address_at(const Body *body, const Point *point, int access) {
   return loop_advance(body->b, body->bases[access], body_offset(body, point, access));
 }
 
-/* After its last block, a thread mostly goes on to the next task: the next columns, then the next
- * rows, and then the next of the batch. */
+/* After the last block of its columns and its depth, a thread mostly goes on to the next task: the
+ * next columns, then the next rows, and then the next of the batch. */
+NextBlock prefetch_find_next_block(const TileTask *task) {
+  const Body *body = task->body;
+  LoopBuilder *b = body->b;
+  Value end = task->columns.range.end;
+  Value stays = loop_less(b, end, task->all_columns.end);
+  Value goes_deeper = loop_less(b, task->depth.end, body_size(body, body->fusion->inner));
+  Value goes_right = loop_less(b, end, body->extents[task->variant->column_axis]);
+  Value goes_down = loop_less(b, task->rows.end, body_size(body, task->variant->row_axes));
+  Value column = loop_select(b, goes_deeper, task->all_columns.begin,
+                             loop_select(b, goes_right, end, loop_int(0)));
+  Value depth = loop_select(b, goes_deeper, task->depth.end, loop_int(0));
+  return (NextBlock){loop_select(b, stays, end, column),
+                     loop_select(b, stays, task->depth.begin, depth),
+                     loop_or(b, goes_deeper, loop_or(b, goes_right, goes_down))};
+}
+
 static Prefetch next_source(const TileTask *task, Value is_on) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
   if (!variant->depth_is_even[!variant->row_side]) return (Prefetch){0};
   int access = task->column_factor.access, depth_axis = axes_last(body->fusion->inner);
-  Value goes_deeper = loop_less(b, task->depth.end, body_size(body, body->fusion->inner));
-  Value goes_right = loop_less(b, task->columns.range.end, body->extents[variant->column_axis]);
-  Value goes_down = loop_less(b, task->rows.end, body_size(body, variant->row_axes));
-  Value column = loop_select(b, goes_deeper, task->columns.range.begin,
-                             loop_select(b, goes_right, task->columns.range.end, loop_int(0)));
-  Point next = body_at(body, &task->batch, variant->column_axis, column);
-  next =
-      body_at(body, &next, depth_axis, loop_select(b, goes_deeper, task->depth.end, loop_int(0)));
+  NextBlock block = prefetch_find_next_block(task);
+  Point next = body_at(body, &task->batch, variant->column_axis, block.column);
+  next = body_at(body, &next, depth_axis, block.depth);
 
-  Value goes_on = loop_or(b, goes_deeper, loop_or(b, goes_right, goes_down));
+  Value goes_on = block.is_of_this_product;
   Side depth = {task->depth_count, body_stride(body, access, depth_axis)};
   Side columns = {task->column_count, body_stride(body, access, variant->column_axis)};
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);
@@ -108,7 +119,7 @@ void prefetch_next_block(TileTask *task) {
   task->next_source =
       next_source(task, loop_and(b, is_worthwhile(task->body), loop_not(b, task->panels.are_kept)));
   if (!value_exists(task->next_source.corner)) return;
-  if (task->variant->finishes_tiles) {
+  if (prefetch_takes_step_per_strip(task->variant)) {
     task->next_source.runs_per_step =
         loop_div_up(b, task->next_source.runs, loop_max(b, strips, loop_int(1)));
     return;
@@ -150,8 +161,10 @@ Prefetch prefetch_of_strips(const TileTask *task) {
                               loop_min(b, depth.count, loop_mul(b, steps, per_tile)));
   }
   Prefetch prefetch = rectangle(b, body->bases[access], rows, depth, steps);
+  Value is_first_pass = loop_equal(b, task->columns.range.begin, task->all_columns.begin);
   if (value_exists(prefetch.corner))
-    prefetch.runs = loop_select(b, is_worthwhile(body), prefetch.runs, loop_int(0));
+    prefetch.runs =
+        loop_select(b, loop_and(b, is_worthwhile(body), is_first_pass), prefetch.runs, loop_int(0));
   return prefetch;
 }
 

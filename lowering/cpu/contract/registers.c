@@ -65,6 +65,17 @@ TileColumns tile_share_columns(LoopBuilder *b, const TileShape *shape, Value col
                        loop_sub(b, first_column(b, shape, wide_tiles, wide_tiles), begin)};
 }
 
+TileColumns tile_open_blocks(LoopBuilder *b, const TileColumns *columns, Value width) {
+  Value wide = loop_max(b, loop_min(b, columns->wide_part, columns->padded), loop_int(1));
+  Value skipped = loop_for(b, loop_int(0), wide, width);
+  Value is_last = loop_greater_equal(b, loop_add(b, skipped, width), wide);
+  Value padded = loop_select(b, is_last, loop_sub(b, columns->padded, skipped), width);
+  Value begin = loop_add(b, columns->range.begin, skipped);
+  return (TileColumns){{begin, loop_min(b, loop_add(b, begin, padded), columns->range.end)},
+                       padded,
+                       loop_sub(b, columns->wide_part, skipped)};
+}
+
 bool tile_walk_next(TileWalk *walk) {
   LoopBuilder *b = walk->b;
   int wide = walk->shape->vectors;

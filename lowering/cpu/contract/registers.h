@@ -45,6 +45,10 @@ typedef struct TileColumns {
 TileColumns tile_share_columns(LoopBuilder *b, const TileShape *shape, Value columns, Value index,
                                Value count);
 
+/* Opens a loop over blocks of `width` of the columns, which is a multiple of a wide tile's. The
+ * last block also has the narrow tiles. */
+TileColumns tile_open_blocks(LoopBuilder *b, const TileColumns *columns, Value width);
+
 /* Walks the tiles. The C loop's body runs once for each width that is emitted. */
 typedef struct TileWalk {
   LoopBuilder *b;

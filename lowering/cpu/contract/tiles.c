@@ -29,6 +29,13 @@ Value tile_list_rows(const TileTask *task, int access) {
   return rows.table;
 }
 
+/* The lines of a kept panel before the block that begins at this depth. */
+static Value lines_before(const TileTask *task, Value depth) {
+  LoopBuilder *b = task->body->b;
+  return loop_fma(b, loop_div(b, depth, task->body->parameters[TILE_DEPTH_BLOCK]),
+                  loop_int(tile_spare_lines(task->variant)), lines_for(task, depth));
+}
+
 /* Kept panels span the whole depth, and those of each batch follow the last. */
 static Panels find_panels(const TileTask *task, Value own, Value batch) {
   const Body *body = task->body;
@@ -42,17 +49,19 @@ static Panels find_panels(const TileTask *task, Value own, Value batch) {
   if (task->variant->reading == READ_TRANSPOSED)
     pitch = loop_mul(b, loop_div_up(b, pitch, lanes), lanes);
   pitch = loop_fma(b, loop_div_up(b, depth, block), spare, pitch);
-  Value earlier_lines =
-      loop_fma(b, loop_div(b, task->depth.begin, block), spare, lines_for(task, task->depth.begin));
   Value columns =
       loop_mul(b, loop_div_up(b, body->extents[task->variant->column_axis], lanes), lanes);
   Value first = loop_mul(b, loop_fma(b, batch, columns, task->columns.range.begin), pitch);
   Value kept = loop_advance(b, body->bases[body->fusion->access_count - 1], first);
+  Value earlier_lines = lines_before(task, task->depth.begin);
+  NextBlock next = prefetch_find_next_block(task);
   Value are_kept = loop_not(b, panels_are(body, PANELS_PRIVATE));
   return (Panels){loop_select(b, are_kept, loop_generic(b, kept), loop_generic(b, own)),
                   loop_select(b, are_kept, pitch, panels.pitch),
                   loop_add(b, loop_select(b, are_kept, earlier_lines, loop_int(0)), head),
-                  are_kept};
+                  are_kept,
+                  next.column,
+                  lines_before(task, next.depth)};
 }
 
 static void prepare_panels(TileTask *task, Value batch) {
@@ -105,19 +114,31 @@ static Value private_sums(const TileTask *task) {
                             TILE_SUMS_BYTES / tile_element_bytes(task) + LOOP_MAX_LANES);
 }
 
-static void multiply_block(TileTask *task, Value table, Value whole_depth) {
+/* Each block of the columns has its own while they wait for more of the depth. */
+static Value sums_of_block(const TileTask *task, Value are_partial) {
+  LoopBuilder *b = task->body->b;
+  if (!task->variant->is_crossed) return private_sums(task);
+  Value height = loop_int(task->variant->shape.height);
+  Value strips = loop_div_up(b, loop_sub(b, task->rows.end, task->rows.begin), height);
+  Value skipped = loop_sub(b, task->columns.range.begin, task->all_columns.begin);
+  skipped = loop_mul(b, skipped, loop_mul(b, strips, height));
+  return loop_advance(b, private_sums(task), loop_select(b, are_partial, skipped, loop_int(0)));
+}
+
+static void multiply_block(TileTask *task, Value table) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
+  Value whole_depth = body_size(body, body->fusion->inner);
   Prefetch next_strip = prefetch_of_strips(task);
+  Value are_partial = loop_less(b, task->depth_count, whole_depth);
   if (task->variant->finishes_tiles) {
-    if (task->variant->finishes_any_depth) task->sums = private_sums(task);
+    if (task->variant->finishes_any_depth) task->sums = sums_of_block(task, are_partial);
     multiply_strips(*task, table, task->rows, &next_strip);
     return;
   }
   /* With a single block of the depth, all rows can have the same sums, which stay in cache. */
-  Value all_sums = private_sums(task);
-  Value sums_step = loop_select(b, loop_less(b, task->depth_count, whole_depth),
-                                task->columns.padded, loop_int(0));
+  Value all_sums = sums_of_block(task, are_partial);
+  Value sums_step = loop_select(b, are_partial, task->columns.padded, loop_int(0));
   Odometer stored_rows = odometer_at(body, task->variant->row_axes, task->rows.begin);
 
   Value most = body->parameters[TILE_STORED_ROWS];
@@ -158,6 +179,11 @@ static void slide_windows(TileTask *task) {
   loop_end(b);
 }
 
+static void take_columns(TileTask *task, TileColumns columns) {
+  task->columns = columns;
+  task->column_count = loop_sub(task->body->b, columns.range.end, columns.range.begin);
+}
+
 static TileTask begin_task(const Body *body, const TileVariant *variant) {
   LoopBuilder *b = body->b;
   const Fusion *fusion = body->fusion;
@@ -173,9 +199,10 @@ static TileTask begin_task(const Body *body, const TileVariant *variant) {
   TileShape shape = variant->shape;
   if (tile_decodes(variant) && !tile_packs(variant))
     shape = (TileShape){shape.lanes * shape.vectors, .vectors = 1};
-  task.columns = tile_share_columns(b, &shape, body->extents[variant->column_axis],
-                                    body->group_id[TILE_COLUMNS], body->group_count[TILE_COLUMNS]);
-  task.column_count = loop_sub(b, task.columns.range.end, task.columns.range.begin);
+  take_columns(&task,
+               tile_share_columns(b, &shape, body->extents[variant->column_axis],
+                                  body->group_id[TILE_COLUMNS], body->group_count[TILE_COLUMNS]));
+  task.all_columns = task.columns.range;
   return task;
 }
 
@@ -192,6 +219,34 @@ static Body join_columns(const Body *body, const TileVariant *variant) {
   for (int i = 0; i < fusion->expr_count; i++)
     if (needs[i] && joined.axes[i]) joined.axes[i] |= fusion->inner;
   return joined;
+}
+
+/* The first block of the columns that has a fit panel makes the strips' records for the rest. */
+static void multiply_crossed_blocks(TileTask task, Value batch, Value rows) {
+  const Body *body = task.body;
+  LoopBuilder *b = body->b;
+  Variable are_balanced = loop_variable(b, loop_bool(false));
+  Value width = loop_select(b, panels_are(body, PANELS_KEPT), body->parameters[TILE_COLUMN_BLOCK],
+                            loop_int(TILE_MOST_COLUMNS));
+  take_columns(&task, tile_open_blocks(b, &task.columns, width));
+  prepare_panels(&task, batch);
+  task.are_balanced = loop_get(b, are_balanced);
+  loop_set(b, are_balanced, loop_or(b, task.are_balanced, task.may_cross));
+  multiply_block(&task, rows);
+  loop_end(b);
+}
+
+static void multiply_depth_block(TileTask *task, Value batch, Value rows) {
+  task->row_depths = depth_offsets(task, task->variant->row_side);
+  if (task->variant->is_crossed) {
+    multiply_crossed_blocks(*task, batch, rows);
+    return;
+  }
+  prepare_panels(task, batch);
+  if (task->variant->window_width)
+    slide_windows(task);
+  else
+    multiply_block(task, rows);
 }
 
 static void emit_tiles(Body *whole_body, const void *bytes) {
@@ -221,12 +276,7 @@ static void emit_tiles(Body *whole_body, const void *bytes) {
   task.depth.end = loop_min(b, loop_add(b, task.depth.begin, block), depth);
   task.depth_count = loop_sub(b, task.depth.end, task.depth.begin);
   task.line_count = lines_for(&task, task.depth_count);
-  prepare_panels(&task, batch);
-  task.row_depths = depth_offsets(&task, variant->row_side);
-  if (variant->window_width)
-    slide_windows(&task);
-  else
-    multiply_block(&task, rows, depth);
+  multiply_depth_block(&task, batch, rows);
   loop_end(b);
   if (batch_axes) loop_end(b);
 }

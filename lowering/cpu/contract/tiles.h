@@ -8,6 +8,9 @@
  *
  * A task packs those panels for itself, unless all of them are kept from an earlier run. The same
  * kernel does both, and fills the kept panels too, so keeping compiles nothing and changes no bit.
+ *
+ * A crossed product copies its strips, so with kept panels the roles change: the copies stay in
+ * the cache, and the task's columns stream past them in narrow blocks.
  */
 #pragma once
 
@@ -53,10 +56,11 @@ typedef struct TileVariant {
 } TileVariant;
 
 typedef enum TileParameter {
-  TILE_DEPTH_BLOCK, /* a multiple of tile_square_depth */
-  TILE_PREFETCHES,  /* whether the operands are too large to be in cache */
-  TILE_STORED_ROWS, /* how many one epilogue takes: whole strips */
-  TILE_PANELS,      /* a PanelSource */
+  TILE_DEPTH_BLOCK,  /* a multiple of tile_square_depth */
+  TILE_COLUMN_BLOCK, /* whole wide tiles, for the kept panels of a crossed product */
+  TILE_PREFETCHES,   /* whether the operands are too large to be in cache */
+  TILE_STORED_ROWS,  /* how many one epilogue takes: whole strips */
+  TILE_PANELS,       /* a PanelSource */
   TILE_PARAMETER_COUNT
 } TileParameter;
 
@@ -111,7 +115,8 @@ typedef struct Prefetch {
  * the tile is wide, and the block of the depth starts at line `first_line`. */
 typedef struct Panels {
   Value base, pitch, first_line;
-  Value are_kept; /* no value if they never are */
+  Value are_kept;               /* no value if they never are */
+  Value next_column, next_line; /* where kept ones have the NextBlock */
 } Panels;
 
 /* What the parts of the emitter share. */
@@ -122,7 +127,8 @@ typedef struct TileTask {
   Factor row_factor, column_factor;
   const Body *whole_body; /* in which each has its own */
   Point batch;
-  TileColumns columns;
+  Range all_columns;
+  TileColumns columns; /* of this block */
   Range rows, depth;
   Value column_count, depth_count, line_count;
   Offsets row_depths, column_depths; /* of each factor, along the block of the depth */
@@ -133,6 +139,7 @@ typedef struct TileTask {
   Value rows_ahead;           /* from a row to the one whose epilogue it prefetches */
   Value sums;                 /* of a strip: `height` rows, `columns.padded` apart */
   Value may_cross;            /* whether any tile of this block could be crossed */
+  Value are_balanced;         /* whether an earlier block of the columns made the records */
   Value balanced;             /* that strip's record, in a crossed product */
   const Value *epilogue_rows; /* from finish_list_rows */
 } TileTask;
@@ -140,6 +147,12 @@ typedef struct TileTask {
 static inline int tile_element_bytes(const TileTask *task) {
   return type_bits(task->type) / 8;
 }
+
+/* Where the block that a thread mostly takes after this one begins. */
+typedef struct NextBlock {
+  Value column, depth;
+  Value is_of_this_product; /* and not of the batch's next */
+} NextBlock;
 
 /* Where a strip's elements of the row factor are. */
 typedef struct Strip {

@@ -53,6 +53,28 @@ def test_every_remainder_is_accurate_and_has_the_same_bits_when_kept(run):
     """)
 
 
+def test_kept_panels_stream_past_the_same_strips(run):
+    """Tasks then have several blocks of columns, of which the first or all may be unfit."""
+    run("""
+        shapes = [(300, 200, 1100), (530, 1100, 650), (24, 2100, 2100), (257, 513, 241)]
+        for (rows, depth, columns), unfit in zip(shapes, [400, 64, 0, 241]):
+            x, w, shift = draw(rows, depth), draw(depth, columns), draw(rows, columns)
+            x[::53], w[3, :unfit] = 0, 0
+            left, right, residual = tensor(x), tensor(w.T).T, tensor(shift)
+            product = x.astype(np.float64) @ w
+            epilogues = [
+                (lambda y: lt.maximum(y + residual, 0), np.maximum(product + shift, 0)),
+                (lambda y: lt.tanh(y / 64) * 64, np.tanh(product / 64) * 64),
+            ]
+            for epilogue, expected in epilogues:
+                right[0, 0] = float(w[0, 0])  # drops the kept panels
+                first, *later = [np.asarray(epilogue(left @ right)) for _ in range(3)]
+                np.testing.assert_allclose(first, expected, atol=TOLERANCE * depth**0.5 * 2)
+                for result in later:
+                    np.testing.assert_array_equal(result, first)
+    """)
+
+
 def test_batches_and_windows(run):
     run("""
         x, w = draw(3, 40, 200), draw(3, 200, 224)
@@ -137,9 +159,11 @@ def test_the_bits_do_not_depend_on_the_threads(run_python):
         import hashlib
         x, w = draw(301, 700), draw(700, 1000)
         x[::37], w[5, 300:700] = 0, 0
-        print(hashlib.sha256(np.asarray(tensor(x) @ tensor(w))).hexdigest())
+        x, w = tensor(x), tensor(w)
+        for _ in range(3):
+            print(hashlib.sha256(np.asarray(x @ w)).hexdigest())
     """
     source = textwrap.dedent(PRELUDE) + textwrap.dedent(script)
     variables = {"LT_DEVICE": "cpu", "LT_CPU_FEATURES": "avx512+fadd"}
-    digests = {run_python(source, LT_NUM_THREADS=n, **variables).stdout for n in ("1", "3", "16")}
-    assert len(digests) == 1
+    outputs = [run_python(source, LT_NUM_THREADS=n, **variables).stdout for n in ("1", "3", "16")]
+    assert len(set("".join(outputs).split())) == 1

@@ -102,6 +102,13 @@ static LLVMValueRef load_first(Call *call) {
   return ir_end(c, &branch, ir_load(c, call->type, variable, 1));
 }
 
+/* Volatile, so that two of one address stay apart, and each is folded into its use. */
+static LLVMValueRef load_splat(Call *call) {
+  LLVMValueRef element = ir_load(call->c, ir_element(call->type), call->operands[0], 1);
+  LLVMSetVolatile(element, true);
+  return ir_splat(call->c, element, ir_lanes(call->type));
+}
+
 /* Without mask registers, each bit of the count stores a piece. AVX2's masked store would take a
  * dozen cycles on AMD's cores. */
 static LLVMValueRef store_first(Call *call) {
@@ -182,6 +189,7 @@ static LLVMValueRef prefetch_far(Call *call) {
 
 const Builtin builtins_of_cpu[] = {
     {"load_first", 2, load_first},
+    {"load_splat", 1, load_splat},
     {"store_first", 3, store_first},
     {"gather", 3, gather},
     {"scatter", 4, scatter},

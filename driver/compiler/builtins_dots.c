@@ -51,17 +51,26 @@ static LLVMValueRef pinned(Call *call, LLVMValueRef *vectors, unsigned count) {
 
 /* LLVM would put the result in the register of a factor that dies here. A tile's sums then wander
  * from register to register, and some are spilled. So the factors are made to outlive it. */
-static LLVMValueRef dot_floats(Call *call) {
+static LLVMValueRef multiply_into(Call *call, bool subtracts) {
   Compilation *c = call->c;
   LLVMTypeRef type = ir_vector(LLVMFloatTypeInContext(c->context),
                                cpu_vector_bytes(c->request->level) / sizeof(float));
   for (int i = 0; i < 3; i++)
     if (call->type != type || LLVMTypeOf(call->operands[i]) != type)
-      COMPILE_FAIL(c, "lt_cpu_dot_floats takes whole vectors of floats");
+      COMPILE_FAIL(c, "lt_cpu_%s takes whole vectors of floats", call->builtin->name);
   LLVMValueRef x = call->operands[1], y = call->operands[2];
+  LLVMValueRef first = subtracts ? LLVMBuildFNeg(call->builder, x, "") : x;
   LLVMValueRef sum =
-      ir_simple_intrinsic(c, "llvm.fma", (LLVMValueRef[]){x, y, call->operands[0]}, 3);
+      ir_simple_intrinsic(c, "llvm.fma", (LLVMValueRef[]){first, y, call->operands[0]}, 3);
   return pinned(call, (LLVMValueRef[]){sum, x, y}, 3);
+}
+
+static LLVMValueRef add_product(Call *call) {
+  return multiply_into(call, false);
+}
+
+static LLVMValueRef subtract_product(Call *call) {
+  return multiply_into(call, true);
 }
 
 /* Unless they are pinned, LLVM reorders a tile's integer additions into one sum after another, and
@@ -141,6 +150,11 @@ static LLVMValueRef dot_bfloat16(Call *call) {
 }
 
 const Builtin builtins_of_dots[] = {
-    {"dot_floats", 3, dot_floats}, {"dot_pairs", 3, dot_pairs},       {"dot_halves", 3, dot_halves},
-    {"dot_bytes", 3, dot_bytes},   {"dot_bfloat16", 3, dot_bfloat16}, {0},
+    {"add_product", 3, add_product},
+    {"subtract_product", 3, subtract_product},
+    {"dot_pairs", 3, dot_pairs},
+    {"dot_halves", 3, dot_halves},
+    {"dot_bytes", 3, dot_bytes},
+    {"dot_bfloat16", 3, dot_bfloat16},
+    {0},
 };

@@ -72,6 +72,11 @@ bool cpu_host_has_spare_adders(CpuLevel level) {
   return level == CPU_AVX512 && __builtin_cpu_is("amd");
 }
 
+/* Zen 4. */
+bool cpu_host_broadcasts_take_adders(void) {
+  return __builtin_cpu_is("amdfam19h") && processor_level() == CPU_AVX512;
+}
+
 /* Zen 1 and 2. */
 bool cpu_host_has_slow_gathers(void) {
   return __builtin_cpu_is("amdfam17h");

@@ -137,10 +137,11 @@ Value loop_call2(LoopBuilder *b, const char *name, Value x, Value y);
 Value loop_dot_bytes(LoopBuilder *b, Value sum, Value x, Value y);
 Value loop_dot_pairs(LoopBuilder *b, Value sum, Value x, Value y);
 Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y);
-/* loop_fma on whole vectors of TYPE_F32, but in the register of `sum`. */
-Value loop_dot_floats(LoopBuilder *b, Value sum, Value x, Value y);
 /* `sum` is of TYPE_F32, and each 32 bits of the others are two bfloat16. */
 Value loop_dot_bfloat16(LoopBuilder *b, Value sum, Value x, Value y);
+/* Fused, on whole vectors of TYPE_F32, and in the register of `sum`. */
+Value loop_add_product(LoopBuilder *b, Value sum, Value x, Value y);
+Value loop_subtract_product(LoopBuilder *b, Value sum, Value x, Value y);
 
 /* ---- Lanes. A scalar counts as a vector of one lane. */
 
@@ -199,6 +200,8 @@ void loop_store(LoopBuilder *b, Value pointer, Value index, Value value);
  * and stores; the rest need the CPU extension (extension/cpu_extension.h). */
 Value loop_load_first(LoopBuilder *b, Value pointer, Value index, int lanes, Value count);
 void loop_store_first(LoopBuilder *b, Value pointer, Value index, Value value, Value count);
+/* One element in every lane. With a single use, AVX-512 needs no instruction for it. */
+Value loop_load_splat(LoopBuilder *b, Value pointer, Value index, int lanes);
 Value loop_gather(LoopBuilder *b, Value pointer, Value indices, Value count);
 void loop_scatter(LoopBuilder *b, Value pointer, Value indices, Value value, Value count);
 void loop_store_stream(LoopBuilder *b, Value pointer, Value index, Value value);

@@ -94,6 +94,12 @@ Value loop_load_first(LoopBuilder *b, Value pointer, Value index, int lanes, Val
   return loop_get(b, loaded);
 }
 
+Value loop_load_splat(LoopBuilder *b, Value pointer, Value index, int lanes) {
+  return loop_append(b, (Instruction){OP_EXTENSION, .result = loop_typed(pointer.type, lanes),
+                                      .operands = {loop_advance(b, pointer, index)},
+                                      .name = "load_splat"});
+}
+
 void loop_store_first(LoopBuilder *b, Value pointer, Value index, Value value, Value count) {
   if (covers(count, value.lanes)) {
     loop_store(b, pointer, index, value);

@@ -223,8 +223,12 @@ Value loop_dot_halves(LoopBuilder *b, Value sum, Value x, Value y) {
   return dot(b, "dot_halves", TYPE_I32, sum, x, y);
 }
 
-Value loop_dot_floats(LoopBuilder *b, Value sum, Value x, Value y) {
-  return dot(b, "dot_floats", TYPE_F32, sum, x, y);
+Value loop_add_product(LoopBuilder *b, Value sum, Value x, Value y) {
+  return dot(b, "add_product", TYPE_F32, sum, x, y);
+}
+
+Value loop_subtract_product(LoopBuilder *b, Value sum, Value x, Value y) {
+  return dot(b, "subtract_product", TYPE_F32, sum, x, y);
 }
 
 Value loop_dot_bfloat16(LoopBuilder *b, Value sum, Value x, Value y) {

@@ -6,6 +6,7 @@
  * first `count` lanes touch memory, and the other lanes read as zero.
  *
  *   <T>  lt_cpu_load_first_<T>_p<n>(p, count)
+ *   <T>  lt_cpu_load_splat_<T>_p<n>(p)   one element in all lanes; never shared with another load
  *   void lt_cpu_store_first_<T>_p<n>(p, <T> value, count)
  *   <T>  lt_cpu_gather_<T>_p<n>(p, <i64 vector> indices, count)
  *   void lt_cpu_scatter_<T>_p<n>(p, <i64 vector> indices, <T> value, count)   in lane order
@@ -29,10 +30,11 @@
  *   <T>  lt_cpu_dot_pairs_<T>(sum, x, y)    two bytes, into each 16-bit half, which must hold them
  *   <T>  lt_cpu_dot_halves_<T>(sum, x, y)   two halves
  *
- * A fused multiply-add on such vectors of f32 leaves its result in the register of `sum`. It is for
+ * These fused multiply-adds on such vectors of f32 leave their result in the register of `sum`, for
  * tiles whose sums leave no register to spare.
  *
- *   <T>  lt_cpu_dot_floats_<T>(sum, x, y)
+ *   <T>  lt_cpu_add_product_<T>(sum, x, y)
+ *   <T>  lt_cpu_subtract_product_<T>(sum, x, y)
  *
  * With `has_bfloat16_dots` there is one more, whose `sum` is a vector of f32 and whose halves are
  * bfloat16. It adds the product of the high halves and then that of the low, rounding each sum
@@ -65,6 +67,7 @@ typedef struct CpuExtensionProperties {
   char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
   uint32_t has_byte_dots, has_bfloat16_dots;
   uint32_t has_spare_adders; /* additions take no time from multiply-adds, and registers abound */
+  uint32_t broadcasts_take_adders; /* unless they are operands of other instructions */
 } CpuExtensionProperties;
 
 /* A build flag. The build log of a module that builds then holds its assembly. */

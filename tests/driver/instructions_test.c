@@ -19,7 +19,8 @@ static const struct {
     {CPU_AVX512, "<16 x i32>", "<16 x i32>", "dot_bytes", "vpdpbusd"},
     {CPU_AVX512, "<16 x i32>", "<16 x i32>", "dot_pairs", "vpmaddubsw"},
     {CPU_AVX512, "<16 x i32>", "<16 x i32>", "dot_halves", "vpmaddwd"},
-    {CPU_AVX512, "<16 x float>", "<16 x float>", "dot_floats", "vfmadd231ps"},
+    {CPU_AVX512, "<16 x float>", "<16 x float>", "add_product", "vfmadd231ps"},
+    {CPU_AVX512, "<16 x float>", "<16 x float>", "subtract_product", "vfnmadd231ps"},
     {CPU_AVX512, "<16 x float>", "<16 x i32>", "dot_bfloat16", "vdpbf16ps"},
 };
 

@@ -93,19 +93,44 @@ void crossed_begin(const Tile *tile, Value record, Value panel) {
   }
 }
 
+/* Gives each vector of the tile the element of a row. */
+static void load_element(const Tile *tile, const TileOperands *operands, int row, Value depth,
+                         Value *x) {
+  LoopBuilder *b = tile->b;
+  Value offset = offsets_at(b, &operands->depths, depth);
+  for (int i = 0; i < tile->width; i++)
+    if (operands->folds_broadcasts)
+      x[i] = loop_load_splat(b, operands->rows[row], offset, tile->lanes);
+    else
+      x[i] = i ? x[0] : loop_load(b, operands->rows[row], offset, 1);
+}
+
+static void multiply_plain(const Tile *tile, const TileOperands *operands, Value depth) {
+  LoopBuilder *b = tile->b;
+  Value x[TILE_MOST_VECTORS], y[TILE_MOST_VECTORS];
+  tile_load_line(tile, operands, depth, y);
+  for (int row = 0; row < tile->height; row++) {
+    load_element(tile, operands, row, depth, x);
+    for (int i = 0; i < tile->width; i++)
+      loop_set(b, tile->sums[row][i], loop_fma(b, x[i], y[i], loop_get(b, tile->sums[row][i])));
+  }
+}
+
 static void multiply_pair(const Tile *tile, const TileOperands *operands, Value depth, int sign) {
   LoopBuilder *b = tile->b;
   Value next = loop_add(b, depth, loop_int(1)), y0[TILE_MOST_VECTORS], y1[TILE_MOST_VECTORS];
   tile_load_line(tile, operands, depth, y0);
   tile_load_line(tile, operands, next, y1);
   for (int row = 0; row < tile->height; row++) {
-    Value x0 = loop_load(b, operands->rows[row], offsets_at(b, &operands->depths, depth), 1);
-    Value x1 = loop_load(b, operands->rows[row], offsets_at(b, &operands->depths, next), 1);
+    Value x0[TILE_MOST_VECTORS], x1[TILE_MOST_VECTORS];
+    load_element(tile, operands, row, depth, x0);
+    load_element(tile, operands, row, next, x1);
     for (int i = 0; i < tile->width; i++) {
-      Value left = sign < 0 ? loop_add(b, x0, y1[i]) : loop_sub(b, y1[i], x0);
-      Value right = sign < 0 ? loop_add(b, x1, y0[i]) : loop_sub(b, x1, y0[i]);
+      Value (*join)(LoopBuilder *, Value, Value) = sign < 0 ? loop_add : loop_sub;
+      Value left = join(b, y1[i], x0[i]), right = join(b, y0[i], x1[i]);
+      Value sum = loop_get(b, tile->sums[row][i]);
       loop_set(b, tile->sums[row][i],
-               loop_dot_floats(b, loop_get(b, tile->sums[row][i]), left, right));
+               (sign < 0 ? loop_add_product : loop_subtract_product)(b, sum, left, right));
     }
   }
 }
@@ -122,7 +147,7 @@ void crossed_multiply(const Tile *tile, const TileOperands *operands, Range dept
                         loop_mul(b, loop_add(b, steps.index, loop_int(half * HALF)), ahead->step));
     multiply_pair(tile, operands, loop_add(b, steps.index, loop_int(2 * half)),
                   sign_of_pair(2 * half));
-    tile_multiply_line(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));
+    multiply_plain(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));
   }
   steps_end(b, &steps);
 }

@@ -100,6 +100,7 @@ typedef struct TileOperands {
   Value panel;
   Lookahead ahead;                    /* if its start exists */
   Value exponents[TILE_MOST_VECTORS]; /* if they exist, they are added to the panel's bits */
+  bool folds_broadcasts;              /* a crossed tile loads a row's element again for each use */
 } TileOperands;
 
 void tile_load_line(const Tile *tile, const TileOperands *operands, Value depth, Value *vectors);

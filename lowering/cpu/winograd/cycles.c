@@ -35,7 +35,7 @@ static const double OVERLAP_LOSS = 0.25;
 
 /* Of the direct method's cycles, the most that a way may take. Where the direct products may be
  * crossed, the model overstates those. */
-static const double MOST_SHARE = 0.9, MOST_SHARE_OF_CROSSED = 0.85;
+static const double MOST_SHARE = 0.9, MOST_SHARE_OF_CROSSED = 0.8;
 
 static Method method_of(const Convolution *conv) {
   return conv->variant.filters.window.method;
@@ -100,6 +100,12 @@ static double task_cycles(const Target *target, const Convolution *conv, int64_t
          (double)rows * transform_cycles(conv, columns) + spilling + TASK_START_CYCLES;
 }
 
+/* The first of the tasks that read the same panels gets them from memory. */
+static double mean_bytes_per_cycle(double of_later_tasks, int64_t tasks) {
+  return (double)tasks /
+         (1.0 / WINOGRAD_FAR_BYTES_PER_CYCLE + (double)(tasks - 1) / of_later_tasks);
+}
+
 static Cut best_cut(const Target *target, const Convolution *conv, int64_t threads,
                     double bytes_per_cycle) {
   const TileShape *shape = &conv->variant.filters.shape;
@@ -112,7 +118,8 @@ static Cut best_cut(const Target *target, const Convolution *conv, int64_t threa
     for (int64_t most = 1; most <= min_i64(strips, MOST_STRIPS); most++) {
       Cut cut = {column_tasks, divide_up(strips, most)};
       cut.cycles = (double)divide_up(conv->groups * column_tasks * cut.patch_tasks, threads) *
-                   task_cycles(target, conv, most * shape->height, columns, bytes_per_cycle);
+                   task_cycles(target, conv, most * shape->height, columns,
+                               mean_bytes_per_cycle(bytes_per_cycle, cut.patch_tasks));
       if (cut.cycles < best.cycles) best = cut;
     }
   }

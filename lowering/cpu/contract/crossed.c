@@ -1,11 +1,15 @@
 /* When a product is a crossed one, and the tile that multiplies it. */
 #include "lowering/cpu/contract/crossed.h"
 
-/* Below these, little is gained for a kernel that is slow to compile. The number of rows plays no
- * part, so that all batch sizes share one kept weight. */
-enum { LEAST_COLUMNS = 192, LEAST_DEPTH = 192 };
-
 static const double TIME_OF_PLAIN = 0.85;
+
+/* Scaling a row is shared among the columns, and scaling a sum back among the depths. Each takes
+ * what crossing saves in this many. The number of rows plays no part, so that all batch sizes share
+ * one kept weight. */
+static bool is_large_enough(const Tiling *tiling) {
+  const double break_even = 48;
+  return break_even / (double)tiling->columns + break_even / (double)tiling->depth <= 1;
+}
 
 static bool has_rows_of_vectors(const Fusion *fusion, const TileVariant *variant) {
   const Access *rows = factor_access(fusion, variant->row_side);
@@ -22,9 +26,8 @@ static bool is_of_one_buffer(const Fusion *fusion) {
 void crossed_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
   if (!target->has_spare_adders || !target->allows_winograd || !variant->is_like_weight ||
-      !tile_packs(variant) || tiling->columns < LEAST_COLUMNS || tiling->depth < LEAST_DEPTH ||
-      !factors_are_plain_float32(fusion) || !has_rows_of_vectors(fusion, variant) ||
-      is_of_one_buffer(fusion))
+      !tile_packs(variant) || !is_large_enough(tiling) || !factors_are_plain_float32(fusion) ||
+      !has_rows_of_vectors(fusion, variant) || is_of_one_buffer(fusion))
     return;
   variant->is_crossed = true;
   /* Two lines of a panel, two elements of a row and their two sums leave room for no more. */
@@ -93,29 +96,6 @@ void crossed_begin(const Tile *tile, Value record, Value panel) {
   }
 }
 
-/* Gives each vector of the tile the element of a row. */
-static void load_element(const Tile *tile, const TileOperands *operands, int row, Value depth,
-                         Value *x) {
-  LoopBuilder *b = tile->b;
-  Value offset = offsets_at(b, &operands->depths, depth);
-  for (int i = 0; i < tile->width; i++)
-    if (operands->folds_broadcasts)
-      x[i] = loop_load_splat(b, operands->rows[row], offset, tile->lanes);
-    else
-      x[i] = i ? x[0] : loop_load(b, operands->rows[row], offset, 1);
-}
-
-static void multiply_plain(const Tile *tile, const TileOperands *operands, Value depth) {
-  LoopBuilder *b = tile->b;
-  Value x[TILE_MOST_VECTORS], y[TILE_MOST_VECTORS];
-  tile_load_line(tile, operands, depth, y);
-  for (int row = 0; row < tile->height; row++) {
-    load_element(tile, operands, row, depth, x);
-    for (int i = 0; i < tile->width; i++)
-      loop_set(b, tile->sums[row][i], loop_fma(b, x[i], y[i], loop_get(b, tile->sums[row][i])));
-  }
-}
-
 static void multiply_pair(const Tile *tile, const TileOperands *operands, Value depth, int sign) {
   LoopBuilder *b = tile->b;
   Value next = loop_add(b, depth, loop_int(1)), y0[TILE_MOST_VECTORS], y1[TILE_MOST_VECTORS];
@@ -123,8 +103,8 @@ static void multiply_pair(const Tile *tile, const TileOperands *operands, Value 
   tile_load_line(tile, operands, next, y1);
   for (int row = 0; row < tile->height; row++) {
     Value x0[TILE_MOST_VECTORS], x1[TILE_MOST_VECTORS];
-    load_element(tile, operands, row, depth, x0);
-    load_element(tile, operands, row, next, x1);
+    tile_load_element(tile, operands, row, offsets_at(b, &operands->depths, depth), x0);
+    tile_load_element(tile, operands, row, offsets_at(b, &operands->depths, next), x1);
     for (int i = 0; i < tile->width; i++) {
       Value (*join)(LoopBuilder *, Value, Value) = sign < 0 ? loop_add : loop_sub;
       Value left = join(b, y1[i], x0[i]), right = join(b, y0[i], x1[i]);
@@ -147,7 +127,7 @@ void crossed_multiply(const Tile *tile, const TileOperands *operands, Range dept
                         loop_mul(b, loop_add(b, steps.index, loop_int(half * HALF)), ahead->step));
     multiply_pair(tile, operands, loop_add(b, steps.index, loop_int(2 * half)),
                   sign_of_pair(2 * half));
-    multiply_plain(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));
+    tile_multiply_line(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));
   }
   steps_end(b, &steps);
 }

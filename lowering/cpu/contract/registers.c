@@ -109,14 +109,16 @@ Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int 
   return tile;
 }
 
-void tile_add_products(const Tile *tile, int row, Value x, const Value *others) {
+static void add_product(const Tile *tile, Variable sum, Value x, Value y) {
   LoopBuilder *b = tile->b;
-  for (int i = 0; i < tile->width; i++) {
-    Value sum = loop_get(b, tile->sums[row][i]);
-    loop_set(b, tile->sums[row][i],
-             tile->pairs_depths ? loop_dot_bfloat16(b, sum, x, others[i])
-                                : loop_mad(b, x, others[i], sum));
-  }
+  Value before = loop_get(b, sum);
+  loop_set(b, sum,
+           tile->pairs_depths ? loop_dot_bfloat16(b, before, x, y) : loop_mad(b, x, y, before));
+}
+
+void tile_add_products(const Tile *tile, int row, Value x, const Value *others) {
+  for (int i = 0; i < tile->width; i++)
+    add_product(tile, tile->sums[row][i], x, others[i]);
 }
 
 Value lookahead_reciprocal(LoopBuilder *b, const TileShape *shape, Value rows, Value is_on) {
@@ -165,13 +167,24 @@ void tile_load_line(const Tile *tile, const TileOperands *operands, Value depth,
   }
 }
 
-void tile_multiply_line(const Tile *tile, const TileOperands *operands, Value depth) {
+void tile_load_element(const Tile *tile, const TileOperands *operands, int row, Value offset,
+                       Value *x) {
   LoopBuilder *b = tile->b;
-  Value offset = offsets_at(b, &operands->depths, depth), vectors[TILE_MOST_VECTORS];
+  for (int i = 0; i < tile->width; i++)
+    if (operands->folds_broadcasts)
+      x[i] = loop_load_splat(b, operands->rows[row], offset, tile->lanes);
+    else
+      x[i] = i ? x[0] : loop_splat(b, loop_load(b, operands->rows[row], offset, 1), tile->lanes);
+}
+
+void tile_multiply_line(const Tile *tile, const TileOperands *operands, Value depth) {
+  Value offset = offsets_at(tile->b, &operands->depths, depth);
+  Value x[TILE_MOST_VECTORS], vectors[TILE_MOST_VECTORS];
   tile_load_line(tile, operands, depth, vectors);
   for (int row = 0; row < tile->height; row++) {
-    Value x = loop_load(b, operands->rows[row], offset, 1);
-    tile_add_products(tile, row, loop_splat(b, x, tile->lanes), vectors);
+    tile_load_element(tile, operands, row, offset, x);
+    for (int i = 0; i < tile->width; i++)
+      add_product(tile, tile->sums[row][i], x[i], vectors[i]);
   }
 }
 

@@ -100,10 +100,13 @@ typedef struct TileOperands {
   Value panel;
   Lookahead ahead;                    /* if its start exists */
   Value exponents[TILE_MOST_VECTORS]; /* if they exist, they are added to the panel's bits */
-  bool folds_broadcasts;              /* a crossed tile loads a row's element again for each use */
+  bool folds_broadcasts;              /* it loads a row's element again for each use */
 } TileOperands;
 
 void tile_load_line(const Tile *tile, const TileOperands *operands, Value depth, Value *vectors);
+/* Gives each vector of the tile a row's element, in all lanes. */
+void tile_load_element(const Tile *tile, const TileOperands *operands, int row, Value offset,
+                       Value *x);
 void tile_multiply_line(const Tile *tile, const TileOperands *operands, Value depth);
 
 /* A loop over a range that is not empty. With no way around it, there are no two sets of sums to

@@ -23,12 +23,20 @@ static bool is_of_one_buffer(const Fusion *fusion) {
   return factor_access(fusion, 0)->buffer == factor_access(fusion, 1)->buffer;
 }
 
+static bool suits(const Target *target, const Fusion *fusion, const Tiling *tiling) {
+  const TileVariant *variant = &tiling->variant;
+  return target->has_spare_adders && target->allows_winograd && variant->is_like_weight &&
+         tile_packs(variant) && is_large_enough(tiling) && factors_are_plain_float32(fusion) &&
+         has_rows_of_vectors(fusion, variant) && !is_of_one_buffer(fusion);
+}
+
+double crossed_share_of_time(const Target *target, const Fusion *fusion, const Tiling *tiling) {
+  return tiling->rows > CROSSED_FEW_ROWS && suits(target, fusion, tiling) ? TIME_OF_PLAIN : 1;
+}
+
 void crossed_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
-  if (!target->has_spare_adders || !target->allows_winograd || !variant->is_like_weight ||
-      !tile_packs(variant) || !is_large_enough(tiling) || !factors_are_plain_float32(fusion) ||
-      !has_rows_of_vectors(fusion, variant) || is_of_one_buffer(fusion))
-    return;
+  if (!suits(target, fusion, tiling)) return;
   variant->is_crossed = true;
   /* Two lines of a panel, two elements of a row and their two sums leave room for no more. */
   variant->shape = (TileShape){variant->shape.lanes, TILE_MOST_HEIGHT, .vectors = 2, .unroll = 1,
@@ -115,16 +123,24 @@ static void multiply_pair(const Tile *tile, const TileOperands *operands, Value 
   }
 }
 
+enum { HALF = CROSSED_ROUND / 2 };
+
+/* Two requests are enough for three strips to ask for a whole panel between them. */
+static void prefetch_half_round(LoopBuilder *b, const Lookahead *ahead, Value depth) {
+  if (!value_exists(ahead->start)) return;
+  Value first = loop_mul(b, depth, ahead->step);
+  Value apart = loop_shift_right(b, loop_mul(b, ahead->step, loop_int(HALF)), loop_int(1));
+  loop_prefetch_far(b, ahead->start, first);
+  loop_prefetch_far(b, ahead->start, loop_add(b, first, apart));
+}
+
 /* The pairs and the plain depths alternate, so that the adders are never idle for long. */
 void crossed_multiply(const Tile *tile, const TileOperands *operands, Range depth) {
-  enum { HALF = CROSSED_ROUND / 2, FIRST_PLAIN = 4 };
+  enum { FIRST_PLAIN = 4 };
   LoopBuilder *b = tile->b;
-  const Lookahead *ahead = &operands->ahead;
   Steps steps = steps_begin(b, depth, loop_int(CROSSED_ROUND));
   for (int half = 0; half < 2; half++) {
-    if (value_exists(ahead->start))
-      loop_prefetch_far(b, ahead->start,
-                        loop_mul(b, loop_add(b, steps.index, loop_int(half * HALF)), ahead->step));
+    prefetch_half_round(b, &operands->ahead, loop_add(b, steps.index, loop_int(half * HALF)));
     multiply_pair(tile, operands, loop_add(b, steps.index, loop_int(2 * half)),
                   sign_of_pair(2 * half));
     tile_multiply_line(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));

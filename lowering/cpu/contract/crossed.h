@@ -32,6 +32,9 @@ static inline int tile_spare_lines(const TileVariant *variant) {
 /* Makes the product a crossed one, if the CPU, the settings and the shapes suit that. */
 void crossed_choose(const Target *target, const Fusion *fusion, Tiling *tiling);
 
+/* What that would leave of the tiling's cycles. */
+double crossed_share_of_time(const Target *target, const Fusion *fusion, const Tiling *tiling);
+
 /* Adds the correction of the elements at a round's `depth` and the next, if those are a pair. */
 Value crossed_correct(LoopBuilder *b, Value corrections, int depth, Value first, Value second);
 

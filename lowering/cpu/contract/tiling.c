@@ -1,6 +1,7 @@
 /* Tries each axis as the columns, and takes the one that a rough count of cycles favours. */
 #include "lowering/cpu/contract/tiling.h"
 
+#include "lowering/cpu/contract/crossed.h"
 #include "support/integers.h"
 
 /* Cycles for each vector. A core starts two multiply-adds in a cycle, and one store or two
@@ -220,8 +221,8 @@ static void spare_copy(const Fusion *fusion, uint64_t private_accesses, TileVari
     variant->strip_copy = COPY_NOTHING;
 }
 
-bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_t private_accesses,
-                             Tiling *tiling) {
+static bool choose(const Target *target, const Fusion *fusion, uint64_t private_accesses,
+                   bool may_cross, Tiling *tiling) {
   if (dtype_bytes(fusion->exprs[contraction_of(fusion)].dtype) < (int64_t)sizeof(float) ||
       factor_of(fusion, 0).access == NONE || factor_of(fusion, 1).access == NONE)
     return false;
@@ -230,6 +231,7 @@ bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_
   if (!own[0] || !own[1]) return choose_depthwise(target, fusion, own[1] != 0, tiling);
   /* A transposed convolution may be depthwise too, with its phases as the batch. */
   bool is_found = choose_depthwise(target, fusion, 0, tiling);
+  double lowest = is_found ? tiling->cycles : 0;
   for (int axis = fusion->rank - 1; axis >= 0; axis--) {
     if (!axis_in(own[0] | own[1], axis)) continue;
     TileVariant variant = assign_roles(target, fusion, axis_in(own[0], axis), axis);
@@ -237,7 +239,9 @@ bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_
     spare_copy(fusion, private_accesses, &variant);
     Tiling other = estimate(fusion, variant);
     if (is_scattered) other.cycles *= SCATTERED_SLOWNESS;
-    if (is_found && other.cycles > CLEAR_GAIN * tiling->cycles) continue;
+    double cycles = other.cycles * (may_cross ? crossed_share_of_time(target, fusion, &other) : 1);
+    if (is_found && cycles > CLEAR_GAIN * lowest) continue;
+    lowest = cycles;
     *tiling = other;
     is_found = true;
   }
@@ -245,7 +249,12 @@ bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_
 }
 
 bool tiling_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
-  return tiling_choose_for_stage(target, fusion, 0, tiling);
+  return choose(target, fusion, 0, true, tiling);
+}
+
+bool tiling_choose_for_stage(const Target *target, const Fusion *fusion, uint64_t private_accesses,
+                             Tiling *tiling) {
+  return choose(target, fusion, private_accesses, false, tiling);
 }
 
 /* A step takes many lines if they share their words, and else several vectors that share a scale.

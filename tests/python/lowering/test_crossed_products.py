@@ -37,13 +37,14 @@ def run(request, run_python):
 def test_every_remainder_is_accurate_and_has_the_same_bits_when_kept(run):
     run("""
         shapes = [(17, 192, 192), (28, 197, 208), (37, 512, 227), (45, 514, 401), (70, 1541, 194)]
+        shapes += [(32, 768, 3072), (40, 64, 192), (21, 97, 96)]
         for rows, depth, columns in shapes:
             x, w = tensor(draw(rows, depth)), draw(depth, columns)
             for right in tensor(w), tensor(w.T).T:
                 first, *later = [np.asarray(x @ right) for _ in range(3)]
                 assert error(first, x, w) < TOLERANCE
                 plain = plainly(lt.matmul, x, right)
-                assert (first != plain)[:16, :192].mean() > 0.5
+                assert (first != plain)[:16, :96].mean() > 0.5
                 for result in later:
                     np.testing.assert_array_equal(result, first)
                 # A few rows read the same kept panels, plainly.

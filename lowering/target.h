@@ -23,7 +23,7 @@ typedef struct Target {
   int64_t has_byte_dots;
   int64_t has_bfloat16_dots;
   int64_t has_spare_adders;
-  int64_t broadcasts_take_adders;
+  int64_t has_half_width_units;
   int64_t is_intel;
   int64_t cache_bytes[3];
 

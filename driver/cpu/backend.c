@@ -37,8 +37,7 @@ static void fill_in_extension(void) {
   extension.has_byte_dots = cpu_host_has_vnni(level);
   extension.has_bfloat16_dots = bfloat16 != CPU_BFLOAT16_NONE;
   extension.has_spare_adders = cpu_host_has_spare_adders(level);
-  extension.broadcasts_take_adders =
-      extension.has_spare_adders && cpu_host_broadcasts_take_adders();
+  extension.has_half_width_units = cpu_host_has_half_width_units(level);
   extension.is_intel = cpu_host_is_intel();
   for (int i = 0; i < 3; i++)
     extension.cache_bytes[i] = cpu_host_cache_bytes(i);

@@ -29,13 +29,13 @@ static CpuLevel processor_level(void) {
   return has_avx512 ? CPU_AVX512 : CPU_AVX2;
 }
 
-static const char software_bfloat16[] = "+bf16", spare_adders[] = "+fadd";
+static const char software_bfloat16[] = "+bf16", spare_adders[] = "+fadd", half_width[] = "+half";
 
 static bool names_level(const char *limit, CpuLevel level) {
   size_t length = strlen(cpu_level_name(level));
   return strncmp(limit, cpu_level_name(level), length) == 0 &&
          (!limit[length] || strcmp(limit + length, software_bfloat16) == 0 ||
-          strcmp(limit + length, spare_adders) == 0);
+          strcmp(limit + length, spare_adders) == 0 || strcmp(limit + length, half_width) == 0);
 }
 
 CpuLevel cpu_host_level(void) {
@@ -43,7 +43,8 @@ CpuLevel cpu_host_level(void) {
   if (!limit || !limit[0]) return processor_level();
   for (CpuLevel level = 0; level < CPU_LEVEL_COUNT; level++)
     if (names_level(limit, level)) return (CpuLevel)min_i64(level, processor_level());
-  error_set(LT_ERROR_ARGUMENT, "%s must be sse, avx2 or avx512, alone or with +bf16 or +fadd",
+  error_set(LT_ERROR_ARGUMENT,
+            "%s must be sse, avx2 or avx512, alone or with +bf16, +fadd or +half",
             CPU_EXTENSION_FEATURES_VARIABLE);
   return CPU_LEVEL_COUNT;
 }
@@ -68,13 +69,16 @@ CpuBfloat16 cpu_host_bfloat16(CpuLevel level) {
 
 bool cpu_host_has_spare_adders(CpuLevel level) {
   const char *limit = getenv(CPU_EXTENSION_FEATURES_VARIABLE);
-  if (limit && limit[0]) return level != CPU_SSE && strstr(limit, spare_adders);
+  if (limit && limit[0])
+    return level != CPU_SSE && (strstr(limit, spare_adders) || strstr(limit, half_width));
   return level == CPU_AVX512 && __builtin_cpu_is("amd");
 }
 
 /* Zen 4. */
-bool cpu_host_broadcasts_take_adders(void) {
-  return __builtin_cpu_is("amdfam19h") && processor_level() == CPU_AVX512;
+bool cpu_host_has_half_width_units(CpuLevel level) {
+  const char *limit = getenv(CPU_EXTENSION_FEATURES_VARIABLE);
+  if (limit && limit[0]) return level != CPU_SSE && strstr(limit, half_width);
+  return level == CPU_AVX512 && __builtin_cpu_is("amdfam19h");
 }
 
 /* Zen 1 and 2. */

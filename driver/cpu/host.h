@@ -26,7 +26,7 @@ const char *cpu_level_name(CpuLevel level);
 bool cpu_host_has_vnni(CpuLevel level);
 CpuBfloat16 cpu_host_bfloat16(CpuLevel level);
 bool cpu_host_has_spare_adders(CpuLevel level);
-bool cpu_host_broadcasts_take_adders(void);
+bool cpu_host_has_half_width_units(CpuLevel level);
 /* Whether a load for each lane is faster than a gather instruction. */
 bool cpu_host_has_slow_gathers(void);
 bool cpu_host_is_intel(void);

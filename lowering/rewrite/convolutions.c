@@ -50,12 +50,13 @@ static bool joins_groups(const Windows *x) {
 }
 
 /* Whether it makes many outputs of an image's few channels, through a window so large that
- * Winograd's method may pay. That needs the channels side by side. With wider vectors, transforms
+ * Winograd's method may pay. That needs the channels side by side. With wider units, transforms
  * of so few would take all that it saves. */
 static bool is_large_stem(const Windows *x, const Target *target) {
   enum { FEWEST_CHANNELS = 3, FEWEST_OUTPUTS = 32, SHORTEST_WINDOW = 6, LONGEST_STRIDE = 2 };
-  enum { WIDEST_VECTOR_BYTES = 32 };
-  if (!target->allows_winograd || target->vector_bytes > WIDEST_VECTOR_BYTES || !x->is_float32 ||
+  enum { WIDEST_UNIT_BYTES = 32 };
+  int64_t unit_bytes = target->vector_bytes >> target->has_half_width_units;
+  if (!target->allows_winograd || unit_bytes > WIDEST_UNIT_BYTES || !x->is_float32 ||
       !is_image_in_one_group(x))
     return false;
   for (int pixel = FIRST_PIXEL_AXIS, tap = x->channel_axis + 1; tap < x->rank; pixel++, tap++)

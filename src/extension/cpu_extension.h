@@ -67,7 +67,7 @@ typedef struct CpuExtensionProperties {
   char code_identity[1024];    /* all that changes native code: the build, LLVM, CPU features */
   uint32_t has_byte_dots, has_bfloat16_dots;
   uint32_t has_spare_adders; /* additions take no time from multiply-adds, and registers abound */
-  uint32_t broadcasts_take_adders; /* unless they are operands of other instructions */
+  uint32_t has_half_width_units; /* a whole vector takes two cycles; a broadcast takes an adder */
 } CpuExtensionProperties;
 
 /* A build flag. The build log of a module that builds then holds its assembly. */

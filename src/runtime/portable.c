@@ -16,7 +16,7 @@ Target portable_target(const Target *own, int level) {
   target.vector_registers = level == WIDEST_LEVEL ? 32 : 16;
   target.has_mask_registers = level == WIDEST_LEVEL;
   target.has_byte_dots = target.has_bfloat16_dots = target.has_spare_adders = false;
-  target.broadcasts_take_adders = false;
+  target.has_half_width_units = false;
   return target;
 }
 

@@ -19,7 +19,7 @@ static Target cpu_target(const ze_device_properties_t *general, const CpuExtensi
                    .has_byte_dots = cpu->has_byte_dots,
                    .has_bfloat16_dots = cpu->has_bfloat16_dots,
                    .has_spare_adders = cpu->has_spare_adders,
-                   .broadcasts_take_adders = cpu->broadcasts_take_adders,
+                   .has_half_width_units = cpu->has_half_width_units,
                    .is_intel = cpu->is_intel,
                    .thread_hint = max_i64(threads, general->numEUsPerSubslice)};
   for (size_t level = 0; level < COUNT_OF(target.cache_bytes); level++)

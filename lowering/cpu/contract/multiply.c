@@ -69,7 +69,7 @@ static void multiply_crossed(const TileTask *task, const Strip *strip, const Til
   Strip scaled = crossed_rows(tile->b, balanced);
   TileOperands operands = operands_of(task, strip, tile, column);
   bool is_tall = tile->height == task->variant->shape.height;
-  operands.folds_broadcasts = task->body->target->broadcasts_take_adders;
+  operands.folds_broadcasts = task->body->target->has_half_width_units;
   if (is_tall) {
     loop_if(tile->b, crossed_are_fit(tile, balanced, operands.panel));
     crossed_begin(tile, balanced, operands.panel);

@@ -47,6 +47,9 @@ bool winograd_suits_own_panels(const Convolution *conv);
 /* Of the transformed weights. */
 int64_t winograd_filter_bytes(const Convolution *conv);
 
+/* A few channels take narrow vectors, whose stores seldom span two cache lines. */
+int32_t winograd_input_lanes(const Convolution *conv);
+
 /* The fastest of them, or NULL if the direct method is as good. */
 const Convolution *winograd_choose_way(const Target *target, const Fusion *fusion,
                                        const Convolution *ways, int count);

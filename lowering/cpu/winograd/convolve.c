@@ -59,7 +59,7 @@ static Value may_overrun(const Task *task, const Grid *inputs, Value offset) {
   Point last = body_origin(body);
   for (int axis = 0; axis < body->fusion->rank; axis++)
     last = body_at(body, &last, axis, loop_sub(b, body->extents[axis], loop_int(1)));
-  return loop_greater(b, loop_add(b, offset, loop_int(task->lanes - 1)),
+  return loop_greater(b, loop_add(b, offset, loop_int(task->variant->input_lanes - 1)),
                       body_offset(body, &last, task->variant->input_access));
 }
 
@@ -72,7 +72,7 @@ static void transform_inputs(const Task *task) {
   LoopBuilder *b = body->b;
   Value step = body_stride(body, variant->input_access, axes_last(window_pixel_axes(task->window)));
   Value count = loop_sub(b, task->channels.end, task->channels.begin),
-        lanes = loop_int(task->lanes);
+        lanes = loop_int(variant->input_lanes);
   Value plain_count = body_size(body, window_plain_axes(task->window));
 
   Patch patch = patches_open(&task->patches);
@@ -96,8 +96,8 @@ static void transform_inputs(const Task *task) {
   Grid points = grid_of(task, &task->inputs, &patch, loop_add(b, earlier, channel));
   while (masking_next(&masking)) {
     inputs.count = masking.count;
-    winograd_transform(b, TRANSFORM_FROM_INPUTS, task->window->method, task->lanes, &inputs,
-                       &points);
+    winograd_transform(b, TRANSFORM_FROM_INPUTS, task->window->method, variant->input_lanes,
+                       &inputs, &points);
   }
   loop_end(b);
   loop_end(b);

@@ -28,7 +28,7 @@ static const double CACHE_SHARE = 0.75;
 static const double FLAT_SHARE = 0.6;
 
 /* What a vector of too few channels counts as. */
-static const double MASKED_VECTOR = 1.5;
+static const double MASKED_VECTOR = 1.5, HALF_VECTOR = 0.5;
 
 /* Of two streams of work that overlap, what the shorter still adds. */
 static const double OVERLAP_LOSS = 0.25;
@@ -46,6 +46,14 @@ int64_t winograd_filter_bytes(const Convolution *conv) {
       winograd_depth(conv) * round_up(conv->columns, conv->variant.filters.shape.lanes);
   return conv->groups * winograd_points(method_of(conv)) * (panels + LOOP_MAX_LANES) *
          (int64_t)sizeof(float);
+}
+
+int32_t winograd_input_lanes(const Convolution *conv) {
+  enum { FEWEST_LANES = 4 };
+  int32_t lanes = conv->variant.filters.shape.lanes;
+  while (lanes > FEWEST_LANES && conv->channels <= lanes / 2)
+    lanes /= 2;
+  return lanes;
 }
 
 /* Of a task's inputs or sums, with the most padding that they can have. */
@@ -73,9 +81,10 @@ static double product_cycles(const Convolution *conv, int64_t columns) {
 }
 
 /* For one patch. */
-static double transform_cycles(const Convolution *conv, int64_t columns) {
+static double transform_cycles(const Target *target, const Convolution *conv, int64_t columns) {
   int64_t lanes = conv->variant.filters.shape.lanes;
   double piece = conv->channels < lanes ? MASKED_VECTOR : (double)divide_up(conv->channels, lanes);
+  if (target->has_half_width_units && winograd_input_lanes(conv) < lanes) piece = HALF_VECTOR;
   double vectors = (double)columns / (double)lanes + (double)conv->pieces * piece;
   return vectors * (double)winograd_points(method_of(conv)) * WINOGRAD_TRANSFORM_CYCLES *
              (winograd_is_flat(method_of(conv)) ? FLAT_SHARE : 1) +
@@ -97,7 +106,7 @@ static double task_cycles(const Target *target, const Convolution *conv, int64_t
   double streaming = weights + points > cache ? weights / bytes_per_cycle : 0;
   double spilling = SPILL_TRIPS * fmax(points - CACHE_SHARE * cache, 0) / bytes_per_cycle;
   return overlapped((double)rows * product_cycles(conv, columns), streaming) +
-         (double)rows * transform_cycles(conv, columns) + spilling + TASK_START_CYCLES;
+         (double)rows * transform_cycles(target, conv, columns) + spilling + TASK_START_CYCLES;
 }
 
 /* The first of the tasks that read the same panels gets them from memory. */
@@ -151,9 +160,11 @@ static double direct_cycles(const Fusion *fusion, const Convolution *conv) {
 
 const Convolution *winograd_choose_way(const Target *target, const Fusion *fusion,
                                        const Convolution *ways, int count) {
+  if (!count) return NULL;
   const Convolution *best = NULL;
-  double share = target->has_spare_adders ? MOST_SHARE_OF_CROSSED : MOST_SHARE;
-  double lowest = count ? share * direct_cycles(fusion, ways) : 0;
+  bool may_cross =
+      target->has_spare_adders && ways->channels % ways->variant.filters.shape.lanes == 0;
+  double lowest = (may_cross ? MOST_SHARE_OF_CROSSED : MOST_SHARE) * direct_cycles(fusion, ways);
   for (const Convolution *conv = ways; conv < ways + count; conv++) {
     if (winograd_filter_bytes(conv) > WINOGRAD_MOST_SCRATCH_BYTES) continue;
     double cycles = way_cycles(target, conv);

@@ -72,7 +72,8 @@ extern const Schedule cpu_winograd_filters;
 typedef struct WinogradVariant {
   FilterVariant filters;
   int32_t makes_panels;
-  int32_t masks_channels; /* there may be fewer in hand than fill a vector */
+  int32_t input_lanes;    /* of the vectors in which it transforms the channels */
+  int32_t masks_channels; /* there may be fewer in hand than fill one */
   int32_t input_access;
   int32_t pixel_axes[DIRECTIONS]; /* NONE down, in a method of one axis */
   int32_t is_dilated;

@@ -60,7 +60,8 @@ static void launch_patches(Planner *planner, Fusion fusion, Convolution conv) {
       !derivation_is_possible(planner, weight) && winograd_suits_own_panels(&conv);
   int64_t fewest =
       variant->makes_panels ? (conv.channels - 1) % WINOGRAD_CHANNEL_BLOCK + 1 : conv.channels;
-  variant->masks_channels = fewest < variant->filters.shape.lanes;
+  variant->input_lanes = winograd_input_lanes(&conv);
+  variant->masks_channels = fewest < variant->input_lanes;
   if (!variant->makes_panels)
     fusion_append_access(planner->arena, &fusion,
                          &(Access){launch_filters(planner, &fusion, &conv), LT_FLOAT32});

@@ -1,5 +1,6 @@
 """Winograd's inner product: how far it rounds, and which operands get the plain product's bits."""
 
+import re
 import textwrap
 
 import pytest
@@ -25,7 +26,7 @@ PRELUDE = """
 """
 
 
-@pytest.fixture(params=["avx2+fadd", "avx512+fadd"])
+@pytest.fixture(params=["avx2+fadd", "avx512+fadd", "avx512+half"])
 def run(request, run_python):
     def run_script(script):
         source = textwrap.dedent(PRELUDE) + textwrap.dedent(script)
@@ -168,3 +169,20 @@ def test_the_bits_do_not_depend_on_the_threads(run_python):
     variables = {"LT_DEVICE": "cpu", "LT_CPU_FEATURES": "avx512+fadd"}
     outputs = [run_python(source, LT_NUM_THREADS=n, **variables).stdout for n in ("1", "3", "16")]
     assert len(set("".join(outputs).split())) == 1
+
+
+@pytest.mark.parametrize(("features", "broadcasts"), [("avx512+fadd", 48), ("avx512+half", 0)])
+def test_a_round_is_its_arithmetic_and_its_loads(features, broadcasts, run_python, tmp_path):
+    """On Zen 4, broadcasts of their own make it slower than the plain product."""
+    script = "np.asarray(lt.maximum(tensor(draw(64, 256)) @ tensor(draw(256, 256)), 0))"
+    dump = {"LT_DUMP_DIR": str(tmp_path), "LT_DUMP_STAGES": "assembly"}
+    source = textwrap.dedent(PRELUDE) + script
+    run_python(source, LT_DEVICE="cpu", LT_CPU_FEATURES=features, **dump)
+    (path,) = tmp_path.glob("matmul_*.s")
+    blocks = re.split(r"\n\.LBB\w+:|\n\tj\w+\t", path.read_text())
+    (tile,) = (block for block in blocks if block.count("vsubps") == 32)
+    assert tile.count("vaddps") == 32
+    assert len(re.findall(r"vfn?madd", tile)) == 64
+    if "zmm" in tile:  # 16 registers are too few for it
+        assert tile.count("vbroadcastss") == broadcasts
+        assert not re.search(r"zmm.*%rsp|%rsp.*zmm|vxorps", tile)

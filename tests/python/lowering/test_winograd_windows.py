@@ -90,7 +90,8 @@ def test_each_kind_of_layer_takes_the_method(name):
     assert LAYERS[name].check(at_end=False)
 
 
-def test_a_large_window_on_an_images_three_channels_takes_it_with_avx2(run_python):
+@pytest.mark.parametrize("features", ["avx2", "avx512+half"])
+def test_a_large_window_on_three_channels_takes_it_with_256_bit_units(features, run_python):
     script = """
         import sys
         sys.path.insert(0, sys.argv[1].rpartition("/")[0])
@@ -99,7 +100,7 @@ def test_a_large_window_on_an_images_three_channels_takes_it_with_avx2(run_pytho
         for size, extent in (7, 128), (7, 121), (6, 118):
             assert Layer((2, 3, extent, extent + 3), 64, (size, size), stride=2).check()
     """
-    run_python(script, __file__, LT_DEVICE="cpu", LT_CPU_FEATURES="avx2")
+    run_python(script, __file__, LT_DEVICE="cpu", LT_CPU_FEATURES=features)
 
 
 @pytest.mark.parametrize("height", range(5, 15))

@@ -114,11 +114,12 @@ static void multiply_pair(const Tile *tile, const TileOperands *operands, Value 
     tile_load_element(tile, operands, row, offsets_at(b, &operands->depths, depth), x0);
     tile_load_element(tile, operands, row, offsets_at(b, &operands->depths, next), x1);
     for (int i = 0; i < tile->width; i++) {
-      Value (*join)(LoopBuilder *, Value, Value) = sign < 0 ? loop_add : loop_sub;
-      Value left = join(b, y1[i], x0[i]), right = join(b, y0[i], x1[i]);
+      Value left = sign < 0 ? loop_add(b, y1[i], x0[i]) : loop_sub(b, y1[i], x0[i]);
+      Value right = sign < 0 ? loop_add(b, y0[i], x1[i]) : loop_sub(b, y0[i], x1[i]);
       Value sum = loop_get(b, tile->sums[row][i]);
-      loop_set(b, tile->sums[row][i],
-               (sign < 0 ? loop_add_product : loop_subtract_product)(b, sum, left, right));
+      sum = sign < 0 ? loop_add_product(b, sum, left, right)
+                     : loop_subtract_product(b, sum, left, right);
+      loop_set(b, tile->sums[row][i], sum);
     }
   }
 }

@@ -23,7 +23,7 @@ static bool has_short_epilogue(const Fusion *fusion, int column_axis) {
  *
  * Deep layers gain nothing, but can share the kernels of shallow ones. Those prefetch a weight that
  * is not kept in bursts, which is as good only if its depth is contiguous, and with 16 registers.
- * A crossed tile leaves the load and store units idle, so its epilogue is nearly free. */
+ * Crossed tiles prefetch as they go, and gain at any depth. */
 void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
   bool is_plain_layer = variant->is_like_weight && tile_packs(variant) &&

@@ -118,29 +118,33 @@ static void balance_panel(const TileTask *task, const Tile *tile, Value panel) {
                loop_select(b, loop_get(b, is_fit), loop_get(b, corrections[i]), loop_float(NAN)));
 }
 
-static Value wide_panel(const TileTask *task, Value column) {
+static Tile wide_tile(const TileTask *task) {
   const TileShape *shape = &task->variant->shape;
-  return tile_panel(task, (TilePlace){column, loop_int(shape->vectors * shape->lanes)});
+  return (Tile){task->body->b, .width = shape->vectors, .lanes = shape->lanes};
+}
+
+/* Opens the loop over the panels of the wide tiles. */
+static Value open_panels(const TileTask *task, const Tile *tile) {
+  LoopBuilder *b = tile->b;
+  Value width = loop_int(tile->width * tile->lanes);
+  Value end = loop_min(b, task->columns.wide_part, task->columns.padded);
+  return tile_panel(task, (TilePlace){loop_for(b, loop_int(0), end, width), width});
 }
 
 void crossed_balance_panels(const TileTask *task) {
-  const TileShape *shape = &task->variant->shape;
-  Tile tile = {task->body->b, .width = shape->vectors, .lanes = shape->lanes};
-  for (TileWalk walk = {tile.b, shape, &task->columns}; tile_walk_next(&walk);)
-    if (walk.width == tile.width) balance_panel(task, &tile, wide_panel(task, walk.column));
+  Tile tile = wide_tile(task);
+  balance_panel(task, &tile, open_panels(task, &tile));
+  loop_end(tile.b);
 }
 
 Value crossed_is_worthwhile(const TileTask *task) {
-  const TileShape *shape = &task->variant->shape;
   LoopBuilder *b = task->body->b;
-  Tile tile = {b, .width = shape->vectors, .lanes = shape->lanes};
+  Tile tile = wide_tile(task);
   Variable has_fit = loop_variable(b, loop_bool(false));
-  for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
-    if (walk.width != tile.width) continue;
-    Value first =
-        loop_load(b, crossed_corrections(&tile, wide_panel(task, walk.column), 0), loop_int(0), 1);
-    loop_set(b, has_fit, loop_or(b, loop_get(b, has_fit), loop_equal(b, first, first)));
-  }
+  Value first =
+      loop_load(b, crossed_corrections(&tile, open_panels(task, &tile), 0), loop_int(0), 1);
+  loop_set(b, has_fit, loop_or(b, loop_get(b, has_fit), loop_equal(b, first, first)));
+  loop_end(b);
   Value rows = body_size(task->body, task->variant->row_axes);
   return loop_and(b, loop_get(b, has_fit), loop_greater(b, rows, loop_int(CROSSED_FEW_ROWS)));
 }

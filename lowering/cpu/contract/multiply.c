@@ -36,24 +36,37 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
   return lookahead_share(tile, next, lines, strip->top, task->lookahead);
 }
 
-typedef void MultiplyLines(const Tile *tile, const TileOperands *operands, Range lines);
+/* Parts of the depth, each of which prefetches a run of the next panels' source. */
+typedef struct Periods {
+  Steps steps;
+  Range lines;
+} Periods;
 
-/* Every `period` lines, if that is a value, it prefetches more of the next panels' source. */
-static void multiply_depth(const TileTask *task, const Strip *strip, const Tile *tile,
-                           TileOperands operands, Value period, MultiplyLines *multiply) {
-  LoopBuilder *b = tile->b;
-  operands.depths = strip->depths;
-  tile_point_to_rows(task, strip, operands.rows);
+/* If `period` is no value there is one, which prefetches nothing. */
+static Periods periods_begin(const TileTask *task, Value period) {
+  LoopBuilder *b = task->body->b;
   Range depth = {loop_int(0), task->line_count};
-  if (!value_exists(period)) {
-    multiply(tile, &operands, depth);
-    return;
-  }
-  Steps periods = steps_begin(b, depth, period);
-  prefetch_step(b, &task->next_source);
-  Range lines = {periods.index, loop_min(b, loop_add(b, periods.index, periods.step), depth.end)};
-  multiply(tile, &operands, lines);
-  steps_end(b, &periods);
+  if (!value_exists(period)) return (Periods){.lines = depth};
+  Steps steps = steps_begin(b, depth, period);
+  prefetch_one_run(b, &task->next_source);
+  return (Periods){steps, {steps.index, loop_min(b, loop_add(b, steps.index, period), depth.end)}};
+}
+
+static void periods_end(LoopBuilder *b, const Periods *periods) {
+  if (value_exists(periods->steps.index)) steps_end(b, &periods->steps);
+}
+
+static void point_to_strip(const TileTask *task, const Strip *strip, TileOperands *operands) {
+  operands->depths = strip->depths;
+  tile_point_to_rows(task, strip, operands->rows);
+}
+
+static void multiply_depth(const TileTask *task, const Strip *strip, const Tile *tile,
+                           TileOperands operands, Value period) {
+  point_to_strip(task, strip, &operands);
+  Periods periods = periods_begin(task, period);
+  tile_multiply_panel(tile, &operands, periods.lines);
+  periods_end(tile->b, &periods);
 }
 
 static TileOperands operands_of(const TileTask *task, const Strip *strip, const Tile *tile,
@@ -62,24 +75,43 @@ static TileOperands operands_of(const TileTask *task, const Strip *strip, const 
                         .ahead = look_ahead(task, strip, tile, column)};
 }
 
-/* The last few rows are not worth a crossed tile of their own. */
+/* Loops are slow to compile, so a fit tile and an unfit one share that of the periods. */
 static void multiply_crossed(const TileTask *task, const Strip *strip, const Tile *tile,
-                             Value column) {
-  Value balanced = task->balanced;
-  Strip scaled = crossed_rows(tile->b, balanced);
-  TileOperands operands = operands_of(task, strip, tile, column);
-  bool is_tall = tile->height == task->variant->shape.height;
-  operands.folds_broadcasts = task->body->target->has_half_width_units;
-  if (is_tall) {
-    loop_if(tile->b, crossed_are_fit(tile, balanced, operands.panel));
-    crossed_begin(tile, balanced, operands.panel);
-    multiply_depth(task, &scaled, tile, operands, task->prefetch_period, crossed_multiply);
-    crossed_end(tile, balanced, operands.panel);
-    loop_else(tile->b);
-  }
+                             TileOperands operands) {
+  LoopBuilder *b = tile->b;
+  Strip scaled = crossed_rows(b, task->balanced);
+  Value are_fit = crossed_are_fit(tile, task->balanced, operands.panel);
+  loop_if(b, are_fit);
+  crossed_begin(tile, task->balanced, operands.panel);
+  loop_end(b);
+  Periods periods = periods_begin(task, task->prefetch_period);
+  loop_if(b, are_fit);
+  point_to_strip(task, &scaled, &operands);
+  crossed_multiply(tile, &operands, periods.lines);
+  loop_else(b);
   crossed_undo_scales(tile, &operands);
-  multiply_depth(task, strip, tile, operands, task->prefetch_period, tile_multiply_panel);
-  if (is_tall) loop_end(tile->b);
+  point_to_strip(task, strip, &operands);
+  tile_multiply_panel(tile, &operands, periods.lines);
+  loop_end(b);
+  periods_end(b, &periods);
+  loop_if(b, are_fit);
+  crossed_end(tile, task->balanced, operands.panel);
+  loop_end(b);
+}
+
+/* The last few rows or columns are not worth a crossed tile, or periods, of their own. */
+static void multiply_in_crossed_product(const TileTask *task, const Strip *strip, const Tile *tile,
+                                        Value column) {
+  const TileShape *shape = &task->variant->shape;
+  TileOperands operands = operands_of(task, strip, tile, column);
+  operands.folds_broadcasts = task->body->target->has_half_width_units;
+  bool is_wide = tile->width == shape->vectors;
+  if (is_wide && tile->height == shape->height) {
+    multiply_crossed(task, strip, tile, operands);
+    return;
+  }
+  if (is_wide) crossed_undo_scales(tile, &operands);
+  multiply_depth(task, strip, tile, operands, (Value){0});
 }
 
 /* Looking ahead at panels that are not kept costs 4% where the loop is not unrolled, so the full
@@ -91,14 +123,14 @@ static void multiply_panel(const TileTask *task, const Strip *strip, const Tile 
   bool is_full = tile->height == shape->height && tile->width == shape->vectors;
   if (!value_exists(task->lookahead) || shape->unroll > 1 || !is_full ||
       task->variant->finishes_tiles) {
-    multiply_depth(task, strip, tile, operands, task->prefetch_period, tile_multiply_panel);
+    multiply_depth(task, strip, tile, operands, task->prefetch_period);
     return;
   }
   loop_if(tile->b, task->panels.are_kept);
-  multiply_depth(task, strip, tile, operands, (Value){0}, tile_multiply_panel);
+  multiply_depth(task, strip, tile, operands, (Value){0});
   loop_else(tile->b);
   operands.ahead = (Lookahead){0};
-  multiply_depth(task, strip, tile, operands, task->prefetch_period, tile_multiply_panel);
+  multiply_depth(task, strip, tile, operands, task->prefetch_period);
   loop_end(tile->b);
 }
 
@@ -142,8 +174,8 @@ static void multiply_tile(const TileTask *task, const Strip *strip, const TileWa
   tile.pairs_depths = variant->pairs_depths;
   if (variant->is_depthwise)
     multiply_depthwise(task, strip, &tile, walk->column);
-  else if (variant->is_crossed && walk->width == shape.vectors)
-    multiply_crossed(task, strip, &tile, walk->column);
+  else if (variant->is_crossed)
+    multiply_in_crossed_product(task, strip, &tile, walk->column);
   else if (tile_packs(variant))
     multiply_panel(task, strip, &tile, walk->column);
   else
@@ -165,7 +197,7 @@ void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *pre
   if (prefetch_takes_step_per_strip(task->variant)) prefetch_step(b, &task->next_source);
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     bool has_short_form = shape->short_height && walk.width == shape->vectors;
-    prefetch_step(b, prefetch);
+    if (!task->variant->is_crossed || walk.width == shape->vectors) prefetch_step(b, prefetch);
     if (has_short_form) {
       loop_if(b, loop_greater_equal(b, loop_int(shape->short_height), strip->height));
       multiply_tile(task, strip, &walk, shape->short_height);

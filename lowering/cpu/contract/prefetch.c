@@ -38,16 +38,27 @@ static Prefetch rectangle(LoopBuilder *b, Value corner, Side x, Side y, Value st
                     loop_variable(b, loop_int(0))};
 }
 
+static void ask_for_run(LoopBuilder *b, const Prefetch *prefetch, Value run) {
+  Value start = loop_advance(b, prefetch->corner, loop_mul(b, run, prefetch->run_stride));
+  Value line = loop_int(line_elements(start));
+  loop_prefetch_far(b, start, loop_for(b, loop_int(0), prefetch->run_length, line));
+  loop_end(b);
+}
+
+void prefetch_one_run(LoopBuilder *b, const Prefetch *prefetch) {
+  Value run = loop_get(b, prefetch->next_run);
+  loop_if(b, loop_less(b, run, prefetch->runs));
+  loop_set(b, prefetch->next_run, loop_add(b, run, loop_int(1)));
+  ask_for_run(b, prefetch, run);
+  loop_end(b);
+}
+
 void prefetch_step(LoopBuilder *b, const Prefetch *prefetch) {
   if (!value_exists(prefetch->corner)) return;
   Value first = loop_get(b, prefetch->next_run);
   Value end = loop_min(b, loop_add(b, first, prefetch->runs_per_step), prefetch->runs);
   loop_set(b, prefetch->next_run, end);
-  Value run = loop_for(b, first, end, loop_int(1));
-  Value start = loop_advance(b, prefetch->corner, loop_mul(b, run, prefetch->run_stride));
-  Value line = loop_int(line_elements(start));
-  loop_prefetch_far(b, start, loop_for(b, loop_int(0), prefetch->run_length, line));
-  loop_end(b);
+  ask_for_run(b, prefetch, loop_for(b, first, end, loop_int(1)));
   loop_end(b);
 }
 
@@ -124,6 +135,9 @@ void prefetch_next_block(TileTask *task) {
         loop_div_up(b, task->next_source.runs, loop_max(b, strips, loop_int(1)));
     return;
   }
+  if (task->variant->is_crossed) /* only its tall strips have periods */
+    strips =
+        loop_div_up(b, loop_sub(b, rows, loop_int(shape->short_height)), loop_int(shape->height));
   Value trips = loop_mul(b, loop_mul(b, strips, count_tiles(task)), task->line_count);
   Value period = loop_div(b, trips, loop_max(b, task->next_source.runs, loop_int(1)));
   Value unit = loop_int(task->variant->is_crossed ? CROSSED_ROUND : shape->unroll);

@@ -22,3 +22,4 @@ Prefetch prefetch_of_strips(const TileTask *task);
 void prefetch_after_strip(const TileTask *task, Prefetch *prefetch, const Strip *strip);
 
 void prefetch_step(LoopBuilder *b, const Prefetch *prefetch);
+void prefetch_one_run(LoopBuilder *b, const Prefetch *prefetch);

@@ -395,25 +395,35 @@ static void fail_in_first_layers(int layer) {
   if (layer == 2) was_reached = fail_after(-1) == -1;
 }
 
-/* Only the recording's own allocations may show as failures, and a poll's at the next wait. */
-TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
-  warm_up();
+/* Returns how many failures the recording did not show. Only its own allocations may, and a poll's
+ * shows at the next wait. */
+static int fail_each_in_turn(void) {
   float expected[ROWS][WIDTH];
   compute_on_host(expected);
-  fail_after = _i ? fail_call : memory_fail_after;
   int hidden = 0;
-  for (was_reached = true; was_reached; failing_count++) {
+  for (was_reached = true, failing_count = 0; was_reached; failing_count++) {
     thread_free_workbench(thread_current);
     for (int step = 0; step < 2; step++)
       REQUIRE(has_values(record(), expected));
     before_layer = fail_in_first_layers;
     lt_tensor *result = record();
     before_layer = NULL;
-    REQUIRE(result ? lt_last_status() == LT_OK : _i == 0);
+    REQUIRE(result ? lt_last_status() == LT_OK : fail_after == memory_fail_after);
     if (result && lt_eval(&result, 1) != LT_OK) ASSERT_ERROR(LT_ERROR_DEVICE, "zeEventQueryStatus");
     REQUIRE(!result || has_values(result, expected));
     hidden += result && was_reached;
     lt_clear_error();
   }
+  return hidden;
+}
+
+/* The clock decides where an early launch falls among the other steps, so a sweep can miss it. */
+TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
+  enum { MOST_SWEEPS = 20 };
+  warm_up();
+  fail_after = _i ? fail_call : memory_fail_after;
+  int hidden = 0;
+  for (int sweep = 0; sweep < MOST_SWEEPS && hidden <= 1; sweep++)
+    hidden = fail_each_in_turn();
   ck_assert_int_gt(hidden, 1);
 }

@@ -36,28 +36,6 @@ void shuffle_interleave_all(LoopBuilder *b, Value *parts, int count) {
     riffle(b, parts, count);
 }
 
-void shuffle_transpose_in_loop(LoopBuilder *b, Value *vectors) {
-  int lanes = vectors[0].lanes;
-  if (lanes < LOOP_MAX_LANES) {
-    shuffle_transpose(b, vectors);
-    return;
-  }
-  Variable square[LOOP_MAX_LANES], rounds = loop_variable(b, loop_int(__builtin_ctz(lanes)));
-  for (int i = 0; i < lanes; i++)
-    square[i] = loop_variable(b, vectors[i]);
-  loop_repeat(b);
-  for (int i = 0; i < lanes; i++)
-    vectors[i] = loop_get(b, square[i]);
-  riffle(b, vectors, lanes);
-  for (int i = 0; i < lanes; i++)
-    loop_set(b, square[i], vectors[i]);
-  loop_set(b, rounds, loop_sub(b, loop_get(b, rounds), loop_int(1)));
-  loop_break_if(b, loop_equal(b, loop_get(b, rounds), loop_int(0)));
-  loop_end(b);
-  for (int i = 0; i < lanes; i++)
-    vectors[i] = loop_get(b, square[i]);
-}
-
 Value shuffle_interleave(LoopBuilder *b, const Value *parts, int count, int index) {
   int lanes = parts[0].lanes, picks[LOOP_MAX_LANES];
   Value result = parts[0];

@@ -6,9 +6,6 @@
 /* Transposes a square in registers: as many vectors as each has lanes. */
 void shuffle_transpose(LoopBuilder *b, Value *vectors);
 
-/* The same, for a square that is used whole. LLVM compiles it in 13 ms less. */
-void shuffle_transpose_in_loop(LoopBuilder *b, Value *vectors);
-
 /* Vector `index` of the sequence that takes one lane from each of `count` parts in turn. */
 Value shuffle_interleave(LoopBuilder *b, const Value *parts, int count, int index);
 

@@ -15,9 +15,9 @@ static const double LEAST_PEAK_OF_LINE = 1.0 / 8;
 enum { DROPPED_BITS = 9 };
 _Static_assert(TILE_MOST_DEPTH <= 1 << DROPPED_BITS, "the logarithms' sum does not overflow");
 
-static Value place_in_panel(const Tile *tile, Value depth, int vector) {
-  return loop_fma(tile->b, depth, loop_int(tile->width * tile->lanes),
-                  loop_int(vector * tile->lanes));
+static Value line_of(const Tile *tile, Value panel, Value depth) {
+  return loop_advance(tile->b, panel,
+                      loop_mul(tile->b, depth, loop_int(tile->width * tile->lanes)));
 }
 
 static Variable filled(const Tile *tile, ScalarType type, double value) {
@@ -35,7 +35,7 @@ static Value measure_columns(const TileTask *task, const Tile *tile, Value panel
   }
   Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
   for (int i = 0; i < tile->width; i++) {
-    Value y = loop_load(b, panel, place_in_panel(tile, depth, i), tile->lanes);
+    Value y = loop_load(b, line_of(tile, panel, depth), loop_int(i * tile->lanes), tile->lanes);
     Value size = loop_call1(b, "fabs", y);
     Value logarithm = loop_shift_right(b, loop_bitcast(b, size, TYPE_I32), loop_int(DROPPED_BITS));
     loop_set(b, squares[i], loop_fma(b, y, y, loop_get(b, squares[i])));
@@ -61,14 +61,13 @@ static Value measure_columns(const TileTask *task, const Tile *tile, Value panel
 }
 
 /* Returns whether the line has an element of some size. */
-static Value scale_line(const Tile *tile, Value panel, Value depth, const Scales *scales,
-                        Value *line) {
+static Value scale_line(const Tile *tile, Value start, const Scales *scales, Value *line) {
   LoopBuilder *b = tile->b;
   Value peaks = {0};
   for (int i = 0; i < tile->width; i++) {
-    Value place = place_in_panel(tile, depth, i);
-    line[i] = loop_mul(b, loop_load(b, panel, place, tile->lanes), scales[i].to_unit);
-    loop_store(b, panel, place, line[i]);
+    Value place = loop_int(i * tile->lanes);
+    line[i] = loop_mul(b, loop_load(b, start, place, tile->lanes), scales[i].to_unit);
+    loop_store(b, start, place, line[i]);
     Value size = loop_call1(b, "fabs", line[i]);
     peaks = i == 0 ? size : loop_max(b, peaks, size);
   }
@@ -79,15 +78,15 @@ static Value scale_line(const Tile *tile, Value panel, Value depth, const Scales
 static Value scale_columns(const TileTask *task, const Tile *tile, Value panel,
                            const Scales *scales, const Variable *corrections) {
   LoopBuilder *b = tile->b;
-  for (int k = 0; k < CROSSED_ROUND; k++)
-    for (int i = 0; i < tile->width; i++)
-      loop_store(b, panel, place_in_panel(tile, loop_add(b, task->depth_count, loop_int(k)), i),
-                 loop_splat(b, loop_number(TYPE_F32, 0), tile->lanes));
+  Value end = line_of(tile, panel, task->depth_count);
+  for (int i = 0; i < CROSSED_ROUND * tile->width; i++)
+    loop_store(b, end, loop_int(i * tile->lanes),
+               loop_splat(b, loop_number(TYPE_F32, 0), tile->lanes));
   Variable strong_lines = loop_variable(b, loop_int(0));
   Value round = loop_for(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
-  Value lines[CROSSED_ROUND][TILE_MOST_VECTORS];
+  Value first = line_of(tile, panel, round), lines[CROSSED_ROUND][TILE_MOST_VECTORS];
   for (int k = 0; k < CROSSED_ROUND; k++) {
-    Value is_strong = scale_line(tile, panel, loop_add(b, round, loop_int(k)), scales, lines[k]);
+    Value is_strong = scale_line(tile, line_of(tile, first, loop_int(k)), scales, lines[k]);
     loop_set(b, strong_lines,
              loop_add(b, loop_get(b, strong_lines), loop_convert(b, is_strong, TYPE_I64)));
     for (int i = 0; k > 0 && i < tile->width; i++)
@@ -127,7 +126,7 @@ static Tile wide_tile(const TileTask *task) {
 static Value open_panels(const TileTask *task, const Tile *tile) {
   LoopBuilder *b = tile->b;
   Value width = loop_int(tile->width * tile->lanes);
-  Value end = loop_min(b, task->columns.wide_part, task->columns.padded);
+  Value end = tile_wide_end(b, &task->columns);
   return tile_panel(task, (TilePlace){loop_for(b, loop_int(0), end, width), width});
 }
 

@@ -22,9 +22,9 @@ static Value whole_rounds(const TileTask *task) {
 static Value copy_rows(const TileTask *task, const Strip *strip, Value copy, Scales *scales) {
   LoopBuilder *b = task->body->b;
   int lanes = task->variant->shape.lanes;
-  Variable squares[HEIGHT], bits = loop_variable(b, loop_splat(b, loop_number(TYPE_I32, 0), lanes));
-  for (int row = 0; row < HEIGHT; row++)
-    squares[row] = loop_variable(b, loop_splat(b, loop_number(TYPE_F32, 0), lanes));
+  Value zeros = loop_splat(b, loop_number(TYPE_F32, 0), lanes);
+  Variable squares = loop_variable(b, zeros);
+  Variable bits = loop_variable(b, loop_bitcast(b, zeros, TYPE_I32));
   Value rows[HEIGHT], x[HEIGHT];
   tile_point_to_rows(task, strip, rows);
   Value depth = loop_for(b, loop_int(0), whole_rounds(task), loop_int(lanes));
@@ -33,17 +33,21 @@ static Value copy_rows(const TileTask *task, const Strip *strip, Value copy, Sca
       offsets_at(b, &strip->depths, loop_select(b, loop_less(b, loop_int(0), count), depth, count));
   for (int row = 0; row < HEIGHT; row++) {
     x[row] = loop_load_first(b, rows[row], offset, lanes, count);
-    loop_set(b, squares[row], loop_fma(b, x[row], x[row], loop_get(b, squares[row])));
     loop_set(b, bits, loop_or(b, loop_get(b, bits), loop_bitcast(b, x[row], TYPE_I32)));
   }
   shuffle_interleave_all(b, x, HEIGHT);
-  for (int i = 0; i < HEIGHT; i++)
-    loop_store(b, copy, loop_fma(b, depth, loop_int(HEIGHT), loop_int(i * lanes)), x[i]);
+  Value target = loop_advance(b, copy, loop_mul(b, depth, loop_int(HEIGHT))), sum = zeros;
+  for (int i = 0; i < HEIGHT; i++) {
+    loop_store(b, target, loop_int(i * lanes), x[i]);
+    sum = loop_fma(b, x[i], x[i], sum);
+  }
+  loop_set(b, squares, loop_add(b, loop_get(b, squares), sum));
   loop_end(b);
 
-  for (int row = 0; row < HEIGHT; row++)
-    x[row] = loop_get(b, squares[row]);
-  *scales = crossed_scales(task, shuffle_sum_each(b, x, HEIGHT));
+  sum = loop_get(b, squares);
+  if (lanes > HEIGHT)
+    sum = loop_add(b, loop_slice(b, sum, 0, HEIGHT), loop_slice(b, sum, HEIGHT, HEIGHT));
+  *scales = crossed_scales(task, sum);
   Value lowest = loop_and(b, loop_get(b, bits), loop_int(LOWEST_BITS));
   return loop_and(b, loop_all(b, scales->are_safe),
                   loop_any(b, loop_not_equal(b, lowest, loop_int(0))));
@@ -55,11 +59,11 @@ static Value scale_copy(const TileTask *task, Value copy, Value scales) {
   Value zeros = loop_splat(b, loop_number(TYPE_F32, 0), HEIGHT);
   Variable corrections = loop_variable(b, zeros);
   Value round = loop_for(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
+  Value first = loop_advance(b, copy, loop_mul(b, round, loop_int(HEIGHT)));
   Value x[CROSSED_ROUND], pairs = zeros;
   for (int k = 0; k < CROSSED_ROUND; k++) {
-    Value place = loop_fma(b, round, loop_int(HEIGHT), loop_int(k * HEIGHT));
-    x[k] = loop_mul(b, loop_load(b, copy, place, HEIGHT), scales);
-    loop_store(b, copy, place, x[k]);
+    x[k] = loop_mul(b, loop_load(b, first, loop_int(k * HEIGHT), HEIGHT), scales);
+    loop_store(b, first, loop_int(k * HEIGHT), x[k]);
     if (k > 0) pairs = crossed_correct(b, pairs, k - 1, x[k - 1], x[k]);
   }
   loop_set(b, corrections, loop_add(b, loop_get(b, corrections), pairs));

@@ -26,12 +26,12 @@ static bool has_short_epilogue(const Fusion *fusion, int column_axis) {
  * Crossed tiles prefetch as they go, and gain at any depth. */
 void finish_choose(const Target *target, const Fusion *fusion, Tiling *tiling) {
   TileVariant *variant = &tiling->variant;
-  bool is_plain_layer = variant->is_like_weight && tile_packs(variant) &&
-                        variant->strip_copy == COPY_NOTHING && tiling->batch == 1;
-  bool may_finish = (is_plain_layer || variant->window_width) &&
+  bool is_layer = variant->is_like_weight && tile_packs(variant) &&
+                  variant->strip_copy == COPY_NOTHING && tiling->batch == 1;
+  bool may_finish = (is_layer || variant->window_width) &&
                     (target->has_mask_registers || tiling->columns % variant->shape.lanes == 0) &&
                     has_short_epilogue(fusion, variant->column_axis);
-  bool suits_any_depth = variant->is_crossed || (is_plain_layer && !target->has_mask_registers &&
+  bool suits_any_depth = variant->is_crossed || (is_layer && !target->has_mask_registers &&
                                                  variant->reading == READ_TRANSPOSED);
   variant->finishes_tiles = may_finish && (suits_any_depth || tiling->depth <= MOST_DEPTH);
   variant->finishes_any_depth = may_finish && suits_any_depth;

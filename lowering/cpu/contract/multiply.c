@@ -27,7 +27,7 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
   LoopBuilder *b = tile->b;
   if (!value_exists(task->lookahead)) return (Lookahead){0};
   Value lines = loop_add(b, task->line_count, loop_int(tile_spare_lines(task->variant)));
-  Value next_column = loop_add(b, panels->next_column, column);
+  Value next_column = loop_add(b, task->next.column, column);
   Value exists = loop_less(b, next_column, task->body->extents[task->variant->column_axis]);
   Value offset = loop_fma(b, loop_sub(b, next_column, task->columns.range.begin), panels->pitch,
                           loop_mul(b, panels->next_line, loop_int(tile->width * tile->lanes)));
@@ -165,45 +165,83 @@ static void multiply_dots(const TileTask *task, const Strip *strip) {
   loop_end(b);
 }
 
-static void multiply_tile(const TileTask *task, const Strip *strip, const TileWalk *walk,
-                          int height) {
+static void multiply_form(const TileTask *task, const Strip *strip, const Tile *tile,
+                          Value column) {
   const TileVariant *variant = task->variant;
-  TileShape shape = variant->shape;
-  shape.height = height;
-  Tile tile = tile_of_zeros(walk->b, task->type, &shape, walk->width);
-  tile.pairs_depths = variant->pairs_depths;
   if (variant->is_depthwise)
-    multiply_depthwise(task, strip, &tile, walk->column);
+    multiply_depthwise(task, strip, tile, column);
   else if (variant->is_crossed)
-    multiply_in_crossed_product(task, strip, &tile, walk->column);
+    multiply_in_crossed_product(task, strip, tile, column);
   else if (tile_packs(variant))
-    multiply_panel(task, strip, &tile, walk->column);
+    multiply_panel(task, strip, tile, column);
   else
-    in_place_multiply(task, strip, &tile, walk->column);
-  if (variant->finishes_tiles)
-    finish_tile(task, strip, &tile, walk->column);
-  else
-    add_to_sums(task, &tile, walk->column);
+    in_place_multiply(task, strip, tile, column);
 }
 
-/* Only wide tiles have a short form. Each form adds a tenth to the time of compiling. */
-void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *prefetch) {
+/* Only wide tiles have a short form. A short strip repeats its last row, and so do its sums. */
+static void multiply_wide(const TileTask *task, const Strip *strip, const Tile *tile,
+                          Value column) {
+  LoopBuilder *b = tile->b;
+  Tile low = *tile;
+  low.height = task->variant->shape.short_height;
+  if (low.height) {
+    loop_if(b, loop_less_equal(b, strip->height, loop_int(low.height)));
+    multiply_form(task, strip, &low, column);
+    for (int row = low.height; row < tile->height; row++)
+      for (int i = 0; i < tile->width; i++)
+        loop_set(b, tile->sums[row][i], loop_get(b, low.sums[low.height - 1][i]));
+    loop_else(b);
+  }
+  multiply_form(task, strip, tile, column);
+  if (low.height) loop_end(b);
+}
+
+static void put_away(const TileTask *task, const Strip *strip, Tile tile, Value column) {
+  if (task->variant->finishes_tiles)
+    finish_tile(task, strip, &tile, column);
+  else
+    add_to_sums(task, &tile, column);
+}
+
+/* All forms of the tile meet before its sums are put away, so that code is compiled once. Returns
+ * the column after it. */
+static Value multiply_tile(const TileTask *task, const Strip *strip, Value column) {
   const TileShape *shape = &task->variant->shape;
+  LoopBuilder *b = task->body->b;
+  Tile tile = tile_of_zeros(b, task->type, shape, shape->vectors);
+  tile.pairs_depths = task->variant->pairs_depths;
+  Value end = loop_add(b, column, loop_int(tile.width * tile.lanes));
+  if (tile.width == 1) {
+    multiply_wide(task, strip, &tile, column);
+    put_away(task, strip, tile, column);
+    return end;
+  }
+  Tile narrow = tile_slice(&tile, 0, tile.width - 1);
+  Value is_wide = loop_less(b, column, task->columns.wide_part);
+  Value last = loop_sub(b, end, loop_int(tile.lanes));
+  loop_if(b, is_wide);
+  multiply_wide(task, strip, &tile, column);
+  loop_else(b);
+  multiply_form(task, strip, &narrow, column);
+  loop_end(b);
+  put_away(task, strip, narrow, column);
+  loop_if(b, is_wide);
+  put_away(task, strip, tile_slice(&tile, narrow.width, 1), last);
+  loop_end(b);
+  return loop_select(b, is_wide, end, last);
+}
+
+void tile_multiply(const TileTask *task, const Strip *strip, const Prefetch *prefetch) {
   LoopBuilder *b = task->body->b;
   if (task->variant->reading == READ_DOTS) {
     multiply_dots(task, strip);
     return;
   }
   if (prefetch_takes_step_per_strip(task->variant)) prefetch_step(b, &task->next_source);
-  for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
-    bool has_short_form = shape->short_height && walk.width == shape->vectors;
-    if (!task->variant->is_crossed || walk.width == shape->vectors) prefetch_step(b, prefetch);
-    if (has_short_form) {
-      loop_if(b, loop_greater_equal(b, loop_int(shape->short_height), strip->height));
-      multiply_tile(task, strip, &walk, shape->short_height);
-      loop_else(b);
-    }
-    multiply_tile(task, strip, &walk, shape->height);
-    if (has_short_form) loop_end(b);
-  }
+  Variable column = loop_variable(b, loop_int(0));
+  loop_repeat(b);
+  loop_break_if(b, loop_greater_equal(b, loop_get(b, column), task->columns.padded));
+  prefetch_step(b, prefetch);
+  loop_set(b, column, multiply_tile(task, strip, loop_get(b, column)));
+  loop_end(b);
 }

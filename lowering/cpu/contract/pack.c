@@ -67,37 +67,70 @@ static void pack_along_columns(const TileTask *task) {
   loop_end(b);
 }
 
-/* A vector of `count` depths from each column. Those past column `last` repeat it. */
-static void load_square(const TileTask *task, Value corner, Value last, Value count,
-                        Value *square) {
+/* A vector of depths from each of a vector's columns, which becomes as many lines of a panel. */
+typedef struct Square {
+  Value corner, depths, last_column; /* columns past the last repeat it */
+  Value first_line, line_width;
+} Square;
+
+static Value load_column(const TileTask *task, const Square *square, Value column, Value count) {
   LoopBuilder *b = task->body->b;
-  int lanes = task->variant->shape.lanes;
   Value stride = body_stride(task->body, task->column_factor.access, task->variant->column_axis);
-  for (int i = 0; i < lanes; i++) {
-    Value offset = loop_mul(b, loop_min(b, loop_int(i), last), stride);
-    square[i] = lines_load(task, &task->column_factor, corner, offset, lanes, count);
-  }
+  Value offset = loop_mul(b, loop_min(b, column, square->last_column), stride);
+  return lines_load(task, &task->column_factor, square->corner, offset, task->variant->shape.lanes,
+                    count);
 }
 
-/* As in pack_last_vector, only a short square has masks. */
-static void load_square_sparing_masks(const TileTask *task, Value corner, Value last, Value count,
-                                      Value *square) {
+static void store_lines(LoopBuilder *b, const Square *square, Value first, const Value *lines,
+                        int count) {
+  Value line = loop_advance(b, square->first_line, loop_mul(b, first, square->line_width));
+  for (int i = 0; i < count; i++, line = loop_advance(b, line, square->line_width))
+    loop_store(b, line, loop_int(0), lines[i]);
+}
+
+/* As in pack_last_vector, only a short square has masks if there are no registers for them. */
+static void transpose_at_once(const TileTask *task, const Square *square) {
   LoopBuilder *b = task->body->b;
   int lanes = task->variant->shape.lanes;
   Variable loaded[LOOP_MAX_LANES];
   for (int i = 0; i < lanes; i++)
     loaded[i] = loop_variable(b, loop_splat(b, loop_constant(task->type, 0), lanes));
-  Masking masking = masking_if_short(b, count, tile_square_depth(task->variant), true);
-  while (masking_next(&masking)) {
-    load_square(task, corner, last, masking.count, square);
+  Masking masking = masking_if_short(b, square->depths, tile_square_depth(task->variant),
+                                     !task->body->target->has_mask_registers);
+  while (masking_next(&masking))
     for (int i = 0; i < lanes; i++)
-      loop_set(b, loaded[i], square[i]);
-  }
+      loop_set(b, loaded[i], load_column(task, square, loop_int(i), masking.count));
+  Value vectors[LOOP_MAX_LANES];
   for (int i = 0; i < lanes; i++)
-    square[i] = loop_get(b, loaded[i]);
+    vectors[i] = loop_get(b, loaded[i]);
+  shuffle_transpose(b, vectors);
+  store_lines(b, square, loop_int(0), vectors, lanes);
 }
 
-/* Reads one vector from each of a vector's columns, and transposes that square. */
+/* Interleaving four vectors at a time, twice, transposes sixteen. That takes as many shuffles, and
+ * a quarter of the code. */
+static void transpose_in_fours(const TileTask *task, const Square *square) {
+  enum { FOUR = 4, LANES = FOUR * FOUR };
+  LoopBuilder *b = task->body->b;
+  Value halfway = loop_private_array(b, task->type, LANES * LANES), vectors[FOUR];
+  Value group = loop_for(b, loop_int(0), loop_int(FOUR), loop_int(1));
+  for (int i = 0; i < FOUR; i++)
+    vectors[i] = load_column(task, square, loop_add(b, group, loop_int(i * FOUR)), square->depths);
+  shuffle_interleave_all(b, vectors, FOUR);
+  Value stored = loop_advance(b, halfway, loop_mul(b, group, loop_int(LANES)));
+  for (int i = 0; i < FOUR; i++)
+    loop_store(b, stored, loop_int(i * FOUR * LANES), vectors[i]);
+  loop_end(b);
+
+  Value line = loop_for(b, loop_int(0), loop_int(LANES), loop_int(FOUR));
+  stored = loop_advance(b, halfway, loop_mul(b, line, loop_int(LANES)));
+  for (int i = 0; i < FOUR; i++)
+    vectors[i] = loop_load(b, stored, loop_int(i * LANES), LANES);
+  shuffle_interleave_all(b, vectors, FOUR);
+  store_lines(b, square, line, vectors, FOUR);
+  loop_end(b);
+}
+
 static void pack_along_depth(const TileTask *task) {
   LoopBuilder *b = task->body->b;
   int lanes = task->variant->shape.lanes;
@@ -109,14 +142,10 @@ static void pack_along_depth(const TileTask *task) {
 
   Value depth =
       loop_for(b, loop_int(0), task->depth_count, loop_int(tile_square_depth(task->variant)));
-  Value count = loop_sub(b, task->depth_count, depth), square[LOOP_MAX_LANES];
-  Value corner = loop_advance(b, first, depth);
-  (task->body->target->has_mask_registers ? load_square : load_square_sparing_masks)(
-      task, corner, last, count, square);
-  shuffle_transpose_in_loop(b, square);
-  Value line = loop_advance(b, panel, loop_mul(b, lines_for(task, depth), place.width));
-  for (int i = 0; i < lanes; i++, line = loop_advance(b, line, place.width))
-    loop_store(b, line, loop_int(0), square[i]);
+  Square square = {loop_advance(b, first, depth), loop_sub(b, task->depth_count, depth), last,
+                   loop_advance(b, panel, loop_mul(b, lines_for(task, depth), place.width)),
+                   place.width};
+  (lanes == LOOP_MAX_LANES ? transpose_in_fours : transpose_at_once)(task, &square);
   loop_end(b);
   loop_end(b);
 }

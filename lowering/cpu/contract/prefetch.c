@@ -95,11 +95,10 @@ static Prefetch next_source(const TileTask *task, Value is_on) {
   LoopBuilder *b = body->b;
   if (!variant->depth_is_even[!variant->row_side]) return (Prefetch){0};
   int access = task->column_factor.access, depth_axis = axes_last(body->fusion->inner);
-  NextBlock block = prefetch_find_next_block(task);
-  Point next = body_at(body, &task->batch, variant->column_axis, block.column);
-  next = body_at(body, &next, depth_axis, block.depth);
+  Point next = body_at(body, &task->batch, variant->column_axis, task->next.column);
+  next = body_at(body, &next, depth_axis, task->next.depth);
 
-  Value goes_on = block.is_of_this_product;
+  Value goes_on = task->next.is_of_this_product;
   Side depth = {task->depth_count, body_stride(body, access, depth_axis)};
   Side columns = {task->column_count, body_stride(body, access, variant->column_axis)};
   uint32_t batch_axes = tile_batch_axes(body->fusion, variant);

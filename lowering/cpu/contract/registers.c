@@ -65,8 +65,12 @@ TileColumns tile_share_columns(LoopBuilder *b, const TileShape *shape, Value col
                        loop_sub(b, first_column(b, shape, wide_tiles, wide_tiles), begin)};
 }
 
+Value tile_wide_end(LoopBuilder *b, const TileColumns *columns) {
+  return loop_max(b, loop_min(b, columns->wide_part, columns->padded), loop_int(0));
+}
+
 TileColumns tile_open_blocks(LoopBuilder *b, const TileColumns *columns, Value width) {
-  Value wide = loop_max(b, loop_min(b, columns->wide_part, columns->padded), loop_int(1));
+  Value wide = loop_max(b, tile_wide_end(b, columns), loop_int(1));
   Value skipped = loop_for(b, loop_int(0), wide, width);
   Value is_last = loop_greater_equal(b, loop_add(b, skipped, width), wide);
   Value padded = loop_select(b, is_last, loop_sub(b, columns->padded, skipped), width);
@@ -82,8 +86,7 @@ bool tile_walk_next(TileWalk *walk) {
   if (walk->width) loop_end(b);
   walk->width = walk->width ? walk->width - 1 : wide;
   if (walk->width == 0 || walk->width < wide - 1) return false;
-  Value padded = walk->columns->padded;
-  Value middle = loop_max(b, loop_min(b, walk->columns->wide_part, padded), loop_int(0));
+  Value middle = tile_wide_end(b, walk->columns), padded = walk->columns->padded;
   Range range = walk->width == wide ? (Range){loop_int(0), middle} : (Range){middle, padded};
   walk->column = loop_for(b, range.begin, range.end, loop_int(walk->width * walk->shape->lanes));
   return true;
@@ -107,6 +110,15 @@ Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int 
     for (int i = 0; i < width; i++)
       tile.sums[row][i] = loop_variable(b, zeros);
   return tile;
+}
+
+Tile tile_slice(const Tile *tile, int first, int width) {
+  Tile slice = *tile;
+  slice.width = width;
+  for (int row = 0; row < tile->height; row++)
+    for (int i = 0; i < width; i++)
+      slice.sums[row][i] = tile->sums[row][first + i];
+  return slice;
 }
 
 static void add_product(const Tile *tile, Variable sum, Value x, Value y) {

@@ -42,6 +42,9 @@ typedef struct TileColumns {
   Value wide_part; /* how many of them are in wide tiles; it may be past either end */
 } TileColumns;
 
+/* Where the wide tiles end, counted from the task's first column. */
+Value tile_wide_end(LoopBuilder *b, const TileColumns *columns);
+
 TileColumns tile_share_columns(LoopBuilder *b, const TileShape *shape, Value columns, Value index,
                                Value count);
 
@@ -76,6 +79,9 @@ typedef struct Tile {
 } Tile;
 
 Tile tile_of_zeros(LoopBuilder *b, ScalarType type, const TileShape *shape, int width);
+
+/* The same sums, but only `width` vectors of them. */
+Tile tile_slice(const Tile *tile, int first, int width);
 
 /* Adds x * others[i] to each sum i of a row. */
 void tile_add_products(const Tile *tile, int row, Value x, const Value *others);

@@ -54,14 +54,11 @@ static Panels find_panels(const TileTask *task, Value own, Value batch) {
   Value first = loop_mul(b, loop_fma(b, batch, columns, task->columns.range.begin), pitch);
   Value kept = loop_advance(b, body->bases[body->fusion->access_count - 1], first);
   Value earlier_lines = lines_before(task, task->depth.begin);
-  NextBlock next = prefetch_find_next_block(task);
   Value are_kept = loop_not(b, panels_are(body, PANELS_PRIVATE));
   return (Panels){loop_select(b, are_kept, loop_generic(b, kept), loop_generic(b, own)),
                   loop_select(b, are_kept, pitch, panels.pitch),
-                  loop_add(b, loop_select(b, are_kept, earlier_lines, loop_int(0)), head),
-                  are_kept,
-                  next.column,
-                  lines_before(task, next.depth)};
+                  loop_add(b, loop_select(b, are_kept, earlier_lines, loop_int(0)), head), are_kept,
+                  lines_before(task, task->next.depth)};
 }
 
 static void prepare_panels(TileTask *task, Value batch) {
@@ -69,6 +66,7 @@ static void prepare_panels(TileTask *task, Value batch) {
   LoopBuilder *b = body->b;
   if (tile_packs(task->variant)) {
     Value own = loop_private_array(b, task->type, TILE_PANEL_BYTES / tile_element_bytes(task));
+    task->next = prefetch_find_next_block(task);
     task->panels = find_panels(task, own, batch);
   }
   if (tile_decodes(task->variant)) {

@@ -115,9 +115,15 @@ typedef struct Prefetch {
  * the tile is wide, and the block of the depth starts at line `first_line`. */
 typedef struct Panels {
   Value base, pitch, first_line;
-  Value are_kept;               /* no value if they never are */
-  Value next_column, next_line; /* where kept ones have the NextBlock */
+  Value are_kept;  /* no value if they never are */
+  Value next_line; /* where kept ones have the NextBlock */
 } Panels;
+
+/* Where the block that a thread mostly takes after this one begins. */
+typedef struct NextBlock {
+  Value column, depth;
+  Value is_of_this_product; /* and not of the batch's next */
+} NextBlock;
 
 /* What the parts of the emitter share. */
 typedef struct TileTask {
@@ -132,6 +138,7 @@ typedef struct TileTask {
   Range rows, depth;
   Value column_count, depth_count, line_count;
   Offsets row_depths, column_depths; /* of each factor, along the block of the depth */
+  NextBlock next;                    /* if it has panels */
   Panels panels;
   Prefetch next_source; /* of the next block's panels, if they are not kept */
   Value prefetch_period;
@@ -147,12 +154,6 @@ typedef struct TileTask {
 static inline int tile_element_bytes(const TileTask *task) {
   return type_bits(task->type) / 8;
 }
-
-/* Where the block that a thread mostly takes after this one begins. */
-typedef struct NextBlock {
-  Value column, depth;
-  Value is_of_this_product; /* and not of the batch's next */
-} NextBlock;
 
 /* Where a strip's elements of the row factor are. */
 typedef struct Strip {

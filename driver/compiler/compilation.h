@@ -70,9 +70,6 @@ void libclc_link(Compilation *c);
 /* For AVX2: makes float constants loads of whole vectors. No optimising pass may follow it. */
 void constants_move_to_memory(Compilation *c, uint32_t kernel);
 
-/* Spares the code generator most of a product's loops. No optimising pass may follow it. */
-void counters_hide(Compilation *c, uint32_t kernel);
-
 /* Makes a kernel behave as on a GPU, and check itself. */
 void strict_instrument(Compilation *c, uint32_t kernel);
 /* Makes each barrier return from the kernel, and the next call go on from there. */

@@ -184,16 +184,21 @@ static void multiply_wide(const TileTask *task, const Strip *strip, const Tile *
   LoopBuilder *b = tile->b;
   Tile low = *tile;
   low.height = task->variant->shape.short_height;
-  if (low.height) {
-    loop_if(b, loop_less_equal(b, strip->height, loop_int(low.height)));
-    multiply_form(task, strip, &low, column);
-    for (int row = low.height; row < tile->height; row++)
-      for (int i = 0; i < tile->width; i++)
-        loop_set(b, tile->sums[row][i], loop_get(b, low.sums[low.height - 1][i]));
-    loop_else(b);
+  if (!low.height) {
+    multiply_form(task, strip, tile, column);
+    return;
   }
+  Value is_short = loop_less_equal(b, strip->height, loop_int(low.height));
+  loop_if(b, is_short);
+  multiply_form(task, strip, &low, column);
+  loop_else(b);
   multiply_form(task, strip, tile, column);
-  if (low.height) loop_end(b);
+  loop_end(b);
+  loop_if(b, is_short);
+  for (int row = low.height; row < tile->height; row++)
+    for (int i = 0; i < tile->width; i++)
+      loop_set(b, tile->sums[row][i], loop_get(b, low.sums[low.height - 1][i]));
+  loop_end(b);
 }
 
 static void put_away(const TileTask *task, const Strip *strip, Tile tile, Value column) {

@@ -8,6 +8,7 @@
 #include "support/clock.h"
 #include "support/error.h"
 #include "support/integers.h"
+#include "support/parallel.h"
 
 #include <string.h>
 
@@ -65,7 +66,7 @@ static lt_status download(Buffer *buffer, int64_t offset, char *data, int64_t by
 static lt_status read_buffer(Buffer *buffer, int64_t offset, char *data, int64_t bytes) {
   if (!device_is_host(buffer->device)) return download(buffer, offset, data, bytes);
   if (wait_for(buffer) != LT_OK) return error_status();
-  if (bytes) memmove(data, buffer->address + offset, (size_t)bytes);
+  parallel_copy(data, buffer->address + offset, (size_t)bytes);
   return LT_OK;
 }
 
@@ -77,7 +78,7 @@ typedef struct Source {
 
 static lt_status read_source(Source source, int64_t offset, char *data, int64_t bytes) {
   if (source.buffer) return read_buffer(source.buffer, offset, data, bytes);
-  if (bytes) memcpy(data, source.data + offset, (size_t)bytes);
+  parallel_copy(data, source.data + offset, (size_t)bytes);
   return LT_OK;
 }
 

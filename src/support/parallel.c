@@ -1,6 +1,7 @@
 /* Threads for one call. */
 #include "support/parallel.h"
 
+#include "support/cancellation.h"
 #include "support/cgroup.h"
 #include "support/integers.h"
 #include "support/processors.h"
@@ -8,6 +9,8 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
 
 typedef struct Part {
   void (*run)(void *context, int part);
@@ -37,6 +40,7 @@ static void *run_part(void *argument) {
 }
 
 void parallel_run(int count, void (*run)(void *context, int part), void *context) {
+  DEFER_CANCELLATION();
   Part parts[PARALLEL_MOST_PARTS];
   sigset_t all, hosts;
   sigfillset(&all);
@@ -52,4 +56,34 @@ void parallel_run(int count, void (*run)(void *context, int part), void *context
     else
       run(context, i);
   }
+}
+
+/* Each huge page of the destination goes to one thread, or else two would clear it. */
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+typedef struct Copy {
+  char *to;
+  const char *from;
+  int64_t bytes;
+  _Atomic int64_t next; /* where a page begins, which may be before `to` */
+} Copy;
+
+static void copy_pages(void *context, int part) {
+  (void)part;
+  Copy *copy = context;
+  for (int64_t page; (page = atomic_fetch_add(&copy->next, HUGE_PAGE_BYTES)) < copy->bytes;) {
+    int64_t begin = max_i64(page, 0), end = min_i64(page + HUGE_PAGE_BYTES, copy->bytes);
+    memcpy(copy->to + begin, copy->from + begin, (size_t)(end - begin));
+  }
+}
+
+void parallel_copy(void *to, const void *from, size_t bytes) {
+  uintptr_t distance = (uintptr_t)to - (uintptr_t)from;
+  int64_t pages = (int64_t)bytes / HUGE_PAGE_BYTES;
+  int parts = pages < 2 ? 1 : (int)min_i64(pages, parallel_width());
+  if (parts > 1 && distance >= bytes && -distance >= bytes)
+    parallel_run(parts, copy_pages,
+                 &(Copy){to, from, (int64_t)bytes, -(int64_t)((uintptr_t)to % HUGE_PAGE_BYTES)});
+  else if (bytes)
+    memmove(to, from, bytes);
 }

@@ -87,3 +87,30 @@ SCOPED_TEST(a_copy_to_the_same_device_is_independent) {
   ASSERT_OK(lt_add_inplace(x, x));
   ASSERT_FLOATS(copy, 1, 2);
 }
+
+/* Threads share such a copy by the huge pages of its destination. */
+SCOPED_TEST(a_large_copy_has_every_byte_and_no_more_at_any_alignment) {
+  enum { BYTES = (7 << 20) + 13, MARGIN = 4099, UNTOUCHED = 0xff };
+  static uint8_t source[BYTES], copy[BYTES + 2 * MARGIN];
+  ASSERT_OK(lt_setting_set("LT_NUM_THREADS", "3"));
+  for (int i = 0; i < BYTES; i++)
+    source[i] = (uint8_t)(i % 251);
+  memset(copy, UNTOUCHED, sizeof copy);
+  ASSERT_OK(lt_to_host(lt_from_host(source, LT_UINT8, SHAPE(BYTES), NULL), copy + MARGIN, BYTES));
+  ck_assert_int_eq(memcmp(copy + MARGIN, source, BYTES), 0);
+  ck_assert(copy[MARGIN - 1] == UNTOUCHED && copy[MARGIN + BYTES] == UNTOUCHED);
+}
+
+SCOPED_TEST(a_large_copy_may_overlap_the_memory_that_it_reads) {
+  enum { BYTES = 7 << 20, SHIFT = 3 << 20 };
+  static uint8_t memory[BYTES + SHIFT];
+  ASSERT_OK(lt_setting_set("LT_NUM_THREADS", "3"));
+  for (int i = 0; i < BYTES; i++)
+    memory[i] = (uint8_t)(i % 251);
+  lt_tensor *x = lt_borrow_host(memory, LT_UINT8, (int64_t[]){BYTES}, NULL, 1, NULL, NULL);
+  ASSERT_OK(lt_to_host(x, memory + SHIFT, BYTES));
+  int wrong = 0;
+  for (int i = 0; i < BYTES; i++)
+    wrong += memory[SHIFT + i] != i % 251;
+  ck_assert_int_eq(wrong, 0);
+}

@@ -53,6 +53,14 @@ static void compute_on_host(float result[ROWS][WIDTH]) {
   }
 }
 
+/* No launch is ready before the pause, and any is due after it. So the clock does not decide where
+ * the first one falls. */
+static lt_tensor *begin_slowly(lt_tensor *x) {
+  x = lt_add(x, number(1));
+  usleep(PAUSE_MICROSECONDS);
+  return lt_subtract(x, number(1));
+}
+
 /* It pauses now and then, as a host that records slowly does. The caller releases the result. */
 static lt_tensor *record(void) {
   if (lt_scope_begin() != LT_OK) return NULL;
@@ -60,6 +68,7 @@ static lt_tensor *record(void) {
   for (int layer = 0; layer < host.depth; layer++) {
     if (__builtin_popcount(layer) == 1) usleep(PAUSE_MICROSECONDS);
     if (before_layer) before_layer(layer);
+    if (layer == 0) x = begin_slowly(x);
     x = lt_multiply(lt_matmul(lt_take(x, order, 0), weights[layer]), number(host.scale));
     x = lt_remainder(lt_add(x, number(1)), number(MODULUS));
   }
@@ -395,9 +404,10 @@ static void fail_in_first_layers(int layer) {
   if (layer == 2) was_reached = fail_after(-1) == -1;
 }
 
-/* Returns how many failures the recording did not show. Only its own allocations may, and a poll's
- * shows at the next wait. */
-static int fail_each_in_turn(void) {
+/* Only the recording's own allocations may show a failure, and a poll's shows at the next wait. */
+TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
+  warm_up();
+  fail_after = _i ? fail_call : memory_fail_after;
   float expected[ROWS][WIDTH];
   compute_on_host(expected);
   int hidden = 0;
@@ -414,16 +424,5 @@ static int fail_each_in_turn(void) {
     hidden += result && was_reached;
     lt_clear_error();
   }
-  return hidden;
-}
-
-/* The clock decides where an early launch falls among the other steps, so a sweep can miss it. */
-TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
-  enum { MOST_SWEEPS = 20 };
-  warm_up();
-  fail_after = _i ? fail_call : memory_fail_after;
-  int hidden = 0;
-  for (int sweep = 0; sweep < MOST_SWEEPS && hidden <= 1; sweep++)
-    hidden = fail_each_in_turn();
   ck_assert_int_gt(hidden, 1);
 }

@@ -41,7 +41,8 @@ typedef struct Argument {
 typedef struct Launch {
   const Kernel *kernel;
   uint32_t group_count[3], group_size[3];
-  uint32_t group_count_if_kept[3]; /* or zeros; for a run that gives its ARGUMENT_IS_KEPT as 1 */
+  uint32_t group_count_if_kept[3]; /* or zeros; for a run that keeps `kept_derivation` */
+  int32_t kept_derivation;
   Argument *arguments;
   int32_t argument_count;
   const int32_t *nodes; /* the graph nodes that it computes, for reports */

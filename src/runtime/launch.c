@@ -9,8 +9,8 @@
 
 #include <string.h>
 
-static bool is_kept(const PlanRun *run, const Argument *argument) {
-  return run->keepings[argument->index] != KEEPING_NOTHING;
+static bool is_kept(const PlanRun *run, int32_t derivation) {
+  return run->keepings[derivation] != KEEPING_NOTHING;
 }
 
 static Counter launches = {"KernelLaunches"};
@@ -33,7 +33,7 @@ static lt_status configure(lt_device *device, const PlanRun *run, const Launch *
       bits = run->scalars[argument->index];
       bytes = (size_t)argument->value;
     }
-    if (argument->kind == ARGUMENT_IS_KEPT) bits = is_kept(run, argument);
+    if (argument->kind == ARGUMENT_IS_KEPT) bits = is_kept(run, argument->index);
     /* A driver ties a pointer to its allocation when it is set, so an equal one is set again. */
     if (argument->kind == ARGUMENT_BUFFER)
       bits += (uintptr_t)run->slots[argument->index]->address;
@@ -49,10 +49,8 @@ static lt_status configure(lt_device *device, const PlanRun *run, const Launch *
 }
 
 static ze_group_count_t count_groups(const PlanRun *run, const Launch *launch) {
-  const uint32_t *counts = launch->group_count;
-  for (int32_t i = 0; launch->group_count_if_kept[0] && i < launch->argument_count; i++)
-    if (launch->arguments[i].kind == ARGUMENT_IS_KEPT && is_kept(run, &launch->arguments[i]))
-      counts = launch->group_count_if_kept;
+  bool has_own_grid = launch->group_count_if_kept[0] && is_kept(run, launch->kept_derivation);
+  const uint32_t *counts = has_own_grid ? launch->group_count_if_kept : launch->group_count;
   return (ze_group_count_t){counts[0], counts[1], counts[2]};
 }
 

@@ -117,7 +117,9 @@ static Launch build_for_kept(Planner *planner, const Fusion *fusion, const Tilin
   if (!tiling->variant.is_crossed) return build(planner, fusion, shape, panels);
   LaunchShape streaming = blocks_streaming_shape(planner->target, fusion, tiling);
   Launch launch = build(planner, fusion, &streaming, panels);
-  for (int i = 0; i < TILE_DIMENSIONS && where.kind == ARGUMENT_IS_KEPT; i++) {
+  if (where.kind != ARGUMENT_IS_KEPT) return launch;
+  launch.kept_derivation = where.index;
+  for (int i = 0; i < TILE_DIMENSIONS; i++) {
     launch.group_count_if_kept[i] = launch.group_count[i];
     launch.group_count[i] = (uint32_t)shape->group_count[i];
   }

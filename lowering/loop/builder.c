@@ -101,13 +101,20 @@ static Opcode close_scope(LoopBuilder *b) {
   return opener->opcode;
 }
 
-Value loop_for(LoopBuilder *b, Value begin, Value end, Value step) {
-  Instruction opener = {OP_FOR, .operands = {begin, end, step}};
+static Value open_for(LoopBuilder *b, Instruction opener) {
   loop_unify(b, opener.operands, 3);
   opener.result = opener.operands[0];
   loop_require(b, type_is_integer(opener.result.type) && opener.result.lanes == 1,
                "a loop counts in scalar integers");
   return open_scope(b, opener);
+}
+
+Value loop_for(LoopBuilder *b, Value begin, Value end, Value step) {
+  return open_for(b, (Instruction){OP_FOR, .operands = {begin, end, step}});
+}
+
+Value loop_for_nonempty(LoopBuilder *b, Value begin, Value end, Value step) {
+  return open_for(b, (Instruction){OP_FOR, .operands = {begin, end, step}, .number = true});
 }
 
 void loop_repeat(LoopBuilder *b) {

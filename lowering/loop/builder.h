@@ -69,6 +69,9 @@ bool loop_is_int(Value value, int64_t number);
 
 /* Yields begin, begin + step, ... while that is less than `end`. The step is positive. */
 Value loop_for(LoopBuilder *b, Value begin, Value end, Value step);
+/* The same, if `begin` is less than `end`. With no way around the loop it compiles sooner, and the
+ * register allocator has no two sets of values to reconcile, for which it may spill inside it. */
+Value loop_for_nonempty(LoopBuilder *b, Value begin, Value end, Value step);
 /* Runs until a loop_break_if, which leaves the innermost loop of either kind. */
 void loop_repeat(LoopBuilder *b);
 void loop_break_if(LoopBuilder *b, Value condition);

@@ -13,7 +13,7 @@ typedef enum Opcode {
   OP_SUBGROUP_QUERY, /* the SPIR-V built-in `name` */
   OP_EXCHANGE,       /* (word, mask) */
 
-  OP_FOR, /* (begin, end, step) */
+  OP_FOR, /* (begin, end, step); `number` is whether it is known to run */
   OP_REPEAT,
   OP_BREAK_IF,
   OP_IF,

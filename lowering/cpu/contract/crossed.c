@@ -139,14 +139,13 @@ static void prefetch_half_round(LoopBuilder *b, const Lookahead *ahead, Value de
 void crossed_multiply(const Tile *tile, const TileOperands *operands, Range depth) {
   enum { FIRST_PLAIN = 4 };
   LoopBuilder *b = tile->b;
-  Steps steps = steps_begin(b, depth, loop_int(CROSSED_ROUND));
+  Value round = loop_for_nonempty(b, depth.begin, depth.end, loop_int(CROSSED_ROUND));
   for (int half = 0; half < 2; half++) {
-    prefetch_half_round(b, &operands->ahead, loop_add(b, steps.index, loop_int(half * HALF)));
-    multiply_pair(tile, operands, loop_add(b, steps.index, loop_int(2 * half)),
-                  sign_of_pair(2 * half));
-    tile_multiply_line(tile, operands, loop_add(b, steps.index, loop_int(FIRST_PLAIN + half)));
+    prefetch_half_round(b, &operands->ahead, loop_add(b, round, loop_int(half * HALF)));
+    multiply_pair(tile, operands, loop_add(b, round, loop_int(2 * half)), sign_of_pair(2 * half));
+    tile_multiply_line(tile, operands, loop_add(b, round, loop_int(FIRST_PLAIN + half)));
   }
-  steps_end(b, &steps);
+  loop_end(b);
 }
 
 void crossed_end(const Tile *tile, Value record, Value panel) {

@@ -33,7 +33,7 @@ static Value measure_columns(const TileTask *task, const Tile *tile, Value panel
     least[i] = filled(tile, TYPE_F32, INFINITY);
     logarithms[i] = filled(tile, TYPE_I32, 0);
   }
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
+  Value depth = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(1));
   for (int i = 0; i < tile->width; i++) {
     Value y = loop_load(b, line_of(tile, panel, depth), loop_int(i * tile->lanes), tile->lanes);
     Value size = loop_call1(b, "fabs", y);
@@ -83,7 +83,7 @@ static Value scale_columns(const TileTask *task, const Tile *tile, Value panel,
     loop_store(b, end, loop_int(i * tile->lanes),
                loop_splat(b, loop_number(TYPE_F32, 0), tile->lanes));
   Variable strong_lines = loop_variable(b, loop_int(0));
-  Value round = loop_for(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
+  Value round = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
   Value first = line_of(tile, panel, round), lines[CROSSED_ROUND][TILE_MOST_VECTORS];
   for (int k = 0; k < CROSSED_ROUND; k++) {
     Value is_strong = scale_line(tile, line_of(tile, first, loop_int(k)), scales, lines[k]);

@@ -27,7 +27,7 @@ static Value copy_rows(const TileTask *task, const Strip *strip, Value copy, Sca
   Variable bits = loop_variable(b, loop_bitcast(b, zeros, TYPE_I32));
   Value rows[HEIGHT], x[HEIGHT];
   tile_point_to_rows(task, strip, rows);
-  Value depth = loop_for(b, loop_int(0), whole_rounds(task), loop_int(lanes));
+  Value depth = loop_for_nonempty(b, loop_int(0), whole_rounds(task), loop_int(lanes));
   Value count = loop_max(b, loop_sub(b, task->depth_count, depth), loop_int(0));
   Value offset =
       offsets_at(b, &strip->depths, loop_select(b, loop_less(b, loop_int(0), count), depth, count));
@@ -58,7 +58,7 @@ static Value scale_copy(const TileTask *task, Value copy, Value scales) {
   LoopBuilder *b = task->body->b;
   Value zeros = loop_splat(b, loop_number(TYPE_F32, 0), HEIGHT);
   Variable corrections = loop_variable(b, zeros);
-  Value round = loop_for(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
+  Value round = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(CROSSED_ROUND));
   Value first = loop_advance(b, copy, loop_mul(b, round, loop_int(HEIGHT)));
   Value x[CROSSED_ROUND], pairs = zeros;
   for (int k = 0; k < CROSSED_ROUND; k++) {

@@ -40,7 +40,7 @@ static void store_row_by_row(const TileTask *task, const Run *run, const NestVar
   const Body *body = task->body;
   LoopBuilder *b = body->b;
   int height = nest_suits_pairs(body->fusion) ? 2 : 1, axis = nest->vector_axis;
-  Value top = loop_for(b, loop_int(0), run->count, loop_int(height));
+  Value top = loop_for_nonempty(b, loop_int(0), run->count, loop_int(height));
   Value last = loop_sub(b, run->count, loop_int(1));
   Value rows[] = {top, loop_min(b, loop_add(b, top, loop_int(1)), last)};
   Point lines[2], points[2];
@@ -69,7 +69,7 @@ static void store_down_rows(const TileTask *task, const Run *run, const NestVari
   line.known &= ~axes_only_last(task->variant->row_axes);
   for (Sweep sweep = sweep_over(body, nest, &line, task->columns.range); sweep_next(&sweep);) {
     nest_hoist_stores(body, &sweep.point);
-    Value row = loop_for(b, loop_int(0), run->count, loop_int(1));
+    Value row = loop_for_nonempty(b, loop_int(0), run->count, loop_int(1));
     Point point = at_row(task, run, &sweep.point, row);
     load_sums(task, &point, run->sums, row);
     store_vector(task, &point);

@@ -14,7 +14,7 @@ static void multiply_lines(const TileTask *task, const Strip *strip, const Tile 
   tile_point_to_rows(task, strip, rows);
   Value lines_ahead = streams_steps_ahead(b, task->depth_count, task->depth.end,
                                           body_size(task->body, task->body->fusion->inner));
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
+  Value depth = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(1));
   Value line = loop_advance(b, tile_column_address(task, column),
                             offsets_at(b, &task->column_depths, depth));
   Value ahead = loop_advance(b, line, loop_mul(b, lines_ahead, task->column_depths.stride));

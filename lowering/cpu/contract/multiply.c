@@ -36,24 +36,18 @@ static Lookahead look_ahead(const TileTask *task, const Strip *strip, const Tile
   return lookahead_share(tile, next, lines, strip->top, task->lookahead);
 }
 
-/* Parts of the depth, each of which prefetches a run of the next panels' source. */
-typedef struct Periods {
-  Steps steps;
-  Range lines;
-} Periods;
-
-/* If `period` is no value there is one, which prefetches nothing. */
-static Periods periods_begin(const TileTask *task, Value period) {
+/* Opens a loop over parts of the depth, each of which prefetches a run of the next panels' source.
+ * If `period` is no value there is no loop, and no prefetch. Returns the lines of a part. */
+static Range periods_begin(const TileTask *task, Value period) {
   LoopBuilder *b = task->body->b;
-  Range depth = {loop_int(0), task->line_count};
-  if (!value_exists(period)) return (Periods){.lines = depth};
-  Steps steps = steps_begin(b, depth, period);
+  if (!value_exists(period)) return (Range){loop_int(0), task->line_count};
+  Value first = loop_for_nonempty(b, loop_int(0), task->line_count, period);
   prefetch_one_run(b, &task->next_source);
-  return (Periods){steps, {steps.index, loop_min(b, loop_add(b, steps.index, period), depth.end)}};
+  return (Range){first, loop_min(b, loop_add(b, first, period), task->line_count)};
 }
 
-static void periods_end(LoopBuilder *b, const Periods *periods) {
-  if (value_exists(periods->steps.index)) steps_end(b, &periods->steps);
+static void periods_end(LoopBuilder *b, Value period) {
+  if (value_exists(period)) loop_end(b);
 }
 
 static void point_to_strip(const TileTask *task, const Strip *strip, TileOperands *operands) {
@@ -64,9 +58,8 @@ static void point_to_strip(const TileTask *task, const Strip *strip, TileOperand
 static void multiply_depth(const TileTask *task, const Strip *strip, const Tile *tile,
                            TileOperands operands, Value period) {
   point_to_strip(task, strip, &operands);
-  Periods periods = periods_begin(task, period);
-  tile_multiply_panel(tile, &operands, periods.lines);
-  periods_end(tile->b, &periods);
+  tile_multiply_panel(tile, &operands, periods_begin(task, period));
+  periods_end(tile->b, period);
 }
 
 static TileOperands operands_of(const TileTask *task, const Strip *strip, const Tile *tile,
@@ -84,16 +77,16 @@ static void multiply_crossed(const TileTask *task, const Strip *strip, const Til
   loop_if(b, are_fit);
   crossed_begin(tile, task->balanced, operands.panel);
   loop_end(b);
-  Periods periods = periods_begin(task, task->prefetch_period);
+  Range lines = periods_begin(task, task->prefetch_period);
   loop_if(b, are_fit);
   point_to_strip(task, &scaled, &operands);
-  crossed_multiply(tile, &operands, periods.lines);
+  crossed_multiply(tile, &operands, lines);
   loop_else(b);
   crossed_undo_scales(tile, &operands);
   point_to_strip(task, strip, &operands);
-  tile_multiply_panel(tile, &operands, periods.lines);
+  tile_multiply_panel(tile, &operands, lines);
   loop_end(b);
-  periods_end(b, &periods);
+  periods_end(b, task->prefetch_period);
   loop_if(b, are_fit);
   crossed_end(tile, task->balanced, operands.panel);
   loop_end(b);
@@ -141,7 +134,7 @@ static void multiply_windows(const TileTask *task, const Strip *strip, const Til
   Value rows[TILE_MOST_HEIGHT], panel = tile_panel(task, place_of(tile, column));
   Value first = loop_add(b, task->columns.range.begin, column);
   tile_point_to_rows(task, strip, rows);
-  Value depth = loop_for(b, loop_int(0), task->depth_count, loop_int(1));
+  Value depth = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(1));
   Value weights = loop_load(b, panel, loop_mul(b, depth, loop_int(tile->lanes)), tile->lanes);
   Value offset = loop_add(b, offsets_at(b, &strip->depths, depth), first);
   for (int row = 0; row < tile->height; row++)

@@ -62,7 +62,7 @@ Offsets offsets_listed(const Body *body, int access, uint32_t axes, Range range,
   Point origin = body_origin(body), point = odometer_point(body, &odometer, &origin);
   Value length = loop_min(b, loop_sub(b, count, first), odometer_run_left(body, &odometer));
   Value start = body_offset(body, &point, access);
-  Value at = loop_for(b, loop_int(0), length, loop_int(LANES));
+  Value at = loop_for_nonempty(b, loop_int(0), length, loop_int(LANES));
   loop_store(b, offsets.table, loop_add(b, first, at),
              loop_add(b, steps, loop_fma(b, at, stride, start)));
   loop_end(b);

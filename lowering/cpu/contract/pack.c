@@ -49,7 +49,7 @@ static void pack_last_vector(const TileTask *task, const Line *source, Value col
 static void pack_along_columns(const TileTask *task) {
   const TileShape *shape = &task->variant->shape;
   LoopBuilder *b = task->body->b;
-  Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
+  Value depth = loop_for_nonempty(b, loop_int(0), task->line_count, loop_int(1));
   Line source = line_at(task, &task->column_depths, depth);
   for (TileWalk walk = {b, shape, &task->columns}; tile_walk_next(&walk);) {
     Value width = loop_int(walk.width * shape->lanes);
@@ -140,8 +140,8 @@ static void pack_along_depth(const TileTask *task) {
   TilePlace place = tile_place(b, &task->variant->shape, &task->columns, column);
   Value panel = loop_advance(b, tile_panel(task, place), loop_sub(b, column, place.start));
 
-  Value depth =
-      loop_for(b, loop_int(0), task->depth_count, loop_int(tile_square_depth(task->variant)));
+  Value depth = loop_for_nonempty(b, loop_int(0), task->depth_count,
+                                  loop_int(tile_square_depth(task->variant)));
   Square square = {loop_advance(b, first, depth), loop_sub(b, task->depth_count, depth), last,
                    loop_advance(b, panel, loop_mul(b, lines_for(task, depth), place.width)),
                    place.width};

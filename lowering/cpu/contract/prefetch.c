@@ -41,7 +41,7 @@ static Prefetch rectangle(LoopBuilder *b, Value corner, Side x, Side y, Value st
 static void ask_for_run(LoopBuilder *b, const Prefetch *prefetch, Value run) {
   Value start = loop_advance(b, prefetch->corner, loop_mul(b, run, prefetch->run_stride));
   Value line = loop_int(line_elements(start));
-  loop_prefetch_far(b, start, loop_for(b, loop_int(0), prefetch->run_length, line));
+  loop_prefetch_far(b, start, loop_for_nonempty(b, loop_int(0), prefetch->run_length, line));
   loop_end(b);
 }
 

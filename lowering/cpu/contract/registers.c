@@ -71,7 +71,7 @@ Value tile_wide_end(LoopBuilder *b, const TileColumns *columns) {
 
 TileColumns tile_open_blocks(LoopBuilder *b, const TileColumns *columns, Value width) {
   Value wide = loop_max(b, tile_wide_end(b, columns), loop_int(1));
-  Value skipped = loop_for(b, loop_int(0), wide, width);
+  Value skipped = loop_for_nonempty(b, loop_int(0), wide, width);
   Value is_last = loop_greater_equal(b, loop_add(b, skipped, width), wide);
   Value padded = loop_select(b, is_last, loop_sub(b, columns->padded, skipped), width);
   Value begin = loop_add(b, columns->range.begin, skipped);
@@ -151,19 +151,6 @@ Lookahead lookahead_share(const Tile *tile, Value panel, Value depth, Value top,
   return (Lookahead){loop_advance(b, loop_reinterpret(b, panel, TYPE_U8), start), step};
 }
 
-Steps steps_begin(LoopBuilder *b, Range range, Value step) {
-  Variable next = loop_variable(b, range.begin);
-  loop_repeat(b);
-  return (Steps){loop_get(b, next), step, range.end, next};
-}
-
-void steps_end(LoopBuilder *b, const Steps *steps) {
-  Value next = loop_add(b, steps->index, steps->step);
-  loop_set(b, steps->next, next);
-  loop_break_if(b, loop_greater_equal(b, next, steps->end));
-  loop_end(b);
-}
-
 void tile_load_line(const Tile *tile, const TileOperands *operands, Value depth, Value *vectors) {
   LoopBuilder *b = tile->b;
   Value line =
@@ -216,9 +203,9 @@ static void multiply_lines(const Tile *tile, const TileOperands *operands, Value
 }
 
 void tile_multiply_steps(const Tile *tile, const TileOperands *operands, Range depth) {
-  Steps steps = steps_begin(tile->b, depth, loop_int(tile->unroll));
-  multiply_lines(tile, operands, steps.index, tile->unroll);
-  steps_end(tile->b, &steps);
+  Value first = loop_for_nonempty(tile->b, depth.begin, depth.end, loop_int(tile->unroll));
+  multiply_lines(tile, operands, first, tile->unroll);
+  loop_end(tile->b);
 }
 
 void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth) {

@@ -115,16 +115,6 @@ void tile_load_element(const Tile *tile, const TileOperands *operands, int row, 
                        Value *x);
 void tile_multiply_line(const Tile *tile, const TileOperands *operands, Value depth);
 
-/* A loop over a range that is not empty. With no way around it, there are no two sets of sums to
- * reconcile, for which the register allocator would spill inside it. */
-typedef struct Steps {
-  Value index, step, end;
-  Variable next;
-} Steps;
-
-Steps steps_begin(LoopBuilder *b, Range range, Value step);
-void steps_end(LoopBuilder *b, const Steps *steps);
-
 /* The range is not empty. */
 void tile_multiply_panel(const Tile *tile, const TileOperands *operands, Range depth);
 

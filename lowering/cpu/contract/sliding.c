@@ -14,13 +14,13 @@ static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Val
   int width = variant->window_width, step = variant->window_step;
   Value panel = tile_panel(task, (TilePlace){column, loop_int(tile->lanes)});
   Value stride = body_stride(body, task->row_factor.access, axes_last(body->fusion->inner));
-  Steps lines = steps_begin(b, (Range){loop_int(0), task->depth_count}, loop_int(width));
+  Value line = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(width));
   Value weights[TILE_WIDEST_WINDOW];
   for (int tap = 0; tap < width; tap++) {
-    Value depth = loop_add(b, lines.index, loop_int(tap));
+    Value depth = loop_add(b, line, loop_int(tap));
     weights[tap] = loop_load(b, panel, loop_mul(b, depth, loop_int(tile->lanes)), tile->lanes);
   }
-  Value pixel = loop_advance(b, corner, offsets_at(b, &task->row_depths, lines.index));
+  Value pixel = loop_advance(b, corner, offsets_at(b, &task->row_depths, line));
   for (int place = 0; place < (tile->height - 1) * step + width; place++) {
     Value x = groups_load(task, pixel, column, lanes);
     for (int row = 0; row < tile->height; row++)
@@ -28,7 +28,7 @@ static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Val
         tile_add_products(tile, row, x, &weights[place - row * step]);
     pixel = loop_advance(b, pixel, stride);
   }
-  steps_end(b, &lines);
+  loop_end(b);
 }
 
 /* Without mask registers, only a short vector has masks. A finished tile is then never short,
@@ -66,7 +66,7 @@ static void prefetch_below(const TileTask *task, Value below, Value column) {
   Value width = loop_int(variant->window_width), lines = loop_mul(b, width, loop_int(step));
   loop_if(b, loop_not_equal(b, body->parameters[TILE_PREFETCHES], loop_int(0)));
   Value first = loop_max(b, loop_sub(b, task->depth_count, lines), loop_int(0));
-  Value line = loop_for(b, first, task->depth_count, width);
+  Value line = loop_for_nonempty(b, first, task->depth_count, width);
   Value pixel = loop_advance(b, below, offsets_at(b, &task->row_depths, line));
   for (int place = 0; place < TILE_SLIDING_HEIGHT * step; place++) {
     loop_prefetch_far(b, pixel, column);
@@ -88,11 +88,11 @@ void tile_slide(const TileTask *task, const Odometer *rows, Value count) {
   Value latest = loop_sub(b, odometer_run_left(body, rows), loop_int(shape->height));
   Value down = offset_of_next_line(task, &first);
 
-  Value next = loop_for(b, loop_int(0), count, loop_int(shape->height));
+  Value next = loop_for_nonempty(b, loop_int(0), count, loop_int(shape->height));
   Value top = loop_min(b, next, latest);
   Value corner =
       loop_advance(b, start, loop_mul(b, top, body_stride(body, access, axes_last(rows->axes))));
-  Value column = loop_for(b, loop_int(0), task->column_count, loop_int(shape->lanes));
+  Value column = loop_for_nonempty(b, loop_int(0), task->column_count, loop_int(shape->lanes));
   if (value_exists(down)) prefetch_below(task, loop_advance(b, corner, down), column);
   Tile tile = tile_of_zeros(b, task->type, shape, 1);
   slide_masked_tile(task, &tile, corner, column);

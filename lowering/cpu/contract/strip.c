@@ -36,7 +36,7 @@ static Strip copy_along_depth(const TileTask *task, const Strip *strip, int lane
   Value sources[TILE_MOST_HEIGHT], targets[TILE_MOST_HEIGHT];
   tile_point_to_rows(task, strip, sources);
   tile_point_to_rows(task, &copied, targets);
-  Value index = loop_for(b, loop_int(0), task->line_count, loop_int(lanes));
+  Value index = loop_for_nonempty(b, loop_int(0), task->line_count, loop_int(lanes));
   Line line = line_at(task, &strip->depths, index);
   Value count = {0};
   if (lanes > 1) count = loop_sub(b, task->depth_count, loop_mul(b, index, loop_int(line.depths)));
@@ -73,7 +73,7 @@ static Strip copy_along_rows(const TileTask *task, const Strip *strip) {
   int reach = (TILE_BAND_STRIPS - step) * height + step * lanes;
   Masking masking = masking_if_short(b, rows_left, reach, !task->body->target->has_mask_registers);
   while (masking_next(&masking)) {
-    Value depth = loop_for(b, loop_int(0), task->line_count, loop_int(1));
+    Value depth = loop_for_nonempty(b, loop_int(0), task->line_count, loop_int(1));
     Line line = line_at(task, &strip->depths, depth);
     Value target = loop_advance(b, copied.base, offsets_at(b, &copied.depths, depth));
     for (int64_t i = 0; i < TILE_BAND_STRIPS; i += step) {

@@ -39,8 +39,7 @@ static void trim_for_stage(TileVariant *variant) {
   int32_t height = (int32_t)min_i64(shape.height * shape.vectors / vectors, TILE_MOST_HEIGHT);
   variant->shape = (TileShape){shape.lanes, height, vectors, .unroll = 1};
   variant->prefetches = false;
-  variant->window_width = variant->window_step =
-      0; /* a block's lines may be shorter than a strip */
+  variant->window_width = 0; /* a block's lines may be shorter than a strip */
 }
 
 bool cpu_schedule_contraction_serially(Planner *planner, const Fusion *fusion,

@@ -50,7 +50,6 @@ const Value *finish_list_rows(const TileTask *task) {
   return lists;
 }
 
-/* A body whose accesses start at a row of the strip. */
 static Body start_at_row(const TileTask *task, const Strip *strip, int row) {
   Body body = *task->body;
   LoopBuilder *b = body.b;
@@ -62,6 +61,14 @@ static Body start_at_row(const TileTask *task, const Strip *strip, int row) {
     body.bases[i] = loop_advance(b, body.bases[i], loop_load(b, offsets, loop_int(row), 1));
   }
   return body;
+}
+
+const Body *finish_start_rows(const TileTask *task, const Strip *strip) {
+  int height = task->variant->shape.height;
+  Body *rows = arena_allocate(loop_arena(task->body->b), height, sizeof *rows);
+  for (int row = 0; row < height; row++)
+    rows[row] = start_at_row(task, strip, row);
+  return rows;
 }
 
 /* The tile's vector `i`, with what its rows have in common. Only the last can be short. */
@@ -79,15 +86,13 @@ static Point enter_vector(const TileTask *task, const Point *parent, const Tile 
 }
 
 /* A short strip repeats its last row, so no row is stored before all have been loaded. */
-static void store_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column) {
+static void store_tile(const TileTask *task, const Tile *tile, Value column) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   const Fusion *fusion = body->fusion;
   LoopBuilder *b = body->b;
   int row_axis = axes_last(variant->row_axes);
-  Body rows[TILE_MOST_HEIGHT];
-  for (int row = 0; row < tile->height; row++)
-    rows[row] = start_at_row(task, strip, row);
+  const Body *rows = task->row_bodies;
   for (int i = 0; i < tile->width; i++) {
     Point vector = enter_vector(task, &task->batch, tile, column, i);
     Point points[TILE_MOST_HEIGHT];
@@ -104,11 +109,11 @@ static void store_tile(const TileTask *task, const Strip *strip, const Tile *til
   }
 }
 
-void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Value column) {
+void finish_tile(const TileTask *task, const Tile *tile, Value column) {
   const Body *body = task->body;
   LoopBuilder *b = body->b;
   if (!task->variant->finishes_any_depth) {
-    store_tile(task, strip, tile, column);
+    store_tile(task, tile, column);
     return;
   }
   Value sums = loop_advance(b, task->sums, column);
@@ -118,7 +123,7 @@ void finish_tile(const TileTask *task, const Strip *strip, const Tile *tile, Val
   loop_if(b, loop_less(b, task->depth.end, body_size(body, body->fusion->inner)));
   tile_store(tile, sums, task->columns.padded, (Value){0});
   loop_else(b);
-  store_tile(task, strip, tile, column);
+  store_tile(task, tile, column);
   loop_end(b);
 }
 

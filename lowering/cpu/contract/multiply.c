@@ -194,9 +194,9 @@ static void multiply_wide(const TileTask *task, const Strip *strip, const Tile *
   loop_end(b);
 }
 
-static void put_away(const TileTask *task, const Strip *strip, Tile tile, Value column) {
+static void put_away(const TileTask *task, Tile tile, Value column) {
   if (task->variant->finishes_tiles)
-    finish_tile(task, strip, &tile, column);
+    finish_tile(task, &tile, column);
   else
     add_to_sums(task, &tile, column);
 }
@@ -211,7 +211,7 @@ static Value multiply_tile(const TileTask *task, const Strip *strip, Value colum
   Value end = loop_add(b, column, loop_int(tile.width * tile.lanes));
   if (tile.width == 1) {
     multiply_wide(task, strip, &tile, column);
-    put_away(task, strip, tile, column);
+    put_away(task, tile, column);
     return end;
   }
   Tile narrow = tile_slice(&tile, 0, tile.width - 1);
@@ -222,9 +222,9 @@ static Value multiply_tile(const TileTask *task, const Strip *strip, Value colum
   loop_else(b);
   multiply_form(task, strip, &narrow, column);
   loop_end(b);
-  put_away(task, strip, narrow, column);
+  put_away(task, narrow, column);
   loop_if(b, is_wide);
-  put_away(task, strip, tile_slice(&tile, narrow.width, 1), last);
+  put_away(task, tile_slice(&tile, narrow.width, 1), last);
   loop_end(b);
   return loop_select(b, is_wide, end, last);
 }

@@ -5,13 +5,21 @@
 #include "lowering/cpu/masking.h"
 #include "lowering/cpu/streams.h"
 
+/* Whether a window starts two pixels after the last, and not one. */
+static Value is_strided(const TileTask *task) {
+  const Body *body = task->body;
+  int access = task->row_factor.access;
+  return loop_not_equal(body->b, body_stride(body, access, axes_last(task->variant->row_axes)),
+                        body_stride(body, access, axes_last(body->fusion->inner)));
+}
+
 /* `lanes` is for its loads of the row factor. */
-static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Value column,
-                       Value lanes) {
+static void slide_by(const TileTask *task, const Tile *tile, Value corner, Value column,
+                     Value lanes, int step) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  int width = variant->window_width, step = variant->window_step;
+  int width = variant->window_width;
   Value panel = tile_panel(task, (TilePlace){column, loop_int(tile->lanes)});
   Value stride = body_stride(body, task->row_factor.access, axes_last(body->fusion->inner));
   Value line = loop_for_nonempty(b, loop_int(0), task->depth_count, loop_int(width));
@@ -29,6 +37,16 @@ static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Val
     pixel = loop_advance(b, pixel, stride);
   }
   loop_end(b);
+}
+
+/* Networks mostly have both steps, and a second loop compiles far sooner than a second kernel. */
+static void slide_tile(const TileTask *task, const Tile *tile, Value corner, Value column,
+                       Value lanes) {
+  loop_if(tile->b, is_strided(task));
+  slide_by(task, tile, corner, column, lanes, 2);
+  loop_else(tile->b);
+  slide_by(task, tile, corner, column, lanes, 1);
+  loop_end(tile->b);
 }
 
 /* Without mask registers, only a short vector has masks. A finished tile is then never short,
@@ -61,17 +79,22 @@ static void prefetch_below(const TileTask *task, Value below, Value column) {
   const Body *body = task->body;
   const TileVariant *variant = task->variant;
   LoopBuilder *b = body->b;
-  int access = task->row_factor.access, step = variant->window_step;
+  int access = task->row_factor.access;
+  Value step = loop_select(b, is_strided(task), loop_int(2), loop_int(1));
   Value stride = body_stride(body, access, axes_last(body->fusion->inner));
-  Value width = loop_int(variant->window_width), lines = loop_mul(b, width, loop_int(step));
+  Value width = loop_int(variant->window_width), lines = loop_mul(b, width, step);
   loop_if(b, loop_not_equal(b, body->parameters[TILE_PREFETCHES], loop_int(0)));
   Value first = loop_max(b, loop_sub(b, task->depth_count, lines), loop_int(0));
   Value line = loop_for_nonempty(b, first, task->depth_count, width);
   Value pixel = loop_advance(b, below, offsets_at(b, &task->row_depths, line));
-  for (int place = 0; place < TILE_SLIDING_HEIGHT * step; place++) {
-    loop_prefetch_far(b, pixel, column);
-    pixel = loop_advance(b, pixel, stride);
+  for (int half = 0; half < 2; half++) {
+    if (half) loop_if(b, is_strided(task));
+    for (int place = 0; place < TILE_SLIDING_HEIGHT; place++) {
+      loop_prefetch_far(b, pixel, column);
+      pixel = loop_advance(b, pixel, stride);
+    }
   }
+  loop_end(b);
   loop_end(b);
   loop_end(b);
 }

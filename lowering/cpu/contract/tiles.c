@@ -94,12 +94,14 @@ static void multiply_strips(TileTask task, Value table, Range rows, Prefetch *ne
   if (value_exists(task.sums))
     task.sums =
         loop_advance(b, task.sums, loop_mul(b, loop_sub(b, top, rows.begin), task.columns.padded));
-  if (task.variant->finishes_tiles)
-    task.rows_ahead = prefetch_rows_ahead(&task, loop_add(b, top, height));
   Strip strip = {base, {.table = loop_advance(b, table, first)}, task.row_depths, first, height};
   prefetch_after_strip(&task, next_strip, &strip);
   strip = tile_copy_strip(&task, &strip);
   if (task.variant->is_crossed) task.balanced = crossed_balance_strip(&task, &strip);
+  if (task.variant->finishes_tiles) {
+    task.rows_ahead = prefetch_rows_ahead(&task, loop_add(b, top, height));
+    task.row_bodies = finish_start_rows(&task, &strip);
+  }
   if (tile_decodes(task.variant) && !tile_packs(task.variant))
     decoded_multiply(&task, &strip);
   else

@@ -40,7 +40,7 @@ typedef struct TileVariant {
   int32_t is_depthwise;
   int32_t group_width; /* or 0: see groups.h */
   /* If neighbouring rows of it share most of a line of their windows: see sliding.c. */
-  int32_t window_width, window_step;
+  int32_t window_width;
   /* If the results lie along the rows: the last row axes, which the epilogue walks evenly. */
   uint32_t run_axes;
   int32_t prefetches;
@@ -149,6 +149,7 @@ typedef struct TileTask {
   Value are_balanced;         /* whether an earlier block of the columns made the records */
   Value balanced;             /* that strip's record, in a crossed product */
   const Value *epilogue_rows; /* from finish_list_rows */
+  const Body *row_bodies;     /* from finish_start_rows */
 } TileTask;
 
 static inline int tile_element_bytes(const TileTask *task) {

@@ -182,12 +182,9 @@ static void find_windows(const Fusion *fusion, TileVariant *variant) {
   if (width > TILE_WIDEST_WINDOW || fusion->extents[along] < TILE_SLIDING_HEIGHT ||
       fusion_size(fusion, fusion->inner) > TILE_MOST_DEPTH)
     return;
-  for (int32_t step = 1; step <= 2; step++) {
-    if (strides[along] != step * strides[within]) continue;
-    variant->window_width = (int32_t)width;
-    variant->window_step = step;
-    variant->shape.height = TILE_SLIDING_HEIGHT;
-  }
+  if (strides[along] != strides[within] && strides[along] != 2 * strides[within]) return;
+  variant->window_width = (int32_t)width;
+  variant->shape.height = TILE_SLIDING_HEIGHT;
 }
 
 /* One factor stands still along the rows, and both move along the last outer axis. */

@@ -70,6 +70,9 @@ void libclc_link(Compilation *c);
 /* For AVX2: makes float constants loads of whole vectors. No optimising pass may follow it. */
 void constants_move_to_memory(Compilation *c, uint32_t kernel);
 
+/* Shortens a product's code generation. No optimising pass may follow it. */
+void invariants_hide(Compilation *c, uint32_t kernel);
+
 /* Makes a kernel behave as on a GPU, and check itself. */
 void strict_instrument(Compilation *c, uint32_t kernel);
 /* Makes each barrier return from the kernel, and the next call go on from there. */

@@ -74,6 +74,7 @@ static void compile_for_host(Compilation *c) {
   for (uint32_t kernel = 0; kernel < c->kernel_count; kernel++) {
     storage_place_privates(c, kernel, is_strict ? 0 : SMALLEST_SCRATCH_ARRAY);
     if (is_strict) strict_instrument(c, kernel);
+    if (!is_strict) invariants_hide(c, kernel);
     if (!is_strict && c->request->level == CPU_AVX2 && LLVM_REPEATS_BROADCASTS)
       constants_move_to_memory(c, kernel);
   }

@@ -24,10 +24,12 @@ static Emitted *open_scope(Emitter *e, const Instruction *opener) {
   return &e->emitted[e->scope];
 }
 
-static void enter_loop(const Emitter *e, Emitted *loop) {
+static Emitted *open_loop(Emitter *e, const Instruction *opener) {
+  Emitted *loop = open_scope(e, opener);
   loop->header = add_block(e);
   LLVMBuildBr(e->builder, loop->header);
   continue_in(e, loop->header);
+  return loop;
 }
 
 static LLVMValueRef is_before_end(const Emitter *e, const Instruction *opener, LLVMValueRef index) {
@@ -35,14 +37,13 @@ static LLVMValueRef is_before_end(const Emitter *e, const Instruction *opener, L
   return LLVMBuildICmp(e->builder, less, index, emitter_value(e, opener->operands[1]), "");
 }
 
-/* The test is at the bottom, where LLVM would take longer to move it. */
+/* One that is known to run has its test at the bottom. */
 static LLVMValueRef open_for(Emitter *e, const Instruction *opener, LLVMValueRef begin) {
-  Emitted *loop = open_scope(e, opener);
-  if (!opener->number) continue_if(e, is_before_end(e, opener, begin), loop->exit);
   LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
-  enter_loop(e, loop);
+  Emitted *loop = open_loop(e, opener);
   LLVMValueRef counter = LLVMBuildPhi(e->builder, LLVMTypeOf(begin), "");
   LLVMAddIncoming(counter, &begin, &before, 1);
+  if (!opener->number) continue_if(e, is_before_end(e, opener, counter), loop->exit);
   return counter;
 }
 
@@ -67,12 +68,11 @@ static void close_scope(Emitter *e) {
   if (opener->opcode == OP_FOR) {
     LLVMValueRef step = emitter_value(e, opener->operands[2]);
     LLVMValueRef next = LLVMBuildAdd(e->builder, scope->value, step, "");
+    if (opener->number) continue_if(e, is_before_end(e, opener, next), scope->exit);
     LLVMBasicBlockRef latch = LLVMGetInsertBlock(e->builder);
     LLVMAddIncoming(scope->value, &next, &latch, 1);
-    LLVMBuildCondBr(e->builder, is_before_end(e, opener, next), scope->header, scope->exit);
-  } else {
-    LLVMBuildBr(e->builder, scope->header ? scope->header : scope->exit);
   }
+  LLVMBuildBr(e->builder, scope->header ? scope->header : scope->exit);
   continue_in(e, scope->exit);
   e->scope = opener->scope;
 }
@@ -80,7 +80,7 @@ static void close_scope(Emitter *e) {
 LLVMValueRef emit_control(Emitter *e, const Instruction *instruction, LLVMValueRef *operands) {
   switch (instruction->opcode) {
   case OP_FOR: return open_for(e, instruction, operands[0]);
-  case OP_REPEAT: enter_loop(e, open_scope(e, instruction)); break;
+  case OP_REPEAT: open_loop(e, instruction); break;
   case OP_IF: continue_if(e, operands[0], open_scope(e, instruction)->exit); break;
   case OP_ELSE: open_else(e, instruction); break;
   case OP_BREAK_IF: break_if(e, operands[0]); break;

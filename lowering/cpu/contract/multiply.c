@@ -50,9 +50,15 @@ static void periods_end(LoopBuilder *b, Value period) {
   if (value_exists(period)) loop_end(b);
 }
 
+/* The start of the depth goes into the pointers, which leaves the loop one counter. */
 static void point_to_strip(const TileTask *task, const Strip *strip, TileOperands *operands) {
   operands->depths = strip->depths;
-  tile_point_to_rows(task, strip, operands->rows);
+  Strip started = *strip;
+  if (!value_exists(strip->depths.table)) {
+    started.base = loop_advance(task->body->b, strip->base, strip->depths.start);
+    operands->depths.start = loop_int(0);
+  }
+  tile_point_to_rows(task, &started, operands->rows);
 }
 
 static void multiply_depth(const TileTask *task, const Strip *strip, const Tile *tile,

@@ -1,7 +1,7 @@
 /* Hides from LLVM how a product's innermost loops found the arrays that they walk.
  *
  * Loop strength reduction tries each way to split every address into its terms, and each outer loop
- * adds some. That took up to half of such a kernel's code generation. It cannot see through a
+ * adds some. That takes up to half of such a kernel's code generation. It cannot see through a
  * freeze, which costs no instruction. */
 #include "driver/compiler/ir.h"
 

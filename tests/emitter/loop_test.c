@@ -93,6 +93,22 @@ TEST(loops_branches_and_breaks_nest) {
   ck_assert_mem_eq(numbers, steps, sizeof steps);
 }
 
+static void build_sums_of_steps(LoopBuilder *b, const void *context) {
+  (void)context;
+  Value numbers = loop_buffer_argument(b, TYPE_I64), i = loop_group_id(b, 0);
+  Variable sum = loop_variable(b, loop_int(0));
+  Value step = loop_for_nonempty(b, loop_int(2), loop_load(b, numbers, i, 1), loop_int(3));
+  loop_set(b, sum, loop_add(b, loop_get(b, sum), step));
+  loop_end(b);
+  loop_store(b, numbers, i, loop_get(b, sum));
+}
+
+TEST(a_loop_that_is_known_to_run_stops_before_its_end) {
+  int64_t numbers[] = {3, 5, 6, 12}, sums[] = {2, 2, 2 + 5, 2 + 5 + 8 + 11};
+  kernel_run(build_sums_of_steps, NULL, (void *[]){numbers, NULL}, 4);
+  ck_assert_mem_eq(numbers, sums, sizeof sums);
+}
+
 static void build_lanes(LoopBuilder *b, const void *context) {
   (void)context;
   Value data = loop_buffer_argument(b, TYPE_I32);

@@ -54,7 +54,7 @@ static void compute_on_host(float result[ROWS][WIDTH]) {
 }
 
 /* No launch is ready before the pause, and any is due after it. So the clock does not decide where
- * the first one falls. */
+ * the first one falls. `x` is held: an update in place would end the head start. */
 static lt_tensor *begin_slowly(lt_tensor *x) {
   x = lt_add(x, number(1));
   usleep(PAUSE_MICROSECONDS);
@@ -68,7 +68,7 @@ static lt_tensor *record(void) {
   for (int layer = 0; layer < host.depth; layer++) {
     if (__builtin_popcount(layer) == 1) usleep(PAUSE_MICROSECONDS);
     if (before_layer) before_layer(layer);
-    if (layer == 0) x = begin_slowly(x);
+    if (layer == 0 && held_x) x = begin_slowly(x);
     x = lt_multiply(lt_matmul(lt_take(x, order, 0), weights[layer]), number(host.scale));
     x = lt_remainder(lt_add(x, number(1)), number(MODULUS));
   }
@@ -407,6 +407,7 @@ static void fail_in_first_layers(int layer) {
 /* Only the recording's own allocations may show a failure, and a poll's shows at the next wait. */
 TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
   warm_up();
+  held_x = copy_x();
   fail_after = _i ? fail_call : memory_fail_after;
   float expected[ROWS][WIDTH];
   compute_on_host(expected);

@@ -1,5 +1,7 @@
 """Layers whose epilogues run in registers. Small integers make every sum exact."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -129,3 +131,40 @@ def test_with_16_registers_deep_and_shallow_layers_share_a_kernel(run_python, tm
     dump = {"LT_DUMP_DIR": str(tmp_path), "LT_DUMP_STAGES": "loops"}
     run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES="avx2", **dump)
     assert len(list(tmp_path.glob("matmul_*.loops"))) == 1
+
+
+@pytest.mark.parametrize("window", [3, 5])
+def test_depthwise_layers_of_either_stride_share_a_kernel(window, run_python, tmp_path):
+    script = f"""
+        import lazytensor as lt
+
+        x, weight = lt.random.normal((1, 33, 33, 64)), lt.random.normal((64, 1, {window}, {window}))
+        lt.eval(x, weight)
+        for stride in 1, 2:
+            y = lt.nn.conv(lt.permute_dims(x, (0, 3, 1, 2)), weight, stride=stride, groups=64)
+            lt.eval(lt.permute_dims(y, (0, 2, 3, 1)))
+    """
+    run_python(script, LT_DEVICE="cpu", LT_DUMP_DIR=str(tmp_path), LT_DUMP_STAGES="loops")
+    assert len(list(tmp_path.glob("depthwise_*.loops"))) == 1
+
+
+@pytest.mark.parametrize("features", ["avx2", "avx512"])
+def test_no_form_of_a_tile_spills_or_moves_its_sums(features, run_python, tmp_path):
+    """The forms meet before the epilogue, and LLVM might reconcile them inside their loops."""
+    script = """
+        import lazytensor as lt
+
+        for depth in 64, 700:
+            x, weight = lt.random.normal((100, depth)), lt.random.normal((80, depth))
+            lt.eval(x, weight)
+            lt.eval(lt.nn.relu(x @ weight.T))
+            lt.eval(lt.nn.gelu(x @ weight.T))
+    """
+    dump = {"LT_DUMP_DIR": str(tmp_path), "LT_DUMP_STAGES": "assembly"}
+    run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES=features, **dump)
+    assembly = "".join(path.read_text() for path in tmp_path.glob("matmul_*.s"))
+    blocks = re.split(r"\n\.LBB\w+:|\n\tj\w+\t", assembly)
+    tiles = [block for block in blocks if block.count("vfmadd") == block.count("vfmadd231ps") >= 12]
+    assert len(tiles) >= 6
+    for tile in tiles:
+        assert not re.search(r"mm\d.*%rsp|%rsp.*mm\d|vmovaps\t%.mm\d+, %", tile)

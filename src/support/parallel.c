@@ -4,6 +4,7 @@
 #include "support/cancellation.h"
 #include "support/cgroup.h"
 #include "support/integers.h"
+#include "support/lock.h"
 #include "support/processors.h"
 #include "support/settings.h"
 
@@ -11,6 +12,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct Part {
   void (*run)(void *context, int part);
@@ -20,17 +22,40 @@ typedef struct Part {
   pthread_t thread;
 } Part;
 
-/* Counted once, since reading the quota takes longer than starting a thread. */
-static int64_t processor_count(void) {
-  static _Atomic int64_t count;
-  cpu_set_t mask;
-  if (!count) count = processors_of_process(&mask) ? min_i64(CPU_COUNT(&mask), cgroup_quota()) : 1;
-  return count;
+/* The main thread's mask, and what that was before OpenMP bound it. */
+typedef struct Processors {
+  cpu_set_t bound, unbound;
+  int64_t count;
+} Processors;
+
+static Processors processors;
+
+static void find_processors(void) {
+  bool are_known = sched_getaffinity(getpid(), sizeof processors.bound, &processors.bound) == 0 &&
+                   processors_of_process(&processors.unbound);
+  processors.count = are_known ? min_i64(CPU_COUNT(&processors.unbound), cgroup_quota()) : 1;
+}
+
+/* Found once, since reading the quota takes longer than starting a thread. */
+static const Processors *processors_found(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  fork_postpone();
+  pthread_once(&once, find_processors);
+  fork_allow();
+  return &processors;
+}
+
+/* New threads would else share the one core to which OpenMP has bound the caller. */
+static void unbind(pthread_attr_t *attributes) {
+  const Processors *found = processors_found();
+  cpu_set_t own;
+  if (sched_getaffinity(0, sizeof own, &own) == 0 && CPU_EQUAL(&own, &found->bound))
+    pthread_attr_setaffinity_np(attributes, sizeof found->unbound, &found->unbound);
 }
 
 int parallel_width(void) {
   int64_t width = settings_number(SETTING_NUM_THREADS);
-  return (int)min_i64(width ? width : processor_count(), PARALLEL_MOST_PARTS);
+  return (int)min_i64(width ? width : processors_found()->count, PARALLEL_MOST_PARTS);
 }
 
 static void *run_part(void *argument) {
@@ -42,14 +67,19 @@ static void *run_part(void *argument) {
 void parallel_run(int count, void (*run)(void *context, int part), void *context) {
   DEFER_CANCELLATION();
   Part parts[PARALLEL_MOST_PARTS];
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (count > 1) unbind(&attributes);
   sigset_t all, hosts;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */
   for (int i = 0; i < count; i++) {
     parts[i] = (Part){run, context, i};
-    parts[i].has_thread = i > 0 && pthread_create(&parts[i].thread, NULL, run_part, &parts[i]) == 0;
+    parts[i].has_thread =
+        i > 0 && pthread_create(&parts[i].thread, &attributes, run_part, &parts[i]) == 0;
   }
   pthread_sigmask(SIG_SETMASK, &hosts, NULL);
+  pthread_attr_destroy(&attributes);
   for (int i = 0; i < count; i++) {
     if (parts[i].has_thread)
       pthread_join(parts[i].thread, NULL);

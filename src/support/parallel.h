@@ -1,4 +1,4 @@
-/* Shares out work that the host does itself, on threads that last for one call. */
+/* Shares out work that the host does itself, on threads that last for one call. Hold no lock. */
 #pragma once
 
 #include <stddef.h>

@@ -47,3 +47,34 @@ def test_binding_by_openmp_is_undone_and_that_by_the_user_is_not(
         SCRIPT, steps, *map(str, PROCESSORS), OMP_PROC_BIND="true", OMP_PLACES="threads"
     )
     assert int(done.stdout) == processors_used
+
+
+def test_a_large_copy_leaves_the_core_to_which_openmp_binds_its_caller(run_python):
+    script = """
+        import os, threading, time
+        import torch
+        import numpy as np
+        import lazytensor as lt
+
+        def watch():
+            known = {*os.listdir("/proc/self/task")}
+            while not seen:
+                for task in {*os.listdir("/proc/self/task")} - known:
+                    try:
+                        if len(os.sched_getaffinity(int(task))) > 1:
+                            seen.append(task)
+                    except ProcessLookupError:
+                        pass
+
+        array, seen = np.ones(1 << 24, np.float32), []
+        lt.asarray(array, copy=True)
+        threading.Thread(target=watch, daemon=True).start()
+        deadline = time.monotonic() + 30
+        while not seen and time.monotonic() < deadline:
+            lt.asarray(array, copy=True)
+        print(len(os.sched_getaffinity(0)), bool(seen))
+    """
+    done = run_python(
+        script, LT_DEVICE="cpu", LT_NUM_THREADS="2", OMP_PROC_BIND="true", OMP_PLACES="threads"
+    )
+    assert done.stdout.split() == ["1", "True"]

@@ -100,9 +100,10 @@ static bool is_product(LLVMValueRef function) {
   return block;
 }
 
-/* Other kernels have little to save, and their short loops would run up to a tenth slower. */
+/* Other kernels have little to save, and their short loops would run up to a tenth slower. A
+ * tile that takes all of 16 registers might spill. */
 void invariants_hide(Compilation *c, uint32_t kernel) {
-  if (!is_product(c->entries[kernel])) return;
+  if (c->request->level != CPU_AVX512 || !is_product(c->entries[kernel])) return;
   for (LLVMBasicBlockRef body = LLVMGetFirstBasicBlock(c->entries[kernel]); body;
        body = LLVMGetNextBasicBlock(body)) {
     LLVMBasicBlockRef before = block_before(body);

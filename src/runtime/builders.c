@@ -12,7 +12,6 @@
 #include "support/settings.h"
 
 #include <fenv.h>
-#include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -59,15 +58,10 @@ static void *run_builder(void *builders) {
 
 /* Lets builders use the caller's processors, and returns how many of them to start. */
 static int64_t place_builders(const Builders *builders, pthread_attr_t *attributes) {
-  cpu_set_t cpus;
-  int64_t processors = BUILDERS_MOST, threads = settings_number(SETTING_NUM_THREADS);
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
-    processors_undo_openmp_binding(&cpus);
-    pthread_attr_setaffinity_np(attributes, sizeof cpus, &cpus);
-    processors = CPU_COUNT(&cpus);
-  }
+  int64_t processors = processors_share_callers(attributes);
+  int64_t threads = settings_number(SETTING_NUM_THREADS);
   if (builders->count == 1) return 1;
-  if (!threads) threads = min_i64(processors, cgroup_quota());
+  if (!threads) threads = min_i64(processors ? processors : BUILDERS_MOST, cgroup_quota());
   return min_i64(min_i64(threads, BUILDERS_MOST), builders->count);
 }
 

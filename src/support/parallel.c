@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct Part {
   void (*run)(void *context, int part);
@@ -22,40 +21,25 @@ typedef struct Part {
   pthread_t thread;
 } Part;
 
-/* The main thread's mask, and what that was before OpenMP bound it. */
-typedef struct Processors {
-  cpu_set_t bound, unbound;
-  int64_t count;
-} Processors;
+static int64_t processor_count;
 
-static Processors processors;
-
-static void find_processors(void) {
-  bool are_known = sched_getaffinity(getpid(), sizeof processors.bound, &processors.bound) == 0 &&
-                   processors_of_process(&processors.unbound);
-  processors.count = are_known ? min_i64(CPU_COUNT(&processors.unbound), cgroup_quota()) : 1;
+static void count_processors(void) {
+  cpu_set_t mask;
+  processor_count = processors_of_process(&mask) ? min_i64(CPU_COUNT(&mask), cgroup_quota()) : 1;
 }
 
-/* Found once, since reading the quota takes longer than starting a thread. */
-static const Processors *processors_found(void) {
+/* Counted once, since reading the quota takes longer than starting a thread. */
+static int64_t available_processors(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   fork_postpone();
-  pthread_once(&once, find_processors);
+  pthread_once(&once, count_processors);
   fork_allow();
-  return &processors;
-}
-
-/* New threads would else share the one core to which OpenMP has bound the caller. */
-static void unbind(pthread_attr_t *attributes) {
-  const Processors *found = processors_found();
-  cpu_set_t own;
-  if (sched_getaffinity(0, sizeof own, &own) == 0 && CPU_EQUAL(&own, &found->bound))
-    pthread_attr_setaffinity_np(attributes, sizeof found->unbound, &found->unbound);
+  return processor_count;
 }
 
 int parallel_width(void) {
   int64_t width = settings_number(SETTING_NUM_THREADS);
-  return (int)min_i64(width ? width : processors_found()->count, PARALLEL_MOST_PARTS);
+  return (int)min_i64(width ? width : available_processors(), PARALLEL_MOST_PARTS);
 }
 
 static void *run_part(void *argument) {
@@ -69,7 +53,7 @@ void parallel_run(int count, void (*run)(void *context, int part), void *context
   Part parts[PARALLEL_MOST_PARTS];
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  if (count > 1) unbind(&attributes);
+  if (count > 1) processors_share_callers(&attributes);
   sigset_t all, hosts;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &hosts); /* the host's signals go to the host's threads */

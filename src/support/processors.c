@@ -1,6 +1,8 @@
 /* The processors that the user lets this process run on. */
 #include "support/processors.h"
 
+#include "support/lock.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -61,6 +63,16 @@ void processors_undo_openmp_binding(cpu_set_t *mask) {
     add_places(library, &bound, mask);
     dlclose(library);
   }
+}
+
+int processors_share_callers(pthread_attr_t *attributes) {
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0) return 0;
+  fork_postpone();
+  processors_undo_openmp_binding(&mask);
+  fork_allow();
+  pthread_attr_setaffinity_np(attributes, sizeof mask, &mask);
+  return CPU_COUNT(&mask);
 }
 
 bool processors_of_process(cpu_set_t *mask) {

@@ -49,10 +49,10 @@ def test_binding_by_openmp_is_undone_and_that_by_the_user_is_not(
     assert int(done.stdout) == processors_used
 
 
-def test_a_large_copy_leaves_the_core_to_which_openmp_binds_its_caller(run_python):
+@pytest.mark.parametrize("before_binding", ["", "lt.asarray(array, copy=True)"])
+def test_a_large_copy_leaves_the_core_to_which_openmp_binds_its_caller(before_binding, run_python):
     script = """
-        import os, threading, time
-        import torch
+        import os, sys, threading, time
         import numpy as np
         import lazytensor as lt
 
@@ -67,6 +67,8 @@ def test_a_large_copy_leaves_the_core_to_which_openmp_binds_its_caller(run_pytho
                         pass
 
         array, seen = np.ones(1 << 24, np.float32), []
+        exec(sys.argv[1])
+        import torch
         lt.asarray(array, copy=True)
         threading.Thread(target=watch, daemon=True).start()
         deadline = time.monotonic() + 30
@@ -74,7 +76,6 @@ def test_a_large_copy_leaves_the_core_to_which_openmp_binds_its_caller(run_pytho
             lt.asarray(array, copy=True)
         print(len(os.sched_getaffinity(0)), bool(seen))
     """
-    done = run_python(
-        script, LT_DEVICE="cpu", LT_NUM_THREADS="2", OMP_PROC_BIND="true", OMP_PLACES="threads"
-    )
+    binding = {"OMP_PROC_BIND": "true", "OMP_PLACES": "threads"}
+    done = run_python(script, before_binding, LT_DEVICE="cpu", LT_NUM_THREADS="2", **binding)
     assert done.stdout.split() == ["1", "True"]

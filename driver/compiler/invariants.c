@@ -84,12 +84,12 @@ static void hide_in(Loop *loop) {
 /* Whether it is a loop in which many vectors each take a multiply-add. */
 static bool adds_up_tile(LLVMBasicBlockRef block) {
   enum { FEWEST_SUMS = 7 };
+  if (!block_before(block)) return false;
   int sums = 0;
   for (LLVMValueRef phi = LLVMGetFirstInstruction(block); LLVMIsAPHINode(phi);
        phi = LLVMGetNextInstruction(phi))
-    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++)
-      sums += LLVMGetIncomingBlock(phi, i) == block && ir_lanes(LLVMTypeOf(phi)) > 1 &&
-              LLVMIsACallInst(LLVMGetIncomingValue(phi, i));
+    sums += ir_lanes(LLVMTypeOf(phi)) > 1 &&
+            LLVMIsACallInst(LLVMGetIncomingValue(phi, LLVMGetIncomingBlock(phi, 1) == block));
   return sums >= FEWEST_SUMS;
 }
 

@@ -82,6 +82,7 @@ static void print_instruction(const Instruction *instruction, Text *text) {
   }
   if (opcode <= OP_BARRIER || opcode == OP_ARRAY)
     text_printf(text, " %" PRId64, instruction->number);
+  if (opcode == OP_FOR && instruction->number) text_printf(text, ", nonempty");
   for (int i = 0; opcode == OP_SHUFFLE && i < instruction->result.lanes; i++)
     text_printf(text, "%s%d", i ? " " : ": ", instruction->picks[i]);
   text_printf(text, "\n");

@@ -18,6 +18,8 @@ static struct {
 static lt_tensor *weights[LAYERS];
 static lt_tensor *held_x, *held_order; /* NULL: each step makes its own */
 
+static bool begins_slowly;
+
 /* Is called before each layer is recorded, if it is not NULL. */
 static void (*before_layer)(int layer);
 
@@ -68,7 +70,7 @@ static lt_tensor *record(void) {
   for (int layer = 0; layer < host.depth; layer++) {
     if (__builtin_popcount(layer) == 1) usleep(PAUSE_MICROSECONDS);
     if (before_layer) before_layer(layer);
-    if (layer == 0 && held_x) x = begin_slowly(x);
+    if (layer == 0 && begins_slowly) x = begin_slowly(x);
     x = lt_multiply(lt_matmul(lt_take(x, order, 0), weights[layer]), number(host.scale));
     x = lt_remainder(lt_add(x, number(1)), number(MODULUS));
   }
@@ -408,11 +410,12 @@ static void fail_in_first_layers(int layer) {
 TEST_EACH(any_allocation_or_call_of_a_head_start_may_fail, 2) {
   warm_up();
   held_x = copy_x();
+  begins_slowly = true;
   fail_after = _i ? fail_call : memory_fail_after;
   float expected[ROWS][WIDTH];
   compute_on_host(expected);
   int hidden = 0;
-  for (was_reached = true, failing_count = 0; was_reached; failing_count++) {
+  for (was_reached = true; was_reached; failing_count++) {
     thread_free_workbench(thread_current);
     for (int step = 0; step < 2; step++)
       REQUIRE(has_values(record(), expected));

@@ -74,6 +74,15 @@ static Value offset_of_next_line(const TileTask *task, const Point *line) {
                   body_stride(body, task->row_factor.access, down));
 }
 
+/* Asks for a strip's height of pixels, and returns the one after them. */
+static Value prefetch_pixels(LoopBuilder *b, Value pixel, Value stride, Value column) {
+  for (int place = 0; place < TILE_SLIDING_HEIGHT; place++) {
+    loop_prefetch_far(b, pixel, column);
+    pixel = loop_advance(b, pixel, stride);
+  }
+  return pixel;
+}
+
 /* Asks for the pixels that the strip at `below` will be the first to meet. */
 static void prefetch_below(const TileTask *task, Value below, Value column) {
   const Body *body = task->body;
@@ -87,13 +96,9 @@ static void prefetch_below(const TileTask *task, Value below, Value column) {
   Value first = loop_max(b, loop_sub(b, task->depth_count, lines), loop_int(0));
   Value line = loop_for_nonempty(b, first, task->depth_count, width);
   Value pixel = loop_advance(b, below, offsets_at(b, &task->row_depths, line));
-  for (int half = 0; half < 2; half++) {
-    if (half) loop_if(b, is_strided(task));
-    for (int place = 0; place < TILE_SLIDING_HEIGHT; place++) {
-      loop_prefetch_far(b, pixel, column);
-      pixel = loop_advance(b, pixel, stride);
-    }
-  }
+  pixel = prefetch_pixels(b, pixel, stride, column);
+  loop_if(b, is_strided(task));
+  prefetch_pixels(b, pixel, stride, column);
   loop_end(b);
   loop_end(b);
   loop_end(b);

@@ -4,6 +4,7 @@ import re
 import textwrap
 
 import pytest
+from assembly import basic_blocks
 
 PRELUDE = """
     import numpy as np, lazytensor as lt
@@ -179,8 +180,7 @@ def test_a_round_is_its_arithmetic_and_its_loads(features, broadcasts, run_pytho
     source = textwrap.dedent(PRELUDE) + script
     run_python(source, LT_DEVICE="cpu", LT_CPU_FEATURES=features, **dump)
     (path,) = tmp_path.glob("matmul_*.s")
-    blocks = re.split(r"\n\.LBB\w+:|\n\tj\w+\t", path.read_text())
-    (tile,) = (block for block in blocks if block.count("vsubps") == 32)
+    (tile,) = (block for block in basic_blocks(path) if block.count("vsubps") == 32)
     assert tile.count("vaddps") == 32
     assert len(re.findall(r"vfn?madd", tile)) == 64
     if "zmm" in tile:  # 16 registers are too few for it

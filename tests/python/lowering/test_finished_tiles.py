@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
+from assembly import basic_blocks
 from test_contractions import whole_numbers
 from test_guard_pages import beside_guard_page
 
@@ -162,8 +163,7 @@ def test_no_form_of_a_tile_spills_or_moves_its_sums(features, run_python, tmp_pa
     """
     dump = {"LT_DUMP_DIR": str(tmp_path), "LT_DUMP_STAGES": "assembly"}
     run_python(script, LT_DEVICE="cpu", LT_CPU_FEATURES=features, **dump)
-    assembly = "".join(path.read_text() for path in tmp_path.glob("matmul_*.s"))
-    blocks = re.split(r"\n\.LBB\w+:|\n\tj\w+\t", assembly)
+    blocks = [block for path in tmp_path.glob("matmul_*.s") for block in basic_blocks(path)]
     tiles = [block for block in blocks if block.count("vfmadd") == block.count("vfmadd231ps") >= 12]
     assert len(tiles) >= 6
     for tile in tiles:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import torch
+from assembly import basic_blocks
 from test_guard_pages import beside_guard_page
 
 import lazytensor as lt
@@ -162,6 +163,5 @@ def test_with_16_registers_no_tile_spills_its_sums(run_python, tmp_path):
     kernels = [path for path in tmp_path.glob("winograd_*.s") if "filters" not in path.name]
     assert len(kernels) == 2
     for path in kernels:
-        blocks = re.split(r"\n\.LBB\w+:|\n\tj\w+\t", path.read_text())
-        (tile,) = (block for block in blocks if block.count("vfmadd231ps") == 24)
+        (tile,) = (block for block in basic_blocks(path) if block.count("vfmadd231ps") == 24)
         assert not re.search(r"ymm.*%rsp|%rsp.*ymm", tile)

@@ -125,15 +125,26 @@ static bool shows_channels_last(const GraphNode *node) {
          node->strides[GROUP_AXIS] == 1 && node->strides[node->rank - 1] > 1;
 }
 
+/* As where the heads of attention go back to being channels. A convolution's windows, which repeat
+ * elements, do not count. */
+static bool moves_vectors_outwards(const GraphNode *view, const GraphNode *operand) {
+  if (graph_size(view) > graph_size(operand)) return false;
+  for (int axis = GROUP_AXIS; axis < view->rank - 1; axis++)
+    if (suits_vectors(view->shape[axis], view->strides[axis]))
+      return view->strides[view->rank - 1] > 1;
+  return false;
+}
+
 /* Whether a view shows a row-major node as a feature map that lies in another order. That is an
  * input, sampled pixels, or the result of layers that work on each pixel's channels, as a layer
- * norm does. */
+ * norm and attention do. */
 static bool turns_operand(const Layouts *pass, int32_t index) {
-  const GraphNode *view = old_node(pass, index);
-  if (operand_of(pass, view, 0)->prim == PRIM_INPUT)
+  const GraphNode *view = old_node(pass, index), *operand = operand_of(pass, view, 0);
+  if (operand->prim == PRIM_INPUT)
     return view->rank > FIRST_PIXEL_AXIS && view->strides[view->rank - 1] > 1;
-  return shows_channels_last(view) &&
-         (pass->is_blend[view->operands[0]] || pass->facts[index].feeds_convolution);
+  if (pass->facts[index].feeds_convolution)
+    return shows_channels_last(view) || moves_vectors_outwards(view, operand);
+  return shows_channels_last(view) && pass->is_blend[view->operands[0]];
 }
 
 static bool follow_view(Layouts *pass, int32_t index) {
@@ -228,7 +239,11 @@ static bool turn_convolution(Layouts *pass, int32_t index) {
   const GraphNode *x = operand_of(pass, &model, 0);
   Layout windows = graph_layout(placing->old, x);
   int32_t input = placing->places[x->operands[0]].node;
-  if (!placing_locate(placing, x->operands[0], &windows, &windows)) return false;
+  if (!placing_locate(placing, x->operands[0], &windows, &windows)) {
+    Order plain = order_row_major(operand_of(pass, x, 0)->rank);
+    input = placing_in_order(placing, x->operands[0], &plain);
+    windows = graph_layout(placing->old, x);
+  }
   int channel = first_summed_axis(&model), axis = pass->facts[index].needs.vector_axis;
   if (axis >= 0 && windows.strides[axis] != 1) transpose_input(placing, &input, &windows, axis);
 
@@ -280,7 +295,7 @@ static bool turn_node(Layouts *pass, int32_t index) {
   switch (prim) {
   case PRIM_VIEW:
     return follow_view(pass, index) ||
-           (pass->facts[index].feeds_convolution &&
+           (pass->facts[index].feeds_contraction &&
             reshape_reorder_operand(&pass->placing, index) && follow_view(pass, index));
   case PRIM_GATHER: return take_follow_operand(&pass->placing, index);
   case PRIM_UPDATE: return follow_update(pass, index);

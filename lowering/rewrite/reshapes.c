@@ -1,4 +1,4 @@
-/* Finds the runs of axes that a view joins. Each run moves to where its longest axis lies. */
+/* Finds the runs of axes that a view joins. Each run moves to where its weightiest axis lies. */
 #include "lowering/rewrite/reshapes.h"
 
 /* Whether the view walks from `axis` of a shape into the axis before it. */
@@ -9,13 +9,19 @@ static bool joins_at(const Layout *view, const Layout *operand, int axis) {
   return !layout_compose(&parted, view, &shown);
 }
 
+/* An axis that vectors can run along outweighs any other. */
+static int64_t weight_of(const Layout *operand, int axis) {
+  return suits_vectors(operand->shape[axis], operand->strides[axis]) ? INT64_MAX
+                                                                     : operand->shape[axis];
+}
+
 static Order order_of_runs(const Layout *view, const Layout *operand) {
   Layout runs = {0};
   int firsts[LT_MAX_RANK + 1];
   for (int axis = 0; axis < operand->rank; axis++) {
     if (axis == 0 || !joins_at(view, operand, axis)) firsts[runs.rank++] = axis;
-    if (operand->shape[axis] <= runs.shape[runs.rank - 1]) continue;
-    runs.shape[runs.rank - 1] = operand->shape[axis];
+    if (weight_of(operand, axis) <= runs.shape[runs.rank - 1]) continue;
+    runs.shape[runs.rank - 1] = weight_of(operand, axis);
     runs.strides[runs.rank - 1] = operand->strides[axis];
   }
   firsts[runs.rank] = operand->rank;

@@ -43,6 +43,12 @@ def network(xp, seed):
     def linear(x):
         return xp.moveaxis(xp.moveaxis(x, 1, -1) @ tensor(x.shape[1], x.shape[1]), -1, 1) % 5
 
+    def mix_pixels(x):
+        """Has the layouts of attention, whose heads go back to being channels."""
+        heads = draw.choice([count for count in (1, 2, 3) if x.shape[1] % count == 0])
+        values = x.reshape((x.shape[0], heads, x.shape[1] // heads, -1)).mT
+        return (tensor(values.shape[2], values.shape[2]) @ values % 5).mT.reshape(x.shape)
+
     steps = [
         lambda x: rearrange(xp, draw, x),
         lambda x: x + rearrange(xp, draw, x).reshape(x.shape),
@@ -51,11 +57,12 @@ def network(xp, seed):
         lambda x: x[:, x.shape[1] // 2 :] if x.shape[1] % 2 == 0 else x,
         lambda x: x + linear(x),
         linear,
+        mix_pixels,
     ]
     x = convolve(tensor(draw.randint(1, 2), 16, 4, 6), tensor(24, 16, 1, 1))
     results = []
     for _ in range(draw.randint(2, 5)):
-        x = draw.choices(steps, [4, 2, 1, 1, 1, 1, 1])[0](x)
+        x = draw.choices(steps, [4, 2, 1, 1, 1, 1, 1, 3])[0](x)
         results += [x] * (draw.random() < 0.2)
     side = draw.choice([1, 3])
     return [*results, convolve(x, tensor(4, x.shape[1], side, side), padding=side // 2)]

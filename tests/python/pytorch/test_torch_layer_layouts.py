@@ -23,7 +23,20 @@ def warp(x):
     return functional.grid_sample(x, x[:, :2].permute(0, 2, 3, 1).tanh(), align_corners=False)
 
 
+def attend(x):
+    heads = x.reshape(len(x), 4, CHANNELS // 4, -1).mT
+    return ((heads @ heads.mT).softmax(-1) @ heads).mT.reshape(x.shape)
+
+
+def attend_in_windows(x):
+    batch, _, height, width = x.shape
+    windows = x.reshape(batch, CHANNELS, 3, height // 3, 2, width // 2).permute(0, 2, 4, 1, 3, 5)
+    attended = attend(windows.flatten(0, 2)).reshape(windows.shape)
+    return attended.permute(0, 3, 1, 4, 2, 5).reshape(x.shape)
+
+
 LAYERS = {
+    "window_attention": Function(attend_in_windows),
     "nearest": nn.Upsample(scale_factor=2),
     "bilinear": nn.Upsample(size=(37, 15), mode="bilinear", align_corners=True),
     "bicubic": nn.Upsample(scale_factor=1.7, mode="bicubic"),
@@ -74,6 +87,21 @@ def test_no_feature_map_is_transposed(network, tmp_path):
         planes = f"{24 * 22}*i"
         lines = [line for line in fusions.splitlines() if f" {planes}" in line]
         assert len(lines) == 1, "only the first layer reads a row-major image"
+
+
+@torch.no_grad()
+def test_attention_in_windows_transposes_nothing():
+    model = nn.Sequential(nn.Conv2d(16, CHANNELS, 1), Function(attend_in_windows))
+    model.extend([nn.Conv2d(CHANNELS, 16, 3), nn.AdaptiveAvgPool2d(1)])
+    x = torch.randn(2, 16, 24, 22)
+    expected = copy.deepcopy(model).double()(x.double())
+    model.to("lt")
+    lt.metrics.clear_all()
+    with lt.debug.settings(LT_PROFILE=True):
+        assert_near(model(x.to("lt")), expected)
+    report = lt.debug.kernel_report()
+    assert "softmax" in report
+    assert lt.Device().name != "cpu" or "transpose_" not in report
 
 
 def test_gradients(network):

@@ -183,11 +183,17 @@ struct Gru {
 
 Values forward(Value x, Value input_weight, Value hidden_weight, Value input_bias,
                Value hidden_bias, Value hidden, Value cell, bool is_reversed,
-               const Ints &batch_sizes, int64_t mode, Ignored, Ignored, bool has_biases) {
-  require((mode == LSTM_MODE || mode == GRU_MODE) && batch_sizes.empty() && hidden.rank() == 2);
+               const Ints &batch_sizes, int64_t mode, Ignored, Ignored, bool has_biases, Ignored,
+               Ignored, bool is_training) {
+  require((mode == LSTM_MODE || mode == GRU_MODE) && batch_sizes.empty());
+  // Traced inference gives the states an axis for the one layer.
+  require(hidden.rank() == 2 || (hidden.rank() == 3 && hidden.extent(0) == 1 && !is_training));
+  Ints state_shape = hidden.shape();
   Layer layer({x, input_weight, hidden_weight, input_bias, hidden_bias}, has_biases, is_reversed);
-  Values results =
-      (mode == LSTM_MODE ? Lstm::forward : Gru::forward)(layer, widened(hidden), widened(cell));
+  Values results = (mode == LSTM_MODE ? Lstm::forward : Gru::forward)(
+      layer, widened(rows_of(hidden)), widened(rows_of(cell)));
+  results[1] = reshape(results[1], state_shape);
+  results[2] = reshape(results[2], state_shape);
   for (size_t i = 0; i + 1 < results.size(); i++)
     results[i] = cast(results[i], x.dtype());
   return results;

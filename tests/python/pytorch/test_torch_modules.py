@@ -70,6 +70,19 @@ def test_recurrent_module_takes_a_few_launches_for_each_step(kind, counters):
     assert metrics.counter_value("KernelLaunches") < 11 * length
 
 
+@torch.no_grad()
+@torch._dynamo.config.patch(allow_rnn=True)
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+@pytest.mark.parametrize("options", [BOTH_WAYS, {"batch_first": True, "bias": False}])
+def test_recurrent_module_compiles_if_dynamo_allows_it(kind, options, counters):
+    module, x = kind(4, 5, **options), torch.randn(3, 2, 4)
+    compiled = torch.compile(lambda x: module(x), backend="lazytensor", fullgraph=True)
+    assert_close(compiled(x), module(x))
+    assert counters("KernelLaunches")
+    assert not counters("UncapturedGraphRuns")
+    assert not metrics.executed_fallback_ops()
+
+
 PADDING = torch.arange(5) >= torch.tensor([[3], [5]])
 
 

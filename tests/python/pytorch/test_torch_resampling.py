@@ -36,6 +36,36 @@ def test_resizing(mode, antialias, seed, counters):
     check(lambda x: functional.interpolate(x, **options), x)
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(("mode", "axes"), [("bicubic", 2), ("trilinear", 3)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        lambda x: {"size": x.size(2) + 3, "align_corners": True},
+        lambda x: {"scale_factor": 1.7},
+        lambda x: {"scale_factor": [2, 0.6, 1.3][: x.ndim - 2], "recompute_scale_factor": True},
+    ],
+)
+def test_compiled_resizing_is_not_made_of_gathers(options, mode, axes, dynamic, counters):
+    def resize(x):
+        return functional.interpolate(x, mode=mode, **options(x))
+
+    compiled = torch.compile(resize, backend="lazytensor", dynamic=dynamic, fullgraph=True)
+    for side in 5, 8:
+        x = torch.randn(2, *(side + axis for axis in range(axes)), 3).movedim(-1, 1)
+        counters.reset()
+        with torch.no_grad():
+            assert_close(compiled(x), resize(x), rtol=1e-4, atol=1e-4, check_stride=True)
+        assert not counters("lt::index")
+        actual, expected = (function(x.requires_grad_()) for function in (compiled, resize))
+        seed = torch.randn_like(expected)
+        results = [(y, torch.autograd.grad(y, x, seed)) for y in (actual, expected)]
+        assert_close(*results, rtol=1e-4, atol=1e-4)
+        assert dynamic or not counters("lt::index")
+        assert counters("KernelLaunches")
+        assert not lt.metrics.executed_fallback_ops()
+
+
 @pytest.mark.parametrize("mode", ["bicubic", "bilinear"])
 def test_a_nan_stays_within_the_antialiasing_kernel(mode):
     x = torch.randn(1, 1, 40, 40)

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.fx import GraphModule
 from torch.nn.functional import scaled_dot_product_attention
 
 _seeded_attention = torch.ops.aten._scaled_dot_product_fused_attention_overrideable
@@ -35,7 +34,7 @@ def _are_plain(query: Tensor, key: Tensor, value: Tensor, allows_groups: bool) -
     )
 
 
-def _attend(
+def attend(
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -46,6 +45,7 @@ def _attend(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Tensor:
+    """Stands in for `scaled_dot_product_attention`."""
     arguments = query, key, value, attn_mask, dropout_p, is_causal
     mask_fits = attn_mask is None or (
         attn_mask.dtype in (torch.bool, query.dtype)
@@ -55,12 +55,3 @@ def _attend(
     if dropout_p > 0 and mask_fits and _are_plain(query, key, value, enable_gqa):
         return _seeded_attention(*arguments, scale=scale)[0]
     return scaled_dot_product_attention(*arguments, scale=scale, enable_gqa=enable_gqa)
-
-
-def fuse_attention_dropout(module: GraphModule) -> None:
-    """Changes a graph of Dynamo's, before AOTAutograd takes the op apart."""
-    calls = module.graph.find_nodes(op="call_function", target=scaled_dot_product_attention)
-    for node in calls:
-        node.target = _attend
-    if calls:
-        module.recompile()

@@ -10,14 +10,16 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule, Node
+from torch.nn import functional
 from torch.utils._pytree import tree_leaves
 
 from .. import metrics, random, zeros
 from .._watching.settings import captured_settings
-from .attention import fuse_attention_dropout
+from .attention import attend
 from .freezing import FrozenInputs, choose_frozen_inputs
 from .layouts import addresses_inputs, keep_traced_strides, view_written_inputs
 from .partition import partition
+from .resizing import resize
 from .rewrite import move_to_device, name_traced_lines
 from .segments import compile_segments, should_cut
 from .storages import Geometry, guard_offsets, sources_of_inputs, whole_storage
@@ -31,6 +33,7 @@ _DTYPES = {
     *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
     *(torch.complex64, torch.complex128),
 }
+_STAND_INS = {functional.scaled_dot_product_attention: attend, functional.interpolate: resize}
 
 ops = torch.ops.lazytensor
 _run_program = ops.run.default
@@ -230,10 +233,18 @@ def _compile_forward(
     return _compile_graph(module, examples, freezes)
 
 
+def _keep_ops_whole(module: GraphModule) -> None:
+    """Changes a graph of Dynamo's, before AOTAutograd takes those ops apart."""
+    for op, stand_in in _STAND_INS.items():
+        for node in module.graph.find_nodes(op="call_function", target=op):
+            node.target = stand_in
+    module.recompile()
+
+
 def compile_graph(
     module: GraphModule, examples: Sequence[Any], freezes: bool
 ) -> Callable[..., Any]:
-    fuse_attention_dropout(module)
+    _keep_ops_whole(module)
     compile_forward = functools.partial(_compile_forward, sources_of_inputs(module))
     compiler = aot_autograd(
         fw_compiler=compile_forward,

@@ -88,10 +88,8 @@ static bool find_order(const Layouts *pass, int32_t index, Order *order) {
 static void copy_node(Layouts *pass, int32_t index) {
   Placing *placing = &pass->placing;
   GraphNode copy = *old_node(pass, index);
-  for (int i = 0; i < prim_table[copy.prim].operand_count; i++) {
-    Order order = order_row_major(operand_of(pass, &copy, i)->rank);
-    copy.operands[i] = placing_in_order(placing, copy.operands[i], &order);
-  }
+  for (int i = 0; i < prim_table[copy.prim].operand_count; i++)
+    copy.operands[i] = placing_row_major(placing, copy.operands[i]);
   placing_set(placing, index, ARENA_PUSH(placing->arena, placing->nodes, placing->count, copy),
               NULL);
 }
@@ -240,8 +238,7 @@ static bool turn_convolution(Layouts *pass, int32_t index) {
   Layout windows = graph_layout(placing->old, x);
   int32_t input = placing->places[x->operands[0]].node;
   if (!placing_locate(placing, x->operands[0], &windows, &windows)) {
-    Order plain = order_row_major(operand_of(pass, x, 0)->rank);
-    input = placing_in_order(placing, x->operands[0], &plain);
+    input = placing_row_major(placing, x->operands[0]);
     windows = graph_layout(placing->old, x);
   }
   int channel = first_summed_axis(&model), axis = pass->facts[index].needs.vector_axis;
@@ -284,8 +281,7 @@ static bool turn_weight_gradient(Layouts *pass, int32_t index) {
   for (int i = 0; i < 2; i++)
     model.operands[i] = placing_in_order(placing, model.operands[i], &order);
   add_in_order(pass, index, model, &order);
-  Order plain = order_row_major(model.rank);
-  placing_set(placing, index, placing_in_order(placing, index, &plain), NULL);
+  placing_set(placing, index, placing_row_major(placing, index), NULL);
   return true;
 }
 
@@ -310,10 +306,9 @@ static bool turn_node(Layouts *pass, int32_t index) {
 
 static void add_output(Layouts *pass, int32_t index) {
   const GraphNode *node = old_node(pass, index);
-  Order order = order_row_major(node->rank);
   Layout dense = layout_dense(node->shape, node->rank);
   GraphNode view = {.prim = PRIM_VIEW, .dtype = node->dtype};
-  view.operands[0] = placing_in_order(&pass->placing, index, &order);
+  view.operands[0] = placing_row_major(&pass->placing, index);
   int32_t output = placing_add(&pass->placing, view, &dense);
   pass->placing.nodes[output].is_output = true;
 }

@@ -154,6 +154,11 @@ int32_t placing_in_order(Placing *placing, int32_t old, const Order *order) {
   return placing_show(placing, old, &ordered);
 }
 
+int32_t placing_row_major(Placing *placing, int32_t old) {
+  Order order = order_row_major(placing->old->nodes[old].rank);
+  return placing_in_order(placing, old, &order);
+}
+
 void placing_set(Placing *placing, int32_t old, int32_t node, const Layout *map) {
   placing->places[old] =
       (Place){node, map ? arena_copy(placing->arena, map, 1, sizeof *map) : NULL};

@@ -65,7 +65,8 @@ bool placing_find_turned(const Placing *placing, int32_t old, Layout *located);
 /* A new node that shows an old one through a layout. */
 int32_t placing_show(Placing *placing, int32_t old, const Layout *layout);
 
-/* The same for all of it, with its axes in this order. */
+/* The same for all of it, with its axes in this order or in their own. */
 int32_t placing_in_order(Placing *placing, int32_t old, const Order *order);
+int32_t placing_row_major(Placing *placing, int32_t old);
 
 void placing_set(Placing *placing, int32_t old, int32_t node, const Layout *map);

@@ -34,8 +34,7 @@ static int32_t combine_with_number(Placing *placing, Prim prim, int32_t x, int64
 
 static int32_t scale_offsets(Placing *placing, const GraphNode *view, const Order *order,
                              int64_t old_stride, int64_t new_stride) {
-  Order plain = order_row_major(placing->old->nodes[view->operands[0]].rank);
-  int32_t offsets = placing_in_order(placing, view->operands[0], &plain);
+  int32_t offsets = placing_row_major(placing, view->operands[0]);
   int32_t indices = combine_with_number(placing, PRIM_FLOOR_DIVIDE, offsets, old_stride);
   Layout broadcast = graph_layout(placing->old, view), ordered = order_apply(order, &broadcast);
   return placing_view(placing, combine_with_number(placing, PRIM_MULTIPLY, indices, new_stride),

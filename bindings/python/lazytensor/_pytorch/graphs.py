@@ -236,9 +236,11 @@ def _compile_forward(
 def _keep_ops_whole(module: GraphModule) -> None:
     """Changes a graph of Dynamo's, before AOTAutograd takes those ops apart."""
     for op, stand_in in _STAND_INS.items():
-        for node in module.graph.find_nodes(op="call_function", target=op):
+        calls = module.graph.find_nodes(op="call_function", target=op)
+        for node in calls:
             node.target = stand_in
-    module.recompile()
+        if calls:
+            module.recompile()
 
 
 def compile_graph(

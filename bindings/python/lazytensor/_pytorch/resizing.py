@@ -26,6 +26,8 @@ def resize(
     """Stands in for `interpolate`, which still checks the arguments and finds the shape."""
     options = align_corners, recompute_scale_factor, antialias
     result = interpolate(input, size, scale_factor, mode, *options)
+    if mode not in _OPS or antialias:
+        return result
     given = None if recompute_scale_factor else scale_factor
     scales = given if isinstance(given, tuple | list) else [given] * (input.ndim - 2)
     is_plain = (
@@ -35,7 +37,7 @@ def resize(
     )
     # PyTorch can trace the backward ops only for fixed sizes.
     is_fixed = all(isinstance(extent, int) for extent in (*input.shape, *result.shape))
-    if mode not in _OPS or antialias or not is_plain or (result.requires_grad and not is_fixed):
+    if not is_plain or (result.requires_grad and not is_fixed):
         return result
     with no_python_dispatcher():  # which has the decompositions
         return _OPS[mode](input, result.shape[2:], bool(align_corners), *scales)
